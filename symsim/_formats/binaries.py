@@ -10,11 +10,22 @@ import attrs
 
 from symsim._fs.files import FileSystem, Stamp
 from symsim._model.binary import Binary
-from symsim._model.errors import FileError
+from symsim._model.errors import FileError, FileErrorKind
 from symsim._model.symbols import SymbolTable
 
 _CACHED_SYMBOLS = 1_000_000
 _SYMBOLS_PER_FILE = 100  # what a file's other facts weigh, counted in symbols
+_OTHER_FORMATS: dict[FileErrorKind, tuple[str, tuple[bytes, ...]]] = {
+    "script": ("a script", (b"#!",)),
+    "archive": ("a static archive", (b"!<arch>\n", b"!<thin>\n")),
+    "lfs-pointer": ("a Git LFS pointer", (b"version https://git-lfs",)),
+    "linker-script": (
+        "a linker script",
+        (b"/* GNU ld script", b"INPUT", b"GROUP", b"OUTPUT_FORMAT"),
+    ),
+    "mach-o": ("a macOS binary", (b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")),
+    "zip": ("a zip archive", (b"PK\x03\x04",)),
+}
 
 _lock = threading.Lock()
 _cache: OrderedDict[Stamp, Binary] = OrderedDict()
@@ -56,7 +67,7 @@ def _parse(files: FileSystem, path: str) -> Binary:
     head = files.read_head(path, 256)
     kind = sniff_format(head)
     if kind is None:
-        raise FileError(path, describe_other_file(head))
+        raise wrong_format_error(path, head)
     with files.open(path) as stream:
         try:
             if kind == "elf":
@@ -70,22 +81,21 @@ def _parse(files: FileSystem, path: str) -> Binary:
             raise FileError.from_os_error(path, error) from None
 
 
+def wrong_format_error(path: str, head: bytes, wanted: str = "an ELF or PE file") -> FileError:
+    """Return the error for a file that is not ``wanted``, saying what its first bytes show."""
+    if not head:
+        return FileError(path, "the file is empty", "empty")
+    if b"\x7fELF".startswith(head):
+        return FileError(path, f"truncated: only {len(head)} bytes long", "truncated")
+    for kind, (what, prefixes) in _OTHER_FORMATS.items():
+        if head.startswith(prefixes):
+            return FileError(path, f"not {wanted}: it is {what}", kind)
+    return FileError(path, f"not {wanted}", "unknown-format")
+
+
 def describe_other_file(head: bytes) -> str:
     """Say what a file is, given that it is neither ELF nor PE."""
-    if not head:
-        return "the file is empty"
-    if b"\x7fELF".startswith(head):
-        return f"truncated: only {len(head)} bytes long"
-    known = {
-        (b"#!",): "a script",
-        (b"!<arch>\n", b"!<thin>\n"): "a static archive",
-        (b"version https://git-lfs",): "a Git LFS pointer",
-        (b"/* GNU ld script", b"INPUT", b"GROUP", b"OUTPUT_FORMAT"): "a linker script",
-        (b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe"): "a macOS binary",
-        (b"PK\x03\x04",): "a zip archive",
-    }
-    what = next((what for prefixes, what in known.items() if head.startswith(prefixes)), None)
-    return "not an ELF or PE file" + (f": it is {what}" if what else "")
+    return wrong_format_error("", head).cause
 
 
 def _weight(binary: Binary) -> int:

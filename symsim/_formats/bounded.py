@@ -22,17 +22,21 @@ class BoundedFile:
         if offset + size > self.size:
             raise self.truncated(what, offset + size)
         if size > self._limit:
-            raise FileError(self.path, f"its {what} is over the limit of {self._limit:,} bytes")
+            raise FileError(
+                self.path, f"its {what} is over the limit of {self._limit:,} bytes", "over-limit"
+            )
         self._stream.seek(offset)
         data = self._stream.read(size)
         if len(data) < size:
-            raise FileError(self.path, "it shrank while it was being read")
+            raise FileError(self.path, "it shrank while it was being read", "truncated")
         return data
 
     def corrupt(self, what: str) -> FileError:
-        return FileError(self.path, f"corrupt: {what}")
+        return FileError(self.path, f"corrupt: {what}", "corrupt")
 
     def truncated(self, what: str, end: int) -> FileError:
         return FileError(
-            self.path, f"truncated: it has {self.size:,} bytes, and needs {end:,} for its {what}"
+            self.path,
+            f"truncated: it has {self.size:,} bytes, and needs {end:,} for its {what}",
+            "truncated",
         )

@@ -79,7 +79,7 @@ def parse_def(text: str, path: str) -> DefFile:
             elif tokens and statement not in _TABLES and not tokens[0].is_one_of(("DATA",)):
                 raise ValueError(f"expected a statement such as EXPORTS, not {tokens[0].text!r}")
         except ValueError as error:
-            raise FileError(path, f"line {number}: {error}") from None
+            raise FileError(path, f"line {number}: {error}", "syntax") from None
     return DefFile(library=library, exports=tuple(exports))
 
 

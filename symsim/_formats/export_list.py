@@ -33,7 +33,7 @@ def read_export_list(files: FileSystem, path: str) -> ExportList:
         entries = _from_lines(text, path)
     found = tuple(entries)
     if not found:
-        raise FileError(path, "it names no export, so there is nothing to check")
+        raise FileError(path, "it names no export, so there is nothing to check", "empty")
     return ExportList(path=path, entries=found)
 
 
@@ -83,7 +83,7 @@ def _from_lines(text: str, path: str) -> Iterator[Expectation]:
         try:
             name = _name_on(line.strip().lstrip("\ufeff"))
         except ValueError as error:
-            raise FileError(path, f"line {number}: {error}") from None
+            raise FileError(path, f"line {number}: {error}", "syntax") from None
         if name:
             yield _plain_entry(name, number)
 

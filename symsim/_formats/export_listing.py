@@ -67,18 +67,24 @@ def parse_listing(text: str, path: str) -> Baseline:
     """Parse decoded text, or raise ``FileError``."""
     advice = "save one with `symsim exports LIBRARY --format json`"
     if not looks_like_listing(text):
-        raise FileError(path, f"is neither a library nor a listing of exports; {advice}")
+        raise FileError(
+            path, f"is neither a library nor a listing of exports; {advice}", "unknown-format"
+        )
     try:
         data = json.loads(text)
     except json.JSONDecodeError as error:
-        raise FileError(path, f"line {error.lineno}: it is not valid JSON: {error.msg}") from None
+        raise FileError(
+            path, f"line {error.lineno}: it is not valid JSON: {error.msg}", "syntax"
+        ) from None
     except (ValueError, RecursionError) as error:
-        raise FileError(path, f"it is not valid JSON: {error}") from None
+        raise FileError(path, f"it is not valid JSON: {error}", "syntax") from None
     if not isinstance(data.get("exports"), list) or data.get("format") not in ("elf", "pe"):
-        raise FileError(path, f"is JSON, but no listing of exports; {advice}")
+        raise FileError(path, f"is JSON, but no listing of exports; {advice}", "unknown-format")
     if (version := data.get("listing_version")) != LISTING_VERSION:
         raise FileError(
-            path, f"its listing_version is {version!r:.40}; this symsim reads {LISTING_VERSION}"
+            path,
+            f"its listing_version is {version!r:.40}; this symsim reads {LISTING_VERSION}",
+            "syntax",
         )
     symbols = [_symbol(entry, number, path) for number, entry in enumerate(data["exports"], 1)]
     soname = data.get("soname") if isinstance(data.get("soname"), str) else None
@@ -87,10 +93,12 @@ def parse_listing(text: str, path: str) -> Baseline:
 
 def _symbol(entry: object, number: int, path: str) -> Symbol:
     if not isinstance(entry, dict) or not entry.get("name"):
-        raise FileError(path, f"export {number} has no name")
+        raise FileError(path, f"export {number} has no name", "syntax")
     values = {field: entry[field] for field in _FIELDS if entry.get(field) is not None}
     for field, value in values.items():
         allowed = _FIELDS[field]
         if not (value in allowed if isinstance(allowed, tuple) else type(value) is allowed):
-            raise FileError(path, f"export {number} cannot have the {field} {value!r:.60}")
+            raise FileError(
+                path, f"export {number} cannot have the {field} {value!r:.60}", "syntax"
+            )
     return Symbol(**values)

@@ -66,9 +66,9 @@ def parse_ld_cache(data: bytes, byte_order: str, path: str) -> LdCache:
             entries.setdefault(_key(_string(data, end + name)), []).append(entry)
         return LdCache(entries=entries)
     except struct.error:
-        raise FileError(path, "truncated") from None
+        raise FileError(path, "truncated", "truncated") from None
     except ValueError as error:
-        raise FileError(path, f"corrupt: {error}") from None
+        raise FileError(path, f"corrupt: {error}", "corrupt") from None
 
 
 def _parse_new(data: bytes, start: int, order: str) -> LdCache:

@@ -66,7 +66,9 @@ def parse_linker_script(data: bytes, path: str) -> LinkerScript:
         if not match[0].startswith(("/*", "#")):
             words.append(match[0].strip('"'))
     if words and words[0] not in (*_LISTS, *_OTHER_COMMANDS) and words[1:2] != ["="]:
-        raise FileError(path, "it is not an object, an archive, a library or a linker script")
+        raise FileError(
+            path, "it is not an object, an archive, a library or a linker script", "unknown-format"
+        )
     pairs = list(itertools.pairwise(words))
     return LinkerScript(
         inputs=tuple(
@@ -99,4 +101,4 @@ def _read_list(text: str, position: int, path: str) -> tuple[list[tuple[str, boo
             depth += 1 if word == "(" else -1
         elif word != "AS_NEEDED" and not word.startswith("/*"):
             items.append((word.strip('"'), depth > 0))
-    raise FileError(path, "the linker script has a bracket that is never closed")
+    raise FileError(path, "the linker script has a bracket that is never closed", "syntax")

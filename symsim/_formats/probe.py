@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from typing import Literal
 
 from symsim._formats.binaries import sniff_format
 from symsim._formats.elf import tags
 from symsim._formats.elf.image import PT_DYNAMIC, PT_NOTE, Image
+from symsim._formats.elf.loadable import classify, require_loadable
 from symsim._fs.files import FileSystem
 from symsim._model.errors import FileError
 from symsim._model.linkmap import base_name
@@ -18,6 +20,33 @@ _MAX_PROBED = 64 << 20
 _NT_GNU_BUILD_ID = 3
 # auditwheel and delvewheel put a hash of the original file in the name of the copy that they patch.
 _CONTENT_HASH = re.compile(r"-[0-9a-f]{8,64}(?=[.-])")
+
+
+def kind_of(files: FileSystem, path: str) -> Literal["program", "library"] | None:
+    """Return what ``Binary.kind`` would be, from the headers alone.
+
+    None means that it is no loadable ELF or PE file: a script, an object or debug information, say.
+    Raise ``FileError`` if it cannot be read, is truncated, or has damaged headers.
+    """
+    file_format = sniff_format(files.read_head(path, 4))
+    if file_format is None:
+        return None
+    with files.open(path) as stream:
+        try:
+            if file_format == "elf":
+                image = Image(stream, path)
+                return classify(image, dict(require_loadable(image)))
+            from symsim._formats.pe.image import Image as PeImage
+
+            pe_image = PeImage(stream, path)
+            pe_image.require_loadable()
+            return pe_image.kind
+        except OSError as error:
+            raise FileError.from_os_error(path, error) from None
+        except FileError as error:
+            if error.kind in ("unknown-format", "wrong-elf-type", "no-dynamic-section"):
+                return None
+            raise
 
 
 def is_same_build(files: FileSystem, first: str, second: str) -> bool:

@@ -14,8 +14,8 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from symsim._demangle import demangle_all
 from symsim._formats.elf import tags
 from symsim._formats.elf.columns import column
-from symsim._formats.elf.dynamic import read_dynamic
 from symsim._formats.elf.image import Image
+from symsim._formats.elf.loadable import require_loadable
 from symsim._formats.memory import Memory, open_memory
 from symsim._fs.files import FileSystem
 from symsim._model.binary import Binary
@@ -107,11 +107,11 @@ def _address(binary: ElfBinary, row: int) -> int:
 def _read_relocations(memory: Memory, binary: ElfBinary) -> dict[int, int]:
     """Return the value that each Elf64_Rela gives its word. Other kinds keep it in the word."""
     image = Image(memory.stream, binary.path)
-    dynamic = read_dynamic(image)
-    if dynamic is None or binary.bits != 64 or tags.DT_RELA not in dynamic.values:
+    values = dict(require_loadable(image))
+    if binary.bits != 64 or tags.DT_RELA not in values:
         return {}
-    size = dynamic.values.get(tags.DT_RELASZ, 0)
-    table = image.read_mapped(dynamic.values[tags.DT_RELA], size, "relocation table")
+    size = values.get(tags.DT_RELASZ, 0)
+    table = image.read_mapped(values[tags.DT_RELA], size, "relocation table")
     slots, infos, addends = (column(table, image.header, 8, offset, 24) for offset in (0, 8, 16))
     rows = range(1, len(binary.symbols.names))
     return {

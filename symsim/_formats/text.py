@@ -22,10 +22,12 @@ def decode_text(data: bytes, path: str) -> str:
     try:
         text = data.decode(encoding, "surrogateescape" if "8" in encoding else "strict")
     except UnicodeDecodeError as error:
-        raise FileError(path, f"is not valid {encoding.upper()} text: {error.reason}") from None
+        raise FileError(
+            path, f"is not valid {encoding.upper()} text: {error.reason}", "syntax"
+        ) from None
     text = text.rstrip("\0\x1a")
     if "\0" in text:
-        raise FileError(path, "is not a text file")
+        raise FileError(path, "is not a text file", "unknown-format")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

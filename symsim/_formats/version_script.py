@@ -108,7 +108,7 @@ def _tokens(text: str, path: str) -> Iterator[_Token]:
     for match in _TOKEN.finditer(text):
         if match[5]:
             what = "quotation mark" if match[5] == '"' else "comment"
-            raise FileError(path, f"line {line}: a {what} is not closed")
+            raise FileError(path, f"line {line}: a {what} is not closed", "syntax")
         if match[1]:
             line += match[1].count("\n")
         elif match[2] is not None:
@@ -191,7 +191,7 @@ class _Parser:
         return self._tokens.pop()
 
     def _error(self, line: int, what: str) -> FileError:
-        return FileError(self._path, f"line {line}: {what}")
+        return FileError(self._path, f"line {line}: {what}", "syntax")
 
 
 def _pattern(token: _Token, kind: Pattern) -> Pattern:

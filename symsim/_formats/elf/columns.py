@@ -62,7 +62,7 @@ def split_symbols(table: bytes, header: Header) -> SymbolColumns:
 def read_names(strings: bytes, offsets: Sequence[int], path: str) -> list[str]:
     """Return the string at each offset. Bytes that are not UTF-8 become surrogate escapes."""
     if offsets and max(offsets) > strings.rfind(b"\0"):
-        raise FileError(path, "corrupt: a symbol's name lies outside the string table")
+        raise FileError(path, "corrupt: a symbol's name lies outside the string table", "corrupt")
     text = strings.decode("latin-1")
     find = text.find
     # Names may share their tails, so a small table can spell an enormous amount of text.
@@ -73,7 +73,9 @@ def read_names(strings: bytes, offsets: Sequence[int], path: str) -> list[str]:
         ends = [find("\0", offset) for offset in batch]
         budget -= sum(ends) - sum(batch)
         if budget < 0:
-            raise FileError(path, "its symbol names are over the limit on their total length")
+            raise FileError(
+                path, "its symbol names are over the limit on their total length", "over-limit"
+            )
         names += map(text.__getitem__, map(slice, batch, ends))
     if not strings.isascii():
         names = [name.encode("latin-1").decode("utf-8", "surrogateescape") for name in names]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,13 +9,12 @@ import attrs
 
 from symsim._formats.elf import tags
 from symsim._formats.elf.excerpt import cut_excerpt
-from symsim._formats.elf.image import PT_DYNAMIC, Image
+from symsim._formats.elf.image import Image
 from symsim._formats.elf.version_chains import read_definitions, read_needs
 from symsim._formats.lief_adapter import import_lief, text_of
 from symsim._model.elf_symbols import VERSION_HIDDEN, VERSION_INDEX, Version, VersionNeed
 from symsim._model.errors import FileError
 
-MAX_DYNAMIC_ENTRIES = 65_536
 MAX_TEXT_BYTES = 8 << 20
 _ENTRIES_PER_PARSE = 900  # LIEF stops reading each of these tables at 1,000 entries
 _VER_FLG_BASE, _VER_FLG_WEAK = 1, 2
@@ -48,14 +46,9 @@ class Dynamic:
         return bool(self.values.get(tag, 0) & flag)
 
 
-def read_dynamic(image: Image) -> Dynamic | None:
-    """Return the dynamic section; None for a static program or a separate debug file."""
-    entries = _read_entries(image)
-    if entries is None:
-        return None
+def read_dynamic(image: Image, entries: Sequence[tuple[int, int]]) -> Dynamic:
+    """Return the dynamic section, given its bare entries."""
     values = dict(entries)
-    if tags.DT_STRTAB not in values or tags.DT_SYMTAB not in values:
-        raise image.corrupt("its dynamic section names no symbol or string table")
     strings = image.read_mapped(values[tags.DT_STRTAB], values.get(tags.DT_STRSZ, 0), "strings")
     named = [entry for entry in entries if entry[0] in _TEXT_ATTRIBUTES]
     needs = read_needs(image, values[tags.DT_VERNEED]) if tags.DT_VERNEED in values else []
@@ -84,22 +77,10 @@ def _end_of_strings(image: Image, strings: bytes, offsets: Sequence[int]) -> int
         last, budget = max(last, end), budget - (end - offset)
         if budget < 0:
             limit = f"the limit of {MAX_TEXT_BYTES:,} bytes"
-            raise FileError(image.path, f"its library names, paths and versions are over {limit}")
+            raise FileError(
+                image.path, f"its library names, paths and versions are over {limit}", "over-limit"
+            )
     return last + 1
-
-
-def _read_entries(image: Image) -> list[tuple[int, int]] | None:
-    """Read the bare tags, which say where the tables for the excerpt lie."""
-    segment = image.segment(PT_DYNAMIC)
-    if segment is None or not segment.file_size:
-        return None
-    layout = image.header.layout("WW")
-    count = min(segment.file_size // layout.size, MAX_DYNAMIC_ENTRIES)
-    table = image.read_mapped(segment.address, count * layout.size, "dynamic section")
-    entries = list(itertools.takewhile(lambda e: e[0] != tags.DT_NULL, layout.iter_unpack(table)))
-    if len(entries) == MAX_DYNAMIC_ENTRIES:
-        raise FileError(image.path, f"over the limit of {MAX_DYNAMIC_ENTRIES:,} dynamic entries")
-    return entries
 
 
 def _parse(image: Image, excerpt: bytes) -> Any:

@@ -54,11 +54,15 @@ def _layout(fields: str, bits: int, byte_order: str) -> struct.Struct:
 def parse_header(head: bytes, path: str) -> Header:
     """Parse a file's first 64 bytes, or raise ``FileError``."""
     if not head.startswith(MAGIC):
-        raise FileError(path, "not an ELF file")
+        raise FileError(path, "not an ELF file", "unknown-format")
     if len(head) < HEADER_SIZES[64 if head[EI_CLASS : EI_CLASS + 1] == b"\2" else 32]:
-        raise FileError(path, f"truncated: {len(head)} bytes do not hold an ELF header")
+        raise FileError(
+            path, f"truncated: {len(head)} bytes do not hold an ELF header", "truncated"
+        )
     if head[EI_CLASS] not in (1, 2) or head[EI_DATA] not in (1, 2):
-        raise FileError(path, "corrupt: the ELF header gives no valid class and byte order")
+        raise FileError(
+            path, "corrupt: the ELF header gives no valid class and byte order", "corrupt"
+        )
     bits = 32 * head[EI_CLASS]
     byte_order: Literal["little", "big"] = "little" if head[EI_DATA] == 1 else "big"
     fields = _layout("HHIWWWIHHHHH", bits, byte_order).unpack_from(head, 16)

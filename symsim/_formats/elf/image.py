@@ -85,8 +85,13 @@ class Image(BoundedFile):
         if header.segment_size != SEGMENT_SIZES[header.bits]:
             raise self.corrupt(f"a program header cannot be {header.segment_size} bytes long")
         if header.segment_count > MAX_SEGMENTS:
-            raise FileError(self.path, f"over the limit of {MAX_SEGMENTS:,} program headers")
+            raise FileError(
+                self.path, f"over the limit of {MAX_SEGMENTS:,} program headers", "over-limit"
+            )
         size = header.segment_size * header.segment_count
+        if (end := header.segments_offset + size) > self.size:
+            cause = self.truncated("program headers", end).cause
+            raise FileError(self.path, cause, "truncated-program-headers")
         table = self.read(header.segments_offset, size, "program headers")
         if header.bits == 64:
             return [Segment(*row) for row in header.layout("IIQQ8xQQQ").iter_unpack(table)]

@@ -6,10 +6,9 @@ from typing import BinaryIO
 
 from symsim._formats.elf import tags
 from symsim._formats.elf.dynamic import Dynamic, read_dynamic
-from symsim._formats.elf.header import ET_CORE, ET_DYN, ET_EXEC, ET_REL
+from symsim._formats.elf.header import ET_EXEC
 from symsim._formats.elf.image import (
     PF_X,
-    PT_DYNAMIC,
     PT_GNU_RELRO,
     PT_GNU_STACK,
     PT_INTERP,
@@ -17,6 +16,9 @@ from symsim._formats.elf.image import (
     PT_TLS,
     Image,
 )
+from symsim._formats.elf.loadable import NO_DYNAMIC_SECTION as NO_DYNAMIC_SECTION
+from symsim._formats.elf.loadable import NO_LOADABLE_SEGMENT as NO_LOADABLE_SEGMENT
+from symsim._formats.elf.loadable import classify, require_loadable
 from symsim._formats.elf.properties import (
     GNU_PROPERTY_1_NEEDED,
     GNU_PROPERTY_X86_ISA_1_NEEDED,
@@ -29,28 +31,23 @@ from symsim._model.errors import FileError
 
 MAX_PATH_ENTRIES = 20_000
 _PATH_MAX = 4096
-_OTHER_TYPES = {ET_REL: "an object file", ET_CORE: "a core dump"}
 _REQUESTS: dict[int, RequestKind] = {
     tags.DT_NEEDED: "needed",
     tags.DT_FILTER: "filter",
     tags.DT_AUXILIARY: "auxiliary",
 }
-NO_LOADABLE_SEGMENT = "corrupt: it has no loadable segment"
-NO_DYNAMIC_SECTION = "it has no dynamic section, like a separate file of debug information"
 
 
 def read_elf(stream: BinaryIO, path: str) -> ElfBinary:
     """Read a program or shared object, or raise ``FileError``."""
     image = Image(stream, path)
     header = image.header
-    found = _require_loadable(image)
-    dynamic = found or Dynamic()
-    symbols = read_symbols(image, dynamic) if found else DynamicSymbols()
+    entries = require_loadable(image)
+    dynamic = read_dynamic(image, entries) if entries else Dynamic()
+    symbols = read_symbols(image, dynamic) if entries else DynamicSymbols()
     interpreter, soname = _read_interpreter(image), dynamic.text(tags.DT_SONAME)
     requests = tuple((_REQUESTS[tag], name) for tag, name in dynamic.texts if tag in _REQUESTS)
     is_pie = dynamic.has_flag(tags.DT_FLAGS_1, tags.DF_1_PIE)
-    # libc.so.6 has an interpreter too, and an old PIE lacks the flag.
-    is_program = header.type == ET_EXEC or is_pie or _is_old_pie(path, interpreter, soname)
     stack, tls = image.segment(PT_GNU_STACK), image.segment(PT_TLS)
     properties = read_properties(image)
     isa_bits = properties.get(GNU_PROPERTY_X86_ISA_1_NEEDED, 0) if "x86" in header.machine else 0
@@ -59,7 +56,7 @@ def read_elf(stream: BinaryIO, path: str) -> ElfBinary:
         format="elf",
         machine=header.machine,
         bits=header.bits,
-        kind="program" if is_program else "library",
+        kind=classify(image, dynamic.values),
         soname=soname,
         needed=tuple(name for kind, name in requests if kind == "needed"),
         exports=symbols.export_table(),
@@ -84,7 +81,7 @@ def read_elf(stream: BinaryIO, path: str) -> ElfBinary:
         writable_ranges=image.writable_ranges(),
         executable_stack=bool(stack.flags & PF_X) if stack else None,
         isa_level=isa_bits.bit_length(),
-        is_dynamic=found is not None,
+        is_dynamic=bool(entries),
         is_fixed_address=header.type == ET_EXEC,
         is_pie=is_pie,
         bind_now=tags.DT_BIND_NOW in dynamic.values
@@ -101,30 +98,13 @@ def read_elf(stream: BinaryIO, path: str) -> ElfBinary:
     )
 
 
-def _require_loadable(image: Image) -> Dynamic | None:
-    """Refuse what no loader could map. Return the dynamic section; None for a static program."""
-    kind = image.header.type
-    if kind not in (ET_EXEC, ET_DYN):
-        what = _OTHER_TYPES.get(kind, f"of ELF type {kind}")
-        raise FileError(image.path, f"it is {what}, not a program or a shared library")
-    if image.segment(PT_LOAD) is None:
-        raise FileError(image.path, NO_LOADABLE_SEGMENT)
-    image.require_whole()
-    dynamic = read_dynamic(image)
-    if dynamic is None and (kind == ET_DYN or image.segment(PT_DYNAMIC)):
-        raise FileError(image.path, NO_DYNAMIC_SECTION)
-    return dynamic
-
-
 def _search_path(dynamic: Dynamic, tag: int, path: str) -> str | None:
     text = dynamic.text(tag)
     if text and text.count(":") + text.count("\n") >= MAX_PATH_ENTRIES:
-        raise FileError(path, f"its search path is over the limit of {MAX_PATH_ENTRIES:,} folders")
+        raise FileError(
+            path, f"its search path is over the limit of {MAX_PATH_ENTRIES:,} folders", "over-limit"
+        )
     return text
-
-
-def _is_old_pie(path: str, interpreter: str | None, soname: str | None) -> bool:
-    return interpreter is not None and soname is None and not path.endswith(".so")
 
 
 def _read_interpreter(image: Image) -> str | None:

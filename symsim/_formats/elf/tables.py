@@ -47,7 +47,9 @@ def read_symbols(image: Image, dynamic: Dynamic) -> DynamicSymbols:
     if not hashed:
         count = max(count, _count_by_sections(image, values[tags.DT_SYMTAB]))
     if count > MAX_SYMBOLS:
-        raise FileError(image.path, f"it refers to more than the limit of {MAX_SYMBOLS:,} symbols")
+        raise FileError(
+            image.path, f"it refers to more than the limit of {MAX_SYMBOLS:,} symbols", "over-limit"
+        )
     table = image.read_mapped(values[tags.DT_SYMTAB], count * symbol_size(header), "symbol table")
     columns = split_symbols(table, header)
     names = read_names(dynamic.strings, columns.name_offsets, image.path)

@@ -66,4 +66,6 @@ def _check(image: Image, revision: int, count: int) -> None:
     if revision != _CURRENT:
         raise image.corrupt(f"its version table has a record of the unknown kind {revision}")
     if count > MAX_VERSIONS:
-        raise FileError(image.path, f"over the limit of {MAX_VERSIONS:,} symbol versions")
+        raise FileError(
+            image.path, f"over the limit of {MAX_VERSIONS:,} symbol versions", "over-limit"
+        )

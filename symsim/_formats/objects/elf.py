@@ -48,7 +48,9 @@ def read_elf_object(region: Region) -> ObjectFile:
     """Return the facts of an object, or raise ``FileError``."""
     header = parse_header(region.head(64), region.label)
     if header.type != ET_REL:
-        raise FileError(region.label, "is an ELF file, but not a relocatable object")
+        raise FileError(
+            region.label, "is an ELF file, but not a relocatable object", "wrong-elf-type"
+        )
     rows, names = _read_section_table(region, header)
     entries = _read_entries(region, header, rows)
     if any(entry.name == "__gnu_lto_slim" for entry in entries):

@@ -6,12 +6,11 @@ import struct
 from collections.abc import Iterator
 from typing import Literal
 
-from symsim._formats.binaries import describe_other_file
+from symsim._formats.binaries import wrong_format_error
 from symsim._formats.elf.header import ET_REL, MAGIC
 from symsim._formats.objects.coff import is_coff, read_coff_object
 from symsim._formats.objects.elf import read_elf_object
 from symsim._formats.objects.region import Region
-from symsim._model.errors import FileError
 from symsim._model.objects import ObjectFile, Section
 
 InputKind = Literal["object", "archive", "shared", "resource", "other"]
@@ -44,8 +43,7 @@ def read_object(region: Region) -> ObjectFile:
         return ObjectFile(format="bitcode", opaque="LLVM's LTO code")
     if is_coff(head):
         return read_coff_object(region)
-    cause = describe_other_file(head).replace("an ELF or PE file", "an object file")
-    raise FileError(region.label, cause)
+    raise wrong_format_error(region.label, head, "an object file")
 
 
 def read_relocations(region: Region, facts: ObjectFile, section: Section) -> list[tuple[int, int]]:

@@ -24,24 +24,30 @@ class Region:
         self.size = stream.seek(0, os.SEEK_END) if size is None else size
 
     def corrupt(self, what: str) -> FileError:
-        return FileError(self.label, f"corrupt: {what}")
+        return FileError(self.label, f"corrupt: {what}", "corrupt")
 
     def require(self, offset: int, size: int, what: str) -> None:
         if offset + size > self.size:
             needs = f"needs {offset + size:,} for its {what}"
-            raise FileError(self.label, f"truncated: it has {self.size:,} bytes, and {needs}")
+            raise FileError(
+                self.label, f"truncated: it has {self.size:,} bytes, and {needs}", "truncated"
+            )
 
     def read(self, offset: int, size: int, what: str) -> bytes:
         self.require(offset, size, what)
         if size > MAX_TABLE_SIZE:
-            raise FileError(self.label, f"its {what} is over the limit of {MAX_TABLE_SIZE:,} bytes")
+            raise FileError(
+                self.label,
+                f"its {what} is over the limit of {MAX_TABLE_SIZE:,} bytes",
+                "over-limit",
+            )
         try:
             self.stream.seek(self.start + offset)
             data = self.stream.read(size)
         except OSError as error:
             raise FileError.from_os_error(self.label, error) from None
         if len(data) < size:
-            raise FileError(self.label, "it shrank while it was being read")
+            raise FileError(self.label, "it shrank while it was being read", "truncated")
         return data
 
     def head(self, size: int) -> bytes:

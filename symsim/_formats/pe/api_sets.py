@@ -42,7 +42,7 @@ def read_api_sets(files: FileSystem, path: str) -> ApiSets:
         image = Image(stream, path)
         section = next((s for s in image.sections if s.name.rstrip(b"\0") == b".apiset"), None)
         if section is None:
-            raise FileError(path, "it has no .apiset section")
+            raise FileError(path, "it has no .apiset section", "unknown-format")
         return parse_api_sets(image.read(section.offset, section.file_size, "API sets"), path)
 
 
@@ -54,12 +54,18 @@ def parse_api_sets(data: bytes, path: str) -> ApiSets:
 
     def records(layout: struct.Struct, start: int, count: int, limit: int) -> list[tuple[int, ...]]:
         if count > limit or start + count * layout.size > len(data):
-            raise FileError(path, "corrupt: a table of API sets lies outside its section")
+            raise FileError(
+                path, "corrupt: a table of API sets lies outside its section", "corrupt"
+            )
         return list(layout.iter_unpack(data[start : start + count * layout.size]))
 
     version, count, first = records(_HEADER, 0, 1, 1)[0]
     if version != _VERSION:
-        raise FileError(path, f"its API sets are of version {version}, older than Windows 10's")
+        raise FileError(
+            path,
+            f"its API sets are of version {version}, older than Windows 10's",
+            "unknown-format",
+        )
     return ApiSets(
         {
             _key(text(name, size)): {

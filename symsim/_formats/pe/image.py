@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import bisect
 import struct
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, Literal, NamedTuple
 
 from symsim._formats.bounded import BoundedFile
 from symsim._model.errors import FileError
@@ -21,6 +21,7 @@ MAX_TABLE_SIZE = 256 << 20
 MAX_NAME_SIZE = 1 << 20
 MAX_NAME_BYTES = 128 << 20  # of all names together: many entries may point at one long string
 
+_FILE_EXECUTABLE_IMAGE, _FILE_DLL = 0x2, 0x2000
 _FILE_HEADER = struct.Struct("<4sHHIIIHH")
 _FIXED_PART = {0x10B: 96, 0x20B: 112}  # of the optional header, by its magic number
 _MACHINES = {0x14C: "x86", 0x8664: "x86_64", 0xAA64: "aarch64", 0x1C4: "arm", 0x200: "ia64"}
@@ -52,7 +53,9 @@ class Image(BoundedFile):
         self._name_bytes = 0
         start = int.from_bytes(self.read(0x3C, 4, "DOS header"), "little")
         if start > self.size + _LARGEST_STUB or self.read(start, 4, "PE header") != b"PE\0\0":
-            raise FileError(path, "not a PE file: it starts with MZ, but has no PE header")
+            raise FileError(
+                path, "not a PE file: it starts with MZ, but has no PE header", "unknown-format"
+            )
         fields = _FILE_HEADER.unpack(self.read(start, _FILE_HEADER.size, "PE header"))
         self.machine = _MACHINES.get(fields[1], f"machine-{fields[1]:#x}")
         self.symbols_offset, self.symbol_count = fields[4:6]
@@ -78,11 +81,17 @@ class Image(BoundedFile):
         self.directories = list(struct.iter_unpack("<II", header[fixed : fixed + 8 * count]))
         self.directories += [(0, 0)] * (DIRECTORY_COUNT - count)
 
-    def require_whole(self) -> None:
-        """Refuse a file that ends before its sections do, as Windows does when it maps one."""
+    @property
+    def kind(self) -> Literal["program", "library"]:
+        return "library" if self.characteristics & _FILE_DLL else "program"
+
+    def require_loadable(self) -> None:
+        """Refuse a file that Windows would not map."""
         end = max((s.offset + s.file_size for s in self.sections if s.file_size), default=0)
         if end > self.size:
             raise self.truncated("sections", end)
+        if not self.characteristics & _FILE_EXECUTABLE_IMAGE:
+            raise self.corrupt("it is not marked as an executable image, as after a failed link")
 
     def section_at(self, address: int) -> Section | None:
         section = self._mapped[bisect.bisect_right(self._starts, address) - 1]
@@ -118,10 +127,14 @@ class Image(BoundedFile):
             end = block.find(0, start)
             data += block[start:] if end < 0 else block[start:end]
             if len(data) > MAX_NAME_SIZE:
-                raise FileError(self.path, f"its {what} is longer than {MAX_NAME_SIZE:,} bytes")
+                raise FileError(
+                    self.path, f"its {what} is longer than {MAX_NAME_SIZE:,} bytes", "over-limit"
+                )
         self._name_bytes += len(data)
         if self._name_bytes > MAX_NAME_BYTES:
-            raise FileError(self.path, f"its names are over the limit of {MAX_NAME_BYTES:,} bytes")
+            raise FileError(
+                self.path, f"its names are over the limit of {MAX_NAME_BYTES:,} bytes", "over-limit"
+            )
         return data.decode("utf-8", "surrogateescape")
 
     def _block_at(self, address: int, what: str) -> tuple[bytes, int]:

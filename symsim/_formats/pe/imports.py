@@ -33,7 +33,7 @@ def read_imports(image: Image) -> tuple[DllImports, ...]:
             requests.setdefault((library.lower(), delayed), (library, {}))[1][name] = hint
             total += 1
             if total > MAX_IMPORTS:
-                raise FileError(image.path, f"it has over {MAX_IMPORTS:,} imports")
+                raise FileError(image.path, f"it has over {MAX_IMPORTS:,} imports", "over-limit")
     return tuple(
         DllImports(library=library, delayed=delayed, hints=hints)
         for (_, delayed), (library, hints) in requests.items()
@@ -63,7 +63,7 @@ def _records(image: Image, directory: int, layout: struct.Struct) -> Iterator[tu
         return
     for address in range(start, start + MAX_DESCRIPTORS * layout.size, layout.size):
         yield layout.unpack(image.read_record(address, layout.size, "import directory"))
-    raise FileError(image.path, f"it imports from over {MAX_DESCRIPTORS:,} DLLs")
+    raise FileError(image.path, f"it imports from over {MAX_DESCRIPTORS:,} DLLs", "over-limit")
 
 
 def _entries(image: Image, table: int, base: int) -> Iterator[tuple[str, int]]:

@@ -12,7 +12,6 @@ from symsim._formats.pe.resources import read_resources
 from symsim._model.pe import DllImports, PeBinary
 from symsim._model.symbols import SymbolTable
 
-_FILE_EXECUTABLE_IMAGE, _FILE_DLL = 0x2, 0x2000
 _IL_ONLY = 1
 _NATIVE, _FIRMWARE = 1, (10, 11, 12, 13, 16)  # subsystems
 _KERNEL_MODULES = ("ntoskrnl.exe", "hal.dll", ".sys")
@@ -22,9 +21,7 @@ _DEPENDENT_LOAD_FLAGS_AT = {32: 0x36, 64: 0x4E}
 def read_pe(stream: BinaryIO, path: str) -> PeBinary:
     """Read a program or DLL, or raise ``FileError``."""
     image = Image(stream, path)
-    image.require_whole()
-    if not image.characteristics & _FILE_EXECUTABLE_IMAGE:
-        raise image.corrupt("it is not marked as an executable image, as after a failed link")
+    image.require_loadable()
     soname, directory = read_exports(image)
     requests = read_imports(image)
     resources = read_resources(image)
@@ -33,7 +30,7 @@ def read_pe(stream: BinaryIO, path: str) -> PeBinary:
         format="pe",
         machine=image.machine,
         bits=image.bits,
-        kind="library" if image.characteristics & _FILE_DLL else "program",
+        kind=image.kind,
         soname=soname,
         needed=tuple(request.library for request in requests if not request.delayed),
         exports=directory.table(),

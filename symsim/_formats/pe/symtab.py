@@ -65,7 +65,11 @@ def _definitions(image: Image) -> Iterator[tuple[str, int, bool]]:
         name = _name(field, strings)
         total += len(name)
         if total > MAX_NAME_BYTES:
-            raise FileError(image.path, f"its names are over the limit of {MAX_NAME_BYTES:,} bytes")
+            raise FileError(
+                image.path,
+                f"its names are over the limit of {MAX_NAME_BYTES:,} bytes",
+                "over-limit",
+            )
         if name and not name.startswith("."):  # those are sections
             home = image.sections[section - 1]
             # The labels of the import and start-up tables are no variables, though writable.
