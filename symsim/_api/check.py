@@ -7,15 +7,15 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from symsim._api.config import make_settings
-from symsim._api.jobs import Job, Request
-from symsim._api.load import find_host
-from symsim._api.plan import plan_jobs
-from symsim._api.scan.run import run_jobs
 from symsim._fs.system import StrPath, System, files_of, subject_path
+from symsim._loaders.recipes import find_host
 from symsim._model.errors import SymsimError
 from symsim._model.findings import Report
 from symsim._model.linkmap import folder_of
 from symsim._model.steps import Open
+from symsim._scan.jobs import Job, Request
+from symsim._scan.plan import plan_jobs
+from symsim._scan.run import run_jobs
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor

@@ -6,12 +6,12 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from symsim._checks.catalogue import find_rule
 from symsim._formats.text import decode_text
 from symsim._fs.files import FileSystem
 from symsim._fs.system import StrPath
 from symsim._model.errors import FileError, SymsimError
 from symsim._model.settings import Acceptance, Runtime, Settings
+from symsim._rules.catalogue import find_rule
 
 _TEXT, _TEXTS, _TABLES = "a string", "a list of strings", "an array of tables"
 _TOP_KEYS = {"select": _TEXTS, "ignore": _TEXTS, "accept": _TABLES, "runtime": _TABLES}

@@ -5,20 +5,11 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 
-from symsim._api.export_users import survey_users
-from symsim._checks.broken_forwarder import report_forwarders
-from symsim._checks.exports.against_baseline import judge_against_baseline
-from symsim._checks.exports.against_list import judge_against_list, lacks_versions
-from symsim._checks.exports.against_users import Use, judge_against_users
-from symsim._checks.exports.export_limit import report_limit
-from symsim._checks.exports.index import ExportIndex
-from symsim._checks.exports.missing_export import Shortfall
 from symsim._formats.binaries import read_binary
 from symsim._formats.export_list import list_of_names, read_export_list
 from symsim._formats.export_listing import read_baseline
 from symsim._fs.files import FileSystem
 from symsim._fs.system import StrPath, System, files_of, subject_path
-from symsim._hints.exports import explain_shortfall
 from symsim._loaders.windows.disk import Disk
 from symsim._model.binary import Binary
 from symsim._model.errors import FileError
@@ -26,6 +17,15 @@ from symsim._model.export_list import Baseline, ExportList
 from symsim._model.findings import Report
 from symsim._model.pe import PeBinary
 from symsim._model.settings import Settings
+from symsim._rules.advice.exports import explain_shortfall
+from symsim._rules.broken_forwarder import report_forwarders
+from symsim._rules.exports.against_baseline import judge_against_baseline
+from symsim._rules.exports.against_list import judge_against_list, lacks_versions
+from symsim._rules.exports.against_users import Use, judge_against_users
+from symsim._rules.exports.export_limit import report_limit
+from symsim._rules.exports.importers import survey_users
+from symsim._rules.exports.index import ExportIndex
+from symsim._rules.exports.missing_export import ExportFault
 
 
 def check_exports(
@@ -63,7 +63,7 @@ def judge_exports(
 ) -> Report:
     """Return the report on a library's exports."""
     index, files = ExportIndex(library), files_of(system)
-    shortfalls: list[Shortfall] = []
+    shortfalls: list[ExportFault] = []
     findings, assumptions = [], []
     uses: list[Use] = []
     wanted = None if expected is None else _read_expected(expected)
@@ -107,7 +107,7 @@ def judge_exports(
     return settings.report([*explained, *findings], assumptions)
 
 
-def _join(general: list[Shortfall], of_users: list[Shortfall]) -> list[Shortfall]:
+def _join(general: list[ExportFault], of_users: list[ExportFault]) -> list[ExportFault]:
     """A user that a renumbering is known to harm replaces the warning that some user may be."""
     harmed = {n for s in of_users if s.finding.rule == "changed-export" for n in s.finding.symbols}
     return [

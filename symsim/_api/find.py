@@ -21,7 +21,7 @@ from symsim._link.definitions import (
     search_file,
     target_of,
 )
-from symsim._link.shelf import Shelf, Target
+from symsim._link.input_cache import InputCache, Target
 from symsim._model.errors import FileError, SymsimError
 from symsim._model.linkmap import base_name
 from symsim._model.phrases import listing
@@ -110,7 +110,7 @@ class _Searcher:
 
     def place(self, files: FileSystem, path: str) -> Iterator[Definition]:
         if not files.is_folder(path):
-            if not is_wheel(path) and Shelf(files).kind(path) == "other":
+            if not is_wheel(path) and InputCache(files).kind(path) == "other":
                 raise FileError(path, "is not an object, an archive, a library or a wheel")
             yield from self._file(files, path)
             return
@@ -124,15 +124,15 @@ class _Searcher:
         self.notes += [f"not searched: {folder}: permission denied" for folder in unreadable]
 
     def _file(self, files: FileSystem, path: str) -> Iterator[Definition]:
-        shelf, identity = Shelf(files), files.real_path(path)
+        cache, identity = InputCache(files), files.real_path(path)
         if identity in self._seen:
             return
         self._seen.add(identity)
         if is_wheel(path):
             yield from self._wheel(files, path)
-        elif shelf.kind(path) != "other":
+        elif cache.kind(path) != "other":
             self.count += 1
-            yield from search_file(shelf, path, self._query, self.opaque)
+            yield from search_file(cache, path, self._query, self.opaque)
 
     def _wheel(self, files: FileSystem, path: str) -> Iterator[Definition]:
         with mount_wheel(files, path) as mounted:

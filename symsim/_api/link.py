@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from symsim._api.config import make_settings
 from symsim._fs.system import StrPath, System
-from symsim._hints.link.diagnose import diagnose_link
 from symsim._link.line.command import read_command
 from symsim._link.session import Session
 from symsim._link.simulate import simulate_link
@@ -17,6 +16,7 @@ from symsim._model.display import Displayable
 from symsim._model.errors import SymsimError
 from symsim._model.findings import Report
 from symsim._model.phrases import count, listing
+from symsim._rules.link.advice.diagnose import diagnose_link
 
 if TYPE_CHECKING:
     import networkx

@@ -11,7 +11,6 @@ from symsim._api.config import make_settings
 from symsim._api.queries import ModuleRef, find_module, select_bindings
 from symsim._api.why import explain
 from symsim._fs.system import StrPath, System
-from symsim._hints.diagnose import diagnose
 from symsim._loaders.simulation import Simulation
 from symsim._model import steps
 from symsim._model.display import Displayable
@@ -22,6 +21,7 @@ from symsim._model.linkmap import Binding, Dependency, Module
 from symsim._model.phrases import count
 from symsim._model.settings import Settings
 from symsim._render.subject import describe_subject
+from symsim._rules.advice.diagnose import diagnose
 
 if TYPE_CHECKING:
     import networkx

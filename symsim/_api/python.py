@@ -6,13 +6,9 @@ from collections.abc import Sequence
 
 import attrs
 
-from symsim._api.load import locate_open
 from symsim._api.process import Process
-from symsim._formats.binaries import read_binary
-from symsim._fs.system import StrPath, System, files_of
-from symsim._hints.python.absences import foreign_builds
-from symsim._hints.python.hidden_packages import find_hidden
-from symsim._hints.python.report import diagnose_imports
+from symsim._fs.system import StrPath, System
+from symsim._loaders.recipes import locate_opens
 from symsim._model.errors import SymsimError
 from symsim._model.findings import Report
 from symsim._model.phrases import listing
@@ -21,6 +17,9 @@ from symsim._model.steps import Open
 from symsim._python.discovery import find_python
 from symsim._python.imports import Environment, Imports, Script, follow_imports
 from symsim._python.search_path import find_search_path
+from symsim._rules.python.absences import foreign_builds
+from symsim._rules.python.hidden_packages import find_hidden
+from symsim._rules.python.report import diagnose_imports
 
 
 class PythonProcess(Process):
@@ -66,17 +65,11 @@ def simulate_imports(
     script = Script(
         environment=environment,
         modules=tuple(dict.fromkeys(modules)),
-        opens=locate_opens(environment, opens),
+        opens=locate_opens(environment.system, environment.python.program, opens),
     )
     imports = follow_imports(script)
     _require_modules(imports)
     return PythonProcess(imports)
-
-
-def locate_opens(environment: Environment, opens: Sequence[Open]) -> tuple[Open, ...]:
-    """Return the user's opens, with their paths as the simulated machine knows them."""
-    program = read_binary(files_of(environment.system), environment.python.program)
-    return tuple(locate_open(environment.system, step, program) for step in opens)
 
 
 def _require_modules(imports: Imports) -> None:

@@ -20,7 +20,7 @@ from symsim._render.terminal import Pen
 from symsim._render.text import render_report
 
 if TYPE_CHECKING:
-    from symsim._api.jobs import Job
+    from symsim._scan.jobs import Job
 
 _JOBS_TRIED = 10
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import argparse
 
-from symsim._api.load import find_host, make_recipe
 from symsim._api.process import Process
 from symsim._cli.options import system_from
 from symsim._fs.system import subject_path
+from symsim._loaders.recipes import find_host, make_recipe
 from symsim._loaders.simulation import Simulation
 from symsim._loaders.start import simulate
 from symsim._model.errors import SymsimError

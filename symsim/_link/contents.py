@@ -4,38 +4,38 @@ from __future__ import annotations
 
 from symsim._formats.objects.reader import read_relocations
 from symsim._formats.objects.region import Region
-from symsim._link.shelf import Shelf
-from symsim._link.table import Holder, Unit
+from symsim._link.input_cache import InputCache
+from symsim._link.table import Defined, Unit
 from symsim._model.objects import Entry, ObjectFile, Section
 
 MAX_COMPARED = 1 << 20
 
 
-def are_alike(shelf: Shelf, first: Holder, second: Holder) -> bool:
+def are_alike(cache: InputCache, first: Defined, second: Defined) -> bool:
     """Tell whether two definitions compile to the same thing. It may raise ``FileError``."""
     if (first.entry.kind, first.entry.size) != (second.entry.kind, second.entry.size):
         return False
-    return _fingerprint(shelf, first) == _fingerprint(shelf, second)
+    return _fingerprint(cache, first) == _fingerprint(cache, second)
 
 
-def are_copies(shelf: Shelf, first: Unit, second: Unit) -> bool:
+def are_copies(cache: InputCache, first: Unit, second: Unit) -> bool:
     """Tell whether two objects are one, or were compiled from one source in the same way."""
     if first.facts.dll or first.facts.definitions() != second.facts.definitions():
         return False
-    return _loaded_bytes(shelf, first) == _loaded_bytes(shelf, second)
+    return _loaded_bytes(cache, first) == _loaded_bytes(cache, second)
 
 
-def _loaded_bytes(shelf: Shelf, unit: Unit) -> list[bytes]:
-    with shelf.open(unit.path, unit.member) as region:
+def _loaded_bytes(cache: InputCache, unit: Unit) -> list[bytes]:
+    with cache.open(unit.path, unit.member) as region:
         return [_read(region, s, 0, s.size) for s in unit.facts.sections if s.loaded]
 
 
-def _fingerprint(shelf: Shelf, holder: Holder) -> tuple[object, ...]:
-    unit, entry = holder
+def _fingerprint(cache: InputCache, definer: Defined) -> tuple[object, ...]:
+    unit, entry = definer
     if entry.section <= 0:
         return (entry.value,)
     facts, section = unit.facts, unit.facts.sections[entry.section]
-    with shelf.open(unit.path, unit.member) as region:
+    with cache.open(unit.path, unit.member) as region:
         numbers = (
             number
             for offset, number in read_relocations(region, facts, section)

@@ -19,7 +19,7 @@ from symsim._formats.binaries import read_static_symbols
 from symsim._formats.objects.coff import IMPORT_PREFIX
 from symsim._formats.objects.reader import HEAD_SIZE, read_object, sniff_input
 from symsim._formats.objects.region import Region
-from symsim._link.shelf import Shelf, Target
+from symsim._link.input_cache import InputCache, Target
 from symsim._model.findings import SCHEMA_VERSION
 from symsim._model.objects import UNDEFINED, Entry, ObjectFile
 from symsim._model.phrases import shorten_types
@@ -181,17 +181,17 @@ def _match_pattern(text: str, names: Iterable[str]) -> list[str]:
 
 
 def search_file(
-    shelf: Shelf, path: str, query: Query, opaque: list[str] | None = None
+    cache: InputCache, path: str, query: Query, opaque: list[str] | None = None
 ) -> Iterator[Definition]:
     """Yield the definitions in one file, or raise ``FileError``. LTO code goes in ``opaque``."""
     opaque = [] if opaque is None else opaque
-    kind = shelf.kind(path)
+    kind = cache.kind(path)
     if kind == "shared":
-        yield from _search_binary(shelf, path, query)
+        yield from _search_binary(cache, path, query)
     elif kind == "archive":
-        yield from _search_archive(shelf, path, query, opaque)
+        yield from _search_archive(cache, path, query, opaque)
     elif kind == "object":
-        with shelf.open(path) as region:
+        with cache.open(path) as region:
             facts = _read_if_likely(region, query)
         opaque += [path] if facts and facts.opaque else []
         yield from _search_object(facts, query, path, None) if facts else ()
@@ -208,13 +208,13 @@ def _read_if_likely(region: Region, query: Query) -> ObjectFile | None:
 
 
 def _search_archive(
-    shelf: Shelf, path: str, query: Query, opaque: list[str]
+    cache: InputCache, path: str, query: Query, opaque: list[str]
 ) -> Iterator[Definition]:
     """The index lacks local symbols, so the members are read. It does serve for LTO members."""
-    with shelf.open(path) as whole:
-        archive, unread = shelf.archive(path), {}
+    with cache.open(path) as whole:
+        archive, unread = cache.archive(path), {}
         for member in archive.members(whole):
-            with archive.open_member(shelf.files, whole, member) as region:
+            with archive.open_member(cache.files, whole, member) as region:
                 facts = _read_if_likely(region, query)
             if facts and facts.opaque:
                 unread[member.offset] = member.name, Target.of(facts)
@@ -280,12 +280,12 @@ def _status(is_local: bool, is_hidden: bool) -> Status:
     return "local" if is_local else "hidden" if is_hidden else "exported"
 
 
-def _search_binary(shelf: Shelf, path: str, query: Query) -> Iterator[Definition]:
+def _search_binary(cache: InputCache, path: str, query: Query) -> Iterator[Definition]:
     """Look among the exports, and in the static symbol table for what the file keeps inside."""
-    with shelf.open(path) as region:
+    with cache.open(path) as region:
         if query.sieve and not region.holds(query.sieve, _MAX_WORD_LENGTH):
             return
-    binary = shelf.binary(path)
+    binary = cache.binary(path)
     exports, meant, target = binary.exports, query.select(binary.exports.names), Target.of(binary)
     if (binary.format, binary.machine) == ("pe", "x86"):
         meant |= {
@@ -296,7 +296,7 @@ def _search_binary(shelf: Shelf, path: str, query: Query) -> Iterator[Definition
             yield Definition(
                 path=path, symbol=symbol, status="exported", asked=asked, target=target
             )
-    inner = read_static_symbols(shelf.files, path)
+    inner = read_static_symbols(cache.files, path)
     for name, asked in sorted(query.select(inner.names).items()):
         is_exported = not exports.names.isdisjoint((name, name.partition("@")[0]))
         for symbol in () if is_exported else inner.find(name):

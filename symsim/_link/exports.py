@@ -6,7 +6,7 @@ import re
 
 from symsim._formats.objects.coff import IMPORT_PREFIX
 from symsim._link.session import Session
-from symsim._link.table import Holder
+from symsim._link.table import Defined
 from symsim._model.linkmap import base_name
 
 _MINGW_EXPORT = re.compile(r'-export:"?([^\s",]+)')
@@ -39,10 +39,10 @@ def mingw_exports(session: Session) -> list[str]:
     is_automatic = session.job.kind == "library" and not marked and not session.exports
     if not (is_automatic or session.job.export_all):
         return marked
-    return [*marked, *(n for n, holder in session.table.defined.items() if _is_own(n, holder))]
+    return [*marked, *(n for n, definer in session.table.defined.items() if _is_own(n, definer))]
 
 
-def _is_own(name: str, holder: Holder) -> bool:
-    unit = holder.unit
+def _is_own(name: str, definer: Defined) -> bool:
+    unit = definer.unit
     is_foreign = unit.input.word.implicit or unit.facts.is_import
     return not is_foreign and not name.startswith(_MINGW_PRIVATE)

@@ -97,7 +97,7 @@ class _Walker:
             self._relocations[unit] = [set() for _ in facts.sections]
             with (
                 self._session.reading(unit.path),
-                self._session.shelf.open(unit.path, unit.member) as region,
+                self._session.cache.open(unit.path, unit.member) as region,
             ):
                 self._relocations[unit] = [
                     {number for _, number in read_relocations(region, facts, section)}

@@ -70,7 +70,7 @@ def _grouping(item: Input) -> tuple[int | None, bool]:
 
 class _Finder:
     def __init__(self, session: Session) -> None:
-        self._session, self._job, self._files = session, session.job, session.shelf.files
+        self._session, self._job, self._files = session, session.job, session.cache.files
         self._scripts = 0
         self._folders: dict[str, Folder] = {}
         has_own = self._job.linker == "bfd" and not self._job.no_default_folders
@@ -94,11 +94,11 @@ class _Finder:
         session.lookups.append(lookup)
         if lookup.path is not None:
             with session.reading(lookup.path):
-                kind = session.shelf.kind(lookup.path)
+                kind = session.cache.kind(lookup.path)
                 if kind == "other":
                     return self._expand_script(item, lookup.path, chain)
                 if kind != "archive" and not session.machine:
-                    session.machine = session.shelf.machine(lookup.path)
+                    session.machine = session.cache.machine(lookup.path)
                 return [] if kind == "resource" else [Source(item, lookup.path, kind)]
         return []
 
@@ -134,12 +134,12 @@ class _Finder:
 
     def _why_unfit(self, path: str) -> str | None:
         """GNU ld and mold pass over a file for another machine. lld takes it, and then stops."""
-        wanted, shelf = self._session.machine, self._session.shelf
+        wanted, cache = self._session.machine, self._session.cache
         if self._job.linker == "lld" or not wanted:
             return None
         with contextlib.suppress(FileError):  # it is refused when it is read
-            machine = shelf.machine(path)
-            if shelf.kind(path) == "other":
+            machine = cache.machine(path)
+            if cache.kind(path) == "other":
                 machine = _SCRIPT_MACHINES.get(self._read_script(path).output_format or "", "")
             if machine and machine != wanted:
                 return f"it is for {machine}, and the link is for {wanted}"

@@ -9,9 +9,9 @@ from typing import Literal, NamedTuple
 import attrs
 
 from symsim._formats.version_script import VersionScript
+from symsim._link.input_cache import Index, InputCache, imports_of_dll
 from symsim._link.job import Command, Folder, Input, Job, Root
 from symsim._link.paths import Paths
-from symsim._link.shelf import Index, Shelf, imports_of_dll
 from symsim._link.table import Table, Unit
 from symsim._model.elf import ElfBinary
 from symsim._model.errors import FileError
@@ -45,26 +45,26 @@ class Refusal(NamedTuple):
     key: str = ""
 
 
-class Gap(NamedTuple):
+class UndefinedReference(NamedTuple):
     """A reference that fails the link.
 
-    For ``indirect``, ``holder`` is the dependency's dependency that defines it. For ``private``,
+    For ``indirect``, ``definer`` is the dependency's dependency that defines it. For ``private``,
     it is the object that defines it and keeps it from the shared library that wants it.
     """
 
     name: str
     user: Unit | Root
     cause: Literal["undefined", "indirect", "private"] = "undefined"
-    holder: Unit | None = None
+    definer: Unit | None = None
 
 
-class Misfit(NamedTuple):
-    """A reference that was compiled for something else. ``holder`` is set for the TLS causes."""
+class RelocationError(NamedTuple):
+    """A reference that was compiled for something else. ``definer`` is set for the TLS causes."""
 
     cause: Literal["fixed-address", "tls-definition", "tls-use"]
     name: str
     user: Unit
-    holder: Unit | None = None
+    definer: Unit | None = None
 
 
 class Disagreement(NamedTuple):
@@ -82,13 +82,13 @@ class Session:
     ``needed`` are the shared libraries that the output will ask for, and ``dropped`` those that
     ``--as-needed`` left out. ``lost`` are dependencies that GNU ld could not find. ``repeats``
     pairs an input with an earlier one for the same file. ``unsure`` are the references that would
-    be gaps, if everything could be seen.
+    be undefined unless an input that cannot be read defines them.
     """
 
     command: Command
     job: Job
     paths: Paths
-    shelf: Shelf
+    cache: InputCache
     table: Table
     machine: str = ""
     lookups: list[Lookup] = attrs.Factory(list)
@@ -99,9 +99,9 @@ class Session:
     lost: list[tuple[Unit, str]] = attrs.Factory(list)
     repeats: list[tuple[Source, Source]] = attrs.Factory(list)
     roots: list[Root] = attrs.Factory(list)
-    gaps: list[Gap] = attrs.Factory(list)
-    unsure: list[Gap] = attrs.Factory(list)
-    misfits: list[Misfit] = attrs.Factory(list)
+    undefined: list[UndefinedReference] = attrs.Factory(list)
+    unsure: list[UndefinedReference] = attrs.Factory(list)
+    relocation_errors: list[RelocationError] = attrs.Factory(list)
     disagreements: list[Disagreement] = attrs.Factory(list)
     exports: dict[str, None] = attrs.Factory(dict)
     version_scripts: dict[str, VersionScript] = attrs.Factory(dict)
@@ -136,7 +136,7 @@ class Session:
 
     def is_repeat(self, source: Source) -> bool:
         """Tell whether an object file came before, by this path or another."""
-        first = self._objects.setdefault(self.shelf.files.stamp(source.path)[:2], source)
+        first = self._objects.setdefault(self.cache.files.stamp(source.path)[:2], source)
         if first is not source:
             self.repeats.append((first, source))
         return first is not source
@@ -145,7 +145,7 @@ class Session:
         """Return the unit for an object or a shared library; None if it is refused."""
         with self.reading(source.path):
             if source.kind == "object":
-                facts = self.shelf.object(source.path)[1]
+                facts = self.cache.object(source.path)[1]
                 return self._accept(Unit(path=source.path, input=source.input, facts=facts))
             return self._open_shared(source)
         return None
@@ -153,12 +153,12 @@ class Session:
     def open_index(self, source: Source) -> Index | None:
         """Return an archive's index; None if it is refused."""
         with self.reading(source.path):
-            archive = self.shelf.archive(source.path)
+            archive = self.cache.archive(source.path)
             needs_index = self.job.linker in ("bfd", "gold", "lld-link", "link.exe")
             if needs_index and not (archive.has_index or archive.is_empty or source.input.whole):
                 self.refuse(source.path, "the archive has no index", "no-index")
                 return None
-            index = self.shelf.index(source.path)
+            index = self.cache.index(source.path)
             self.archives.setdefault(source.path, source)
             return index
         return None
@@ -174,7 +174,7 @@ class Session:
         if not self.take_once(source, offset):
             return None
         with self.reading(source.path):
-            member, facts = self.shelf.object(source.path, offset)
+            member, facts = self.cache.object(source.path, offset)
             unit = Unit(
                 path=source.path,
                 input=source.input,
@@ -189,9 +189,9 @@ class Session:
     def take_all(self, source: Source) -> list[Unit]:
         """Return the units for all the members of an archive."""
         with self.reading(source.path):
-            members = self.shelf.members(source.path)
+            members = self.cache.members(source.path)
             if self.job.linker != "bfd":  # the others pass over what is no object
-                members = [m for m in members if self.shelf.is_object(source.path, m)]
+                members = [m for m in members if self.cache.is_object(source.path, m)]
             return list(filter(None, (self.take_member(source, m.offset) for m in members)))
         return []
 
@@ -200,13 +200,13 @@ class Session:
         with self.reading(source.path):
             return any(
                 e.name == name and e.binding == "global" and e.section != COMMON
-                for e in self.shelf.object(source.path, offset)[1].definitions()
+                for e in self.cache.object(source.path, offset)[1].definitions()
                 if e.kind != "function" or self.job.linker != "bfd"
             )
         return False
 
     def _open_shared(self, source: Source) -> Unit | None:
-        binary = self.shelf.binary(source.path)
+        binary = self.cache.binary(source.path)
         if not isinstance(binary, ElfBinary):
             if self.job.is_msvc:
                 self.refuse(
@@ -223,7 +223,7 @@ class Session:
                 source.path, "it is a shared library, and -static or -Bstatic is in force", "static"
             )
         else:
-            library = self.shelf.shared(binary)
+            library = self.cache.shared(binary)
             return self._accept(Unit(path=source.path, input=source.input, library=library))
         return None
 
@@ -244,7 +244,7 @@ class Session:
     def _with_index(self, facts: ObjectFile, path: str, offset: int) -> ObjectFile:
         """Give an opaque member the definitions that the index lists for it."""
         if path not in self._listed:
-            index, self._listed[path] = self.shelf.index(path), {}
+            index, self._listed[path] = self.cache.index(path), {}
             for name, at in zip(index.names, index.offsets, strict=True):
                 self._listed[path].setdefault(at, []).append(name)
         names = self._listed[path].get(offset, ())

@@ -10,11 +10,11 @@ from symsim._formats.text import decode_text
 from symsim._formats.version_script import parse_version_script
 from symsim._fs.system import files_of
 from symsim._link.exports import mingw_exports
-from symsim._link.gaps import settle_gaps
+from symsim._link.input_cache import InputCache
 from symsim._link.job import Command, Root
 from symsim._link.line.plan import plan_job
-from symsim._link.misfits import settle_misfits
 from symsim._link.paths import Paths
+from symsim._link.relocation_errors import find_relocation_errors
 from symsim._link.rules import windows_names
 from symsim._link.rules.bfd import link_as_bfd
 from symsim._link.rules.lld import link_as_lld
@@ -22,8 +22,8 @@ from symsim._link.rules.mold import link_as_mold
 from symsim._link.rules.windows import link_as_msvc
 from symsim._link.search import find_inputs, flatten
 from symsim._link.session import Session
-from symsim._link.shelf import Shelf
 from symsim._link.table import Table
+from symsim._link.undefined import find_undefined
 
 
 @contextlib.contextmanager
@@ -39,15 +39,15 @@ def _without_collection() -> Iterator[None]:
 
 
 @_without_collection()
-def simulate_link(command: Command, shelf: Shelf | None = None) -> Session:
-    """Resolve a command. Pass the shelf of an earlier session to read no file again."""
+def simulate_link(command: Command, cache: InputCache | None = None) -> Session:
+    """Resolve a command. Pass the cache of an earlier session to read no file again."""
     paths = Paths(command.system, from_windows=command.from_windows)
     job = plan_job(command, paths)
     session = Session(
         command=command,
         job=job,
         paths=paths,
-        shelf=shelf or Shelf(files_of(command.system)),
+        cache=cache or InputCache(files_of(command.system)),
         table=Table(job.wrapped),
         machine=job.machine,
         assumptions=[*command.assumptions, *job.assumptions],
@@ -57,8 +57,8 @@ def simulate_link(command: Command, shelf: Shelf | None = None) -> Session:
         link_as_msvc(session)
     else:
         _link_gnu(session)
-    settle_gaps(session)
-    settle_misfits(session)
+    find_undefined(session)
+    find_relocation_errors(session)
     return session
 
 
@@ -87,9 +87,9 @@ def _link_gnu(session: Session) -> None:
 
 def _read_version_scripts(session: Session) -> None:
     for path in map(session.paths.locate, session.job.version_scripts):
-        if not session.shelf.files.exists(path):
+        if not session.cache.files.exists(path):
             session.refuse(path, "there is no such version script", "absent")
             continue
         with session.reading(path):
-            text = decode_text(session.shelf.files.read_bytes(path), path)
+            text = decode_text(session.cache.files.read_bytes(path), path)
             session.version_scripts[path] = parse_version_script(text, path)

@@ -13,8 +13,8 @@ from typing import NamedTuple
 import attrs
 
 from symsim._formats.objects.archive import Member
+from symsim._link.input_cache import SharedLibrary, spellings_of
 from symsim._link.job import Input, Root
-from symsim._link.shelf import SharedLibrary, spellings_of
 from symsim._model.linkmap import base_name
 from symsim._model.objects import ABSOLUTE, COMMON, UNDEFINED, Entry, ObjectFile
 
@@ -55,7 +55,7 @@ class Unit:
         return self.library.binary.soname or (self.name if is_searched else self.input.name)
 
 
-class Holder(NamedTuple):
+class Defined(NamedTuple):
     """A definition in an object."""
 
     unit: Unit
@@ -79,7 +79,7 @@ class Table:
 
     def __init__(self, wrapped: Set[str] = frozenset()) -> None:
         self.units: list[Unit] = []
-        self.defined: dict[str, Holder] = {}
+        self.defined: dict[str, Defined] = {}
         self.shared: dict[str, Unit] = {}
         self.provided: set[str] = set()
         self.regular_users: dict[str, Unit | Root] = {}
@@ -176,7 +176,7 @@ class Table:
             ):
                 continue
             for name in spellings_of(entry.name):
-                self._define(name, Holder(unit, entry))
+                self._define(name, Defined(unit, entry))
             commons += [entry.name] if self.is_common(entry.name) else []
         return commons
 
@@ -187,7 +187,7 @@ class Table:
             if name not in self.hidden and not self.is_common(name):
                 del self.wanted[name]
 
-    def _define(self, name: str, new: Holder) -> None:
+    def _define(self, name: str, new: Defined) -> None:
         old = self.defined.get(name)
         if old is None or _strength(new.entry) > _strength(old.entry):
             self.defined[name] = new
@@ -199,7 +199,7 @@ class Table:
             self.clashes.append(Clash(name, old.unit, new.unit))
 
 
-def _are_one(old: Holder, new: Holder) -> bool:
+def _are_one(old: Defined, new: Defined) -> bool:
     """Equal absolute values do not clash, nor do two spellings of one versioned definition."""
     if old.unit is new.unit:
         return True

@@ -9,10 +9,10 @@ import attrs
 
 from symsim._demangle.lookup import raw_names
 from symsim._formats.objects.coff import IMPORT_PREFIX
-from symsim._link.gaps import resolve_name
 from symsim._link.job import Root
 from symsim._link.session import Session
 from symsim._link.table import Unit
+from symsim._link.undefined import resolve_name
 from symsim._model.display import Displayable
 from symsim._model.findings import SCHEMA_VERSION
 from symsim._model.linkmap import base_name
@@ -74,7 +74,7 @@ def trace(session: Session, name: str) -> Trail:
         table.shared_users,
         table.shared,
     ]
-    pools += [session.shelf.index(path).positions for path in session.archives]
+    pools += [session.cache.index(path).positions for path in session.archives]
     spellings = [s for s in (name, IMPORT_PREFIX + name) if any(s in pool for pool in pools)]
     units = [] if spellings else [u for u in table.units if _is_meant(session, u, name)]
     if units:
@@ -142,15 +142,15 @@ def _symbol_chain(session: Session, name: str) -> tuple[Pull, ...]:
 
 
 def _losers(session: Session, name: str) -> Iterator[str]:
-    winner, shelf = session.table.provider(name), session.shelf
+    winner, cache = session.table.provider(name), session.cache
     labels = [
         unit.label
         for unit in (*session.table.units, *session.dropped)
-        if name in (unit.library.definitions if unit.library else shelf.definitions(unit.facts))
+        if name in (unit.library.definitions if unit.library else cache.definitions(unit.facts))
     ]
     for path in session.archives:
-        index = shelf.index(path)
-        with shelf.open(path) as whole:
+        index = cache.index(path)
+        with cache.open(path) as whole:
             offsets = (index.offsets[position] for position in index.positions.get(name, ()))
             labels += [f"{path}({index.archive.member_at(whole, at).name})" for at in offsets]
     return (label for label in labels if winner is None or label != winner.label)
@@ -164,5 +164,5 @@ def _idle_files(session: Session, name: str) -> Iterator[str]:
         if _is_meant(session, archive, name):
             yield path
         else:
-            members = (attrs.evolve(archive, member=m) for m in session.shelf.members(path))
+            members = (attrs.evolve(archive, member=m) for m in session.cache.members(path))
             yield from (unit.label for unit in members if _is_meant(session, unit, name))

@@ -216,7 +216,7 @@ class Refusal:
 
 
 @attrs.frozen(kw_only=True)
-class VersionGap:
+class MissingVersion:
     """A symbol version that ``importer`` needs from the file it calls ``library``, in vain."""
 
     importer: Module
@@ -240,7 +240,7 @@ class LinkMap:
     groups: tuple[BindingGroup, ...] = ()
     withdrawn: frozenset[BindingGroup | Dependency] = frozenset()
     refusals: tuple[Refusal, ...] = ()
-    version_gaps: tuple[VersionGap, ...] = ()
+    missing_versions: tuple[MissingVersion, ...] = ()
     failed_steps: frozenset[int] = frozenset()
     assumptions: tuple[str, ...] = ()
 
@@ -255,7 +255,7 @@ class LinkMap:
             dependencies=requests + later.dependencies,
             groups=groups + later.groups,
             refusals=self.refusals + later.refusals,
-            version_gaps=self.version_gaps + later.version_gaps,
+            missing_versions=self.missing_versions + later.missing_versions,
             failed_steps=self.failed_steps | later.failed_steps,
             assumptions=tuple(dict.fromkeys(self.assumptions + later.assumptions)),
         )

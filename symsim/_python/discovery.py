@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from symsim._fs.files import FileSystem
 from symsim._fs.system import StrPath, System, files_of, subject_path
 from symsim._model.errors import FileError, SymsimError
-from symsim._python.distributions import read_text
+from symsim._packages.distributions import read_text
+from symsim._packages.owners import ancestors
 from symsim._python.interpreter import Interpreter, read_interpreter, read_venv_config
-from symsim._python.owners import ancestors
 
 _MAX_WRAPPERS = 8
 _PROGRAMS = ("bin/python", "bin/python3", "Scripts/python.exe", "python.exe")

@@ -11,7 +11,7 @@ from typing import Literal
 import attrs
 
 from symsim._fs.system import System, files_of
-from symsim._python.distributions import Distribution, distributions_in
+from symsim._packages.distributions import Distribution, distributions_in
 from symsim._python.interpreter import Interpreter, windows_path
 from symsim._python.search_path import SearchPath
 

@@ -21,7 +21,7 @@ from symsim._model.steps import AddDllDirectory, Open, Step
 from symsim._python.finder import Finder, Spec
 from symsim._python.follow.importer import Importer
 from symsim._python.follow.loads import Failure, Loads
-from symsim._python.follow.values import Absence, OutOfFuelError, RaisedError
+from symsim._python.follow.values import Absence, OutOfStepsError, RaisedError
 from symsim._python.interpreter import Interpreter
 from symsim._python.search_path import SearchPath
 from symsim._python.verdicts import Verdict, judge_failures
@@ -189,7 +189,7 @@ class Session:
                 action()
             except RaisedError as error:
                 self._loads.fail(error, self._importer.frame.module, error.doubt)
-            except (OutOfFuelError, RecursionError):
+            except (OutOfStepsError, RecursionError):
                 self._loads.cannot_read(f"import {name}")
 
     def _unread(self) -> Iterator[str]:
@@ -227,7 +227,7 @@ def _start(script: Script) -> Simulation:
     steps: tuple[Step, ...] = script.opens
     if is_conda:
         steps = (AddDllDirectory(folder=conda), *steps)
-    if python.is_windows and python.is_stand_in:
+    if python.is_windows and python.is_stub:
         steps = (Open(name="python{}{}.dll".format(*python.version)), *steps)
     return simulate(Recipe(system=environment.system, program=python.program, steps=steps))
 

@@ -12,8 +12,8 @@ from symsim._fs.files import FileSystem
 from symsim._fs.system import System, files_of
 from symsim._model.binary import Binary
 from symsim._model.errors import FileError
-from symsim._python.distributions import read_text
-from symsim._python.owners import ancestors
+from symsim._packages.distributions import read_text
+from symsim._packages.owners import ancestors
 
 OLDEST = (3, 8)
 C_API = re.compile(r"_?Py[A-Z_]")
@@ -44,7 +44,7 @@ class Interpreter:
     stdlib: tuple[str, ...] = ()
     tag: str
     sees_base_packages: bool = True
-    is_stand_in: bool = False
+    is_stub: bool = False
 
     @property
     def label(self) -> str:
@@ -67,6 +67,23 @@ class Interpreter:
         if self.is_windows:
             return (f".{self.tag}.pyd", ".pyd")
         return (f".{self.tag}.so", ".abi3.so", ".so")
+
+    @property
+    def markers(self) -> dict[str, str]:
+        """The environment markers (PEP 508) that its requirements are judged by."""
+        number = "{}.{}".format(*self.version)
+        return {
+            "extra": "",
+            "implementation_name": "cpython",
+            "implementation_version": f"{number}.{self.micro}",
+            "os_name": "nt" if self.is_windows else "posix",
+            "platform_machine": self.machine_name,
+            "platform_python_implementation": "CPython",
+            "platform_system": "Windows" if self.is_windows else "Linux",
+            "python_full_version": f"{number}.{self.micro}",
+            "python_version": number,
+            "sys_platform": "win32" if self.is_windows else "linux",
+        }
 
     def accepts(self, path: str) -> bool:
         """Tell whether an extension module has a name that this Python looks for."""

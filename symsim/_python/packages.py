@@ -11,9 +11,9 @@ import attrs
 from symsim._formats.binaries import read_binary
 from symsim._fs.files import FileSystem
 from symsim._model.errors import FileError
+from symsim._packages.owners import ancestors
 from symsim._python.finder import EXTENSION_NAME, tag_of
 from symsim._python.imports import Target
-from symsim._python.owners import ancestors
 
 _NATIVE = re.compile(r"(?i)\.(?:so(?:\.\d\w*)*|pyd|dll)$")
 

@@ -12,7 +12,7 @@ import attrs
 from symsim._fs.files import FileSystem
 from symsim._fs.system import System, files_of
 from symsim._model.phrases import listing
-from symsim._python.distributions import read_text
+from symsim._packages.distributions import read_text
 from symsim._python.interpreter import Interpreter, windows_path
 
 CURRENT_FOLDER = "the current folder"

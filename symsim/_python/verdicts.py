@@ -15,10 +15,10 @@ import attrs
 from symsim._loaders.simulation import Simulation
 from symsim._model.findings import Severity
 from symsim._model.linkmap import Module
+from symsim._packages.owners import find_distribution
 from symsim._python.accelerators import family_of, toolkit_of
 from symsim._python.follow.loads import Failure, Fate
 from symsim._python.follow.values import PyModule
-from symsim._python.owners import find_distribution
 
 
 @attrs.frozen(kw_only=True)

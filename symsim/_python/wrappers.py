@@ -9,9 +9,9 @@ from collections.abc import Iterator
 
 from symsim._fs.files import FileSystem
 from symsim._model.linkmap import base_name
-from symsim._python.distributions import read_text
+from symsim._packages.distributions import read_text
+from symsim._packages.owners import find_distribution
 from symsim._python.imports import Target
-from symsim._python.owners import find_distribution
 
 MAX_SEARCHED_SOURCES = 10_000
 

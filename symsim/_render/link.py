@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections import Counter
 
-from symsim._checks.link.fault import show_name
 from symsim._link.definitions import Definition, Search
 from symsim._link.session import Lookup, Session
 from symsim._link.trail import Pull, Trail
 from symsim._model.phrases import count, symbol_lines
 from symsim._render.terminal import Pen
+from symsim._rules.link.fault import show_name
 
 _SHOWN_UNUSED = 10
 _SHOWN_DEFINITIONS = 200

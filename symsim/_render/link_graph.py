@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from symsim._link.gaps import resolve_name
 from symsim._link.session import Session
 from symsim._link.table import Unit
 from symsim._link.trail import cause_of
+from symsim._link.undefined import resolve_name
 from symsim._model.findings import Report
 from symsim._render.terminal import printable
 

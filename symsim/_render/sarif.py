@@ -10,10 +10,10 @@ from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 from urllib.parse import quote
 
-from symsim._checks.catalogue import all_rules
 from symsim._model.findings import Finding, Report
 from symsim._model.linkmap import base_name
 from symsim._render.terminal import printable
+from symsim._rules.catalogue import all_rules
 
 _SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"

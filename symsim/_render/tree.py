@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from symsim._checks.wording import describe_rule, is_refused
 from symsim._loaders.simulation import Simulation
 from symsim._model.explanation import dependency_to_dict
 from symsim._model.findings import SCHEMA_VERSION
 from symsim._model.linkmap import Dependency, Module
 from symsim._render.terminal import Pen
+from symsim._rules.wording import describe_rule, is_refused
 
 _MAX_INDENT = 40
 _KIND_WORDS = {"open": "opened", "delay": "delay-loaded", "forward": "forwarded to"}

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from symsim._checks.wording import describe_rule
 from symsim._model.explanation import Explanation
 from symsim._model.linkmap import Attempt, Binding, Dependency, Module
 from symsim._model.phrases import listing, show_symbol
 from symsim._model.symbols import Symbol
 from symsim._render.terminal import Pen
+from symsim._rules.wording import describe_rule
 
 _OUTCOME_STYLES = {"chosen": "good", "refused": "error", "skipped": "warning", "absent": "faint"}
 

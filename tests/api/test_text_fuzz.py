@@ -6,9 +6,9 @@ import random
 from symsim import Symbol, SymsimError, demangle
 from symsim._api.config import make_settings
 from symsim._demangle.lookup import raw_names
-from symsim._hints.near_miss import describe_misses
-from symsim._hints.nearest import Place, find_near_misses
 from symsim._model.symbols import table_of
+from symsim._rules.advice.near_miss import describe_misses
+from symsim._rules.advice.nearest import Place, find_near_misses
 from tests.support.mutation import mutate
 
 INPUTS = int(os.environ.get("SYMSIM_FUZZ_INPUTS", 1000))

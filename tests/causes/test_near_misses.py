@@ -4,7 +4,7 @@ import pytest
 
 import symsim
 from symsim import Symbol, System
-from symsim._hints.differences import compare
+from symsim._rules.advice.differences import compare
 from tests.support.cli import only
 from tests.support.running import OPENER, causes, fixes, hints, really
 

@@ -6,7 +6,7 @@ import pytest
 
 import symsim
 from symsim._formats.elf.reader import MAX_PATH_ENTRIES
-from symsim._loaders.elf import ledger
+from symsim._loaders.elf import step_log
 from tests.support.cli import symsim_cli
 from tests.support.workshop import Workshop
 
@@ -62,7 +62,7 @@ def test_an_endless_search_path_is_over_a_limit(shop):
 
 
 def test_an_endless_search_is_over_a_limit(shop, monkeypatch):
-    monkeypatch.setattr(ledger, "MAX_ATTEMPTS", 20)
+    monkeypatch.setattr(step_log, "MAX_ATTEMPTS", 20)
     folders = ":".join(f"/nowhere/{number}" for number in range(30))
     library = shop.library("libb.so", needs=[shop.library("liba.so")], runpath=folders)
     with pytest.raises(symsim.SymsimError, match=r"libb\.so: the search .* is over the limit"):

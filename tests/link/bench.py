@@ -6,8 +6,8 @@ import shlex
 from dataclasses import dataclass
 
 import symsim
-from symsim._checks.link.judge import find_link_faults, list_assumptions
 from symsim._model.settings import Settings
+from symsim._rules.link.judge import find_link_faults, list_assumptions
 from tests.support.tools import need, run
 from tests.support.workshop import Workshop
 

@@ -9,8 +9,8 @@ import pytest
 import symsim
 from symsim._fs.files import FileSystem
 from symsim._fs.sysroot import Sysroot
+from symsim._packages.owners import find_owner
 from symsim._python.discovery import find_python
-from symsim._python.owners import find_owner
 from symsim._python.search_path import find_search_path
 from tests.python.venvs import BROKEN
 from tests.support.cli import only, rules

@@ -43,7 +43,7 @@ def _compare_words(text, link_map):
     if not text.strip() or re.search("Assertion|uncaught target signal|past end of file", text):
         return
     quoted = [item.error for item in (*link_map.dependencies, *link_map.refusals)]
-    quoted += [gap.error for gap in link_map.version_gaps]
+    quoted += [gap.error for gap in link_map.missing_versions]
     quoted += [g.error(name) for g in link_map.groups if not g.provider for name in g.names]
     ends = {words.split(": ", 1)[-1].partition(" (")[0] for words in quoted if words}
     assert any(end in text for end in ends), f"{text!r} is not among {quoted}"

@@ -8,7 +8,7 @@ from pathlib import Path
 import attrs
 
 from symsim import Report
-from symsim._api.jobs import Job
+from symsim._scan.jobs import Job
 
 
 @attrs.frozen(kw_only=True)

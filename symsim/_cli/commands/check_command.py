@@ -6,14 +6,14 @@ import argparse
 import sys
 
 from symsim._api.check import plan_check
-from symsim._api.jobs import Job, Request
-from symsim._api.load import find_host
-from symsim._api.scan.run import run_jobs
 from symsim._cli import options
 from symsim._cli.output import print_jobs_report
 from symsim._cli.progress import progress_bar
 from symsim._formats.text import decode_text
+from symsim._loaders.recipes import find_host
 from symsim._model.errors import FileError
+from symsim._scan.jobs import Job, Request
+from symsim._scan.run import run_jobs
 
 MAX_PASTED = 16 << 20
 
@@ -59,7 +59,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _plan_input(request: Request) -> Job:
-    from symsim._api.python_jobs.traceback import plan_traceback
+    from symsim._scan.python.traceback import plan_traceback
 
     if sys.stdin is None:
         raise FileError(_INPUT, "is closed")

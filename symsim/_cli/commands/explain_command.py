@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import argparse
 
-from symsim._checks.catalogue import all_rules, find_rule
 from symsim._cli import options
 from symsim._cli.output import terminal_pen
 from symsim._model.findings import SCHEMA_VERSION
 from symsim._render.json_text import render_json
+from symsim._rules.catalogue import all_rules, find_rule
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -9,10 +9,10 @@ from symsim._api.link import link
 from symsim._cli import options
 from symsim._cli.output import print_report, terminal_pen
 from symsim._formats.text import decode_text
-from symsim._hints.link.diagnose import diagnose_link
 from symsim._model.errors import SymsimError
 from symsim._render.json_text import render_json
 from symsim._render.link import render_link, render_trail
+from symsim._rules.link.advice.diagnose import diagnose_link
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -17,17 +17,17 @@ import attrs
 
 from symsim._formats.elf.image import Image
 from symsim._formats.objects.coff import IMPORT_PREFIX
+from symsim._link.input_cache import Index, spellings_of
 from symsim._link.rules.dependencies import load_dependencies
-from symsim._link.rules.offers import (
+from symsim._link.rules.lazy_symbols import (
+    extract,
     is_lazy,
-    list_offers,
+    list_lazy_symbols,
     settle_shared,
-    take_offer,
     used_by_objects,
 )
 from symsim._link.search import Node
 from symsim._link.session import Session, Source
-from symsim._link.shelf import Index, spellings_of
 from symsim._link.table import Unit
 
 
@@ -75,8 +75,8 @@ class _Linker:
                 self.load(node)
 
     def _load_lazy_object(self, source: Source) -> None:
-        for name, offer in list_offers(self._session, source):
-            if self._table.is_undefined(name) and (unit := take_offer(self._session, offer, name)):
+        for name, offer in list_lazy_symbols(self._session, source):
+            if self._table.is_undefined(name) and (unit := extract(self._session, offer, name)):
                 self._table.add(unit)
                 self._done.add(source)
 
@@ -131,7 +131,7 @@ class _Linker:
         if unit.library.kind_of(name) != "data":
             return False
         address = unit.library.binary.symbols.values[unit.library.definitions[name]]
-        with self._session.reading(unit.path), self._session.shelf.open(unit.path) as region:
+        with self._session.reading(unit.path), self._session.cache.open(unit.path) as region:
             return Image(region.stream, unit.path).room_at(address) > 0
         return False
 

@@ -16,7 +16,7 @@ import attrs
 
 from symsim._formats.ld_conf import configured_folders
 from symsim._link.search import under_sysroot
-from symsim._link.session import Gap, Session
+from symsim._link.session import Session, UndefinedReference
 from symsim._link.table import Unit
 from symsim._model.elf import ElfBinary
 from symsim._model.errors import FileError
@@ -68,7 +68,9 @@ def _add(session: Session, unit: Unit) -> None:
     if taken and unit.input.copy_needed:
         session.needed.append(unit)
     else:
-        session.gaps += [Gap(name, user, "indirect", unit) for name, user in taken]
+        session.undefined += [
+            UndefinedReference(name, user, "indirect", unit) for name, user in taken
+        ]
     table.add(unit)
 
 
@@ -79,9 +81,9 @@ def _find(session: Session, user: Unit, name: str) -> Unit | None:
     folders = [session.paths.cwd] if "/" in name else _folders(session, user)
     for path in (session.paths.locate(name, session.paths.locate(f or ".")) for f in folders):
         with contextlib.suppress(FileError):
-            binary = session.shelf.binary(path)
+            binary = session.cache.binary(path)
             if isinstance(binary, ElfBinary) and binary.machine == session.machine:
-                library = session.shelf.shared(binary)
+                library = session.cache.shared(binary)
                 return Unit(
                     path=path, input=user.input, library=library, wanted_by=user, indirect=True
                 )
@@ -97,5 +99,5 @@ def _folders(session: Session, user: Unit) -> Iterator[str]:
     for text in filter(None, (run_path, env.get("LD_LIBRARY_PATH"), own)):
         listed += text.split(":")
     yield from (with_origin(folder, user.path) for folder in listed)
-    yield from (job.sysroot + folder for folder in configured_folders(session.shelf.files))
+    yield from (job.sysroot + folder for folder in configured_folders(session.cache.files))
     yield from (under_sysroot(session, folder.path) for folder in job.linker_folders)

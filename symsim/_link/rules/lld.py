@@ -9,13 +9,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from symsim._link.rules.offers import (
-    Offer,
+from symsim._link.rules.lazy_symbols import (
+    LazySymbol,
+    extract,
     is_lazy,
-    list_offers,
+    list_lazy_symbols,
     open_eager,
     settle_shared,
-    take_offer,
     used_by_objects,
 )
 from symsim._link.session import Session, Source
@@ -33,7 +33,7 @@ def link_as_lld(session: Session, sources: Iterable[Source]) -> None:
 class _Linker:
     def __init__(self, session: Session) -> None:
         self._session, self._table = session, session.table
-        self._offers: dict[str, Offer] = {}
+        self._offers: dict[str, LazySymbol] = {}
         self.libraries: dict[str, Unit] = {}
 
     def run(self, units: Iterator[Unit]) -> None:
@@ -53,12 +53,12 @@ class _Linker:
 
     def offer(self, source: Source) -> Iterator[Unit]:
         table, session = self._table, self._session
-        for name, offer in list_offers(session, source):
+        for name, offer in list_lazy_symbols(session, source):
             is_wanted = (table.is_undefined(name) and not table.is_optional(name)) or (
                 table.is_common(name) and session.replaces_common(source, offer.offset, name)
             )
             if is_wanted:
-                yield from filter(None, [take_offer(session, offer, name)])
+                yield from filter(None, [extract(session, offer, name)])
             else:
                 self._offers.setdefault(name, offer)
 
@@ -68,6 +68,6 @@ class _Linker:
             self._table.add_definitions(unit)
         for name, weak in self._table.references(unit):
             if not weak and self._table.want(name, unit) and name in self._offers:
-                yield from filter(None, [take_offer(self._session, self._offers[name], name)])
+                yield from filter(None, [extract(self._session, self._offers[name], name)])
         if unit.library is not None:
             self._table.add_definitions(unit)

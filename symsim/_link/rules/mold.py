@@ -10,13 +10,13 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 
 from symsim._link.job import Input
-from symsim._link.rules.offers import (
-    Offer,
+from symsim._link.rules.lazy_symbols import (
+    LazySymbol,
+    extract,
     is_lazy,
-    list_offers,
+    list_lazy_symbols,
     open_eager,
     settle_shared,
-    take_offer,
 )
 from symsim._link.session import Session, Source
 from symsim._link.table import Unit
@@ -37,7 +37,7 @@ def link_as_mold(session: Session, sources: Iterable[Source]) -> None:
 class _Linker:
     def __init__(self, session: Session) -> None:
         self._session, self._table = session, session.table
-        self._offers: dict[str, list[Offer]] = {}
+        self._offers: dict[str, list[LazySymbol]] = {}
         self._places: dict[Input, int] = {}
         self._named: dict[str, Input] = {}
         self._objects: list[Unit] = []
@@ -56,7 +56,7 @@ class _Linker:
                 else:
                     self.libraries.setdefault(unit.soname, unit)
         else:
-            for name, offer in list_offers(self._session, source):
+            for name, offer in list_lazy_symbols(self._session, source):
                 self._offers.setdefault(name, []).append(offer)
 
     def mark_live(self) -> None:
@@ -98,7 +98,7 @@ class _Linker:
         return [*unit.library.references] if unit.library else [*commons, *names]
 
     def _choose(self, name: str) -> Unit | None:
-        choices: list[tuple[int, int, Offer | Unit]] = [
+        choices: list[tuple[int, int, LazySymbol | Unit]] = [
             (self._strength(offer, name), self._places[offer.source.input], offer)
             for offer in self._offers.get(name, ())
         ]
@@ -116,12 +116,12 @@ class _Linker:
         strength, _, best = min(choices, key=lambda choice: choice[:2])
         if strength == _COMMON and self._table.is_common(name):
             return None
-        return best if isinstance(best, Unit) else take_offer(self._session, best, name)
+        return best if isinstance(best, Unit) else extract(self._session, best, name)
 
-    def _strength(self, offer: Offer, name: str) -> int:
+    def _strength(self, offer: LazySymbol, name: str) -> int:
         with self._session.reading(offer.source.path):
-            facts = self._session.shelf.object(offer.source.path, offer.offset)[1]
-            entry = self._session.shelf.definitions(facts).get(name)
+            facts = self._session.cache.object(offer.source.path, offer.offset)[1]
+            entry = self._session.cache.definitions(facts).get(name)
             if entry and entry.section == COMMON:
                 return _COMMON
             return _WEAK if entry and entry.binding == "weak" else _STRONG

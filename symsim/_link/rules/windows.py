@@ -15,7 +15,7 @@ from symsim._formats.response_file import split_windows
 from symsim._link.job import Job, Root
 from symsim._link.line.msvc_options import library_key, read_directives
 from symsim._link.rules import windows_names
-from symsim._link.rules.offers import Offer, list_offers, open_eager, take_offer
+from symsim._link.rules.lazy_symbols import LazySymbol, extract, list_lazy_symbols, open_eager
 from symsim._link.rules.windows_search import WindowsFinder
 from symsim._link.session import Disagreement, Session, Source
 from symsim._link.table import Unit
@@ -32,7 +32,7 @@ class _Linker:
         self._is_lld = session.job.linker == "lld-link"
         self._finder = WindowsFinder(session)
         self._queue: deque[Source | Unit] = deque()
-        self._offers: dict[str, list[Offer]] = {}
+        self._offers: dict[str, list[LazySymbol]] = {}
         self._places: dict[str, int] = {}
         self._asked: set[str] = set()
         self._agreed: dict[str, tuple[str, Unit | None]] = {}
@@ -69,7 +69,7 @@ class _Linker:
 
     def _offer(self, source: Source) -> None:
         self._places[source.path] = len(self._places)
-        for name, offer in list_offers(self._session, source):
+        for name, offer in list_lazy_symbols(self._session, source):
             self._offers.setdefault(name, []).append(offer)
             if self._table.is_undefined(name):
                 self._pull(name, None)
@@ -84,7 +84,7 @@ class _Linker:
         if not self._is_lld and user is not None and user.path in self._places:
             places = [self._places[offer.source.path] for offer in offers]
             start = bisect.bisect_left(places, self._places[user.path]) % len(offers)
-        unit = take_offer(self._session, offers[start], name)
+        unit = extract(self._session, offers[start], name)
         if unit is not None:
             self._queue.append(unit)
             if not self._is_lld:  # it defines its other names before any further search

@@ -53,12 +53,12 @@ def export_roots(session: Session, text: str, unit: Unit | None) -> list[Root]:
 def def_file_roots(session: Session, name: str) -> list[Root]:
     """Record the exports of a .def file, and return the symbols that they need."""
     path = session.paths.locate(name)
-    if not session.shelf.files.exists(path):
+    if not session.cache.files.exists(path):
         item = Input(name=name, word=Word(name))
         session.lookups.append(Lookup(input=item, path=None, names=(path,)))
         return []
     with session.reading(path):
-        exports = parse_def(decode_text(session.shelf.files.read_bytes(path), path), path).exports
+        exports = parse_def(decode_text(session.cache.files.read_bytes(path), path), path).exports
         return [r for e in exports for r in _export(session, e.name, e.internal, base_name(path))]
     return []
 

@@ -54,7 +54,7 @@ class WindowsFinder:
         session.lookups.append(lookup)
         if lookup.path is not None:
             with session.reading(lookup.path):
-                return self._admit(Source(item, lookup.path, session.shelf.kind(lookup.path)))
+                return self._admit(Source(item, lookup.path, session.cache.kind(lookup.path)))
         return None
 
     def _is_elsewhere(self, item: Input) -> bool:
@@ -64,7 +64,7 @@ class WindowsFinder:
 
     def _admit(self, source: Source) -> Source | None:
         session = self._session
-        first = self._first.setdefault(session.shelf.files.real_path(source.path), source)
+        first = self._first.setdefault(session.cache.files.real_path(source.path), source)
         if first is not source:
             if source.kind == "object":
                 session.repeats.append((first, source))

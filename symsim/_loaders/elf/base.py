@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import Self
 
 from symsim._fs.system import System, files_of
-from symsim._loaders.elf.ledger import ElfGroup, Found, Ledger, Mapped
+from symsim._loaders.elf.step_log import ElfGroup, Found, Mapped, StepLog
 from symsim._loaders.simulation import BARE_PROGRAM, Loader
 from symsim._model.elf import ElfBinary
 from symsim._model.errors import SymsimError
@@ -56,11 +56,11 @@ class ElfLoader(Loader):
         self._failed_states: dict[int, ElfLoader] = {}
 
     @abc.abstractmethod
-    def _start(self, ledger: Ledger) -> None:
+    def _start(self, step_log: StepLog) -> None:
         """Load and bind the program and all that it needs."""
 
     @abc.abstractmethod
-    def _open(self, call: Open, ledger: Ledger) -> None:
+    def _open(self, call: Open, step_log: StepLog) -> None:
         """Carry out a dlopen."""
 
     @abc.abstractmethod
@@ -73,20 +73,20 @@ class ElfLoader(Loader):
 
     def start(self) -> LinkMap:
         """Start the program. This is the only call that changes the state."""
-        ledger = Ledger(self.files, 0, LinkMap())
+        step_log = StepLog(self.files, 0, LinkMap())
         name = self.program.binary.interpreter
         if name is not None and self._interpreter_search is not None:
-            ledger.request(
+            step_log.request(
                 self.program, name, "interpreter", self.interpreter, self._interpreter_search
             )
         if self.secure and self.system.secure is None and self._secure_mode_matters():
-            ledger.assumptions.append(
+            step_log.assumptions.append(
                 f"{self.program.path} is set-id or has capabilities: it is taken to be started by "
                 "an ordinary user, so in the loader's secure mode"
             )
-        self._start(ledger)
+        self._start(step_log)
         self.at_start = frozenset(self.objects)
-        return self._close(ledger, self.objects)
+        return self._close(step_log, self.objects)
 
     def apply(self, step: Step, number: int, so_far: LinkMap) -> tuple[Loader, LinkMap]:
         if not isinstance(step, Open) or step.flags:
@@ -94,20 +94,20 @@ class ElfLoader(Loader):
                 f"{self.program.path}: DLL folders and LoadLibrary flags are for Windows programs"
             )
         after = self._fork()
-        ledger = Ledger(self.files, number, so_far)
-        after._open(step, ledger)
+        step_log = StepLog(self.files, number, so_far)
+        after._open(step, step_log)
         new = after.objects[len(self.objects) :]
-        link_map = after._close(ledger, new)
-        if not ledger.failed:
+        link_map = after._close(step_log, new)
+        if not step_log.failed:
             return after, link_map
         unloaded = self._fork()  # a failed dlopen takes back what it did
         unloaded._by_index += new
         unloaded._failed_states[number] = after
         return unloaded, link_map
 
-    def _close(self, ledger: Ledger, new: Sequence[Mapped]) -> LinkMap:
+    def _close(self, step_log: StepLog, new: Sequence[Mapped]) -> LinkMap:
         self._by_index += new
-        link_map = ledger.close(new)
+        link_map = step_log.close(new)
         self.waiting = [group for group in self.waiting if group not in link_map.withdrawn]
         self.waiting += [
             g for g in link_map.groups if g.lazy and not g.provider and isinstance(g, ElfGroup)

@@ -9,7 +9,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterable, Iterator, Sequence, Set
 
-from symsim._loaders.elf.ledger import Mapped
+from symsim._loaders.elf.step_log import Mapped
 
 _SHORT_SCOPE = 12  # up to here, asking every object is cheaper than the index
 

@@ -7,8 +7,8 @@ import attrs
 from symsim._formats.binaries import read_binary
 from symsim._fs.system import System, files_of
 from symsim._loaders.elf.base import ElfLoader, absolute
-from symsim._loaders.elf.ledger import Found
 from symsim._loaders.elf.platforms import describe_platform, glibc_interpreters, musl_interpreter
+from symsim._loaders.elf.step_log import Found
 from symsim._loaders.glibc.loader import GlibcLoader
 from symsim._loaders.musl.loader import MuslLoader
 from symsim._loaders.simulation import BARE_PROGRAM, Loader

@@ -13,8 +13,8 @@ from collections.abc import Iterable, Iterator, Mapping, MutableMapping, Set
 
 import attrs
 
-from symsim._loaders.elf.ledger import Lookup, Mapped
 from symsim._loaders.elf.scope import Scope
+from symsim._loaders.elf.step_log import Lookup, Mapped
 from symsim._loaders.glibc.matching import answered_with, find_row, is_plt_class, offers_of
 from symsim._loaders.glibc.profile import Profile
 from symsim._loaders.glibc.versions import Names

@@ -12,8 +12,8 @@ from collections.abc import Iterator, Sequence
 
 from symsim._fs.system import System
 from symsim._loaders.elf.base import ElfLoader
-from symsim._loaders.elf.ledger import Found, Ledger, Mapped
 from symsim._loaders.elf.scope import Scope
+from symsim._loaders.elf.step_log import Found, Mapped, StepLog
 from symsim._loaders.glibc import refusals, static_tls
 from symsim._loaders.glibc.binding import Binder, UniqueEntry
 from symsim._loaders.glibc.hwcaps import find_capabilities
@@ -65,37 +65,37 @@ class GlibcLoader(ElfLoader):
         name = self.tokens.expand(dependency.name, requester)
         return self.search.survey(name, requester) if name else ()
 
-    def _start(self, ledger: Ledger) -> None:
+    def _start(self, step_log: StepLog) -> None:
         program = self.program
         if program.binary.soname:
             self.by_name[program.binary.soname] = program
         if self.interpreter:
             self._register(self.interpreter, self.interpreter.binary.soname or "")
-        preloads = (self._request(program, name, "preload", ledger) for name in self._preloads())
+        preloads = (self._request(program, name, "preload", step_log) for name in self._preloads())
         roots = list(dict.fromkeys([program, *filter(None, preloads)]))
-        self.global_scope = self._load_tree(roots, ledger)
+        self.global_scope = self._load_tree(roots, step_log)
         self.objects = list(dict.fromkeys([program, *self.global_scope]))
         self.tls = static_tls.lay_out(self.objects, self.profile, self.tunables)
         self.stack_is_executable |= any(
             refusals.wants_executable_stack(mapped.binary) for mapped in self.objects
         )
         if self.profile.version >= (2, 41) and self.tunables.get("glibc.rtld.execstack") == "0":
-            refusals.refuse_executable_stacks(self.objects, ledger)
-        self._link(self.objects, self.objects, ledger, lazy=True)
+            refusals.refuse_executable_stacks(self.objects, step_log)
+        self._link(self.objects, self.objects, step_log, lazy=True)
         if program.binary.interpreter or program.assumed:
-            ledger.assumptions += self.profile.assumptions
-            ledger.assumptions += filter(None, [self.search.cache_assumption])
+            step_log.assumptions += self.profile.assumptions
+            step_log.assumptions += filter(None, [self.search.cache_assumption])
         if self.env.get("LD_AUDIT"):
-            ledger.assumptions.append("the auditors in LD_AUDIT change no search and no binding")
+            step_log.assumptions.append("the auditors in LD_AUDIT change no search and no binding")
 
-    def _open(self, call: Open, ledger: Ledger) -> None:
+    def _open(self, call: Open, step_log: StepLog) -> None:
         caller, known = self.caller_of(call), len(self.objects)
         if call.noload and self._find_loaded(call.name, caller) is None:
             return
-        root = self._request(caller, call.name, "open", ledger) if call.name else self.program
+        root = self._request(caller, call.name, "open", step_log) if call.name else self.program
         if root is None:
             return
-        tree = self._load_tree([root], ledger)
+        tree = self._load_tree([root], step_log)
         fresh = set(self.objects[known:])
         new = self.objects[known:] = [mapped for mapped in tree if mapped in fresh]
         for mapped in tree:
@@ -105,15 +105,15 @@ class GlibcLoader(ElfLoader):
         if call.deepbind:
             self.deep.update(new)
         for mapped in new:
-            refusals.check_opened(mapped, ledger)
+            refusals.check_opened(mapped, step_log)
         if self.profile.version >= (2, 41) and not self.stack_is_executable:
-            refusals.refuse_executable_stacks(new, ledger)
-        self._link([root, *(m for m in tree if m is not root)], new, ledger, lazy=call.lazy)
-        if ledger.failed:
+            refusals.refuse_executable_stacks(new, step_log)
+        self._link([root, *(m for m in tree if m is not root)], new, step_log, lazy=call.lazy)
+        if step_log.failed:
             return
         if call.scope == "global":
             self.global_scope = list(dict.fromkeys([*self.global_scope, *tree]))
-        self._retry_waiting_calls(tree, ledger)
+        self._retry_waiting_calls(tree, step_log)
 
     def _offered_by(self, binary: ElfBinary) -> frozenset[str]:
         return offers_of(binary)[1].names
@@ -145,7 +145,7 @@ class GlibcLoader(ElfLoader):
             return
         yield from re.findall(r"[^: \t\n]+", re.sub(r"#.*", "", text))
 
-    def _load_tree(self, roots: Sequence[Mapped], ledger: Ledger) -> list[Mapped]:
+    def _load_tree(self, roots: Sequence[Mapped], step_log: StepLog) -> list[Mapped]:
         """Map all that the roots need, breadth first, and list it (_dl_map_object_deps)."""
         order = list(roots)
         listed, done = set(order), set()
@@ -156,7 +156,7 @@ class GlibcLoader(ElfLoader):
                 position += 1
                 continue
             done.add(current)
-            for kind, target in self._requests_of(current, ledger):
+            for kind, target in self._requests_of(current, step_log):
                 if kind == "needed":
                     if target not in listed:
                         order.append(target)
@@ -167,18 +167,20 @@ class GlibcLoader(ElfLoader):
                 listed.add(target)
         return order
 
-    def _requests_of(self, mapped: Mapped, ledger: Ledger) -> list[tuple[DependencyKind, Mapped]]:
+    def _requests_of(
+        self, mapped: Mapped, step_log: StepLog
+    ) -> list[tuple[DependencyKind, Mapped]]:
         if mapped not in self.requests:
             answers: list[tuple[DependencyKind, Mapped]] = []
             for kind, name in mapped.binary.requests:
-                if target := self._request(mapped, name, kind, ledger):
+                if target := self._request(mapped, name, kind, step_log):
                     answers.append((kind, target))
             self.requests[mapped] = answers
             self.needs[mapped] = tuple(target for _, target in answers)
         return self.requests[mapped]
 
     def _request(
-        self, requester: Mapped, name: str, kind: DependencyKind, ledger: Ledger
+        self, requester: Mapped, name: str, kind: DependencyKind, step_log: StepLog
     ) -> Mapped | None:
         """Answer one request: with an object that has the name, or else by a search."""
         wanted = self._expand(name, requester, kind)
@@ -195,11 +197,11 @@ class GlibcLoader(ElfLoader):
                     found.binary, requester, inherit=kind != "open"
                 )
             if self.cpu.assumption and self.search.depends_on_cpu(found.attempts):
-                ledger.assumptions.append(self.cpu.assumption)
+                step_log.assumptions.append(self.cpu.assumption)
         if provider is not None and wanted is not None:
             self._register(provider, wanted)
             self.admit(provider)
-        ledger.request(requester, name, kind, provider, found)
+        step_log.request(requester, name, kind, provider, found)
         return provider
 
     def _expand(self, name: str, requester: Mapped, kind: DependencyKind) -> str | None:
@@ -228,26 +230,26 @@ class GlibcLoader(ElfLoader):
         return self.by_identity.get(self.identity(binary.path)) if binary else None
 
     def _link(
-        self, tree: Sequence[Mapped], new: Sequence[Mapped], ledger: Ledger, *, lazy: bool
+        self, tree: Sequence[Mapped], new: Sequence[Mapped], step_log: StepLog, *, lazy: bool
     ) -> None:
         """Check and relocate the new objects of a tree. An object is relocated only once."""
         if not new:
             return
         for mapped in new:
-            check_versions(mapped, self._called, ledger)
-            refusals.check_object(mapped, self.profile, self.cpu, ledger)
+            check_versions(mapped, self._called, step_log)
+            refusals.check_object(mapped, self.profile, self.cpu, step_log)
         lazy = lazy and not self.env.get("LD_BIND_NOW")
         scope, fresh = Scope.for_users(self._shared_scope(new[0]), new), set(new)
         for mapped in self._relocation_order(tree):
             if mapped not in fresh or mapped is self.interpreter:  # ld.so has relocated itself
                 continue
             lookups = self._binder(mapped, scope).bind_all(lazy=lazy and not mapped.binary.bind_now)
-            ledger.bind(lookups)
-            check_version_tables(lookups, self._called, self.profile, ledger)
+            step_log.bind(lookups)
+            check_version_tables(lookups, self._called, self.profile, step_log)
             if mapped is self.program and self.profile.checks_indirect_access:
-                refusals.check_stand_ins(lookups, ledger)
-            if ledger.step:
-                self.tls = static_tls.reserve(self.tls, mapped, lookups, fresh, ledger)
+                refusals.check_stand_ins(lookups, step_log)
+            if step_log.step:
+                self.tls = static_tls.reserve(self.tls, mapped, lookups, fresh, step_log)
 
     def _relocation_order(self, tree: Sequence[Mapped]) -> list[Mapped]:
         older_sort = self.tunables.get("glibc.rtld.dynamic_sort") == "1"
@@ -258,7 +260,7 @@ class GlibcLoader(ElfLoader):
             libc_first=self.profile.version >= (2, 39),
         )
 
-    def _retry_waiting_calls(self, tree: Sequence[Mapped], ledger: Ledger) -> None:
+    def _retry_waiting_calls(self, tree: Sequence[Mapped], step_log: StepLog) -> None:
         """Let a call that has not been made yet see the scopes that a tree has joined."""
         for old in self.waiting:
             if all(mapped.offered.isdisjoint(old.names) for mapped in tree):
@@ -267,7 +269,7 @@ class GlibcLoader(ElfLoader):
             binder = self._binder(importer, Scope(self._shared_scope(importer), [old.names]))
             lookups = binder.bind(old.lookup.references, old.names, lazy=True)
             if any(lookup.provider for lookup in lookups):
-                ledger.bind(lookups, replacing=old)
+                step_log.bind(lookups, replacing=old)
 
     def _binder(self, importer: Mapped, scope: Scope) -> Binder:
         return Binder(

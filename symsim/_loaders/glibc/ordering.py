@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from symsim._loaders.elf.ledger import Mapped
+from symsim._loaders.elf.step_log import Mapped
 
 MAX_SORT_STEPS = 2_000_000  # the older sort is cubic on cycles; past this the newer one stands in
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from symsim._loaders.elf.ledger import Ledger, Lookup, Mapped
+from symsim._loaders.elf.step_log import Lookup, Mapped, StepLog
 from symsim._loaders.glibc.hwcaps import Capabilities
 from symsim._loaders.glibc.matching import find_row
 from symsim._loaders.glibc.profile import Profile
@@ -23,45 +23,45 @@ def wants_executable_stack(binary: ElfBinary) -> bool:
     return binary.executable_stack
 
 
-def check_object(mapped: Mapped, profile: Profile, cpu: Capabilities, ledger: Ledger) -> None:
+def check_object(mapped: Mapped, profile: Profile, cpu: Capabilities, step_log: StepLog) -> None:
     """Apply the checks that hold at start-up and for dlopen alike."""
     binary = mapped.binary
     if profile.checks_isa_level and binary.isa_level > 1:
         if cpu.assumption:
-            ledger.assumptions.append(cpu.assumption)
+            step_log.assumptions.append(cpu.assumption)
         if cpu.isa_level is not None and binary.isa_level > cpu.isa_level:
             reason = f"it needs an x86-64-v{binary.isa_level} CPU, and this is v{cpu.isa_level}"
             error = f"{mapped.path}: CPU ISA level is lower than required"
-            ledger.refuse(mapped, "isa-level", reason, error)
+            step_log.refuse(mapped, "isa-level", reason, error)
     if binary.has_relr and not any(need.name == _RELR_MARKER for need in binary.version_needs):
         uses_libc = any(name.startswith("libc.so.") for name in binary.needed)
         if not profile.supports_relr:
             reason = "it has packed relocations (DT_RELR), which need glibc 2.36"
-            ledger.refuse(mapped, "relr", reason, "Segmentation fault")
+            step_log.refuse(mapped, "relr", reason, "Segmentation fault")
         elif profile.requires_relr_marker and uses_libc and binary.version_needs:
             reason = f"it has packed relocations (DT_RELR), but does not ask for {_RELR_MARKER}"
             error = f"{mapped.path}: DT_RELR without {_RELR_MARKER} dependency"
-            ledger.refuse(mapped, "relr", reason, error)
+            step_log.refuse(mapped, "relr", reason, error)
 
 
-def check_opened(mapped: Mapped, ledger: Ledger) -> None:
+def check_opened(mapped: Mapped, step_log: StepLog) -> None:
     """Refuse an object that may be loaded only at start-up."""
     if mapped.binary.no_open:
         error = f"{mapped.path}: shared object cannot be dlopen()ed"
-        ledger.refuse(mapped, "no-open", "it was linked with -z nodlopen", error)
+        step_log.refuse(mapped, "no-open", "it was linked with -z nodlopen", error)
 
 
-def refuse_executable_stacks(objects: Sequence[Mapped], ledger: Ledger) -> None:
+def refuse_executable_stacks(objects: Sequence[Mapped], step_log: StepLog) -> None:
     """Refuse the objects that want an executable stack, where the loader will not grant one."""
-    why = "dlopen no longer grants from glibc 2.41" if ledger.step else "GLIBC_TUNABLES forbids"
+    why = "dlopen no longer grants from glibc 2.41" if step_log.step else "GLIBC_TUNABLES forbids"
     for mapped in objects:
         if wants_executable_stack(mapped.binary):
             reason = f"it asks for an executable stack, which {why}"
             error = f"{mapped.path}: cannot enable executable stack as shared object requires"
-            ledger.refuse(mapped, "executable-stack", reason, error)
+            step_log.refuse(mapped, "executable-stack", reason, error)
 
 
-def check_stand_ins(lookups: Sequence[Lookup], ledger: Ledger) -> None:
+def check_stand_ins(lookups: Sequence[Lookup], step_log: StepLog) -> None:
     """Refuse a program's copy or canonical PLT entry for a protected symbol, if that is forbidden.
 
     This is _dl_check_protected_symbol. A library forbids it by -mno-direct-extern-access.
@@ -85,4 +85,4 @@ def check_stand_ins(lookups: Sequence[Lookup], ledger: Ledger) -> None:
                 "compile the program with -fPIC"
             )
             error = f"{provider.path}: error due to GNU_PROPERTY_1_NEEDED_INDIRECT_EXTERN_ACCESS"
-            ledger.refuse(provider, "protected-copy", reason, error, protected)
+            step_log.refuse(provider, "protected-copy", reason, error, protected)

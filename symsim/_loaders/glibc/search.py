@@ -17,7 +17,7 @@ from typing import NamedTuple
 from symsim._formats.ld_cache import LdCache
 from symsim._fs.system import System, files_of
 from symsim._loaders.elf.base import absolute
-from symsim._loaders.elf.ledger import Found, Mapped
+from symsim._loaders.elf.step_log import Found, Mapped
 from symsim._loaders.glibc.cache import cached_paths, read_cache
 from symsim._loaders.glibc.candidates import Verdict, judge_contents, judge_header
 from symsim._loaders.glibc.hwcaps import Capabilities

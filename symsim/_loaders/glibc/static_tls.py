@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence, Set
 
 import attrs
 
-from symsim._loaders.elf.ledger import Ledger, Lookup, Mapped
+from symsim._loaders.elf.step_log import Lookup, Mapped, StepLog
 from symsim._loaders.glibc.profile import Profile
 from symsim._model.elf import TlsSegment
 
@@ -103,7 +103,7 @@ def reserve(
     importer: Mapped,
     lookups: Sequence[Lookup],
     new: Set[Mapped],
-    ledger: Ledger,
+    step_log: StepLog,
 ) -> StaticTls:
     """Make room for the TLS that an opened object reaches at a fixed offset."""
     wanted = [(importer, access) for access in sorted(importer.binary.symbols.own_tls_access)]
@@ -126,10 +126,10 @@ def reserve(
                 "library opened at run time"
             )
             error = f"{definer.path}: cannot allocate memory in static TLS block"
-            ledger.refuse(definer, "static-tls", reason, error)
+            step_log.refuse(definer, "static-tls", reason, error)
             larger = attrs.evolve(block, holders=block.holders | {definer})  # say it once
         elif access == "static" and definer not in new:
-            ledger.assumptions.append(
+            step_log.assumptions.append(
                 f"no thread has used the thread-local data of {definer.path} before "
                 f"{importer.path} is opened; if one has, static TLS cannot be allocated for it"
             )

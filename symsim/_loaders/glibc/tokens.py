@@ -7,7 +7,7 @@ import re
 
 import attrs
 
-from symsim._loaders.elf.ledger import Mapped
+from symsim._loaders.elf.step_log import Mapped
 
 _TOKEN = re.compile(r"\$(?:\{(ORIGIN|LIB|PLATFORM)\}|(ORIGIN|LIB|PLATFORM)(?![A-Za-z0-9_]))")
 

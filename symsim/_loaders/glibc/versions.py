@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from symsim._loaders.elf.ledger import Ledger, Lookup, Mapped
+from symsim._loaders.elf.step_log import Lookup, Mapped, StepLog
 from symsim._loaders.glibc.profile import Profile
 
 Names = Callable[[str], Mapped | None]
@@ -12,14 +12,14 @@ Names = Callable[[str], Mapped | None]
 _INCONSISTENT = "Inconsistency detected by ld.so: "
 
 
-def check_versions(importer: Mapped, called: Names, ledger: Ledger) -> None:
+def check_versions(importer: Mapped, called: Names, step_log: StepLog) -> None:
     """Record each version that is missing. It is fatal even if another file has the symbols.
 
     ``called`` finds an object by a name that it was requested by.
     """
     defined: dict[Mapped, frozenset[str]] = {}
     for need in importer.binary.version_needs:
-        if need.library in ledger.unanswered:
+        if need.library in step_log.unanswered:
             continue
         provider = called(need.library)
         if provider is not None and provider not in defined:
@@ -34,11 +34,11 @@ def check_versions(importer: Mapped, called: Names, ledger: Ledger) -> None:
             error, fatal = f"{provider.path}: {what} `{need.name}' not found {user}", not need.weak
         else:
             continue
-        ledger.lack_version(importer, need.library, provider, need.name, error, fatal=fatal)
+        step_log.lack_version(importer, need.library, provider, need.name, error, fatal=fatal)
 
 
 def check_version_tables(
-    lookups: Sequence[Lookup], called: Names, profile: Profile, ledger: Ledger
+    lookups: Sequence[Lookup], called: Names, profile: Profile, step_log: StepLog
 ) -> None:
     """Record check_match's assertion: the named file has the symbol, but no version table."""
     if not profile.asserts_on_missing_version_table:
@@ -49,7 +49,7 @@ def check_version_tables(
             continue
         if version and version.library and called(version.library) is provider:
             error = _INCONSISTENT + "check_match: Assertion `version->filename == NULL ...' failed!"
-            ledger.lack_version(
+            step_log.lack_version(
                 lookup.importer,
                 version.library,
                 provider,

@@ -9,8 +9,8 @@ from __future__ import annotations
 import weakref
 from collections.abc import Set
 
-from symsim._loaders.elf.ledger import Lookup, Mapped
 from symsim._loaders.elf.scope import Scope
+from symsim._loaders.elf.step_log import Lookup, Mapped
 from symsim._model.elf import ElfBinary
 from symsim._model.elf_symbols import (
     STB_WEAK,

@@ -12,8 +12,8 @@ from collections.abc import Sequence
 
 from symsim._fs.system import System
 from symsim._loaders.elf.base import ElfLoader
-from symsim._loaders.elf.ledger import Found, Ledger, Lookup, Mapped
 from symsim._loaders.elf.scope import Scope
+from symsim._loaders.elf.step_log import Found, Lookup, Mapped, StepLog
 from symsim._loaders.musl.binding import bind, offered_names
 from symsim._loaders.musl.search import Search
 from symsim._model.elf import ElfBinary
@@ -41,35 +41,35 @@ class MuslLoader(ElfLoader):
         requester = self._asker(self.mapped(dependency.requester), dependency.kind)
         return self.search.survey(dependency.name, requester)
 
-    def _start(self, ledger: Ledger) -> None:
+    def _start(self, step_log: StepLog) -> None:
         program = self.program
         if self.interpreter:
             self.by_identity[self.identity(self.interpreter.path)] = self.interpreter
         if not self.secure and (program.binary.interpreter or program.assumed):
             for name in re.findall(r"[^\s:]+", self.system.env.get("LD_PRELOAD", "")):
-                self._request(program, name, "preload", ledger)
-        self.global_scope = self._load_tree(self.objects, ledger)
-        self._link(self.objects, ledger, lazy=False)
+                self._request(program, name, "preload", step_log)
+        self.global_scope = self._load_tree(self.objects, step_log)
+        self._link(self.objects, step_log, lazy=False)
 
-    def _open(self, call: Open, ledger: Ledger) -> None:
+    def _open(self, call: Open, step_log: StepLog) -> None:
         known = len(self.objects)
         if call.noload and not self._is_loaded(call.name):
             return
         caller = self.caller_of(call)
-        root = self._request(caller, call.name, "open", ledger) if call.name else self.program
+        root = self._request(caller, call.name, "open", step_log) if call.name else self.program
         if root is None:
             return
-        tree = self._load_tree([root], ledger)
+        tree = self._load_tree([root], step_log)
         new = self.objects[known:]
         self.trees.update(dict.fromkeys(new, (tree,)))
-        self._link(new, ledger, lazy=call.lazy)
-        if ledger.failed:
+        self._link(new, step_log, lazy=call.lazy)
+        if step_log.failed:
             return
         if call.scope == "global":
             self.global_scope = list(dict.fromkeys([*self.global_scope, *tree]))
-        self._retry_waiting(ledger)
+        self._retry_waiting(step_log)
 
-    def _retry_waiting(self, ledger: Ledger) -> None:
+    def _retry_waiting(self, step_log: StepLog) -> None:
         """Bind deferred references against the global scope (redo_lazy_relocs)."""
         scope = Scope(self.global_scope, (old.names for old in self.waiting))
         for old in self.waiting:
@@ -78,9 +78,9 @@ class MuslLoader(ElfLoader):
             supplied = sorted(name for x in lookups if x.provider for name in x.names)
             if supplied and references.access == "got" and importer.binary.has_relro:
                 reason = "musl binds its deferred references only after they have become read-only"
-                ledger.refuse(importer, "late-binding", reason, "Segmentation fault", supplied)
+                step_log.refuse(importer, "late-binding", reason, "Segmentation fault", supplied)
             elif supplied:
-                ledger.bind(lookups, replacing=old)
+                step_log.bind(lookups, replacing=old)
 
     def _offered_by(self, binary: ElfBinary) -> frozenset[str]:
         return offered_names(binary)[1]
@@ -89,13 +89,13 @@ class MuslLoader(ElfLoader):
         opened = (m for tree in self.trees.get(mapped, ()) for m in tree)
         return list(dict.fromkeys([*self.global_scope, *opened]))
 
-    def _load_tree(self, roots: Sequence[Mapped], ledger: Ledger) -> list[Mapped]:
+    def _load_tree(self, roots: Sequence[Mapped], step_log: StepLog) -> list[Mapped]:
         order = list(roots)
         listed = set(order)
         for current in order:
             if current not in self.needs:
                 names = [name for kind, name in current.binary.requests if kind == "needed"]
-                answers = [self._request(current, name, "needed", ledger) for name in names]
+                answers = [self._request(current, name, "needed", step_log) for name in names]
                 self.needs[current] = tuple(dict.fromkeys(filter(None, answers)))
             order += [need for need in self.needs[current] if need not in listed]
             listed.update(self.needs[current])
@@ -106,7 +106,7 @@ class MuslLoader(ElfLoader):
         return {"preload": None, "open": self.program}.get(kind, requester)
 
     def _request(
-        self, requester: Mapped, name: str, kind: DependencyKind, ledger: Ledger
+        self, requester: Mapped, name: str, kind: DependencyKind, step_log: StepLog
     ) -> Mapped | None:
         found = None
         provider = self.interpreter if _RESERVED.match(name) else self.by_name.get(name)
@@ -120,7 +120,7 @@ class MuslLoader(ElfLoader):
                     self.by_name.setdefault(posixpath.basename(provider.path), provider)
         if provider is not None:
             self.admit(provider)
-        ledger.request(requester, name, kind, provider, found)
+        step_log.request(requester, name, kind, provider, found)
         return provider
 
     def _adopt(self, binary: ElfBinary, requester: Mapped, asker: Mapped | None) -> Mapped:
@@ -138,7 +138,7 @@ class MuslLoader(ElfLoader):
         binary = self.search.find(name, self.program).binary
         return binary is not None and self.identity(binary.path) in self.by_identity
 
-    def _link(self, new: Sequence[Mapped], ledger: Ledger, *, lazy: bool) -> None:
+    def _link(self, new: Sequence[Mapped], step_log: StepLog, *, lazy: bool) -> None:
         if not new:
             return
         scope = Scope.for_users(self._scope_of(new[0]), new)
@@ -150,16 +150,16 @@ class MuslLoader(ElfLoader):
                 for references in mapped.binary.symbols.references
                 for lookup in bind(mapped, references, references.names, scope, may_wait=may_wait)
             ]
-            ledger.bind(lookups)
+            step_log.bind(lookups)
             definers.update(dict.fromkeys(self._static_tls_definers(mapped, lookups)))
             if mapped.binary.has_relr and not self._supports_relr():
                 reason = "it has packed relocations (DT_RELR), which need musl 1.2.4"
-                ledger.refuse(mapped, "relr", reason, "Segmentation fault")
-        for definer in definers if ledger.step else ():
+                step_log.refuse(mapped, "relr", reason, "Segmentation fault")
+        for definer in definers if step_log.step else ():
             if definer not in self.at_start:
                 reason = "it needs static TLS, which musl gives to no library opened at run time"
                 error = f"initial-exec TLS resolves to dynamic definition in {definer.path}"
-                ledger.refuse(definer, "static-tls", reason, error)
+                step_log.refuse(definer, "static-tls", reason, error)
 
     def _static_tls_definers(self, mapped: Mapped, lookups: Sequence[Lookup]) -> list[Mapped]:
         own = [mapped] if "static" in mapped.binary.symbols.own_tls_access else []

@@ -13,8 +13,8 @@ from collections.abc import Iterator
 from symsim._formats.binaries import read_binary
 from symsim._fs.system import System, files_of
 from symsim._loaders.elf.base import absolute
-from symsim._loaders.elf.ledger import Found, Mapped
 from symsim._loaders.elf.platforms import describe_platform, musl_architecture
+from symsim._loaders.elf.step_log import Found, Mapped
 from symsim._model.elf import ElfBinary
 from symsim._model.errors import FileError
 from symsim._model.linkmap import Attempt, Outcome

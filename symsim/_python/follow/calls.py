@@ -19,7 +19,7 @@ from symsim._python.follow.values import (
     Instance,
     Method,
     Native,
-    OutOfFuelError,
+    OutOfStepsError,
     Record,
     Value,
 )
@@ -103,7 +103,7 @@ class Calls(Expressions):
         self.call_depth += 1
         try:
             return self._run(function, args, options, owner)
-        except OutOfFuelError:
+        except OutOfStepsError:
             if weight == LOADS and not function.scope.module.is_standard:
                 self.loads.cannot_read(f"{function.snippet.path}:{function.snippet.line()}")
             return UNKNOWN
@@ -133,11 +133,11 @@ class Calls(Expressions):
         text = function.snippet.text
         code = len(text) - sum(map(len, text.split('"""')[1::2]))
         if code // _CHARACTERS_A_STEP > self.fuel:
-            raise OutOfFuelError
+            raise OutOfStepsError
         self.spend(code // _CHARACTERS_A_STEP // 4)
         statements = parse(text)
         if statements is None:
-            raise OutOfFuelError
+            raise OutOfStepsError
         if statements and isinstance(statements[0], ast.FunctionDef):
             function.node = statements[0]
             return statements[0]

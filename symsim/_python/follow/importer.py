@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from symsim._model.errors import FileError
 from symsim._model.steps import Open
-from symsim._python.distributions import read_text
+from symsim._packages.distributions import read_text
 from symsim._python.extension_imports import PLAIN_NAMES, modules_named_in
 from symsim._python.finder import Finder, Spec, kind_of
 from symsim._python.follow import load_models

@@ -8,7 +8,7 @@ import posixpath
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from symsim._python.distributions import canonical_name
+from symsim._packages.distributions import canonical_name
 from symsim._python.follow import loads
 from symsim._python.follow.path_models import as_pathlib
 from symsim._python.follow.registry import CONSTANTS, FUNCTIONS, models

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from symsim._model.steps import AddDllDirectory, Open, SetDefaultDllDirectories, SetDllDirectory
+from symsim._packages.owners import find_distribution
 from symsim._python.follow import loads
 from symsim._python.follow.registry import CONSTANTS, FUNCTIONS, models
 from symsim._python.follow.values import (
@@ -21,7 +22,6 @@ from symsim._python.follow.values import (
     Value,
     is_unknown,
 )
-from symsim._python.owners import find_distribution
 
 if TYPE_CHECKING:
     from symsim._python.follow.state import State

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
-from symsim._python.distributions import read_text
+from symsim._packages.distributions import read_text
 from symsim._python.follow.registry import FUNCTIONS, models
 from symsim._python.follow.values import UNKNOWN, Native, RaisedError, Record, Value, compute
 

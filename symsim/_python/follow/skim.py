@@ -17,7 +17,7 @@ from symsim._python.follow.values import (
     Deferred,
     Frame,
     Function,
-    OutOfFuelError,
+    OutOfStepsError,
     Pending,
     RaisedError,
     Value,
@@ -85,7 +85,7 @@ class Skim(Statements):
             if body := len(snippet.text) <= _MAX_VALUE_TEXT and parse(snippet.text):
                 self.run_body(body, frame)
                 statement.results = frame.names
-        except (RaisedError, OutOfFuelError):
+        except (RaisedError, OutOfStepsError):
             pass
         finally:
             self.force_depth -= 1
@@ -125,7 +125,7 @@ class Skim(Statements):
             if error.is_about_loading and self.is_caught(error.kinds):
                 raise
             self.loads.fail(error, frame.module, max(error.doubt, saved[2]))
-        except (OutOfFuelError, RecursionError):
+        except (OutOfStepsError, RecursionError):
             frame.module.is_dynamic = True
             self.loads.cannot_read(frame.place())
         finally:

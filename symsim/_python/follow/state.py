@@ -20,7 +20,7 @@ from symsim._python.follow.values import (
     Method,
     Native,
     Opaque,
-    OutOfFuelError,
+    OutOfStepsError,
     PyModule,
     RaisedError,
     Record,
@@ -65,7 +65,7 @@ class State(abc.ABC):
         self.fuel -= steps
         self.steps_left -= steps
         if self.fuel < 0 or self.steps_left < 0:
-            raise OutOfFuelError
+            raise OutOfStepsError
 
     def is_caught(self, kinds: Sequence[str]) -> bool:
         return any(kind in guard for guard in self.guards for kind in kinds)

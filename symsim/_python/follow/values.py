@@ -196,7 +196,7 @@ class RaisedError(Exception):
         return bool(self.steps or self.absent or {"ImportError", "OSError"} & set(self.kinds))
 
 
-class OutOfFuelError(Exception):
+class OutOfStepsError(Exception):
     """The allowance of steps is spent."""
 
 

@@ -15,19 +15,19 @@ from symsim._model.binary import Binary
 from symsim._model.elf import ElfBinary
 from symsim._model.errors import FileError
 from symsim._model.phrases import listing
+from symsim._packages.distributions import distributions_in
+from symsim._packages.requirements import find_absent
 from symsim._python.discovery import active_pythons, pythons_of_version
-from symsim._python.distributions import distributions_in
 from symsim._python.finder import Finder, parse_tag, tag_of
 from symsim._python.imports import Environment
 from symsim._python.interpreter import OLDEST, Interpreter, extension_tag
-from symsim._python.requirements import find_absent
 from symsim._python.search_path import SITE, STDLIB, Entry, SearchPath, find_search_path
 from symsim._python.wheels import supply
-from symsim._python.wheels.stand_ins import StandIns, can_find, is_musl, start_platform
+from symsim._python.wheels.stub_libraries import StubLibraries, can_find, is_musl, start_platform
 from symsim._python.wheels.tags import Tags
 
 PREFIX = "/(wheels)"
-STAND_INS = "/(stand-ins)"
+STUBS = "/(stubs)"
 _USUAL_VERSION = (3, 12)  # for packages that fit any
 
 
@@ -54,7 +54,7 @@ class Stage:
             )
         if of_platform := [name for name in self.of_platform if name in requested]:
             yield f"the target system has {listing(of_platform, 6)}, and all that is needed of it"
-        if python.is_stand_in and not python.is_windows:
+        if python.is_stub and not python.is_windows:
             yield f"no {python.label} for these files is at hand, so Py* symbols are unchecked"
 
 
@@ -88,7 +88,7 @@ def stage_packages(
     binaries = _read_libraries(files, natives)
     if not binaries:
         return None
-    files.mount(STAND_INS)
+    files.mount(STUBS)
     system = vary(system, files=files)
     path = SearchPath(entries=(Entry(folder=site, origin=SITE),))
     if chosen is not None:
@@ -107,12 +107,12 @@ def stage_packages(
         system = attrs.evolve(system, env=system.env, host_dlls=(*system.host_dlls, *expected))
     else:
         made_up = [*of_platform, *expected]
-        stand_ins = StandIns(files, STAND_INS, elves)
+        stand_ins = StubLibraries(files, STUBS, elves)
         stand_ins.add_libraries(made_up)
         if python is wanted:
             python = attrs.evolve(python, program=stand_ins.add_python(platform, made_up))
         env = system.env if platform else {}  # this machine's variables mean nothing to another
-        searched = filter(None, (STAND_INS, env.get("LD_LIBRARY_PATH")))
+        searched = filter(None, (STUBS, env.get("LD_LIBRARY_PATH")))
         system = vary(system, env={**env, "LD_LIBRARY_PATH": ":".join(searched)})
     if site.startswith(PREFIX) and chosen is None:
         python = attrs.evolve(python, prefix=PREFIX, sees_base_packages=False)
@@ -166,7 +166,7 @@ def _wanted_python(
         prefix=site,
         base_prefix=site,
         tag=next(own, extension_tag(version, sample, flags)),
-        is_stand_in=True,
+        is_stub=True,
     )
 
 
@@ -187,7 +187,9 @@ def _fitting_python(
 def _absent_requirements(finder: Finder, site: str) -> list[str]:
     installed = list(finder.distributions())
     declarers = distributions_in(finder.files, site)
-    names = (name for each in declarers for name in find_absent(each, installed, finder.python))
+    names = (
+        name for each in declarers for name in find_absent(each, installed, finder.python.markers)
+    )
     return list(dict.fromkeys(names))
 
 

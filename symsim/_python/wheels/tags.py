@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import attrs
 
 from symsim._model.linkmap import base_name
-from symsim._python.distributions import canonical_name
+from symsim._packages.distributions import canonical_name
 
 _NAME = re.compile(r"(?i)([^-]+)-.+-([^-]+)-([^-]+)-([^-]+)\.whl")
 _PLATFORM = re.compile(r"(many|musl)?linux(?:_(\d{1,3})_(\d{1,3})|(\d{1,4}))?_(\w+)")

@@ -9,7 +9,7 @@ import attrs
 
 from symsim._fs.wheel import WheelFiles
 from symsim._model.findings import FIX, Finding, Report, make_report
-from symsim._python.wheels.staging import PREFIX, STAND_INS
+from symsim._python.wheels.staging import PREFIX, STUBS
 
 _STAGED = re.compile(re.escape(PREFIX) + r"[^\s,;:'\")]*")
 # A stand-in is made to fit, so nothing that is found against one says anything about the real file.
@@ -21,9 +21,9 @@ def name_members(report: Report, files: WheelFiles) -> Report:
     findings = [
         _reword(finding, files)
         for finding in report.findings
-        if finding.rule in _ABOUT_THE_USER or not any(STAND_INS in path for path in finding.paths)
+        if finding.rule in _ABOUT_THE_USER or not any(STUBS in path for path in finding.paths)
     ]
-    lines = (line for line in report.assumptions if STAND_INS not in line)
+    lines = (line for line in report.assumptions if STUBS not in line)
     return make_report(findings, (_shorten(line, files) for line in lines))
 
 
@@ -33,9 +33,9 @@ def _reword(finding: Finding, files: WheelFiles) -> Finding:
     return attrs.evolve(
         finding,
         message=_shorten(finding.message, files),
-        paths=tuple(dict.fromkeys(_origin(p, files) for p in finding.paths if STAND_INS not in p)),
-        evidence=tuple(_shorten(line, files) for line in finding.evidence if STAND_INS not in line),
-        hints=tuple(_shorten(hint, files) for hint in hints if STAND_INS not in hint),
+        paths=tuple(dict.fromkeys(_origin(p, files) for p in finding.paths if STUBS not in p)),
+        evidence=tuple(_shorten(line, files) for line in finding.evidence if STUBS not in line),
+        hints=tuple(_shorten(hint, files) for hint in hints if STUBS not in hint),
     )
 
 

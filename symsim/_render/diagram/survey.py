@@ -6,15 +6,15 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from symsim._checks.wording import describe_rule, is_refused
 from symsim._loaders.simulation import Simulation
 from symsim._model.findings import Report
 from symsim._model.linkmap import Attempt, Dependency, Module, base_name
-from symsim._python.owners import find_owner
+from symsim._packages.owners import find_owner
 from symsim._render.diagram.flows import Flow, find_flows
 from symsim._render.diagram.marks import mark_findings
 from symsim._render.diagram.values import PASSED_OVER, SYMBOLS, Diagram, Edge, Node, Status
 from symsim._render.terminal import printable
+from symsim._rules.wording import describe_rule, is_refused
 
 _SYSTEM_FILE = re.compile(
     r"(/usr)?/lib(32|64|x32)?(/[^/]+-linux-[^/]+)?/[^/]+"

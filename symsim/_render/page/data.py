@@ -7,12 +7,12 @@ from typing import Any
 
 import attrs
 
-from symsim._checks.wording import describe_rule
 from symsim._model.linkmap import Attempt
 from symsim._render.diagram.values import Diagram, Node
 from symsim._render.diagram.views import OVERVIEW_NODES, choose_view
 from symsim._render.pictures.scene import compose
 from symsim._render.terminal import printable
+from symsim._rules.wording import describe_rule
 
 MAX_ATTEMPTS = 40
 _DRAWN_FINDINGS = 20

@@ -5,7 +5,6 @@ from __future__ import annotations
 import base64
 from collections.abc import Iterable, Sequence
 
-from symsim._checks.wording import describe_rule
 from symsim._model.binary import Binary
 from symsim._model.explanation import Explanation
 from symsim._model.findings import Finding, Report
@@ -25,6 +24,7 @@ from symsim._render.page.findings import (
 from symsim._render.pictures.layout import MAX_BOXES, can_lay_out, lay_out
 from symsim._render.pictures.outline import render_outline
 from symsim._render.pictures.scene import Scene, compose
+from symsim._rules.wording import describe_rule
 
 
 def cell(*parts: str) -> str:

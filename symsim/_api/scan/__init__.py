@@ -1,1 +1,0 @@
-"""Runs many jobs: on worker processes of our own, or on the caller's executor."""

@@ -1,0 +1,76 @@
+"""Turns the files that a user names into the recipe of a process."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+
+import attrs
+
+from symsim._formats.binaries import read_binary
+from symsim._fs.system import StrPath, System, files_of, subject_path
+from symsim._loaders.simulation import Recipe
+from symsim._model.binary import Binary
+from symsim._model.errors import FileError
+from symsim._model.steps import Open
+
+
+def make_recipe(
+    system: System, path: str, host: str | None = None, opens: Sequence[Open] = ()
+) -> Recipe:
+    """Plan the process for one file. ``opens`` follow a program, and go before a library."""
+    binary = read_binary(files_of(system), path)
+    steps = tuple(locate_open(system, step, binary) for step in opens)
+    if binary.kind == "program" and host is None:
+        return Recipe(system=system, program=path, steps=steps)
+    if host is not None:
+        opener = read_binary(files_of(system), host)
+        if opener.kind != "program":
+            raise FileError(host, "is a library, and a host must be a program")
+        if opener.format != binary.format:
+            formats = f"{opener.format.upper()}, and {path} is {binary.format.upper()}"
+            raise FileError(host, f"cannot be the host: it is {formats}")
+        if binary.kind == "program":
+            return Recipe(system=system, program=path, steps=steps)
+    subject = _by_full_path(Open(name=path), binary)
+    return Recipe(system=system, program=host or path, steps=(*steps, subject))
+
+
+def locate_open(system: System, step: Open, like: Binary) -> Open:
+    """Read the path in a user's ``--open`` as any other path of theirs; leave a bare name be."""
+    if "/" not in step.name and os.sep not in step.name and step.name[1:3] != ":\\":
+        return step
+    try:
+        path = subject_path(system, step.name)
+    except FileError:
+        return step  # the loader reports it
+    return _by_full_path(attrs.evolve(step, name=path), like)
+
+
+def locate_opens(system: System, program: str, opens: Sequence[Open]) -> tuple[Open, ...]:
+    """Return the user's opens in a program, with their paths as the simulated machine has them."""
+    binary = read_binary(files_of(system), program)
+    return tuple(locate_open(system, step, binary) for step in opens)
+
+
+def _by_full_path(step: Open, like: Binary) -> Open:
+    if like.format != "pe":
+        return step
+    from symsim._loaders.windows.unknown_flags import PlugInOpen
+
+    return PlugInOpen(**attrs.asdict(step, recurse=False))
+
+
+def find_host(system: System, host: StrPath | None) -> str | None:
+    """Return the simulated path of a host program, which a bare name finds on PATH."""
+    if host is None:
+        return None
+    name, files = os.fspath(host), files_of(system)
+    if "/" not in name and os.sep not in name and not files.is_file(files.join(system.cwd, name)):
+        for folder in system.env.get("PATH", os.defpath).split(os.pathsep):
+            for spelling in (name, name + ".exe"):
+                candidate = files.join(system.cwd, folder, spelling)
+                # A version manager's shim is a script, and no host.
+                if files.is_file(candidate) and files.read_head(candidate, 2) != b"#!":
+                    return candidate
+    return subject_path(system, name)

@@ -1,0 +1,1 @@
+"""Which installed package owns a file, and what it declares: RECORD, conda-meta and dpkg."""

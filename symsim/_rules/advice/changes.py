@@ -1,0 +1,171 @@
+"""The changes that a user can make without rebuilding anything, each as a recipe to try."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+
+import attrs
+
+from symsim._fs.substitute import Substitution
+from symsim._fs.system import vary
+from symsim._loaders.simulation import Recipe, Simulation
+from symsim._model.linkmap import Dependency, Module, base_name, folder_of
+from symsim._model.phrases import listing
+from symsim._model.steps import AddDllDirectory, Open, Step
+from symsim._rules.advice.advice import Proposal
+
+_SEARCH_USER_DIRS = 0x1400  # LOAD_LIBRARY_SEARCH_USER_DIRS, or LOAD_LIBRARY_SEARCH_DEFAULT_DIRS
+_ALTERED_SEARCH_PATH = 0x8
+
+
+class _SearchPath:
+    """The variable that lists folders to search: LD_LIBRARY_PATH, or PATH on Windows."""
+
+    def __init__(self, simulation: Simulation) -> None:
+        self._simulation = simulation
+        env = simulation.system.env
+        self.name = "LD_LIBRARY_PATH"
+        if simulation.is_windows:
+            self.name = next((name for name in env if name.upper() == "PATH"), "PATH")
+        value = env.get(self.name, "")
+        is_windows_list = simulation.is_windows and re.search(r";|^[A-Za-z]:[\\/]", value)
+        self._separator = ";" if is_windows_list or (simulation.is_windows and not value) else ":"
+        self.entries = re.split(";" if is_windows_list else "[:;]", value) if value else []
+
+    def without(self, *folders: str) -> list[str]:
+        files, cwd = self._simulation.files, self._simulation.system.cwd
+        origin = self._simulation.program.folder
+
+        def leads_to(entry: str) -> str:
+            entry = re.sub(r"\$ORIGIN|\$\{ORIGIN\}", lambda _: origin, entry)
+            return files.real_path(files.join(cwd, entry))
+
+        unwanted = set(map(files.real_path, folders))
+        return [entry for entry in self.entries if leads_to(entry) not in unwanted]
+
+    def recipe(self, entries: Sequence[str]) -> Recipe:
+        return _with_variable(self._simulation, self.name, self._separator.join(entries))
+
+
+def _with_variable(simulation: Simulation, name: str, value: str) -> Recipe:
+    env = {**simulation.system.env, name: value}
+    return attrs.evolve(simulation.recipe, system=vary(simulation.system, env=env))
+
+
+def _with_steps(simulation: Simulation, steps: Sequence[Step]) -> Recipe:
+    return attrs.evolve(simulation.recipe, steps=tuple(steps))
+
+
+def _inserted(simulation: Simulation, step: Step, before: int) -> Recipe:
+    steps = list(simulation.recipe.steps)
+    steps.insert(before - 1, step)
+    return _with_steps(simulation, steps)
+
+
+def _describe(opening: Open) -> str:
+    return opening.reason or f"opening {base_name(opening.name)}"
+
+
+def drop_folder(simulation: Simulation, *folders: str) -> Iterator[Proposal]:
+    """Take one or more folders off the search path."""
+    path = _SearchPath(simulation)
+    if all(path.without(folder) != path.entries for folder in folders):
+        text = f"remove {listing(dict.fromkeys(folders), 8)} from {path.name}"
+        yield Proposal(text=text, recipe=path.recipe(path.without(*folders)))
+
+
+def add_folder(simulation: Simulation, folder: str, step: int) -> Iterator[Proposal]:
+    """Put a folder first on the search path, in the way that counts at this step."""
+    opening = simulation.opening(step)
+    if opening is not None and opening.flags & _SEARCH_USER_DIRS:
+        call = (
+            f"os.add_dll_directory({folder!r})" if opening.reason else f"AddDllDirectory({folder})"
+        )
+        recipe = _inserted(simulation, AddDllDirectory(folder=folder), step)
+        yield Proposal(text=f"call {call} before {_describe(opening)}", recipe=recipe)
+        return
+    path = _SearchPath(simulation)
+    rest = path.without(folder)
+    if rest != path.entries:
+        text = f"move {folder} to the front of {path.name}"
+    elif rest or simulation.is_windows:
+        text = f"add {folder} to the front of {path.name}"
+    else:
+        text = f"set {path.name}={shlex.quote(folder)}"
+    yield Proposal(text=text, recipe=path.recipe([folder, *rest]))
+
+
+def copy_dll(simulation: Simulation, path: str, request: Dependency) -> Iterator[Proposal]:
+    """Copy a DLL to where Windows looks first: over the winner, or into the first folder tried."""
+    if not simulation.is_windows:
+        return
+    if request.provider is not None and request.provider.folder == simulation.program.folder:
+        target, text = request.provider.path, f"replace {request.provider.path} with {path}"
+    else:
+        own = (a for a in request.attempts if a.rule in ("program-folder", "dll-folder"))
+        if (first := next(own, None)) is None or first.outcome != "absent":
+            return
+        target, text = first.path, f"copy {path} to {folder_of(first.path)}"
+    system = vary(simulation.system, files=Substitution(simulation.files, target, path))
+    yield Proposal(text=text, recipe=attrs.evolve(simulation.recipe, system=system))
+
+
+def preload(simulation: Simulation, path: str) -> Iterator[Proposal]:
+    """Load a library before all others, at start-up."""
+    if not simulation.is_windows:
+        value = ":".join(filter(None, (path, simulation.system.env.get("LD_PRELOAD"))))
+        recipe = _with_variable(simulation, "LD_PRELOAD", value)
+        yield Proposal(text=f"preload it: LD_PRELOAD={shlex.quote(value)}", recipe=recipe)
+
+
+def add_tunable(simulation: Simulation, setting: str) -> Iterator[Proposal]:
+    """Set one of glibc's tunables."""
+    value = ":".join(filter(None, (simulation.system.env.get("GLIBC_TUNABLES"), setting)))
+    recipe = _with_variable(simulation, "GLIBC_TUNABLES", value)
+    yield Proposal(text=f"set GLIBC_TUNABLES={shlex.quote(value)}", recipe=recipe)
+
+
+def open_first(
+    simulation: Simulation, path: str, step: int, *, globally: bool = False
+) -> Iterator[Proposal]:
+    """Open a library by its path before one of the program's own opens."""
+    opening = simulation.opening(step)
+    if opening is None:
+        return
+    flags = _ALTERED_SEARCH_PATH if simulation.is_windows else 0
+    extra = Open(name=path, scope="global" if globally else "local", flags=flags)
+    if opening.reason:
+        action = f"call ctypes.CDLL({path!r}{', ctypes.RTLD_GLOBAL' if globally else ''})"
+    else:
+        action = f"open {path}{' with RTLD_GLOBAL' if globally else ''}"
+    text = f"{action} before {_describe(opening)}"
+    yield Proposal(text=text, recipe=_inserted(simulation, extra, step))
+
+
+def reopen(simulation: Simulation, module: Module, how: str) -> Iterator[Proposal]:
+    """Change the open that brought a module to RTLD_GLOBAL, RTLD_LOCAL or RTLD_DEEPBIND."""
+    opening = simulation.opening(module.step)
+    if opening is None or opening.reason or simulation.is_windows:
+        return  # the flags of a Python import are its package's business
+    if how == "RTLD_DEEPBIND":
+        changed = attrs.evolve(opening, deepbind=True)
+    else:
+        changed = attrs.evolve(opening, scope="global" if how == "RTLD_GLOBAL" else "local")
+    if changed != opening:
+        steps = list(simulation.recipe.steps)
+        steps[module.step - 1] = changed
+        text = f"open {base_name(opening.name)} with {how}"
+        yield Proposal(text=text, recipe=_with_steps(simulation, steps))
+
+
+def reorder(simulation: Simulation, earlier: int, later: int) -> Iterator[Proposal]:
+    """Move one open in front of an earlier one. Python imports are reordered as imports."""
+    first, second = simulation.opening(earlier), simulation.opening(later)
+    if first is None or second is None or earlier >= later or first.reason or second.reason:
+        return
+    steps = list(simulation.recipe.steps)
+    steps.insert(earlier - 1, steps.pop(later - 1))
+    text = f"open {base_name(second.name)} before {base_name(first.name)}"
+    yield Proposal(text=text, recipe=_with_steps(simulation, steps))

@@ -1,0 +1,151 @@
+"""Compares a library's exports with a list of what is expected."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import attrs
+
+from symsim._demangle import demangle
+from symsim._demangle.spelling import as_declared, split_declaration
+from symsim._model.binary import Binary
+from symsim._model.elf import ElfBinary
+from symsim._model.export_list import Expectation, ExportList
+from symsim._model.findings import CAUSE, GUESS, NOTE, Finding, add_hints
+from symsim._model.linkmap import base_name
+from symsim._model.phrases import listing, show_symbol
+from symsim._model.symbols import Symbol
+from symsim._rules.exports.changed_export import report_changed
+from symsim._rules.exports.extra_export import report_extra
+from symsim._rules.exports.index import ExportIndex
+from symsim._rules.exports.missing_export import ExportFault, describe, report_missing
+
+_SHOWN = 8
+
+
+def judge_against_list(index: ExportIndex, expected: ExportList) -> Iterator[ExportFault]:
+    """Yield what the library lacks, what it has otherwise than listed, and what it has besides."""
+    entries = [_for_format(index, entry) for entry in expected.entries]
+    matches = {entry: _match(index, entry) for entry in entries}
+    unmatched = [entry for entry, found in matches.items() if not found]
+    for is_wildcard in (False, True):
+        if missing := [entry for entry in unmatched if entry.is_wildcard == is_wildcard]:
+            yield _report_missing(index, expected, missing)
+    pairs = [(entry, symbol) for entry, found in matches.items() for symbol in found]
+    known = {symbol.name for _, symbol in pairs}
+    findings = (
+        *_report_differences(index, expected, pairs),
+        *report_extra(index.library, known, _title(expected)),
+    )
+    yield from (ExportFault(finding=finding) for finding in findings)
+
+
+def lacks_versions(library: Binary) -> bool:
+    """Tell whether an ELF library was linked with no version nodes, so that only names count."""
+    return isinstance(library, ElfBinary) and not library.version_definitions
+
+
+def _title(expected: ExportList) -> str:
+    return base_name(expected.path) if expected.path else "the list"
+
+
+def _for_format(index: ExportIndex, entry: Expectation) -> Expectation:
+    """Let one list serve both platforms: PE has no versions, and ELF has no ordinals."""
+    if index.library.format == "pe":
+        return attrs.evolve(entry, version=None)
+    version = None if lacks_versions(index.library) else entry.version
+    entry = attrs.evolve(entry, version=version, ordinal=None, by_ordinal=False)
+    name, _, version = entry.name.partition("@")
+    if (
+        name
+        and version
+        and not name.startswith("?")
+        and entry.name not in index.library.exports.names
+    ):
+        return attrs.evolve(entry, name=name, version=version.lstrip("@"))
+    return entry
+
+
+def _match(index: ExportIndex, entry: Expectation) -> list[Symbol]:
+    if entry.by_ordinal and entry.ordinal is not None:
+        return list(filter(None, [index.at_ordinal(entry.ordinal)]))
+    if entry.is_cxx and entry.is_for_ld:
+        names = index.matched_by_ld(entry.name, is_wildcard=entry.is_wildcard)
+    elif entry.is_wildcard:
+        names = (index.matching_cxx if entry.is_cxx else index.matching_raw)(entry.name)
+    else:
+        names = index.spelled(entry.name) if entry.is_cxx else [entry.name]
+    symbols = [symbol for name in names for symbol in index.library.exports.find(name)]
+    if entry.version is None or entry.is_wildcard:  # another node may have claimed a wildcard's
+        return symbols
+    return [symbol for symbol in symbols if symbol.version == entry.version]
+
+
+def _report_missing(
+    index: ExportIndex, expected: ExportList, missing: Sequence[Expectation]
+) -> ExportFault:
+    wanted = [Symbol(name=entry.name, version=entry.version) for entry in missing]
+    lines = [
+        (f"line {entry.line}: " if entry.line else "")
+        + describe(symbol)
+        + (f" (ordinal {entry.ordinal})" if entry.by_ordinal else "")
+        for entry, symbol in zip(missing[:_SHOWN], wanted, strict=False)
+    ]
+    lines += [f"and {len(missing) - _SHOWN:,} more"] * (len(missing) > _SHOWN)
+    is_wildcard = missing[0].is_wildcard
+    shortfall = report_missing(
+        index.library,
+        wanted,
+        user=_title(expected),
+        verb="calls for",
+        paths=[expected.path] if expected.path else [],
+        severity="warning" if is_wildcard else "error",
+        evidence=lines if expected.path or len(lines) > 1 else (),
+    )
+    if is_wildcard:
+        patterns = listing(entry.name for entry in missing)
+        library = base_name(index.library.path)
+        message = f"no export of {library} matches {patterns}, in {_title(expected)}"
+        return ExportFault(finding=attrs.evolve(shortfall.finding, message=message))
+    hints = [hint for entry in missing[:_SHOWN] for hint in _explain(index, entry)]
+    raw = tuple(s for entry, s in zip(missing, wanted, strict=True) if not entry.is_cxx)
+    return attrs.evolve(shortfall, finding=add_hints(shortfall.finding, hints), wanted=raw)
+
+
+def _explain(index: ExportIndex, entry: Expectation) -> Iterator[str]:
+    """Yield what the search for near misses cannot see, as it needs a mangled name."""
+    if entry.is_cxx:
+        same = index.spelled(entry.name)
+        near = same or index.spelled(
+            split_declaration(as_declared(entry.name))[1].partition("(")[0]
+        )
+        if offers := [describe(index.library.exports.find(raw)[0]) for raw in near[:3]]:
+            yield f"{CAUSE}{entry.name} is exported as {' and as '.join(offers)}"
+        if same and entry.is_for_ld and not index.matched_by_ld(entry.name, is_wildcard=False):
+            yield f'{GUESS}ld compares letter for letter, so write "{demangle(same[0])}"'
+    elif entry.ordinal is not None and (there := index.at_ordinal(entry.ordinal)):
+        what = "exported with no name" if there.name.startswith("#") else show_symbol(there.name)
+        yield f"{NOTE}the ordinal of {entry.name}, {entry.ordinal}, is {what}"
+
+
+def _report_differences(
+    index: ExportIndex, expected: ExportList, pairs: Sequence[tuple[Expectation, Symbol]]
+) -> Iterator[Finding]:
+    paths, title = [expected.path] if expected.path else [], _title(expected)
+    renumbered = {
+        symbol.name: f"has ordinal {symbol.ordinal}, and not {entry.ordinal}"
+        for entry, symbol in pairs
+        if entry.ordinal not in (None, symbol.ordinal)
+    }
+    if renumbered:
+        hints = [
+            f"{CAUSE}a user that imports by ordinal gets whatever has the listed number",
+            f"{GUESS}pass {title} to the linker",
+        ]
+        what = f"other ordinals than {title}"
+        yield report_changed(index.library, renumbered, what=what, paths=paths, hints=hints)
+    code = {s.name: "is a function" for entry, s in pairs if entry.is_data and s.kind == "function"}
+    if code:
+        what = f"code where {title} says DATA"
+        hints = [f"{GUESS}take DATA off the entry, or export the variable"]
+        yield report_changed(index.library, code, what=what, paths=paths, hints=hints)

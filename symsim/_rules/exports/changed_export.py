@@ -1,0 +1,79 @@
+"""changed-export: a name is still exported, but old users get something else."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from symsim._model.binary import Binary
+from symsim._model.export_list import Baseline
+from symsim._model.findings import CAUSE, GUESS, Finding, Severity
+from symsim._model.linkmap import base_name
+from symsim._model.phrases import count, show_symbol
+from symsim._rules.rule import Rule
+
+_EXPLANATION = """\
+`symsim exports` found an export that differs from its list or from an older build in a way that
+the loader does not notice.
+
+  ordinal   It has another number. A user that imports by ordinal calls whatever now has the old
+            one. If the linker merely counted on past added or removed names, that is a note; it
+            is a warning if there is any sign that ordinals were chosen or are imported.
+  kind      A function has become data, or data a function.
+  size      An ELF variable has another size. A program with a copy relocation still sets aside
+            the old one, so this is a warning.
+  name      The library has another SONAME or DLL name, and old users ask for the old one. That may
+            be meant, so it is a warning.
+
+To fix it, pin the ordinals in a .def file (name @5), give the changed thing a new name, or
+rebuild the users.
+"""
+_SHOWN = 8
+
+
+def report_changed(
+    library: Binary,
+    changes: Mapping[str, str],
+    *,
+    what: str,
+    paths: Sequence[str],
+    hints: Sequence[str],
+    severity: Severity = "error",
+) -> Finding:
+    """Word some changes of one kind. Each raw name maps to the end of a sentence about it."""
+    lines = [f"{show_symbol(name, 120)} {changes[name]}" for name in list(changes)[:_SHOWN]]
+    rest = [f"and {len(changes) - _SHOWN:,} more"] * (len(changes) > _SHOWN)
+    extent = f" ({count(len(changes), 'export')} in all)" if len(changes) > 1 else ""
+    return Finding(
+        rule=RULE.name,
+        severity=severity,
+        message=f"{base_name(library.path)} has {what}: {lines[0]}{extent}",
+        paths=(library.path, *paths),
+        symbols=tuple(changes),
+        evidence=(*lines[1:], *rest),
+        hints=tuple(hints),
+    )
+
+
+def report_renamed(library: Binary, old: Baseline) -> Iterator[Finding]:
+    """Yield a warning if the name that users record at link time is no longer the same."""
+    was, now = old.soname, library.soname or base_name(library.path)
+    is_dll = library.format == "pe"
+    if was and (was.lower() != now.lower() if is_dll else was != now):
+        term = "DLL name" if is_dll else "SONAME"
+        yield Finding(
+            rule=RULE.name,
+            severity="warning",
+            message=f"{base_name(library.path)} has changed its {term} from {was} to {now}",
+            paths=(library.path, old.path),
+            hints=(
+                f"{CAUSE}what was linked with the older build asks the loader for {was}",
+                f"{GUESS}keep the old name; or, if the break is meant, relink the users",
+            ),
+        )
+
+
+RULE = Rule(
+    name="changed-export",
+    summary="an export has another ordinal, kind or size",
+    explanation=_EXPLANATION,
+)

@@ -1,0 +1,193 @@
+"""Finds what programs and libraries take from one library."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+import attrs
+
+from symsim._formats.binaries import read_binary, sniff_format
+from symsim._fs.system import StrPath, System, files_of, subject_path
+from symsim._loaders.recipes import make_recipe
+from symsim._loaders.start import simulate
+from symsim._loaders.windows.binding import split_forwarder
+from symsim._loaders.windows.names import with_extension
+from symsim._model.binary import Binary
+from symsim._model.errors import FileError
+from symsim._model.export_list import Baseline
+from symsim._model.findings import Finding
+from symsim._model.linkmap import base_name
+from symsim._model.pe import PeBinary, ordinal_of
+from symsim._model.phrases import count, listing, show_symbol
+from symsim._model.symbols import Symbol
+from symsim._rules.exports.against_users import Use
+from symsim._rules.exports.related_names import related_names
+from symsim._rules.unreadable_file import unreadable
+
+# What an interpreter offers to the extension modules that it opens.
+_OF_AN_INTERPRETER = re.compile(r"_?Py[A-Z_]|napi_|node_api_")
+_NAMED_AS_CODE = re.compile(r"\.(dll|exe|pyd|so(\.[\d.]+)?)$", re.IGNORECASE)
+
+
+@attrs.define(kw_only=True)
+class Survey:
+    """The uses of a library, the files that could not be read, and what had to be assumed."""
+
+    uses: list[Use] = attrs.field(factory=list)
+    findings: list[Finding] = attrs.field(factory=list)
+    assumptions: list[str] = attrs.field(factory=list)
+
+
+def survey_users(
+    system: System, library: Binary, places: Iterable[StrPath], old: Baseline | None
+) -> Survey:
+    """Read the files at some paths, and in the folders among them."""
+    survey = Survey()
+    files = files_of(system)
+    found = (b for place in places for b in _read_place(system, place, library, survey))
+    distinct = {files.real_path(binary.path): binary for binary in found}
+    distinct.pop(files.real_path(library.path), None)
+    users = list(distinct.values())
+    own_names = (base_name(library.path), library.soname, old.soname if old else None)
+    names = frozenset(filter(None, own_names))
+    elf = _ElfUsers(system=system, library=library, names=names, old=old, neighbours=users)
+    for user in users:
+        if isinstance(user, PeBinary):
+            symbols = list(_taken_from_dll(user, names)) or None
+        else:
+            symbols = elf.taken_by(user, survey.assumptions)
+        if symbols is not None:
+            survey.uses.append(Use(path=user.path, symbols=tuple(symbols)))
+    if not survey.uses:
+        survey.assumptions.append(
+            f"no user was checked: of {count(len(users), 'file')} read, none imports from "
+            + base_name(library.path)
+        )
+    return survey
+
+
+def _read_place(
+    system: System, place: StrPath, library: Binary, survey: Survey
+) -> Iterator[Binary]:
+    files, path = files_of(system), subject_path(system, place)
+    if not files.is_folder(path):
+        user = read_binary(files, path)
+        if user.format != library.format:
+            formats = f"{user.format.upper()}, and {library.path} is {library.format.upper()}"
+            raise FileError(path, f"cannot be a user: it is {formats}")
+        yield user
+        return
+    unlisted: list[str] = []
+    for file in files.walk(path, unlisted):
+        try:
+            if sniff_format(files.read_head(file, 4)) == library.format:
+                yield read_binary(files, file)
+        except FileError as error:
+            if _NAMED_AS_CODE.search(file) or error.cause.startswith(("truncated", "corrupt")):
+                survey.findings.append(unreadable(file, error.cause))
+    if unlisted:
+        survey.assumptions.append(f"no user is taken to be in the unreadable {listing(unlisted)}")
+
+
+def _taken_from_dll(user: PeBinary, names: frozenset[str]) -> Iterator[Symbol]:
+    """Yield the imports that name the DLL, and the targets of forwarders that do."""
+    folded = {name.lower() for name in names}
+    for request in user.requests:
+        if with_extension(request.library).lower() in folded:
+            yield from map(request.symbol, request.hints)
+    for library, name in map(split_forwarder, user.directory.forwarders.values()):
+        if with_extension(library).lower() in folded:
+            yield Symbol(name=name, library=library, ordinal=ordinal_of(name))
+
+
+@attrs.frozen(kw_only=True)
+class _ElfUsers:
+    """An ELF reference names its library only if it has a version.
+
+    The others are put down to the library if an older build had them, or if nothing else that the
+    user loads defines them. A plug-in may get those from its host, so there it takes more evidence.
+    """
+
+    system: System
+    library: Binary
+    names: frozenset[str]
+    old: Baseline | None
+    neighbours: Sequence[Binary]
+
+    def taken_by(self, user: Binary, assumptions: list[str]) -> list[Symbol] | None:
+        """Return the references that the library must answer; None if the file is no user of it."""
+        strong = [symbol for symbol in user.imports if symbol.binding != "weak"]
+        offered = self.library.exports.names
+        earlier = self.old.exports.names if self.old else frozenset()
+        if self.names.isdisjoint(map(base_name, user.needed)) and not self._is_plug_in(user):
+            return None
+        taken = [
+            s for s in strong if s.library in self.names or (not s.library and s.name in offered)
+        ]
+        unplaced = [s for s in strong if not s.library and s.name not in offered]
+        if not unplaced:
+            return taken
+        elsewhere, copies, absent = self._surroundings(user)
+        unplaced = [s for s in unplaced if not any(s.name in names for names in elsewhere)]
+        sure = [s for s in unplaced if any(s.name in names for names in (earlier, *copies))]
+        if absent and len(sure) < len(unplaced):
+            assumptions.append(
+                f"{count(len(unplaced) - len(sure), 'symbol')} of {base_name(user.path)} may come "
+                f"from {listing(absent)}, which is not found"
+            )
+            return taken + sure
+        if user.kind == "program":
+            return taken + unplaced
+        doubtful = [s for s in unplaced if s not in sure and not _OF_AN_INTERPRETER.match(s.name)]
+        if doubtful and not self._is_only_source(user, taken + sure):
+            related = related_names(files_of(self.system), self.library, doubtful)
+            if others := [show_symbol(s.name) for s in doubtful if s.name not in related]:
+                assumptions.append(
+                    f"the program that loads {base_name(user.path)} is taken to supply "
+                    f"{listing(others)}; to check that, add the program to --used-by, or give "
+                    "--baseline"
+                )
+            doubtful = [s for s in doubtful if s.name in related]
+        return taken + sure + doubtful
+
+    def _is_only_source(self, user: Binary, taken: Sequence[Symbol]) -> bool:
+        """Tell whether no unknown host is likely to supply what a library lacks."""
+        ours = self.names | {base_name(user.path), user.soname}
+        programs = (binary for binary in self.neighbours if binary.kind == "program")
+        return (
+            self._is_plug_in(user)  # the host is the file under test
+            or not taken  # it was linked with this library for the sake of something
+            or any(
+                ours & set(map(base_name, p.needed)) or "dlopen" in p.imports.names
+                for p in programs
+            )
+            or any(_OF_AN_INTERPRETER.match(symbol.name) for symbol in user.imports)
+            or ".so." in (user.soname or "")  # a numbered SONAME is for linking, and not for dlopen
+        )
+
+    def _is_plug_in(self, user: Binary) -> bool:
+        """A program's exports serve libraries that do not name it."""
+        return self.library.kind == "program" and user.kind == "library"
+
+    def _surroundings(
+        self, user: Binary
+    ) -> tuple[list[frozenset[str]], list[frozenset[str]], list[str]]:
+        """Return the names in the user's other libraries, and in other builds of this one.
+
+        The third item holds the libraries that the user needs and that are nowhere to be found.
+        """
+        maps = [
+            simulate(make_recipe(self.system, binary.path)).link_map
+            for binary in (user, self.library)
+        ]
+        binaries = [module.binary for link_map in maps for module in link_map.modules]
+        wanted = {d.name for m in maps for d in m.dependencies if d.provider is None} - self.names
+        for neighbour in self.neighbours:
+            is_host = neighbour.kind == "program" and user.kind == "library"
+            if is_host or wanted & {neighbour.soname, base_name(neighbour.path)}:
+                binaries.append(neighbour)
+        wanted -= {name for b in binaries for name in (b.soname, base_name(b.path))}
+        copies = [b for b in binaries if self.names & {b.soname, base_name(b.path)}]
+        others = [b for b in binaries if b not in copies and b.path != user.path]
+        return [b.exports.names for b in others], [b.exports.names for b in copies], sorted(wanted)

@@ -1,0 +1,145 @@
+"""Finds files outside a link that define what it lacks, and then what those need in turn."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import re
+from collections.abc import Collection, Iterable, Set
+
+from symsim._formats.linker_script import parse_linker_script
+from symsim._formats.probe import may_mention
+from symsim._link.cover import choose_cover
+from symsim._link.input_cache import InputCache, Target
+from symsim._link.job import Word
+from symsim._link.search import under_sysroot
+from symsim._link.session import Session
+from symsim._model.elf import ElfBinary
+from symsim._model.errors import FileError
+from symsim._model.linkmap import base_name, folder_of
+from symsim._rules.link.advice import edits
+from symsim._rules.link.advice.nearby_files import NearbyFiles
+from symsim._rules.link.fault import is_system_file
+
+MAX_PROBED_FILES = 5000
+MAX_ROUNDS = 8
+_MAX_SCRIPT_SIZE = 1 << 16
+# Runtimes that define the C library's functions only to intercept them.
+_INTERCEPTORS = re.compile(r"lib(?:[altm]|ub|hwa)san|libclang_rt|libc_malloc_debug|libmcheck")
+
+
+class Providers:
+    """Searches the build's own files first, and the system's only for what is left."""
+
+    def __init__(self, session: Session, near: NearbyFiles) -> None:
+        self._session, self._near = session, near
+        paths = (session.output_path, *(lookup.path for lookup in session.lookups))
+        self._excluded = set(map(session.cache.files.real_path, filter(None, paths)))
+        members = (unit for unit in session.table.units if not unit.input.word.implicit)
+        self._linked = {unit.symbol for unit in members if unit.member and unit.symbol}
+
+    def find(self, names: Collection[str], *, far: Collection[str]) -> dict[str, list[str]]:
+        """Return a small set of files, each with the names that it supplies.
+
+        Only the names that are also in ``far`` are sought outside the build and the system.
+        """
+        chosen: dict[str, list[str]] = {}
+        left = dict.fromkeys(names)
+        for pool in ("in_build", "in_system", "further_off"):
+            if pool == "further_off":
+                left = dict.fromkeys(name for name in left if name in far)
+            offers = self._probe(getattr(self._near, pool), left.keys()) if left else {}
+            for path in choose_cover(offers):
+                chosen[path] = [name for name in left if name in offers[path]]
+                left = dict.fromkeys(name for name in left if name not in offers[path])
+        return chosen
+
+    def complete(self, paths: Iterable[str], names: Collection[str]) -> list[Word] | None:
+        """Return the words that cure some undefined, with all that they need; None if none do."""
+        session, paths = self._session, list(paths)
+        targets, before = {("reference", name) for name in names}, edits.failures(session)
+        for _ in range(MAX_ROUNDS):
+            words = [word for path in paths for word in words_for(session, path)]
+            after = edits.try_words(session, edits.appended(session.command, words))
+            if after is None:
+                return None
+            if edits.cures(session, after, targets):
+                return words
+            new = edits.failures(after) - (before - targets)
+            if any(kind != "reference" for kind, _ in new):
+                return None
+            lacking = sorted(name for _, name in new)
+            earlier = [p for p in session.archives if _defines(session.cache, p, set(lacking))]
+            more = [*self.find(lacking, far=set(lacking)), *earlier]
+            if not more:
+                return None
+            paths += more
+        return None
+
+    def _probe(self, paths: Iterable[str], names: Set[str]) -> dict[str, set[str]]:
+        """Libraries go before objects, and a system library counts only if ``-l`` finds it."""
+        session, offers = self._session, {}
+        fitting = sorted(filter(self._is_candidate, paths), key=_rank)
+        for path in itertools.islice(fitting, MAX_PROBED_FILES):
+            with contextlib.suppress(FileError):
+                found = _defines(session.cache, path, names)
+                if found and self._fits(path):
+                    offers[path] = found
+                    if found == names:
+                        break
+        return offers
+
+    def _fits(self, path: str) -> bool:
+        """A shared build of a library that is linked statically would bring a second copy."""
+        cache = self._session.cache
+        if not cache.target(path).suits(Target(self._session.job.format, self._session.machine)):
+            return False
+        if cache.kind(path) != "shared":
+            return True
+        return 2 * len(self._linked & cache.binary(path).exports.names) <= len(self._linked)
+
+    def _is_candidate(self, path: str) -> bool:
+        session, name = self._session, base_name(path)
+        if session.cache.files.real_path(path) in self._excluded or _INTERCEPTORS.match(name):
+            return False
+        if ".so" in name and any(item.static for item in session.job.inputs[-1:]):
+            return False
+        if is_system_file(session, path):
+            return name.lower().endswith((".so", ".a", ".lib"))
+        return not name.lower().endswith(".dll")
+
+
+def _rank(path: str) -> int:
+    name = base_name(path)
+    return 3 if name.endswith((".o", ".obj")) else 2 if ".so." in name else name.endswith(".a")
+
+
+def _defines(cache: InputCache, path: str, names: Set[str], depth: int = 0) -> set[str]:
+    kind = cache.kind(path)
+    if kind == "archive":
+        return set(cache.archive(path).names).intersection(names)
+    if kind == "object":
+        return set(cache.definitions(cache.object(path)[1])).intersection(names)
+    if kind == "shared":
+        plain = [name.partition("@")[0] for name in itertools.islice(names, 200)]
+        binary = cache.binary(path) if may_mention(cache.files, path, plain) else None
+        if not isinstance(binary, ElfBinary):
+            return set()
+        return set(filter(cache.shared(binary).definitions.__contains__, names))
+    script = parse_linker_script(cache.files.read_bytes(path, _MAX_SCRIPT_SIZE), path)
+    inner = (item.name for item in script.inputs[:8] if item.name.startswith("/") and not depth)
+    return {name for file in inner for name in _defines(cache, file, names, 1)}
+
+
+def words_for(session: Session, path: str) -> list[Word]:
+    """Return the shortest way to put a file on the command line."""
+    name, job = base_name(path), session.job
+    link = f"{folder_of(path)}/{name.partition('.so.')[0]}.so"
+    name = base_name(link) if session.cache.files.is_file(link) else name
+    folders = (*job.folders, *(job.linker_folders if job.linker == "bfd" else ()))
+    if folder_of(path) in (under_sysroot(session, folder.path) for folder in folders):
+        if job.is_msvc:
+            return [Word(name)]
+        if plain := re.fullmatch(r"lib(.+?)\.(?:so|dll\.a|a)", name):
+            return [Word(f"-l{plain[1]}")]
+    return [Word(session.paths.shorten(path))]

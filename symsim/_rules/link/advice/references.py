@@ -1,0 +1,294 @@
+"""Advice on undefined references: where the definition is, or what the nearest one is.
+
+Each source of causes takes the names that it explains, and leaves the rest to the next.
+"""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Container, Iterable, Iterator, Sequence, Set
+
+from symsim._formats.binaries import read_static_symbols
+from symsim._formats.objects.coff import IMPORT_PREFIX
+from symsim._link.definitions import Query, search_file
+from symsim._link.job import Input
+from symsim._link.session import Session
+from symsim._link.table import Unit
+from symsim._model.errors import FileError
+from symsim._model.findings import CAUSE, FIX, GUESS, NOTE
+from symsim._model.linkmap import base_name, folder_of
+from symsim._model.objects import UNDEFINED, Entry
+from symsim._model.phrases import listing
+from symsim._model.symbols import Symbol, SymbolTable
+from symsim._rules.advice.differences import WHOLE_BUILD_KINDS
+from symsim._rules.advice.near_miss import describe_misses, share
+from symsim._rules.advice.nearest import Place, find_near_misses
+from symsim._rules.link.advice import edits
+from symsim._rules.link.advice.nearby_files import NearbyFiles
+from symsim._rules.link.advice.order import reorderings
+from symsim._rules.link.advice.providers import Providers, words_for
+from symsim._rules.link.fault import LinkFault, is_system_file, name_of
+
+_SHOWN_FILES = 4
+_MAX_SOUGHT = 64
+MAX_SCANNED_BYTES = 64 << 20  # an index lacks local symbols, so these take a reading of members
+_Explained = Iterator[tuple[Sequence[str], list[str]]]
+
+
+def advise_on_undefined(session: Session, fault: LinkFault, near: NearbyFiles) -> list[str]:
+    """Explain as many of a fault's names as can be, from the link's own inputs first."""
+    return _Adviser(session, fault, near).advise()
+
+
+class _Adviser:
+    def __init__(self, session: Session, fault: LinkFault, near: NearbyFiles) -> None:
+        self._session, self._fault, self._near = session, fault, near
+        self._providers = Providers(session, near)
+        self._pending = list(dict.fromkeys(reference.name for reference in fault.undefined))
+        self._total = len(self._pending)
+        self._user = name_of(fault.undefined[0].user)
+        self._hints: list[str] = []
+
+    def advise(self) -> list[str]:
+        if self._fault.cause == "private":
+            return []
+        if definer := self._fault.undefined[0].definer:
+            return self._add_files([definer.path], self._pending)
+        for source in (
+            self._out_of_order,
+            self._in_dependency,
+            self._not_found,
+            self._import_marks,
+        ):
+            self._consult(source())
+        self._consult(self._kept_private())
+        self._consult(self._made_static())
+        self._look_further()
+        return self._hints or self._without_a_lead()
+
+    def _look_further(self) -> None:
+        """Say the near misses in the user's own inputs, and then the files that are not linked."""
+        plain = {name: _as_symbol(name) for name in self._pending}
+        own = find_near_misses(list(plain.values()), list(self._places(own=True)))
+        rest = [symbol for symbol in plain.values() if symbol.name not in own]
+        misses = own | find_near_misses(rest, list(self._places(own=False)))
+        by_name = {n: misses[symbol.name] for n, symbol in plain.items() if symbol.name in misses}
+        # A mismatch of whole builds is a better answer than a chance definition on the disk.
+        sure = {n for n, miss in by_name.items() if miss.difference.kind in WHOLE_BUILD_KINDS}
+        start = len(self._hints)
+        doubted = {name for name, symbol in plain.items() if symbol.name in own}
+        self._consult(self._elsewhere([n for n in plain if n not in sure], by_name, doubted))
+        left = set(self._pending)
+        names = [symbol.name for n, symbol in plain.items() if n in left or n in doubted]
+        if self._hints or by_name:
+            at = start if own else len(self._hints)
+            self._hints[at:at] = describe_misses(names, misses, user=self._user, total=self._total)
+
+    def _consult(self, findings: _Explained) -> None:
+        for names, hints in findings if self._pending else ():
+            explained = set(names)
+            self._pending = [name for name in self._pending if name not in explained]
+            self._hints += hints
+
+    def _cause(self, text: str, names: Sequence[str]) -> str:
+        return f"{CAUSE}{text}{share(len(names), self._total)}"
+
+    def _among(self, definitions: Container[str]) -> list[str]:
+        return [name for name in self._pending if name in definitions]
+
+    def _out_of_order(self) -> _Explained:
+        session, early = self._session, dict[Input, list[str]]()
+        hints, left = (
+            [],
+            dict.fromkeys(self._pending if session.job.linker in ("bfd", "gold") else ()),
+        )
+        offers: list[tuple[Input, str, Container[str]]] = [
+            (s.input, p, session.cache.index(p).positions) for p, s in session.archives.items()
+        ]
+        offers += [(u.input, u.path, u.library.definitions) for u in session.dropped if u.library]
+        for item, path, definitions in offers:
+            if names := [name for name in left if name in definitions]:
+                left = dict.fromkeys(name for name in left if name not in definitions)
+                early[item] = names
+                user = name_of(next(g.user for g in self._fault.undefined if g.name == names[0]))
+                rule = "--as-needed drops a library that nothing needs yet"
+                if path in session.archives:
+                    rule = "GNU ld does not go back to an earlier archive"
+                text = f"wrong order: {base_name(path)} defines it, but comes before {user}; {rule}"
+                hints.append(self._cause(text, names))
+        if early:
+            names = [name for names in early.values() for name in names]
+            yield (
+                names,
+                [*hints[:_SHOWN_FILES], self._first_cure(reorderings(session, early), names)],
+            )
+
+    def _first_cure(self, proposals: Iterable[edits.Edit], names: Sequence[str]) -> str:
+        session, texts = self._session, []
+        for edit in proposals:
+            texts.append(edit.text)
+            if edits.cures(
+                session, edits.try_words(session, edit.words), (("reference", n) for n in names)
+            ):
+                return FIX + edit.text
+        return GUESS + texts[0]
+
+    def _in_dependency(self) -> _Explained:
+        """lld and mold do not read a library's dependencies, so they cannot say this themselves."""
+        session = self._session
+        for user in session.needed + session.dropped:
+            for path in _dependencies_of(session, user, self._near):
+                with contextlib.suppress(FileError):
+                    names = self._among(session.cache.binary(path).exports.names)
+                    if names and not (
+                        isinstance(u := self._fault.undefined[0].user, Unit) and u.library
+                    ):
+                        text = f"{path} defines it, but that is only a dependency of {user.name}"
+                        yield names, [self._cause(text, names), *self._add_files([path], names)]
+
+    def _not_found(self) -> _Explained:
+        session, command = self._session, self._session.command
+        for user, name in session.lost:
+            copies = (p for p in self._near.in_build if base_name(p) == base_name(name))
+            if user is not self._fault.undefined[0].user:
+                continue
+            text = f"{user.name} needs {name}, which the linker does not find"
+            if (path := next(copies, None)) is None:
+                yield self._pending, [self._cause(text, self._pending), f"{GUESS}install {name}"]
+                return
+            text += f": it is in {folder_of(path)}, and -L does not apply to dependencies"
+            folder = session.paths.shorten(folder_of(path))
+            edit = edits.add(command, edits.linker_option(command, f"-rpath-link={folder}"))
+            with contextlib.suppress(FileError):
+                exports = session.cache.binary(path).exports.names
+                if names := [n for n in self._pending if _as_symbol(n).name in exports]:
+                    yield names, [self._cause(text, names), self._first_cure([edit], names)]
+
+    def _import_marks(self) -> _Explained:
+        """Find ``__imp_f`` wanted where ``f`` is offered, and the reverse."""
+        session = self._session
+        for path in session.archives if session.job.format == "coff" else ():
+            offered, library = session.cache.index(path).positions, base_name(path)
+            marked = (n for n in self._pending if n.startswith(IMPORT_PREFIX))
+            if names := [n for n in marked if n.removeprefix(IMPORT_PREFIX) in offered]:
+                text = f"it is declared __declspec(dllimport), but {library} is a static library"
+                guess = f"compile {self._user} with the library's macro for static linking"
+                yield names, [self._cause(text, names), GUESS + guess]
+            if names := [n for n in self._pending if IMPORT_PREFIX + n in offered]:
+                text = f"{library} imports it as data, and the declaration lacks dllimport"
+                yield names, [self._cause(text, names), f"{GUESS}declare it __declspec(dllimport)"]
+
+    def _kept_private(self) -> _Explained:
+        session, files = self._session, self._session.cache.files
+        shared = [u for u in (*session.needed, *session.dropped) if not u.input.word.implicit]
+        for unit in shared:
+            assert unit.library is not None
+            inner, exports = (
+                read_static_symbols(files, unit.path),
+                unit.library.binary.exports.names,
+            )
+            if names := [name for name in self._among(inner.names) if name not in exports]:
+                text = f"{unit.name} defines it, but it is not exported: it is hidden or local"
+                guess = 'give it visibility("default"), and list it in any version script'
+                yield names, [self._cause(text, names), GUESS + guess]
+            if names := [n for n in self._among(exports) if n in session.table.hidden]:
+                text = f"{unit.name} exports it, but {self._user} declares it hidden"
+                yield (
+                    names,
+                    [self._cause(text, names), f"{GUESS}declare it with default visibility"],
+                )
+
+    def _made_static(self) -> _Explained:
+        session, budget = self._session, MAX_SCANNED_BYTES
+        query = Query.exact(self._pending[:_MAX_SOUGHT])
+        own = (x.path for x in session.lookups if x.path and not x.input.word.implicit)
+        for path in dict.fromkeys(own):
+            size = session.cache.files.stamp(path)[2]
+            if size > budget or session.cache.kind(path) not in ("object", "archive"):
+                continue
+            budget -= size
+            with contextlib.suppress(FileError):
+                found = [d for d in search_file(session.cache, path, query) if d.status == "local"]
+                if names := self._among({definition.symbol.name for definition in found}):
+                    where = base_name(path) + (f"({found[0].member})" if found[0].member else "")
+                    text = f"{where} defines it, but it is local (static), so not exported"
+                    yield names, [self._cause(text, names), f"{GUESS}remove the word static"]
+
+    def _places(self, *, own: bool) -> Iterator[Place]:
+        """Yield the user's own inputs, or else those of the compiler and the system."""
+        session = self._session
+
+        def is_meant(item: Input, path: str) -> bool:
+            return own != (item.word.implicit or is_system_file(session, path))
+
+        units = dict.fromkeys((*session.table.units, *session.dropped))
+        for unit in (
+            u for u in units if u.member is None and u is not self._fault.undefined[0].user
+        ):
+            if is_meant(unit.input, unit.path):
+                names = [entry.name for entry in unit.facts.definitions()]
+                table = unit.library.binary.exports if unit.library else _table_of(names)
+                yield Place(name=unit.name, symbols=table)
+        for path, source in session.archives.items():
+            if is_meant(source.input, path):
+                table = _table_of(session.cache.index(path).names)
+                yield Place(name=base_name(path), symbols=table)
+
+    def _elsewhere(
+        self, wanted: Sequence[str], nearly: Container[str], doubted: Set[str]
+    ) -> _Explained:
+        """``doubted`` names have a near miss on the line, so a file that has them may be chance."""
+        if found := self._providers.find(
+            wanted, far={name for name in wanted if name not in nearly}
+        ):
+            causes = [
+                self._cause(f"{path} defines it, but is not on the command line", names)
+                for path, names in found.items()
+            ]
+            names = [name for names in found.values() for name in names]
+            *notes, advice = self._add_files(list(found), names)
+            advice += ", if that is the definition that you mean" * (doubted >= set(names))
+            yield names, [*causes[:_SHOWN_FILES], *notes, advice]
+
+    def _add_files(self, paths: Sequence[str], names: Sequence[str]) -> list[str]:
+        session, command = self._session, self._session.command
+        first = [word for path in paths for word in words_for(session, path)]
+        words = self._providers.complete(paths, names)
+        ending = "" if session.job.is_msvc else " at the end"
+        if words is None:
+            return [f"{GUESS}add {edits.spell(command, first)}{ending}"]
+        named = {word.text for word in first}
+        further = listing(dict.fromkeys(word.text for word in words if word.text not in named))
+        notes = [f"{NOTE}that in turn needs {further}"] if further else []
+        return [*notes, f"{FIX}add {edits.spell(command, words)}{ending}"]
+
+    def _without_a_lead(self) -> list[str]:
+        hints = []
+        if any(name.startswith("_ZTV") for name in self._pending):
+            hints.append(
+                f"{NOTE}a vtable is emitted with the class's first virtual function that is not "
+                "inline, so that function is the one that is missing"
+            )
+        if "main" in self._pending:
+            return [*hints, f"{GUESS}add the object that defines main, or link a library instead"]
+        return [*hints, f"{GUESS}search for the file that defines it: symsim find NAME FOLDER"]
+
+
+def _as_symbol(name: str) -> Symbol:
+    return Entry(name.removeprefix(IMPORT_PREFIX), section=UNDEFINED).as_symbol()
+
+
+def _table_of(names: Sequence[str]) -> SymbolTable:
+    column = [name.removeprefix(IMPORT_PREFIX) for name in names]
+    return SymbolTable(column, range(len(column)), lambda row: Symbol(name=column[row]))
+
+
+def _dependencies_of(session: Session, user: Unit, near: NearbyFiles) -> Iterator[str]:
+    assert user.library is not None
+    linked = {unit.soname for unit in (*session.needed, *session.dropped)}
+    if user.input.word.implicit:
+        return
+    for name in (name for name in user.library.binary.needed if name not in linked):
+        pools = (*near.in_build, *near.in_system)
+        if path := next((p for p in pools if base_name(p) == name), None):
+            yield path

@@ -1,0 +1,100 @@
+"""Two strong definitions in one link, and one object that is linked twice."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator, Sequence
+
+from symsim._link.contents import are_copies
+from symsim._link.job import Input
+from symsim._link.session import Session, Source
+from symsim._link.table import Clash, Unit
+from symsim._model.errors import FileError
+from symsim._model.findings import CAUSE, GUESS, Finding, Severity
+from symsim._model.linkmap import base_name
+from symsim._model.phrases import count
+from symsim._rules.link.fault import LinkFault, paths_of, place_of, pulled_line, some_names
+
+RULE_NAME = "duplicate-definition"
+
+
+def judge_clashes(session: Session) -> Iterator[LinkFault]:
+    """Report each pair of files that clash, and each repeated object."""
+    pairs: dict[tuple[Input, Input], list[Clash]] = {}
+    for clash in () if session.job.allow_duplicates else session.table.clashes:
+        pairs.setdefault((clash.first.input, clash.second.input), []).append(clash)
+    repeated = {second.input: (first, second) for first, second in session.repeats}
+    real_path = session.cache.files.real_path
+    for clashes in pairs.values():
+        (_, first, second), names = clashes[0], [clash.name for clash in clashes]
+        repeated.pop(second.input, None)
+        if first.member == second.member and real_path(first.path) == real_path(second.path):
+            one, other = (Source(unit.input, unit.path, "") for unit in (first, second))
+            yield _repeat(session, one, other, names)
+        else:
+            yield _clash(session, first, second, names)
+    for sources in repeated.values():
+        yield _repeat(session, *sources, ())
+
+
+def _repeat(session: Session, first: Source, second: Source, names: Sequence[str]) -> LinkFault:
+    places = dict.fromkeys(place_of(source.input) for source in (first, second))
+    message = f"{base_name(second.path)} is linked twice: it is named twice {' and '.join(places)}"
+    severity: Severity = "error" if names else "warning"
+    if names:
+        effect = f"that gives a multiple definition of {some_names(names)}"
+    elif session.job.is_msvc:
+        effect = "the linker ignores the second (link.exe warns with LNK4042)"
+    else:
+        effect = "the link succeeds, but its static variables and constructors are there twice"
+    finding = Finding(
+        rule=RULE_NAME,
+        severity=severity,
+        message=message.replace("named twice", "named") if len(places) > 1 else message,
+        paths=tuple(
+            dict.fromkeys(filter(None, (first.path, second.path, second.input.word.source)))
+        ),
+        symbols=tuple(names),
+        evidence=(effect,),
+    )
+    return LinkFault(finding=finding, cause="repeat", inputs=(second.input, first.input))
+
+
+def _clash(session: Session, first: Unit, second: Unit, names: Sequence[str]) -> LinkFault:
+    labels = [first.name, second.name]
+    if labels[0] == labels[1]:
+        labels = [session.paths.shorten(unit.label) for unit in (first, second)]
+    message = f"multiple definition of {some_names(names)}: in {labels[0]} and in {labels[1]}"
+    is_copy = False
+    with contextlib.suppress(FileError):
+        is_copy = are_copies(session.cache, first, second)
+    hints = _causes(session, first, second, names)
+    if is_copy:
+        hints = [f"{CAUSE}the same object is linked twice, as {labels[0]} and as {labels[1]}"]
+    finding = Finding(
+        rule=RULE_NAME,
+        severity="error",
+        message=message,
+        paths=paths_of((second, first)),
+        symbols=tuple(names),
+        evidence=(*pulled_line(first), *pulled_line(second)),
+        hints=tuple(hints),
+    )
+    cause = "copy" if is_copy else "clash"
+    return LinkFault(finding=finding, cause=cause, inputs=(second.input, first.input))
+
+
+def _causes(session: Session, first: Unit, second: Unit, names: Sequence[str]) -> list[str]:
+    if second.member and second.symbol and second.symbol not in names:
+        return [
+            f"{CAUSE}a member is linked whole: {second.name} is taken for another symbol, and "
+            f"brings {count(len(names), 'second definition')} with it",
+            f"{GUESS}link only one of the two, or rename the symbol, or make it static",
+        ]
+    entry = session.table.defined[names[0]].entry
+    if entry.kind == "data" and not first.member:
+        return [
+            f"{GUESS}if the variable is defined in a header, declare it extern there and define "
+            "it in one file (gcc 10 made -fno-common the default)"
+        ]
+    return [f"{GUESS}keep one definition; if it stands in a header, make it inline or static"]

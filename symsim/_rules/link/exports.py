@@ -1,0 +1,89 @@
+"""Limits on the size of a Windows link, and version scripts that do not fit the objects."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+
+from symsim._link.session import Session
+from symsim._model.findings import CAUSE, GUESS, Finding
+from symsim._model.linkmap import base_name
+from symsim._model.pe import MAX_EXPORTS
+from symsim._model.phrases import listing
+from symsim._rules.link.fault import LinkFault, paths_of, some_names
+
+MAX_LIBRARY_MEMBERS = 65_535  # LNK1189
+MAX_LIBRARY_SIZE = 1 << 32  # its index holds 32-bit offsets
+
+
+def judge_exports(session: Session) -> Iterator[LinkFault]:
+    """Report what the output cannot export, and archives that its linker cannot read."""
+    findings = (*_too_many_exports(session), *_too_large(session), *_versions(session))
+    return (LinkFault(finding=finding) for finding in findings)
+
+
+def _too_many_exports(session: Session) -> Iterator[Finding]:
+    if len(session.exports) <= MAX_EXPORTS:
+        return
+    definers = filter(None, map(session.table.defined.get, session.exports))
+    shares = Counter(definer.unit.path for definer in definers).most_common(3)
+    most = listing(f"{base_name(path)} ({number:,})" for path, number in shares)
+    yield Finding(
+        rule="export-limit",
+        severity="error",
+        message=f"{base_name(session.job.output)} would have {len(session.exports):,} exports, "
+        f"too many for a DLL: the limit is {MAX_EXPORTS:,}",
+        paths=(session.output_path, *(path for path, _ in shares)),
+        hints=(
+            *([f"{CAUSE}most come from {most}"] if shares else []),
+            f"{GUESS}export only what is used, with __declspec(dllexport) or a shorter .def file",
+        ),
+    )
+
+
+def _too_large(session: Session) -> Iterator[Finding]:
+    for path in session.archives if session.job.linker == "link.exe" else ():
+        archive = session.cache.archive(path)
+        members = archive.member_count or len(set(archive.offsets))
+        if archive.size >= MAX_LIBRARY_SIZE:
+            excess = f"it has {archive.size:,} bytes, and the limit is 4 GiB"
+        elif members > MAX_LIBRARY_MEMBERS:
+            excess = f"it has {members:,} members, and the limit is {MAX_LIBRARY_MEMBERS:,}"
+        else:
+            continue
+        yield Finding(
+            rule="export-limit",
+            severity="error",
+            message=f"the archive {base_name(path)} is too large for link.exe: {excess}",
+            paths=(path,),
+            hints=(f"{GUESS}split it, or build it with less debug information, or use lld-link",),
+        )
+
+
+def _versions(session: Session) -> Iterator[Finding]:
+    job, table, scripts = session.job, session.table, session.version_scripts
+    if job.format != "elf" or job.kind != "library" or session.missing or session.refusals:
+        return
+    nodes = {version for script in scripts.values() for version in script.versions}
+    strays = [n for n in table.defined if "@" in n and n.rpartition("@")[2] not in nodes]
+    if strays:
+        version = strays[0].rpartition("@")[2]
+        yield Finding(
+            rule="missing-version",
+            severity="error",
+            message=f"no version script has the node {version}, for {some_names(strays)}",
+            paths=(*paths_of(table.defined[name].unit for name in strays), *scripts),
+            symbols=tuple(dict.fromkeys(name.partition("@")[0] for name in strays)),
+            hints=(f"{GUESS}add {version} {{ }}; to the script that --version-script names",),
+        )
+    for path, script in scripts.items() if job.strict_versions else ():
+        exact = (p for p in script.patterns if p.is_global and not (p.is_wildcard or p.is_cxx))
+        if absent := [p.text for p in exact if p.text not in table.defined]:
+            yield Finding(
+                rule="missing-export",
+                severity="error",
+                message=f"{base_name(path)} exports {some_names(absent)}, which no object defines",
+                paths=(path,),
+                symbols=tuple(absent),
+                hints=(f"{GUESS}define it, or take it out of the version script",),
+            )

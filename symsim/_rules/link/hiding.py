@@ -1,0 +1,109 @@
+"""A definition that wins in silence over a different one in an archive.
+
+The linker never opens the losing member, so it says nothing. To override a library's function
+from an object is a common practice, so that is only a note unless the library calls it too.
+"""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator, Sequence
+
+from symsim._link.contents import are_alike
+from symsim._link.line.msvc_options import library_key
+from symsim._link.rules.windows_search import is_toolset_library
+from symsim._link.session import Session, Source
+from symsim._link.table import Defined, Unit
+from symsim._model.errors import FileError
+from symsim._model.findings import CAUSE, GUESS, Finding
+from symsim._rules.link.fault import LinkFault, is_system_file, name_of, paths_of, some_names
+
+# Libraries offer these as defaults, for a program to replace.
+_REPLACEABLE = ("main", "_main", "wmain", "WinMain", "DllMain", "yywrap", "yyerror", "xerbla_")
+
+
+def judge_hiding(session: Session) -> Iterator[LinkFault]:
+    """Report, for each winner's file and each archive, the definitions that differ."""
+    table, files = session.table, session.cache.files
+    linked = {(files.real_path(u.path), u.member.offset) for u in table.units if u.member}
+    for path, source in session.archives.items():
+        if _is_runtime(source):
+            continue
+        groups: dict[str, list[tuple[Defined, Unit]]] = {}
+        with contextlib.suppress(FileError):  # the linker would not have read that member
+            for winner, loser in _hidden_in(session, source, files.real_path(path), linked):
+                groups.setdefault(winner.unit.path, []).append((winner, loser))
+        for pairs in groups.values():
+            yield _report(session, pairs)
+
+
+def _is_runtime(source: Source) -> bool:
+    is_windows = source.path.lower().endswith(".lib")
+    return source.input.word.implicit or (
+        is_windows and is_toolset_library(library_key(source.path))
+    )
+
+
+def _hidden_in(
+    session: Session, source: Source, real_path: str, linked: set[tuple[str, int]]
+) -> Iterator[tuple[Defined, Unit]]:
+    table, cache = session.table, session.cache
+    index = cache.index(source.path)
+    for name, offset in zip(index.names, index.offsets, strict=True):
+        winner = table.defined.get(name)
+        if winner is None or (real_path, offset) in linked or name in _REPLACEABLE:
+            continue
+        is_used = name in table.regular_users or name in table.shared_users
+        if not is_used or winner.unit.input.word.implicit:
+            continue
+        if winner.entry.section <= 0 or winner.unit.facts.group_of(winner.entry) is not None:
+            continue
+        member, facts = cache.object(source.path, offset)
+        entry = cache.definitions(facts).get(name)
+        loser = Unit(path=source.path, input=source.input, member=member, facts=facts)
+        if (
+            not entry
+            or not facts.is_unique(entry)
+            or facts.is_import
+            or winner.unit.facts.is_import
+        ):
+            continue
+        if not are_alike(cache, winner, Defined(loser, entry)):
+            yield winner, loser
+
+
+def _report(session: Session, pairs: Sequence[tuple[Defined, Unit]]) -> LinkFault:
+    table, (winner, loser) = session.table, pairs[0]
+    names = list(dict.fromkeys(definer.entry.name for definer, _ in pairs))
+    wanted = set(names)
+    siblings = (unit for unit in table.units if unit.path == loser.path)
+    misled = next((u for u in siblings if any(n in wanted for n, _ in table.references(u))), None)
+    is_weak = winner.entry.binding == "weak"
+    is_chosen = winner.unit.member is None and not is_weak and misled is None
+    is_routine = is_system_file(session, loser.path) and (
+        winner.unit.member is None or is_system_file(session, winner.unit.path)
+    )
+    if is_weak:
+        why = "a weak definition is enough, so no archive is searched for a strong one"
+    else:
+        why = f"the linker takes the first definition that it meets, and never opens {loser.name}"
+    evidence = [
+        f"{name_of(user)} uses it" for user in [table.user(names[0])] if user and not misled
+    ]
+    if misled:
+        evidence.append(f"{misled.name} gets that one too, in place of its own library's")
+    finding = Finding(
+        rule="duplicate-definition",
+        severity="note" if is_chosen or is_routine else "warning",
+        message=f"{winner.unit.name} silently hides a different definition of {some_names(names)} "
+        f"in {loser.name}",
+        paths=paths_of((winner.unit, loser)),
+        symbols=tuple(names),
+        evidence=tuple(evidence),
+        hints=(
+            CAUSE + why,
+            f"{GUESS}link only one of {winner.unit.name} and {loser.name}, "
+            "or rename the symbol, or make it static",
+        ),
+    )
+    return LinkFault(finding=finding)

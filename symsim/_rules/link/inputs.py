@@ -1,0 +1,80 @@
+"""Inputs that the linker cannot find, or will not take."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from symsim._link.session import Lookup, Session
+from symsim._model.findings import GUESS, Finding
+from symsim._model.linkmap import base_name
+from symsim._model.phrases import listing
+from symsim._rules.link.fault import LinkFault, place_of
+
+_ADVICE = {
+    "no-index": "run ranlib {path}",
+    "machine": "rebuild it for the target of this link, or link the copy that was",
+    "dll": "link the .lib that was built with it, or make one from a .def file with lib /def",
+    "static": "link its static archive (.a), or drop -static, or put -Bdynamic before it",
+    "program": "take it off the line (the output goes after -o), or build its code as a library",
+    "foreign": "take it off the line, or give it to the option that it is meant for",
+    "absent": "correct the path, which starts from {cwd}, or generate the file first",
+}
+
+
+def judge_inputs(session: Session) -> Iterator[LinkFault]:
+    """Report each input that is missing or refused."""
+    for error in session.command.unreadable:
+        yield LinkFault(
+            finding=Finding(
+                rule="unreadable-file",
+                severity="error",
+                message=f"the response file {base_name(error.path)} is of no use: {error.cause}",
+                paths=(error.path,),
+                hints=(f"{GUESS}save it as UTF-8 with no byte order mark",),
+            )
+        )
+    for lookup in {lookup.input.spelling: lookup for lookup in session.missing}.values():
+        yield _missing(lookup)
+    for refusal in {(r.path, r.key): r for r in reversed(session.refusals)}.values():
+        error, advice = refusal.error, _ADVICE.get(refusal.key, "rebuild or replace that file")
+        is_script = refusal.path in map(session.paths.locate, session.job.version_scripts)
+        if is_script and not refusal.key:
+            advice = "correct the version script"
+        name = error.path.removeprefix(refusal.path.removesuffix(base_name(refusal.path)))
+        yield LinkFault(
+            finding=Finding(
+                rule="unloadable-library",
+                severity="error",
+                message=f"{name} cannot be {'used' if is_script else 'linked'}: {error.cause}",
+                paths=(refusal.path,),
+                hints=(
+                    GUESS
+                    + advice.format(
+                        path=session.paths.shorten(refusal.path), cwd=session.paths.cwd
+                    ),
+                ),
+            ),
+            cause=refusal.key,
+        )
+
+
+def _missing(lookup: Lookup) -> LinkFault:
+    item = lookup.input
+    message = f"the linker cannot find {item.spelling}"
+    if item.is_library and not item.name.startswith(":"):
+        message += f" ({' or '.join(lookup.names[:3])})"
+    if item.named_by or item.word.implicit or item.word.source:
+        message += f", which is named {place_of(item)}"
+    folders: dict[str, list[str]] = {}
+    for folder in lookup.folders:
+        folders.setdefault(folder.rule, []).append(folder.path)
+    evidence = [f"searched {rule}: {listing(paths, 5)}" for rule, paths in folders.items()]
+    evidence += [f"skipped {error}" for error in lookup.skipped[:4]]
+    finding = Finding(
+        rule="missing-library",
+        severity="error",
+        message=message,
+        paths=tuple(filter(None, (item.named_by or item.word.source,))),
+        evidence=tuple(evidence or [f"there is no {lookup.names[0]}"]),
+    )
+    return LinkFault(finding=finding, cause="missing", lookup=lookup)

@@ -1,0 +1,92 @@
+"""A link that succeeds, with a library that the loader will not find, or will find another of.
+
+A program that cannot start is a warning, as it may be meant to run elsewhere. A library is often
+opened by a host that has loaded what it needs, so for a library it is only a note.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from symsim._link.loading import load_output
+from symsim._link.session import Session
+from symsim._link.table import Unit
+from symsim._loaders.simulation import BARE_PROGRAM
+from symsim._model.elf import ElfBinary
+from symsim._model.findings import CAUSE, Finding, Severity
+from symsim._model.linkmap import Dependency, base_name, folder_of
+from symsim._rules.link.fault import LinkFault, some_names
+from symsim._rules.link.unbound import judge_unbound
+from symsim._rules.wording import describe_rule, searched_lines
+
+
+def judge_loading(session: Session) -> Iterator[LinkFault]:
+    """Report what would go wrong in finding the libraries, if the output ran where it is."""
+    job = session.job
+    if job.format != "elf" or job.kind == "object" or job.sysroot:
+        return
+    if all(unit.input.word.implicit for unit in session.needed):
+        return
+    linked = {unit.soname: unit for unit in session.table.units if unit.library}
+    severity: Severity = "warning" if job.kind == "program" else "note"
+    requests = [r for r in load_output(session) or () if r.kind == "needed"]
+    for request in requests:
+        unit = linked.pop(request.name, None)
+        if unit is None or unit.input.word.implicit:
+            continue
+        if request.provider is None:
+            yield _not_found(session, request, unit, severity)
+        else:
+            yield from _other_copy(session, request, unit, severity)
+    yield from judge_unbound(session, requests)
+
+
+def _not_found(session: Session, request: Dependency, unit: Unit, severity: Severity) -> LinkFault:
+    output, folder = base_name(session.job.output), folder_of(unit.path)
+    if request.requester.index:
+        why = (
+            f"{request.requester.name} needs it, and has no search path of its own that leads to "
+            f"{folder}"
+        )
+    elif not session.cache.files.exists(f"{folder}/{base_name(request.name)}"):
+        why = f"{unit.path} has the SONAME {request.name}, and no file beside it has that name"
+    else:
+        why = f"the linker found it in {folder}, but the loader does not search there"
+    finding = Finding(
+        rule="missing-library",
+        severity=severity,
+        message=f"the link succeeds, but the loader will not find {request.name} when {output} "
+        + ("starts" if session.job.kind == "program" else "is loaded, unless its host has it"),
+        paths=(unit.path, session.output_path),
+        evidence=_searched(request, output),
+        hints=(CAUSE + why,),
+    )
+    return LinkFault(finding=finding, cause="load", inputs=(unit.input,))
+
+
+def _searched(request: Dependency, output: str) -> tuple[str, ...]:
+    return tuple(line.replace(BARE_PROGRAM, output) for line in searched_lines(request.attempts))
+
+
+def _other_copy(
+    session: Session, request: Dependency, unit: Unit, severity: Severity
+) -> Iterator[LinkFault]:
+    provider, output = request.provider, base_name(session.job.output)
+    assert provider is not None
+    if provider.real_path == session.cache.files.real_path(unit.path) or not request.attempts:
+        return
+    assert isinstance(provider.binary, ElfBinary)
+    table, offered = session.table, session.cache.shared(provider.binary).definitions
+    used = [name for name in table.regular_users if table.provider(name) is unit]
+    if lacking := [name for name in used if name not in offered]:
+        rule = describe_rule(request.attempts[-1]).replace(BARE_PROGRAM, output)
+        finding = Finding(
+            rule="shadowed-library",
+            severity=severity,
+            message=f"the link succeeds, but the loader will take another {request.name}, which "
+            f"lacks {some_names(lacking)}",
+            paths=(provider.path, unit.path),
+            symbols=tuple(lacking),
+            hints=(f"{CAUSE}the link uses {unit.path}, and {rule} leads to {provider.path}",),
+        )
+        yield LinkFault(finding=finding, cause="load", inputs=(unit.input,))

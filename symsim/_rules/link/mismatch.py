@@ -1,0 +1,60 @@
+"""mismatched-objects: two objects declare settings that must agree, and they differ."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from symsim._link.session import Session
+from symsim._model.findings import CAUSE, GUESS, Finding
+from symsim._rules.link.fault import LinkFault, paths_of, pulled_line
+from symsim._rules.rule import Rule
+
+RULE = Rule(
+    name="mismatched-objects",
+    summary="two objects of a link were built with settings that must agree",
+    explanation="""\
+A Windows object can carry /FAILIFMISMATCH:key=value, which `#pragma detect_mismatch` writes. The
+linker stops (LNK2038) if two objects give one key different values.
+
+Microsoft's C++ headers use it for the runtime library (/MT, /MD and their debug forms) and for
+_ITERATOR_DEBUG_LEVEL, because such objects disagree on the layout of the standard containers or on
+which heap they use. To fix it, rebuild one side with the settings of the other.
+
+An ELF link fails in the same way if a variable is thread-local on one side only, or if code that
+was compiled without -fPIC goes into a shared library or a position-independent program.
+""",
+)
+_MEANINGS = {
+    "RuntimeLibrary": "they use different C runtimes (/MT, /MD, /MTd or /MDd)",
+    "_ITERATOR_DEBUG_LEVEL": "a debug build is mixed with a release build",
+    "_MSC_VER": "they come from incompatible releases of Visual C++",
+}
+
+
+def judge_agreements(session: Session) -> Iterator[LinkFault]:
+    """Report the first disagreement on each key."""
+    for key, values, units in {d.key: d for d in reversed(session.disagreements)}.values():
+        first, second = (unit.name if unit else "the command" for unit in units)
+        meaning = _MEANINGS.get(key, f"they were built with different values of {key}")
+        sides = f"{first} has {values[0]}, and {second} has {values[1]}"
+        if not any(units):
+            sides = f"the command has both {values[0]} and {values[1]}"
+        advice = f"rebuild {second} with the settings of {first}"
+        if None in units:
+            built = next((unit.name for unit in units if unit), None)
+            meaning = f"the command itself asks for a value of {key}"
+            advice = f"keep only one /FAILIFMISMATCH for {key} in the command"
+            if built:
+                advice = f"remove that option from the command, or rebuild {built} to match it"
+        finding = Finding(
+            rule=RULE.name,
+            severity="error",
+            message=f"mismatch for {key}: {sides}",
+            paths=paths_of(units[::-1]),
+            evidence=tuple(line for unit in units if unit for line in pulled_line(unit)),
+            hints=(
+                f"{CAUSE}{meaning} (/FAILIFMISMATCH)",
+                GUESS + advice,
+            ),
+        )
+        yield LinkFault(finding=finding)

@@ -1,0 +1,116 @@
+"""Spreads jobs over one worker process for each core.
+
+A ProcessPoolExecutor would not do: it re-imports an unguarded script, and one crash breaks all its
+pending work without saying which job was to blame.
+"""
+
+from __future__ import annotations
+
+import atexit
+import os
+import queue
+import threading
+from collections import deque
+from collections.abc import Iterator, Mapping
+
+from symsim._model.errors import SymsimError
+from symsim._model.findings import Report
+from symsim._scan.guard import failure
+from symsim._scan.jobs import Job, Outcome
+from symsim._scan.worker import Worker, WorkerDiedError
+
+MAX_WORKERS = 16  # each parses the common libraries again, and holds them
+_JOBS_PER_WORKER = 2
+_POLL_SECONDS = 0.1  # a wait without a timeout cannot be interrupted on Windows
+
+_idle: dict[int, deque[Worker]] = {}  # by parent, as a fork must not share the pipes
+
+
+def run_in_workers(jobs: Mapping[int, Job]) -> Iterator[tuple[int, Outcome | SymsimError]]:
+    """Yield each job's key and result as it finishes. Closing the iterator stops all work."""
+    scan = _Scan(jobs)
+    count = min(_cores(), MAX_WORKERS, -(-len(jobs) // _JOBS_PER_WORKER))
+    threads = [threading.Thread(target=scan.drive, daemon=True) for _ in range(count)]
+    try:
+        for thread in threads:
+            thread.start()
+        for _ in jobs:
+            yield scan.next_result()
+    finally:
+        scan.stop()
+        for thread in filter(threading.Thread.is_alive, threads):
+            thread.join()
+
+
+class _Scan:
+    def __init__(self, jobs: Mapping[int, Job]) -> None:
+        self._pending = deque(jobs.items())
+        self._results: queue.SimpleQueue[tuple[int, Outcome | SymsimError]] = queue.SimpleQueue()
+        self._idle = _idle.setdefault(os.getpid(), deque())
+        self._busy: set[Worker] = set()
+        self._lock = threading.Lock()
+        self._stopped = False
+
+    def next_result(self) -> tuple[int, Outcome | SymsimError]:
+        while True:
+            try:
+                return self._results.get(timeout=_POLL_SECONDS)
+            except queue.Empty:
+                continue
+
+    def stop(self) -> None:
+        with self._lock:
+            self._stopped = True
+            for worker in self._busy:
+                worker.kill()
+
+    def drive(self) -> None:
+        """Keep one worker fed, until no job is left."""
+        while not self._stopped:
+            try:
+                key, job = self._pending.popleft()
+            except IndexError:
+                return
+            try:
+                self._results.put((key, self._run(job)))
+            except Exception as error:  # a lost result would leave the caller waiting for ever
+                self._results.put((key, SymsimError(f"cannot run a worker process: {error}")))
+
+    def _run(self, job: Job) -> Outcome | SymsimError:
+        """Run a job. Only the death of a fresh worker is held against it."""
+        reuse = True
+        while True:
+            with self._lock:
+                if self._stopped:
+                    return Outcome(report=Report())
+                worker = self._take_worker(reuse=reuse)
+                self._busy.add(worker)
+            try:
+                result = worker.run(job)
+            except WorkerDiedError as death:
+                if worker.is_fresh:
+                    return failure(job, f"it {death}")
+                reuse = False
+                continue
+            finally:
+                with self._lock:
+                    self._busy.discard(worker)
+            self._idle.append(worker)
+            return result
+
+    def _take_worker(self, *, reuse: bool) -> Worker:
+        try:
+            return self._idle.pop() if reuse else Worker()
+        except IndexError:
+            return Worker()
+
+
+def _cores() -> int:
+    affinity = getattr(os, "sched_getaffinity", None)
+    return len(affinity(0)) if affinity else os.cpu_count() or 1
+
+
+@atexit.register
+def _close_idle_workers() -> None:
+    for worker in _idle.pop(os.getpid(), ()):
+        worker.close()

@@ -1,0 +1,84 @@
+"""Chooses the Python for each environment, site folder and extension module given to ``check``."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from symsim._fs.system import files_of
+from symsim._model.errors import FileError
+from symsim._python.discovery import find_python, python_of_prefix, python_of_site
+from symsim._python.interpreter import Interpreter
+from symsim._python.packages import import_root, native_files
+from symsim._scan.jobs import Job, Request
+from symsim._scan.python import site
+from symsim._scan.python.staged import LooseJob
+
+
+def plan_environment(prefix: str, request: Request, unlisted: list[str]) -> list[Job] | None:
+    """Return the jobs for a virtual or conda environment; None if it is one with no Python."""
+    system, files = request.system, files_of(request.system)
+    is_venv = files.is_file(files.join(prefix, "pyvenv.cfg"))
+    if request.python or is_venv:
+        python: Interpreter | None = find_python(system, request.python or prefix)
+    else:
+        python = python_of_prefix(system, prefix)
+    if python is None:
+        return None
+    environment = site.installed_environment(system, python)
+    inside = files.real_path(prefix) + "/"
+    paths = site.environment_files(environment, unlisted)
+    if request.python and not (files.real_path(python.prefix) + "/").startswith(inside):
+        paths = [path for path in native_files(files, prefix) if "/site-packages/" in path]
+    return site.plan_site(environment, paths, request, prefix)
+
+
+def plan_site_folder(folder: str, request: Request, unlisted: list[str]) -> list[Job]:
+    """Return the jobs for a folder of installed packages, or for a part of one."""
+    paths = native_files(files_of(request.system), folder, unlisted)
+    python = _python_for(folder, request)
+    if python is None:
+        root = folder if _is_site(folder, request) or not paths else _root_of(paths[0], request)
+        return [LooseJob(path=root, settings=request.settings, request=request, paths=tuple(paths))]
+    environment = site.installed_environment(
+        request.system, python, folder if _is_site(folder, request) else None
+    )
+    return site.plan_site(environment, paths, request, folder)
+
+
+def plan_extensions(paths: Sequence[str], request: Request, *, named: bool) -> list[Job]:
+    """Return the jobs for extension modules, and for other libraries of installed packages."""
+    by_python: dict[Interpreter, list[str]] = {}
+    loose: dict[str, list[str]] = {}
+    for path in paths:
+        if python := _python_for(path, request):
+            by_python.setdefault(python, []).append(path)
+        else:
+            loose.setdefault(_root_of(path, request), []).append(path)
+    jobs: list[Job] = []
+    for python, members in by_python.items():
+        environment = site.installed_environment(request.system, python)
+        jobs += site.plan_packages(environment, members, request, named=named)
+    for root, members in loose.items():
+        settings, held = request.settings, tuple(members)
+        jobs.append(LooseJob(path=root, settings=settings, request=request, paths=held, named=True))
+    return jobs
+
+
+def _python_for(path: str, request: Request) -> Interpreter | None:
+    if request.python:
+        return find_python(request.system, request.python)
+    try:
+        return python_of_site(request.system, path)
+    except FileError:
+        return None
+
+
+def _is_site(folder: str, request: Request) -> bool:
+    return (
+        not files_of(request.system).is_file(f"{folder}/__init__.py") and "-packages/" not in folder
+    )
+
+
+def _root_of(path: str, request: Request) -> str:
+    head, mark, _ = path.rpartition("-packages/")
+    return import_root(files_of(request.system), path, [head + mark[:-1]] if mark else [])

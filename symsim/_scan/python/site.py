@@ -1,0 +1,133 @@
+"""Plans the check of the native files that lie below one folder of ``sys.path``."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import attrs
+
+from symsim._fs.files import FileSystem
+from symsim._fs.system import System, files_of
+from symsim._loaders.recipes import locate_opens
+from symsim._model.findings import CAUSE, GUESS, NOTE, Finding, Report
+from symsim._model.linkmap import base_name
+from symsim._model.phrases import count
+from symsim._python.conflicts import Conflict, find_conflicts
+from symsim._python.finder import EXTENSION_NAME
+from symsim._python.imports import Environment
+from symsim._python.interpreter import Interpreter
+from symsim._python.packages import import_root, native_files, sort_into_packages
+from symsim._python.search_path import SITE, USER_SITE, find_search_path
+from symsim._rules.shadowing.wording import NAME
+from symsim._scan.jobs import Job, Request
+from symsim._scan.python.package import PackageJob
+
+UNREACHED = (
+    "programs and plain libraries among the packages are judged only if an import loads them"
+)
+
+
+@attrs.frozen(kw_only=True)
+class ConflictsJob(Job):
+    """The names that several distributions give to different libraries."""
+
+    system: System
+    paths: tuple[str, ...]
+
+    def run(self) -> Report:
+        conflicts = find_conflicts(files_of(self.system), self.paths)
+        wanted = conflicts if self.settings.wants(NAME) else ()
+        return self.settings.report(
+            map(_report_conflict, wanted), [UNREACHED] if self.paths else []
+        )
+
+
+def _report_conflict(conflict: Conflict) -> Finding:
+    (one, other), (first, second) = conflict.copies, conflict.owners
+    ours, theirs = one.exports.names, other.exports.names
+    kind = "SONAME" if one.format == "elf" else "name"
+    hints = [f"{CAUSE}both have that {kind}, so whichever loads first serves both packages"]
+    if ours != theirs:
+        hints.append(
+            f"{NOTE}{count(len(ours - theirs), 'symbol')} only in the copy of {first.name}, "
+            f"and {len(theirs - ours):,} only in that of {second.name}"
+        )
+    return Finding(
+        rule=NAME,
+        severity="warning",
+        message=f"{first} and {second} both ship {conflict.name}, with different contents",
+        paths=(one.path, other.path),
+        hints=(*hints, f"{GUESS}if one program imports both, see what happens with symsim import"),
+    )
+
+
+def installed_environment(
+    system: System, python: Interpreter, site: str | None = None
+) -> Environment:
+    """Return an interpreter's environment, as for a script elsewhere, with ``site`` on its path."""
+    path = find_search_path(system, python, from_cwd=False)
+    if site is not None and site not in path.sites:
+        path = path.led_by(site, SITE)
+    return Environment(system=system, python=python, search_path=path)
+
+
+def plan_packages(
+    environment: Environment, paths: Sequence[str], request: Request, *, named: bool = False
+) -> list[Job]:
+    """Return a job for each package that these files belong to."""
+    files, search_path = environment.files, environment.search_path
+    folders = [entry.folder for entry in search_path.entries]
+    by_root: dict[str, list[str]] = {}
+    for path in paths:
+        by_root.setdefault(import_root(files, path, folders), []).append(path)
+    opens = locate_opens(environment.system, environment.python.program, request.opens)
+    jobs: list[Job] = []
+    for root, members in by_root.items():
+        # These very files are to be judged, whatever else on the path has their package's name.
+        origin = next((e.origin for e in search_path.entries if e.folder == root), "its own folder")
+        led = (
+            search_path
+            if origin in (SITE, USER_SITE)
+            else search_path.without(root).led_by(root, origin)
+        )
+        for package in sort_into_packages(files, root, members):
+            modules = (EXTENSION_NAME.fullmatch(base_name(path)) for path in package.paths)
+            if package.name or named or any(modules):
+                job = PackageJob(
+                    path=package.paths[0] if named else package.home,
+                    settings=request.settings,
+                    environment=attrs.evolve(environment, search_path=led),
+                    root=root,
+                    package=package,
+                    opens=opens,
+                    named=named,
+                )
+                jobs.append(job)
+    return jobs
+
+
+def plan_site(
+    environment: Environment, paths: Sequence[str], request: Request, label: str
+) -> list[Job]:
+    """Return the jobs for the native files of some site folders."""
+    conflicts = ConflictsJob(
+        path=label, settings=request.settings, system=environment.system, paths=tuple(paths)
+    )
+    return [*plan_packages(environment, paths, request), conflicts]
+
+
+def environment_files(environment: Environment, unlisted: list[str]) -> list[str]:
+    """Return the native files of all that is installed, editable installs included."""
+    files, search_path = environment.files, environment.search_path
+    folders = list(search_path.sites)
+    for entry in search_path.entries:
+        if entry.origin.endswith(".pth"):
+            folders += _packages_in(files, entry.folder)
+    folders += [path for name, path in search_path.redirects if files.is_folder(path)]
+    found = (path for folder in folders for path in native_files(files, folder, unlisted))
+    return list(dict.fromkeys(found))
+
+
+def _packages_in(files: FileSystem, folder: str) -> list[str]:
+    inner = (files.join(folder, name) for name in files.list_folder(folder))
+    return [path for path in inner if files.is_file(files.join(path, "__init__.py"))]

@@ -1,0 +1,174 @@
+"""The jobs for packages that have no interpreter of their own: wheels, and loose folders."""
+
+from __future__ import annotations
+
+import abc
+import functools
+from collections.abc import Iterator, Sequence
+
+import attrs
+
+from symsim._formats.binaries import read_binary
+from symsim._fs.system import files_of
+from symsim._fs.wheel import WheelFiles
+from symsim._loaders.simulation import Simulation
+from symsim._loaders.windows.loader import target_of
+from symsim._model.errors import FileError
+from symsim._model.findings import GUESS, Finding, Report, merge_reports
+from symsim._model.linkmap import base_name
+from symsim._model.phrases import listing
+from symsim._python.discovery import find_python
+from symsim._python.interpreter import Interpreter
+from symsim._python.packages import is_extension, native_files
+from symsim._python.wheels.staging import PREFIX, Stage, install_wheels, stage_packages
+from symsim._python.wheels.tags import Tags, group_wheels, read_tags
+from symsim._python.wheels.wording import name_members
+from symsim._rules import unshipped_library, wrong_python
+from symsim._rules.unreadable_file import unreadable
+from symsim._scan.jobs import Job, Request
+from symsim._scan.python.package import Examination, PackageJob
+from symsim._scan.python.site import plan_packages, plan_site
+
+_Staged = tuple[Stage, list[Job]]
+
+
+@attrs.frozen(kw_only=True)
+class StagedJob(Job):
+    """Packages that are judged in an environment made for them, which lasts as long as the job."""
+
+    request: Request
+
+    @abc.abstractmethod
+    def _plan(self, files: WheelFiles) -> _Staged | Report:
+        """Return the environment and its jobs; or the report, if there is nothing to simulate."""
+
+    def run(self) -> Report:
+        with WheelFiles(files_of(self.request.system)) as files:
+            plan = self._plan(files)
+            reports = [plan] if isinstance(plan, Report) else self._run_each(*plan)
+            return name_members(merge_reports(reports), files)
+
+    def simulations(self) -> Sequence[Simulation]:
+        files = WheelFiles(files_of(self.request.system))  # it cleans up when they are dropped
+        plan = self._plan(files)
+        jobs = () if isinstance(plan, Report) else plan[1]
+        return [simulation for job in jobs for simulation in job.simulations()]
+
+    def _run_each(self, stage: Stage, jobs: Sequence[Job]) -> list[Report]:
+        reports: list[Report] = []
+        examinations: list[Examination] = []
+        # What a clean Windows lacks is said once, for all the packages.
+        apart = attrs.evolve(
+            self.settings, ignore=(*self.settings.ignore, unshipped_library.RULE.name)
+        )
+        for job in jobs:
+            if isinstance(job, PackageJob):
+                examinations.append(job.examine())
+                reports.append(attrs.evolve(job, settings=apart).judge(examinations[-1]))
+            else:
+                reports.append(job.run())
+        requests = [request for each in examinations for request in each.requests]
+        findings = []
+        if examinations and stage.environment.python.is_windows:
+            target = target_of(examinations[0].imports.simulation)
+            unshipped = unshipped_library.report_unshipped(target, requests, in_python=True)
+            findings = [finding for finding, _ in unshipped]
+        assumptions = stage.assumptions({request.name for request in requests})
+        return [self.settings.report(findings, assumptions), *reports]
+
+    def _unreadable(self, files: WheelFiles, paths: Sequence[str]) -> Iterator[Finding]:
+        for path in filter(functools.partial(is_extension, files), paths):
+            try:
+                read_binary(files, path)
+            except FileError as error:
+                yield unreadable(path, error.cause)
+
+
+@attrs.frozen(kw_only=True)
+class LooseJob(StagedJob):
+    """Native files below ``path``, a folder that is on no Python's path."""
+
+    paths: tuple[str, ...]
+    named: bool = False
+
+    def _plan(self, files: WheelFiles) -> _Staged | Report:
+        around = self.paths
+        if self.named:
+            for path in self.paths:
+                read_binary(files, path)
+            around += tuple(_libraries_near(files, self.path, self.paths))
+        stage = stage_packages(self.request.system, files, self.path, around, (), None)
+        if stage is None:
+            return self.settings.report(self._unreadable(files, self.paths))
+        if self.named:
+            jobs = plan_packages(stage.environment, self.paths, self.request, named=True)
+        else:
+            jobs = plan_site(stage.environment, self.paths, self.request, self.path)
+        return stage, jobs
+
+
+def _libraries_near(files: WheelFiles, root: str, paths: Sequence[str]) -> Iterator[str]:
+    """Yield the other native files of the packages that some files lie in."""
+    tops = {path.removeprefix(root + "/").partition("/")[0] for path in paths}
+    for folder in (f"{root}/{top}{ending}" for top in sorted(tops) for ending in ("", ".libs")):
+        yield from (path for path in native_files(files, folder) if path not in paths)
+
+
+@attrs.frozen(kw_only=True)
+class WheelsJob(StagedJob):
+    """Wheels that are installed together."""
+
+    wheels: tuple[Tags, ...]
+
+    def _plan(self, files: WheelFiles) -> _Staged | Report:
+        request = self.request
+        site = install_wheels(files, self.wheels)
+        chosen = find_python(request.system, request.python) if request.python else None
+        if chosen and (misfits := [w for w in self.wheels if not _fits(w, chosen)]):
+            return self.settings.report(_report_misfit(wheel, chosen) for wheel in misfits)
+        paths = native_files(files, PREFIX)
+        stage = stage_packages(request.system, files, site, paths, self.wheels, chosen)
+        if stage is None:
+            names = listing(base_name(wheel.path) for wheel in self.wheels)
+            nothing = [f"there is no ELF or PE library to check in {names}"]
+            return self.settings.report(self._unreadable(files, paths), nothing)
+        inside = [path for path in paths if path.startswith(site + "/")]
+        jobs = plan_site(stage.environment, inside, request, self.path)
+        return stage, jobs
+
+
+def _fits(wheel: Tags, python: Interpreter) -> bool:
+    if wheel.python not in (None, python.label.removeprefix("Python ")):
+        return False
+    if wheel.platform is None or python.is_windows:
+        return wheel.platform is None or python.tag.endswith(wheel.platform)
+    is_new_enough = python.version >= (wheel.oldest or (3, 0))
+    return is_new_enough and wheel.platform.endswith(" " + python.machine_name)
+
+
+def _report_misfit(wheel: Tags, python: Interpreter) -> Finding:
+    name = base_name(wheel.path)
+    return Finding(
+        rule=wrong_python.RULE.name,
+        severity="error",
+        message=f"{name} is built for another Python than {python.label} ({python.tag})",
+        paths=(wheel.path, python.executable),
+        hints=(f"{GUESS}leave out --python, to check it for the Python that it was built for",),
+    )
+
+
+def plan_wheels(paths: Sequence[str], request: Request, assumptions: list[str]) -> list[Job]:
+    """Return a job for each set of wheels that could be installed together."""
+    wheels = list(map(read_tags, paths))
+    others = [wheel.path for wheel in wheels if not wheel.is_supported]
+    if others and len(others) == len(wheels):
+        raise FileError(others[0], "is not a wheel for CPython 3.8 or later on Linux or Windows")
+    if others:
+        names = listing(map(base_name, others))
+        assumptions.append(f"wheels for other systems or Pythons went unchecked: {names}")
+    return [
+        WheelsJob(
+            path=group[0].path, settings=request.settings, request=request, wheels=tuple(group)
+        )
+        for group in group_wheels([wheel for wheel in wheels if wheel.is_supported])
+    ]
