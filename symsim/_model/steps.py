@@ -2,11 +2,21 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import attrs
 
 Scope = Literal["local", "global"]
+
+
+class SourceLine(NamedTuple):
+    """A line of a Python file."""
+
+    path: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}"
 
 
 @attrs.frozen(kw_only=True)
@@ -15,7 +25,8 @@ class Open:
 
     ``caller`` is the path of the module that makes the call, if not the program. ``flags`` are
     LoadLibraryEx's. An ``optional`` open is one whose failure the program expects and survives.
-    ``reason`` says for a reader why the call is made, such as ``import torch``.
+    ``module`` is the Python module whose import makes the call, and ``source`` the line of Python
+    that names the library. Neither makes it another call.
     """
 
     name: str
@@ -26,7 +37,13 @@ class Open:
     caller: str | None = None
     flags: int = 0
     optional: bool = False
-    reason: str | None = None
+    module: str | None = attrs.field(default=None, eq=False)
+    source: SourceLine | None = attrs.field(default=None, eq=False)
+
+    @property
+    def reason(self) -> str | None:
+        """Why the call is made, for a reader: ``import torch``."""
+        return self.module and f"import {self.module}"
 
 
 @attrs.frozen(kw_only=True)

@@ -181,7 +181,7 @@ class Session:
             self._importer.import_file(target.name, target.path)
         else:
             call = self._importer.extension_open(target.name, target.path)
-            self._loads.open(attrs.evolve(call, reason=None), ("OSError",), 0)
+            self._loads.open(attrs.evolve(call, module=None), ("OSError",), 0)
 
     def _run(self, name: str, action: Callable[[], object]) -> None:
         with _deep_recursion():

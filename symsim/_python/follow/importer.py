@@ -113,8 +113,8 @@ class Importer(Skim):
         """Return the call by which Python would now open an extension module."""
         if self.python.is_windows:
             flags = load_models.DEFAULT_DIRS | load_models.DLL_LOAD_DIR
-            return Open(name=path, flags=flags, reason=f"import {name}")
-        return open_with_flags(path, self.loads.flags, f"import {name}")
+            return Open(name=path, flags=flags, module=name)
+        return open_with_flags(path, self.loads.flags, name)
 
     @property
     def has_hooks(self) -> bool:

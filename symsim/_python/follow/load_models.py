@@ -9,7 +9,15 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from symsim._model.steps import AddDllDirectory, Open, SetDefaultDllDirectories, SetDllDirectory
+import attrs
+
+from symsim._model.steps import (
+    AddDllDirectory,
+    Open,
+    SetDefaultDllDirectories,
+    SetDllDirectory,
+    SourceLine,
+)
 from symsim._packages.owners import find_distribution
 from symsim._python.follow import loads
 from symsim._python.follow.registry import CONSTANTS, FUNCTIONS, models
@@ -41,7 +49,7 @@ def _importing(state: State) -> str:
     frame = state.frame
     while frame.caller is not None:
         frame = frame.caller
-    return f"import {frame.module.name}"
+    return frame.module.name
 
 
 def _open(state: State, name: Value, flags: Value, winmode: Value = None) -> Value:
@@ -68,7 +76,9 @@ def _open(state: State, name: Value, flags: Value, winmode: Value = None) -> Val
         elif winmode < DLL_LOAD_DIR and state.has_moved():
             doubt += 1  # the search depends on a PATH or a folder that the program has changed
             target = _on_changed_path(state, target)
-        call = Open(name=target, flags=winmode, reason=_importing(state))
+        call = Open(name=target, flags=winmode, module=_importing(state))
+    frame = state.frame
+    call = attrs.evolve(call, source=SourceLine(frame.snippet.path, frame.snippet.line(frame.line)))
     state.loads.open(call, _NOT_FOUND if state.python.is_windows else _CTYPES_ERROR, doubt)
     return handle
 

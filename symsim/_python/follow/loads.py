@@ -80,20 +80,19 @@ class Loads:
     def open(self, call: Open, kinds: tuple[str, ...], doubt: int) -> None:
         """Open a library, or raise the program's exception of these kinds."""
         self.attempts += 1
-        key = attrs.evolve(call, reason=None)
-        tries = self._failed.get(key, [])
-        if key in self._done:
+        tries = self._failed.get(call, [])
+        if call in self._done:
             self.libraries += 1
         elif tries and (len(tries) >= _MAX_TRIES or self._last_success < tries[-1]):
             raise self._error(tries[-1], kinds, doubt)
         elif self._failed_symbols > _MAX_FAILED_SYMBOLS or len(self._done) >= MAX_OPENS:
             self.assume("so many loads fail or pile up that the later ones are not simulated")
         elif (step := self._apply(call)) in self.simulation.link_map.failed_steps:
-            self._failed[key] = [*tries, step]
+            self._failed[call] = [*tries, step]
             self.failures[step] = Failure()
             raise self._error(step, kinds, doubt)
         else:
-            self._done.add(key)
+            self._done.add(call)
             self._last_success = step
             self.libraries += 1
 
@@ -161,7 +160,7 @@ class Loads:
         return error
 
 
-def open_with_flags(name: str, flags: int, reason: str, caller: str | None = None) -> Open:
+def open_with_flags(name: str, flags: int, module: str, caller: str | None = None) -> Open:
     """Return the call of dlopen for its numeric flags."""
     return Open(
         name=name,
@@ -170,5 +169,5 @@ def open_with_flags(name: str, flags: int, reason: str, caller: str | None = Non
         deepbind=bool(flags & RTLD_DEEPBIND),
         noload=bool(flags & RTLD_NOLOAD),
         caller=caller,
-        reason=reason,
+        module=module,
     )
