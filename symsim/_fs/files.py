@@ -8,6 +8,7 @@ import stat
 from collections.abc import Iterator
 from typing import BinaryIO
 
+from symsim._model import paths
 from symsim._model.errors import FileError
 
 MAX_TEXT_SIZE = 64 << 20
@@ -22,6 +23,8 @@ class FileSystem:
     kernel would give, because the loaders act on it.
     """
 
+    join = staticmethod(paths.join)
+
     def locate(self, path: str) -> str:
         """Return the path on this machine that holds a simulated path's file."""
         if "\0" in path:
@@ -32,9 +35,11 @@ class FileSystem:
         """Return a simulated path with its symbolic links resolved, as far as it exists."""
         return os.path.realpath(path)
 
-    def join(self, folder: str, *names: str) -> str:
-        """Join simulated paths, leaving ``..`` alone: it applies after the links before it."""
-        return os.path.join(folder, *names)
+    def drive(self, letter: str) -> str | None:
+        """Return the simulated path of a Windows drive's root; None if there is no such drive."""
+        if os.name == "nt":
+            return f"{letter.upper()}:\\"
+        return "/" if letter in "zZ" else None  # as Wine shows this machine
 
     def stat(self, path: str) -> os.stat_result:
         return os.stat(self.locate(path))

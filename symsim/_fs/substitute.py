@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from symsim._fs.files import FileSystem
-from symsim._model.linkmap import base_name, folder_of
+from symsim._model.paths import base_name, folder_of
 
 
 class Substitution(FileSystem):
@@ -26,8 +26,8 @@ class Substitution(FileSystem):
     def real_path(self, path: str) -> str:
         return self._base.real_path(path)
 
-    def join(self, folder: str, *names: str) -> str:
-        return self._base.join(folder, *names)
+    def drive(self, letter: str) -> str | None:
+        return self._base.drive(letter)
 
     def list_folder(self, path: str) -> list[str]:
         names = self._base.list_folder(path)

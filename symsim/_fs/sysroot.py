@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import errno
 import os
-import posixpath
 import stat
 
 from symsim._fs.files import FileSystem
+from symsim._model.paths import base_name, folder_of, is_windows_path, normalize, with_slashes
 
 # A file that the user names from outside the root appears below this folder. Its $ORIGIN then
 # still leads to its neighbours, while every absolute path leads into the root.
@@ -23,24 +23,33 @@ class Sysroot(FileSystem):
 
     def locate(self, path: str) -> str:
         if _is_outside(path):
-            return super().locate(path.removeprefix(OUTSIDE))
+            return super().locate(_host_path(path))
         return self._on_host(self._resolve(super().locate(path)))
 
     def real_path(self, path: str) -> str:
         if _is_outside(path):
-            return OUTSIDE + os.path.realpath(path.removeprefix(OUTSIDE))
+            return outside_path(os.path.realpath(_host_path(path)))
         try:
             return "/" + "/".join(self._resolve(path))
         except (OSError, ValueError):
-            return posixpath.normpath(path)
+            return normalize(path)
 
-    def join(self, folder: str, *names: str) -> str:
-        return posixpath.join(folder, *names)
+    def drive(self, letter: str) -> str | None:
+        """Find a drive as a Wine prefix keeps it. In any other root, C: is the root itself."""
+        letter = letter.lower()
+        if self.is_folder(folder := f"/drive_{letter}"):
+            return folder
+        if letter == "c":
+            return "/"
+        try:
+            target = os.readlink(os.path.join(self.locate("/dosdevices"), f"{letter}:"))
+        except OSError:
+            return None
+        return outside_path(target) if target.startswith("/") else f"/dosdevices/{letter}:"
 
     def is_link(self, path: str) -> bool:
-        folder, name = posixpath.split(path)
         try:
-            return os.path.islink(os.path.join(self.locate(folder), name))
+            return os.path.islink(os.path.join(self.locate(folder_of(path)), base_name(path)))
         except OSError:
             return False
 
@@ -63,6 +72,8 @@ class Sysroot(FileSystem):
             part = pending.pop()
             if part == "..":
                 del resolved[-1:]
+            elif os.sep in part:  # a Windows host would take it for several names
+                raise OSError(errno.ENOENT, os.strerror(errno.ENOENT))
             elif part not in ("", "."):
                 here = self._on_host([*resolved, part])
                 mode = os.lstat(here).st_mode
@@ -74,11 +85,21 @@ class Sysroot(FileSystem):
                 links += 1
                 if links > _MAX_LINKS:
                     raise OSError(errno.ELOOP, os.strerror(errno.ELOOP))
-                target = os.readlink(here)
+                target = os.readlink(here).replace(os.sep, "/")
                 if target.startswith("/"):
                     resolved.clear()
                 pending += target.split("/")[::-1]
         return resolved
+
+
+def outside_path(host_path: str) -> str:
+    """Return the simulated path of an absolute path on this machine that is not below the root."""
+    return f"{OUTSIDE}/{with_slashes(host_path).removeprefix('/')}"
+
+
+def _host_path(outside: str) -> str:
+    path = outside.removeprefix(OUTSIDE)
+    return path[1:] if os.name == "nt" and is_windows_path(path[1:]) else path
 
 
 def _is_outside(path: str) -> bool:

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from types import MappingProxyType
 from typing import Any
 
 import attrs
 
+from symsim._fs.disk import Disk
 from symsim._fs.files import FileSystem
-from symsim._fs.sysroot import OUTSIDE, Sysroot
+from symsim._fs.sysroot import Sysroot, outside_path
 from symsim._model.errors import FileError, SymsimError
+from symsim._model.paths import is_windows_path, join
 
 StrPath = str | os.PathLike[str]
 
@@ -103,7 +105,7 @@ class System:
 
 
 def files_of(system: System) -> FileSystem:
-    """Return the way to a system's files."""
+    """Return a system's files. They are no attribute, to keep them out of the public API."""
     return system._files
 
 
@@ -134,17 +136,19 @@ def subject_path(system: System, path: StrPath) -> str:
     files, given = files_of(system), os.fspath(path)
     if not given:
         raise SymsimError("an empty path names no file")
-    simulated = files.join(system.cwd, re.sub(r"^(\./+)+(?=.)", "", given))
+    relative = re.sub(r"^(\./+)+(?=.)", "", given.replace(os.sep, "/"))
     ours = os.path.abspath(given)
     if isinstance(files, Sysroot):
         inner = files.inner_path(ours)
-        choices = [simulated, inner or OUTSIDE + ours]
+        choices = [join(system.cwd, relative), inner or outside_path(ours)]
         if inner and (os.path.isabs(given) or os.path.lexists(ours)):
             choices.reverse()
         if re.match(r"[cC]:[/\\]", given):
-            choices.insert(0, _on_drive_c(files, given[3:]))
+            choices.insert(0, Disk(files).locate(given, system.cwd))
+    elif is_windows_path(system.cwd):
+        choices = [Disk(files).locate(given.replace("/", "\\"), system.cwd), ours]
     else:
-        choices = [os.path.normpath(simulated) if os.name == "nt" else simulated, ours]
+        choices = [join(system.cwd, relative), ours]
     for choice in choices:
         if files.exists(choice):
             return choice.removesuffix("/.") or "/"
@@ -156,13 +160,13 @@ def subject_path(system: System, path: StrPath) -> str:
     return choices[0]
 
 
-def _on_drive_c(files: FileSystem, relative: str) -> str:
-    """Find a path in any letter case. C: is the root, or the ``drive_c`` of a Wine prefix."""
-    path = "/drive_c" if files.is_folder("/drive_c") else "/"
-    for part in filter(None, re.split(r"[/\\]", relative)):
-        same = [name for name in files.list_folder(path) if name.lower() == part.lower()]
-        path = files.join(path, same[0] if same and part not in same else part)
-    return path
+def programs_on_path(system: System, name: str) -> Iterator[str]:
+    """Yield the files that a bare program name could mean, in the order of PATH."""
+    separator = ";" if is_windows_path(system.cwd) else ":"
+    for folder in system.env.get("PATH", "/usr/local/bin:/usr/bin:/bin").split(separator):
+        for spelling in (name, name + ".exe"):
+            if files_of(system).is_file(path := join(system.cwd, folder, spelling)):
+                yield path
 
 
 def _is_image(root: str) -> bool:

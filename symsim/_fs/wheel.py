@@ -11,7 +11,6 @@ import errno
 import io
 import lzma
 import os
-import posixpath
 import shutil
 import stat
 import tempfile
@@ -25,6 +24,7 @@ import attrs
 
 from symsim._fs.files import FileSystem, Stamp
 from symsim._model.errors import FileError
+from symsim._model.paths import ancestors, base_name, below, join, normalize
 
 MAX_MEMBERS = 500_000
 MAX_MEMBER_DEPTH = 100
@@ -70,7 +70,7 @@ class Wheel:
             with self._archive.open(self.members[member]) as stream:
                 yield stream
         except _ZIP_ERRORS as error:
-            raise FileError(f"{self.path}/{member}", f"cannot be unpacked: {error}") from None
+            raise FileError(join(self.path, member), f"cannot be unpacked: {error}") from None
 
     def _list_members(self) -> dict[str, zipfile.ZipInfo]:
         entries = self._archive.infolist()
@@ -82,7 +82,7 @@ class Wheel:
         return {self._name_of(e): e for e in entries if not e.filename.endswith(("/", "\\"))}
 
     def _name_of(self, entry: zipfile.ZipInfo) -> str:
-        name = posixpath.normpath(entry.filename.replace("\\", "/"))
+        name = normalize(entry.filename.replace("\\", "/"))
         if name.partition("/")[0] in ("", ".", "..") or name[1:2] == ":":
             raise FileError(self.path, f"its member {entry.filename!r} lies outside the archive")
         if name.count("/") > MAX_MEMBER_DEPTH:
@@ -100,7 +100,7 @@ class _Member:
 
 
 class WheelFiles(FileSystem):
-    """Another file system, with members of wheels and made-up files laid over it.
+    """Another file system, with members of wheels and generated files laid over it.
 
     Use it in a ``with`` block, which removes whatever was unpacked.
     """
@@ -131,13 +131,13 @@ class WheelFiles(FileSystem):
         self._add(path, _Member(wheel, member))
 
     def add_file(self, path: str, content: bytes) -> None:
-        """Place a made-up file below a mounted folder."""
+        """Place a generated file below a mounted folder."""
         self._add(path, content)
 
     def origin(self, path: str) -> str | None:
         """Return ``WHEEL/MEMBER`` for a path that holds a member."""
-        found = self._files.get(posixpath.normpath(path))
-        return f"{found.wheel.path}/{found.name}" if isinstance(found, _Member) else None
+        found = self._files.get(normalize(path))
+        return join(found.wheel.path, found.name) if isinstance(found, _Member) else None
 
     def close(self) -> None:
         """Close the wheels, and remove what was unpacked."""
@@ -154,8 +154,8 @@ class WheelFiles(FileSystem):
     def real_path(self, path: str) -> str:
         return self._inner(path) or self.base.real_path(self._outer(path))
 
-    def join(self, folder: str, *names: str) -> str:
-        return self.base.join(folder, *names)
+    def drive(self, letter: str) -> str | None:
+        return self.base.drive(letter)
 
     def stat(self, path: str) -> os.stat_result:
         inner = self._inner(path)
@@ -202,20 +202,22 @@ class WheelFiles(FileSystem):
     def _add(self, path: str, content: _Member | bytes) -> None:
         self._files[path] = content
         self._unpacked.pop(path, None)
-        while path not in self._mounts and path != "/":
-            path, name = posixpath.split(path)
-            self._folders.setdefault(path, set()).add(name)
+        for folder in ancestors(path):
+            self._folders.setdefault(folder, set()).add(base_name(path))
+            if folder in self._mounts:
+                break
+            path = folder
 
     def _inner(self, path: str) -> str | None:
-        """Return the plain spelling of a path below a mounted folder."""
+        """Return a path in normal form if it is in a mounted folder, and otherwise None."""
         if not path.startswith(self._mounts):
             return None
-        plain = posixpath.normpath(path)
-        return plain if any(f"{plain}/".startswith(f"{m}/") for m in self._mounts) else None
+        plain = normalize(path)
+        return plain if any(plain == m or below(plain, m) for m in self._mounts) else None
 
     def _outer(self, path: str) -> str:
-        """Return a path without its way through a mounted folder, if it climbs out of one."""
-        return posixpath.normpath(path) if path.startswith(self._mounts) else path
+        """Return a path for the underlying files, which cannot follow ``..`` out of a mount."""
+        return normalize(path) if path.startswith(self._mounts) else path
 
     def _content(self, inner: str) -> _Member | bytes:
         if inner in self._folders or inner not in self._files:
@@ -263,8 +265,8 @@ def mount_wheel(files: FileSystem, path: str) -> WheelFiles:
     """Return the files with a wheel as a folder: its members are ``PATH/MEMBER``."""
     mounted = WheelFiles(files)
     wheel = mounted.open_wheel(path)
-    folder = posixpath.normpath(path)
+    folder = normalize(path)
     mounted.mount(folder)
     for member in wheel.members:
-        mounted.add_member(f"{folder}/{member}", wheel, member)
+        mounted.add_member(join(folder, member), wheel, member)
     return mounted

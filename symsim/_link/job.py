@@ -71,10 +71,14 @@ class Input:
 
 @attrs.frozen
 class Folder:
-    """A folder to search for libraries. ``rule`` says who named it, such as ``-L``."""
+    """A folder to search for libraries. ``rule`` says who named it, such as ``-L``.
+
+    It ``is_system`` if it belongs to the toolchain: the compiler's, the linker's, or one in LIB.
+    """
 
     path: str
     rule: str
+    is_system: bool = False
 
 
 @attrs.frozen
@@ -158,6 +162,8 @@ class Job:
     def is_mingw(self) -> bool:
         return self.format == "coff" and not self.is_msvc
 
-    def pass_over(self, option: str) -> None:
+    def note_unknown_option(self, option: str) -> None:
         """Record an option that may matter, and that is not understood."""
-        self.assumptions.append(f"the option {option} is not understood, and taken to do nothing")
+        self.assumptions.append(
+            f"the option {option} does not affect the result (it is not known to symsim)"
+        )

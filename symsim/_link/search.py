@@ -8,16 +8,16 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-import posixpath
 from collections.abc import Iterable, Sequence
 
 import attrs
 
-from symsim._formats.binaries import describe_other_file
+from symsim._formats.binaries import wrong_format_error
 from symsim._formats.linker_script import LinkerScript, ScriptInput, parse_linker_script
 from symsim._link.job import Folder, Input, Root
 from symsim._link.session import Lookup, Session, Source
 from symsim._model.errors import FileError
+from symsim._model.paths import base_name, below, folder_of, is_absolute
 
 MAX_SCRIPT_DEPTH = 16
 MAX_SCRIPTS = 10_000
@@ -79,7 +79,7 @@ class _Finder:
     def _add_folders(self, folders: Iterable[Folder]) -> None:
         for folder in folders:
             path = under_sysroot(self._session, folder.path)
-            self._folders.setdefault(path, Folder(path, folder.rule))
+            self._folders.setdefault(path, attrs.evolve(folder, path=path))
 
     def expand_all(self, inputs: Iterable[Input], chain: tuple[str, ...]) -> list[Node]:
         nodes: list[Node] = []
@@ -106,14 +106,14 @@ class _Finder:
         if item.is_library:
             return self._search(item, file_names(self._session, item), [*self._folders.values()])
         is_script = item.named_by is not None or item in self._job.scripts
-        if is_script and not item.name.startswith(("/", "=", "$SYSROOT")):
-            beside = posixpath.dirname(item.named_by or "") or self._session.paths.cwd
+        if is_script and not is_absolute(item.name) and not item.name.startswith(("=", "$SYSROOT")):
+            beside = folder_of(item.named_by or "") or self._session.paths.cwd
             near = [
                 Folder(path, "its script's folders") for path in (beside, self._session.paths.cwd)
             ]
             return self._search(item, (item.name,), [*near, *self._folders.values()])
         root = self._job.sysroot
-        is_inside = root and item.name[0] == "/" and (item.named_by or "").startswith(root + "/")
+        is_inside = root and item.name[0] == "/" and below(item.named_by or "", root)
         path = under_sysroot(self._session, root + item.name if is_inside else item.name)
         return Lookup(input=item, path=path if self._files.exists(path) else None, names=(path,))
 
@@ -147,9 +147,9 @@ class _Finder:
 
     def _read_script(self, path: str) -> LinkerScript:
         head = self._files.read_head(path, 256)
-        what = describe_other_file(head).partition(": ")[2]
-        if b"\0" in head or what not in ("", "it is a linker script"):
-            raise FileError(path, what or "it is not an object, an archive or a library")
+        error = wrong_format_error(path, head, "an object, an archive or a library")
+        if b"\0" in head or error.kind not in ("linker-script", "unknown-format", "empty"):
+            raise error
         return parse_linker_script(self._files.read_bytes(path, MAX_SCRIPT_SIZE), path)
 
     def _expand_script(self, item: Input, path: str, chain: tuple[str, ...]) -> list[Node]:
@@ -163,7 +163,7 @@ class _Finder:
         self._add_folders(Folder(folder, "SEARCH_DIR") for folder in script.folders)
         self._session.table.provided.update(script.defined)
         for name in script.wanted:
-            self._session.want(Root(name, f"the linker script {posixpath.basename(path)}"))
+            self._session.want(Root(name, f"the linker script {base_name(path)}"))
         named = [*(ScriptInput(name=name) for name in script.includes), *script.inputs]
         inputs = [
             attrs.evolve(

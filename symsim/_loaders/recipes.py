@@ -8,10 +8,11 @@ from collections.abc import Sequence
 import attrs
 
 from symsim._formats.binaries import read_binary
-from symsim._fs.system import StrPath, System, files_of, subject_path
+from symsim._fs.system import StrPath, System, files_of, programs_on_path, subject_path
 from symsim._loaders.simulation import Recipe
 from symsim._model.binary import Binary
 from symsim._model.errors import FileError
+from symsim._model.paths import has_folder
 from symsim._model.steps import Open
 
 
@@ -37,8 +38,8 @@ def make_recipe(
 
 
 def locate_open(system: System, step: Open, like: Binary) -> Open:
-    """Read the path in a user's ``--open`` as any other path of theirs; leave a bare name be."""
-    if "/" not in step.name and os.sep not in step.name and step.name[1:3] != ":\\":
+    """Make the path of an ``--open`` absolute. A bare name is left for the loader to search."""
+    if not has_folder(step.name):
         return step
     try:
         path = subject_path(system, step.name)
@@ -66,11 +67,8 @@ def find_host(system: System, host: StrPath | None) -> str | None:
     if host is None:
         return None
     name, files = os.fspath(host), files_of(system)
-    if "/" not in name and os.sep not in name and not files.is_file(files.join(system.cwd, name)):
-        for folder in system.env.get("PATH", os.defpath).split(os.pathsep):
-            for spelling in (name, name + ".exe"):
-                candidate = files.join(system.cwd, folder, spelling)
-                # A version manager's shim is a script, and no host.
-                if files.is_file(candidate) and files.read_head(candidate, 2) != b"#!":
-                    return candidate
+    if not has_folder(name) and not files.is_file(files.join(system.cwd, name)):
+        for candidate in programs_on_path(system, name):
+            if files.read_head(candidate, 2) != b"#!":  # a version manager's shim is a script
+                return candidate
     return subject_path(system, name)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import abc
-import os
 from collections.abc import Set
 from typing import Any, Literal
 
 import attrs
 
 from symsim._model.binary import Binary
+from symsim._model.paths import base_name as base_name
+from symsim._model.paths import folder_of as folder_of
 from symsim._model.symbols import Symbol
 
 DependencyKind = Literal[
@@ -17,18 +18,6 @@ DependencyKind = Literal[
 ]
 Outcome = Literal["chosen", "absent", "skipped", "refused", "passed-over"]
 ReferenceKind = Literal["call", "address", "copy", "tls"]
-
-
-def base_name(path: str) -> str:
-    """Return the last part of a path of either platform."""
-    name = path.rpartition("/")[2]
-    return name if path[:1] == "/" == os.sep else name.rpartition("\\")[2]
-
-
-def folder_of(path: str) -> str:
-    """Return a path of either platform without its last part."""
-    folder = path.removesuffix(base_name(path))
-    return folder if len(folder) == 1 or folder[-2:-1] == ":" else folder[:-1]
 
 
 @attrs.frozen(kw_only=True, repr=False, cache_hash=True)
@@ -43,7 +32,8 @@ class Module:
         parent: The module whose request first loaded it; None for the program.
         step: 0 if it came at start-up, n if the n-th later call (``open`` and the like) brought it.
         loaded: False if the ``open`` that brought it failed. It is then in no later scope.
-        assumed: True for a stand-in with no file behind it: the bare program, or a DLL of Windows.
+        assumed: True if there is no file behind it: a DLL of a Windows that is not at hand, or the
+            minimal program that opens a library which is checked with no host.
     """
 
     index: int
@@ -80,6 +70,7 @@ class Attempt:
             (unfit, and the search ends); or ``passed-over`` (a copy that the loader never reached).
         reason: Why it was skipped or refused.
         source: The path of the module whose RPATH, RUNPATH or manifest supplied the folder.
+        wrong_machine: True if it was skipped or refused as being for another architecture.
     """
 
     path: str
@@ -87,6 +78,7 @@ class Attempt:
     outcome: Outcome
     reason: str | None = None
     source: str | None = None
+    wrong_machine: bool = False
 
 
 @attrs.frozen(kw_only=True, repr=False)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import csv
 import functools
-import posixpath
 import re
 from collections.abc import Mapping
 
@@ -13,6 +12,7 @@ import attrs
 from symsim._formats.text import decode_text
 from symsim._fs.files import FileSystem, Stamp
 from symsim._model.errors import FileError
+from symsim._model.paths import base_name, folder_of, normalize
 
 
 def read_text(files: FileSystem, path: str) -> str:
@@ -76,11 +76,11 @@ class Distribution:
     def members(self, pattern: str) -> list[str]:
         """Return the absolute paths of the files whose RECORD entry holds a regular expression."""
         found = filter(re.compile(pattern).search, self.sizes)
-        return [posixpath.normpath(self.files.join(self.site, name)) for name in found]
+        return [normalize(self.files.join(self.site, name)) for name in found]
 
     def packages(self) -> list[str]:
         """Return the names of its top-level packages."""
-        return [path.split("/")[-2] for path in self.members(r"^\w+/__init__\.py$")]
+        return [base_name(folder_of(path)) for path in self.members(r"^\w+/__init__\.py$")]
 
     @functools.cached_property
     def _record(self) -> str:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import posixpath
 import re
 from collections.abc import Iterator, Mapping
 from typing import Literal
@@ -12,6 +11,7 @@ import attrs
 
 from symsim._fs.files import FileSystem, Stamp
 from symsim._model.errors import FileError
+from symsim._model.paths import ancestors, is_absolute, normalize, relative_path
 from symsim._packages.distributions import Distribution, distributions_in, read_text
 
 _DPKG = "/var/lib/dpkg"
@@ -37,9 +37,9 @@ def find_owner(files: FileSystem, path: str) -> Owner | None:
 
     RECORD is asked about any file; conda and dpkg about programs and libraries.
     """
-    if not path.startswith("/"):
+    if not is_absolute(path):
         return None
-    spellings = list(dict.fromkeys((files.real_path(path), posixpath.normpath(path))))
+    spellings = list(dict.fromkeys((files.real_path(path), normalize(path))))
     for finder in (_python_owner, _conda_owner, _dpkg_owner):
         for spelling in spellings:
             if owner := finder(files, spelling):
@@ -49,9 +49,9 @@ def find_owner(files: FileSystem, path: str) -> Owner | None:
 
 def find_distribution(files: FileSystem, path: str) -> Distribution | None:
     """Return the Python distribution whose RECORD lists a file."""
-    path = posixpath.normpath(path)
+    path = normalize(path)
     for site in _sites_near(files, path):
-        relative = posixpath.relpath(path, site)
+        relative = relative_path(path, site)
         claims = [d for d in distributions_in(files, site) if d.lists(relative)]
         if len(claims) > 1 and files.is_file(path):  # one installation overwrote another's file
             size = str(files.stat(path).st_size)
@@ -59,13 +59,6 @@ def find_distribution(files: FileSystem, path: str) -> Distribution | None:
         if claims:
             return claims[0]
     return None
-
-
-def ancestors(path: str) -> Iterator[str]:
-    """Yield the folders above a path, nearest first."""
-    while (parent := posixpath.dirname(path)) not in (path, ""):
-        yield parent
-        path = parent
 
 
 def site_folders(files: FileSystem, prefix: str) -> list[str]:
@@ -97,7 +90,7 @@ def _conda_owner(files: FileSystem, path: str) -> Owner | None:
     for prefix in ancestors(path):
         folder = files.join(prefix, "conda-meta")
         if stamp := _stamp(files, folder):
-            return _conda_index(files, folder, stamp).get(posixpath.relpath(path, prefix))
+            return _conda_index(files, folder, stamp).get(relative_path(path, prefix))
     return None
 
 

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import os
-import posixpath
 import re
 import sys
 from collections.abc import Iterator
 
 from symsim._fs.files import FileSystem
-from symsim._fs.system import StrPath, System, files_of, subject_path
+from symsim._fs.system import StrPath, System, files_of, programs_on_path, subject_path
 from symsim._model.errors import FileError, SymsimError
+from symsim._model.paths import ancestors, base_name, folder_of, has_folder, normalize, with_slashes
 from symsim._packages.distributions import read_text
-from symsim._packages.owners import ancestors
 from symsim._python.interpreter import Interpreter, read_interpreter, read_venv_config
 
 _MAX_WRAPPERS = 8
@@ -40,14 +39,14 @@ def active_pythons(system: System) -> Iterator[Interpreter]:
     files = files_of(system)
     prefixes = filter(None, map(system.env.get, ("VIRTUAL_ENV", "CONDA_PREFIX")))
     candidates = [program for prefix in prefixes for program in _programs_in(files, prefix)]
-    candidates += [*_on_path(system, "python"), *_on_path(system, "python3")]
+    candidates += [*programs_on_path(system, "python"), *programs_on_path(system, "python3")]
     candidates += [sys.executable] if system.root is None else []
     yield from _readable(system, candidates)
 
 
 def pythons_of_version(system: System, version: tuple[int, int]) -> Iterator[Interpreter]:
     """Yield the active or installed interpreters of one version."""
-    named = _readable(system, list(_on_path(system, "python{}.{}".format(*version))))
+    named = _readable(system, list(programs_on_path(system, "python{}.{}".format(*version))))
     for group in (active_pythons(system), named):
         yield from (python for python in group if python.version == version)
 
@@ -61,11 +60,11 @@ def python_of_site(system: System, path: str) -> Interpreter | None:
     """Return the interpreter whose site folder is, or holds, a path."""
     files = files_of(system)
     for folder in (path, *ancestors(path)):
-        if match := _SITE.fullmatch(posixpath.normpath(folder)):
+        if match := _SITE.fullmatch(with_slashes(normalize(folder))):
             name = match[2] or "python"
-            prefixes = [match[1] + "/local", match[1] or "/"]
-            programs = [files.join(prefix, "bin", name) for prefix in prefixes]
-            for python in _readable(system, [*programs, *_programs_in(files, prefixes[1])]):
+            prefix = normalize(match[1] + "/")
+            programs = [files.join(prefix, part, name) for part in ("local/bin", "bin")]
+            for python in _readable(system, [*programs, *_programs_in(files, prefix)]):
                 if "." not in name or name.rstrip("t") == "python{}.{}".format(*python.version):
                     return python
     return None
@@ -85,18 +84,10 @@ def _programs_in(files: FileSystem, prefix: str) -> list[str]:
     return [path for name in names if files.is_file(path := files.join(prefix, name))]
 
 
-def _on_path(system: System, name: str) -> Iterator[str]:
-    files = files_of(system)
-    for folder in system.env.get("PATH", "/usr/local/bin:/usr/bin:/bin").split(os.pathsep):
-        for spelling in (name, name + ".exe"):
-            if files.is_file(path := files.join(system.cwd, folder, spelling)):
-                yield path
-
-
 def _locate(system: System, name: str) -> str:
     files = files_of(system)
-    if name and "/" not in name and os.sep not in name:
-        if found := next(_on_path(system, name), None):
+    if name and not has_folder(name):
+        if found := next(programs_on_path(system, name), None):
             return found
         if not files.exists(files.join(system.cwd, name)):
             raise FileError(name, "no such program on PATH, and no such file or folder")
@@ -117,9 +108,9 @@ def _unwrap(system: System, program: str) -> str:
     """Return the interpreter behind a version manager's shim or a wrapper script."""
     files = files_of(system)
     for _ in range(_MAX_WRAPPERS):
-        folder, name = posixpath.split(program)
-        if posixpath.basename(folder) == "shims":
-            program = _behind_shim(system, posixpath.dirname(folder), name)
+        folder, name = folder_of(program), base_name(program)
+        if base_name(folder) == "shims":
+            program = _behind_shim(system, folder_of(folder), name)
         elif files.read_head(program, 2) == b"#!":
             target = re.search(r"""\bexec +["']?(/[^\s"'$]+)""", read_text(files, program))
             if target is None:
@@ -137,11 +128,15 @@ def _behind_shim(system: System, manager: str, name: str) -> str:
         places = [f"{manager}/{kept}/{version}" for kept in ("versions", "installs/python")]
         programs = [f"{place}/bin/{name}" for place in places]
         for place in places:  # "3.12" means the newest 3.12.x
-            parent, stem = posixpath.split(place)
+            parent, stem = folder_of(place), base_name(place)
             newer = [n for n in files.list_folder(parent) if n.startswith(stem + ".")]
             programs += [f"{parent}/{n}/bin/{name}" for n in sorted(newer, key=len)[::-1]]
         if version == "system":
-            programs = [path for path in _on_path(system, name) if "/shims/" not in path]
+            programs = [
+                path
+                for path in programs_on_path(system, name)
+                if "/shims/" not in with_slashes(path)
+            ]
         if found := next(filter(files.is_file, programs), None):
             return found
     raise FileError(f"{manager}/shims/{name}", "is a shim, and no chosen version has this program")

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-import posixpath
+import functools
 import re
 from collections.abc import Iterable, Iterator
-from pathlib import PurePosixPath
+from pathlib import PurePath
 from typing import Literal
 
 import attrs
 
+from symsim._fs.disk import Disk
 from symsim._fs.system import System, files_of
+from symsim._loaders.windows.target import Target, find_target
+from symsim._model.paths import base_name, folder_of, is_absolute, join, with_slashes
 from symsim._packages.distributions import Distribution, distributions_in
-from symsim._python.interpreter import Interpreter, windows_path
+from symsim._python.interpreter import Interpreter
 from symsim._python.search_path import SearchPath
 
 Kind = Literal["extension", "source", "opaque", "namespace"]
@@ -36,6 +39,7 @@ class Finder:
     def __init__(self, system: System, python: Interpreter, search_path: SearchPath) -> None:
         self.system = system
         self.files = files_of(system)
+        self._disk = Disk(self.files)
         self.python = python
         self.search_path = search_path
         self.path = [entry.folder for entry in search_path.entries]
@@ -45,13 +49,16 @@ class Finder:
 
     def absolute(self, value: object, cwd: str) -> str | None:
         """Return the simulated path for a value of the program, if it is a path."""
-        if not isinstance(value, str | PurePosixPath) or "\0" in (path := str(value)):
+        if not isinstance(value, str | PurePath) or "\0" in (path := str(value)):
             return None
-        if self.python.is_windows:
-            path = self.files.join(cwd, path) if path[1:2] != ":" else path
-            if "\\" in path or not self.files.exists(path):
-                return windows_path(self.system, path, self.python.machine)
-        return self.files.join(cwd, path)
+        whole = join(cwd, path)
+        if self.python.is_windows and ("\\" in path or not self.files.exists(whole)):
+            return self._windows.locate(self._disk, path if is_absolute(path) else whole)
+        return whole
+
+    @functools.cached_property
+    def _windows(self) -> Target:
+        return find_target(self.system, self.python.machine)
 
     def listing(self, folder: str) -> frozenset[str]:
         if folder not in self._listings:
@@ -72,7 +79,7 @@ class Finder:
                 redirected, folders=redirected.folders and (*redirected.folders, *portions)
             )
         if portions or any(mapped.startswith(name + ".") for mapped in self._redirects):
-            found_in = posixpath.dirname(portions[0]) if portions else ""
+            found_in = folder_of(portions[0]) if portions else ""
             return Spec(kind="namespace", file=None, folders=tuple(portions), found_in=found_in)
         return None
 
@@ -107,7 +114,7 @@ class Finder:
             if distribution.mentions(f"/{name}"):
                 pattern = rf"/{re.escape(name)}(?:/__init__)?\.(?:py|[\w.-]*so|[\w.-]*pyd)$"
                 for path in sorted(distribution.members(pattern), key=len):
-                    folder = path.rpartition(f"/{name}")[0]
+                    folder = path[: with_slashes(path).rindex(f"/{name}")]
                     spec = self.find_in(folder, name)
                     if (
                         spec
@@ -130,7 +137,7 @@ class Finder:
         target = self._redirects.get(name)
         if target is None:
             return None
-        folder, last = posixpath.split(target)
+        folder, last = folder_of(target), base_name(target)
         if self.files.is_folder(target):
             return self.find_in(folder, last)
         folders = (folder,) if last.startswith("__init__.") else None
@@ -139,7 +146,7 @@ class Finder:
 
 def tag_of(path: str) -> str | None:
     """Return the tag in the name of an extension module, such as ``abi3``."""
-    name = EXTENSION_NAME.fullmatch(posixpath.basename(path))
+    name = EXTENSION_NAME.fullmatch(base_name(path))
     return name[2] if name else None
 
 

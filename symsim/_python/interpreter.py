@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import posixpath
 import re
 
 import attrs
 
 from symsim._formats.binaries import read_binary
+from symsim._fs.disk import Disk
 from symsim._fs.files import FileSystem
 from symsim._fs.system import System, files_of
 from symsim._model.binary import Binary
 from symsim._model.errors import FileError
+from symsim._model.paths import ancestors, base_name, folder_of, normalize
 from symsim._packages.distributions import read_text
-from symsim._packages.owners import ancestors
 
 OLDEST = (3, 8)
 C_API = re.compile(r"_?Py[A-Z_]")
@@ -87,7 +87,7 @@ class Interpreter:
 
     def accepts(self, path: str) -> bool:
         """Tell whether an extension module has a name that this Python looks for."""
-        return "." + posixpath.basename(path).partition(".")[2] in self.suffixes
+        return "." + base_name(path).partition(".")[2] in self.suffixes
 
 
 def extension_tag(version: tuple[int, int], binary: Binary, flags: str = "") -> str:
@@ -112,7 +112,7 @@ def read_venv_config(files: FileSystem, prefix: str) -> dict[str, str] | None:
 def read_interpreter(system: System, executable: str) -> Interpreter:
     """Describe the Python that a program is, or raise ``FileError``."""
     files = files_of(system)
-    executable = posixpath.normpath(executable)
+    executable = normalize(executable)
     binary = read_binary(files, executable)
     near = list(ancestors(executable))[:2]
     prefix = next((f for f in near if read_venv_config(files, f) is not None), None)
@@ -123,7 +123,7 @@ def read_interpreter(system: System, executable: str) -> Interpreter:
         program = _launched_program(system, executable, home, binary)
         binary = read_binary(files, program)
     version, flags = _find_version(files, program, binary, config)
-    starts = [posixpath.dirname(files.real_path(program)), *([home] if home else [])]
+    starts = [folder_of(files.real_path(program)), *([home] if home and not is_windows else [])]
     base, stdlib = _find_stdlib(system, starts, version, flags, is_windows=is_windows)
     stated = re.match(
         r"\d+\.\d+\.(\d{1,3})", config.get("version") or config.get("version_info", "")
@@ -147,14 +147,11 @@ def read_interpreter(system: System, executable: str) -> Interpreter:
 
 def windows_path(system: System, path: str, machine: str) -> str:
     """Return the simulated path for one that is written as on Windows."""
-    from symsim._loaders.windows.disk import Disk
-    from symsim._loaders.windows.target import find_target
-
-    return find_target(system, machine).locate(Disk(files_of(system)), path)
+    return Disk(files_of(system)).locate(path, system.cwd)
 
 
 def _launched_program(system: System, launcher: str, home: str, binary: Binary) -> str:
-    program = windows_path(system, home + "\\python.exe", binary.machine)
+    program = Disk(files_of(system)).locate(home + "\\python.exe", system.cwd)
     if files_of(system).is_file(program):
         return program
     if any(map(_VERSION.match, binary.needed)):  # a copy of the interpreter, not a launcher
@@ -172,10 +169,10 @@ def _find_version(
     if binary.kind != "program" or not is_python:
         raise FileError(program, "is not a CPython interpreter")
     real = files.real_path(program)
-    lib = files.join(posixpath.dirname(posixpath.dirname(real)), "lib")
+    lib = files.join(folder_of(folder_of(real)), "lib")
     stated = "python" + (config.get("version") or config.get("version_info", ""))
     beside = [n for n in files.list_folder(lib) if files.is_file(files.join(lib, n, "os.py"))]
-    for name in (*linked, posixpath.basename(real), stated, *beside):
+    for name in (*linked, base_name(real), stated, *beside):
         if match := _VERSION.match(name):
             version = (int(match[1]), int(match[2]))
             if version < OLDEST:
@@ -193,13 +190,15 @@ def _find_stdlib(
     layouts = ["Lib"] if is_windows else [f"lib/{name}", f"lib64/{name}"]
     prefixes = [folder for start in starts for folder in (start, *ancestors(start))]
     if forced := system.env.get("PYTHONHOME"):
-        prefixes.insert(0, forced if is_windows else forced.partition(":")[0])
+        prefixes.insert(
+            0, Disk(files).locate(forced, system.cwd) if is_windows else forced.partition(":")[0]
+        )
     for prefix in prefixes:
         for library in (files.join(prefix, layout) for layout in layouts):
             if any(files.is_file(files.join(library, mark)) for mark in ("os.py", "os.pyc")):
                 native = (prefix, "DLLs") if is_windows else (library, "lib-dynload")
                 return prefix, (library, files.join(*native))
-    return starts[0] if is_windows else posixpath.dirname(starts[0]), ()
+    return starts[0] if is_windows else folder_of(starts[0]), ()
 
 
 def _find_micro(files: FileSystem, prefix: str, version: tuple[int, int]) -> int:

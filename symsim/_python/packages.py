@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import posixpath
 import re
 from collections.abc import Iterable, Iterator
 
@@ -11,7 +10,7 @@ import attrs
 from symsim._formats.binaries import read_binary
 from symsim._fs.files import FileSystem
 from symsim._model.errors import FileError
-from symsim._packages.owners import ancestors
+from symsim._model.paths import ancestors, base_name, below, folder_of, relative_path
 from symsim._python.finder import EXTENSION_NAME, tag_of
 from symsim._python.imports import Target
 
@@ -39,10 +38,10 @@ def native_files(files: FileSystem, folder: str, unreadable: list[str] | None = 
 
 def is_extension(files: FileSystem, path: str) -> bool:
     """Tell whether a file is an extension module: by its tag, or else by its entry point."""
-    name = EXTENSION_NAME.fullmatch(posixpath.basename(path))
+    name = EXTENSION_NAME.fullmatch(base_name(path))
     if name is None:
         return False
-    module = posixpath.basename(posixpath.dirname(path)) if name[1] == "__init__" else name[1]
+    module = base_name(folder_of(path)) if name[1] == "__init__" else name[1]
     try:
         exports = read_binary(files, path).exports.names
     except FileError:
@@ -53,28 +52,25 @@ def is_extension(files: FileSystem, path: str) -> bool:
 def import_root(files: FileSystem, path: str, folders: Iterable[str] = ()) -> str:
     """Return the folder of sys.path that a file lies below, or else the one above its package."""
     for folder in sorted(folders, key=len, reverse=True):
-        inner = path.removeprefix(folder + "/").split("/")[:-1]
-        if path.startswith(folder + "/") and all(map(str.isidentifier, inner)):
+        inner = (rest := below(path, folder) or "").split("/")[:-1]
+        if rest and all(map(str.isidentifier, inner)):
             near = (files.join(folder, *inner[:depth], "__init__.py") for depth in (1, 2))
             if folder.endswith("-packages") or len(inner) < 3 or any(map(files.is_file, near)):
                 return folder  # and not merely a folder somewhere above it
-    root = posixpath.dirname(path)
-    for folder in ancestors(path):
-        if not posixpath.basename(folder).isidentifier():
+    root = folder_of(path)
+    for height, folder in enumerate(ancestors(path)):
+        if not base_name(folder).isidentifier():
             break
         if files.is_file(files.join(folder, "__init__.py")):
-            root = posixpath.dirname(folder)
-        elif (
-            root != posixpath.dirname(path)
-            or posixpath.dirname(path).count("/") - folder.count("/") > 1
-        ):
+            root = folder_of(folder)
+        elif root != folder_of(path) or height > 1:
             break
     return root
 
 
 def as_target(files: FileSystem, root: str, path: str) -> Target:
     """Return a file with the name that it is imported by, from a folder of sys.path."""
-    *folders, last = posixpath.relpath(path, root).split("/")
+    *folders, last = relative_path(path, root).split("/")
     if all(map(str.isidentifier, folders)) and is_extension(files, path):
         name = ".".join([*folders, last.partition(".")[0]]).removesuffix(".__init__")
         return Target(name=name, path=path)
@@ -91,11 +87,11 @@ def sort_into_packages(files: FileSystem, root: str, paths: Iterable[str]) -> It
 
 
 def _package_of(files: FileSystem, root: str, path: str) -> tuple[str | None, str]:
-    folders = posixpath.relpath(path, root).split("/")[:-1]
+    folders = relative_path(path, root).split("/")[:-1]
     for depth, folder in enumerate(folders, 1):
         home = files.join(root, *folders[:depth])
         if not folder.isidentifier():
             return None, home
         if files.is_file(files.join(home, "__init__.py")):
             return ".".join(folders[:depth]), home
-    return None, files.join(root, *folders, posixpath.basename(path).partition(".")[0])
+    return None, files.join(root, *folders, base_name(path).partition(".")[0])

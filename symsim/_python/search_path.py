@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import json
-import posixpath
 import re
 from collections.abc import Iterator
 
 import attrs
 
+from symsim._fs.disk import Disk
 from symsim._fs.files import FileSystem
 from symsim._fs.system import System, files_of
+from symsim._model.paths import has_folder, join, normalize
 from symsim._model.phrases import listing
 from symsim._packages.distributions import read_text
-from symsim._python.interpreter import Interpreter, windows_path
+from symsim._python.interpreter import Interpreter
 
 CURRENT_FOLDER = "the current folder"
 PYTHONPATH = "PYTHONPATH"
@@ -31,10 +32,11 @@ _MAPPED = re.compile(rf"""['"]([A-Za-z_][\w.]{{0,200}})['"]\s*[:,]\s*{_STRING}""
 
 @attrs.frozen(kw_only=True)
 class Entry:
-    """A folder on the path, and the words for what put it there."""
+    """A folder on the path. ``origin`` names what put it there: with ``from_pth``, a .pth file."""
 
     folder: str
     origin: str
+    from_pth: bool = False
 
 
 @attrs.frozen(kw_only=True)
@@ -84,7 +86,9 @@ def find_search_path(system: System, python: Interpreter, *, from_cwd: bool = Tr
     for entry in entries:
         known = distinct.setdefault(files.real_path(entry.folder), entry)
         if entry.origin == SITE and known.origin != SITE:
-            distinct[files.real_path(entry.folder)] = attrs.evolve(known, origin=SITE)
+            distinct[files.real_path(entry.folder)] = attrs.evolve(
+                known, origin=SITE, from_pth=False
+            )
     return SearchPath(
         entries=tuple(distinct.values()),
         redirects=tuple(redirects.items()),
@@ -98,8 +102,8 @@ def _assumptions(
 ) -> Iterator[str]:
     if unread:
         yield (
-            f"the start-up code in {listing(dict.fromkeys(unread))} loads only what can be read; "
-            "name anything else with --open or --open-global"
+            f"the start-up code in {listing(dict.fromkeys(unread))} loads no library beyond those "
+            "seen in its source; name any other with --open or --open-global"
         )
     if archives := [entry.folder for entry in entries if files.is_file(entry.folder)]:
         yield f"no module comes from the archive {listing(archives)}"
@@ -108,10 +112,9 @@ def _assumptions(
 
 
 def _absolute(system: System, python: Interpreter, path: str, start: str | None = None) -> str:
-    if python.is_windows and re.match(r"[A-Za-z]:[/\\]", path):
-        return windows_path(system, path, python.machine)
-    path = path.replace("\\", "/") if python.is_windows else path
-    return posixpath.normpath(files_of(system).join(start or system.cwd, path))
+    if python.is_windows:
+        return Disk(files_of(system)).locate(path, start or system.cwd)
+    return normalize(join(start or system.cwd, path))
 
 
 def _sites(system: System, python: Interpreter) -> list[Entry]:
@@ -178,7 +181,7 @@ def _read_pth(
         elif line.strip() and not line.startswith("#"):
             folder = _absolute(system, python, line.rstrip(), site)
             if files.exists(folder):
-                yield Entry(folder=folder, origin=name)
+                yield Entry(folder=folder, origin=name, from_pth=True)
 
 
 def _editable_targets(files: FileSystem, site: str, line: str) -> Iterator[tuple[str, str]]:
@@ -186,7 +189,7 @@ def _editable_targets(files: FileSystem, site: str, line: str) -> Iterator[tuple
     hook = re.match(r"import\s+(\w*editable\w*|_\w+)", line)
     text = read_text(files, files.join(site, hook[1] + ".py")) if hook else ""
     for module, target in _MAPPED.findall(text):
-        if "/" in target or "\\" in target:
+        if has_folder(target):
             yield module, target.replace("\\\\", "\\")
     if "intro-install_plan.json" in text:
         for build in re.findall(_STRING, text.rpartition("\ninstall(")[2]):

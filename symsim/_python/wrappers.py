@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 
 from symsim._fs.files import FileSystem
-from symsim._model.linkmap import base_name
+from symsim._model.paths import base_name, below
 from symsim._packages.distributions import read_text
 from symsim._packages.owners import find_distribution
 from symsim._python.imports import Target
@@ -38,7 +38,7 @@ class Wrappers:
         start = r"(?m)^([ \t]*)(?:from|import) [^\n#]*" if target.is_extension else "()"
         pattern = re.compile(rf"{start}\b{re.escape(name)}\b")
         for path in itertools.islice(self._sources(target), MAX_SEARCHED_SOURCES):
-            parts = path.removeprefix(self._root + "/").removesuffix(".py").split("/")
+            parts = (below(path, self._root) or path).removesuffix(".py").split("/")
             if all(part.isidentifier() and not part.startswith("test") for part in parts):
                 text = self._read(path)
                 if indents := name in text and pattern.findall(text):
@@ -48,6 +48,6 @@ class Wrappers:
         files = self._files
         if distribution := find_distribution(files, target.path):
             return iter(distribution.members(r"\.py$"))
-        twin = base_name(self._home).lstrip("_")  # SWIG's x.py beside _x.so
-        beside = [files.join(self._root, twin + ".py"), *files.walk(self._home)]
+        wrapper = base_name(self._home).lstrip("_")  # SWIG's x.py beside _x.so
+        beside = [files.join(self._root, wrapper + ".py"), *files.walk(self._home)]
         return (path for path in beside if path.endswith(".py"))

@@ -5,7 +5,6 @@ It follows GCC's specs for GNU/Linux and MinGW (``gcc -dumpspecs``), which clang
 
 from __future__ import annotations
 
-import posixpath
 import re
 from collections.abc import Iterable
 
@@ -26,6 +25,7 @@ from symsim._link.line.toolchain import (
     read_toolchain,
 )
 from symsim._link.paths import Paths
+from symsim._model.paths import folder_of, join
 
 COMPILER_FOLDERS = "the compiler's folders"
 _GCC_SANITIZERS = {"address": "asan", "thread": "tsan", "leak": "lsan", "undefined": "ubsan"}
@@ -42,11 +42,11 @@ def plan_driver(command: Command, options: DriverOptions) -> Job:
     toolchain = read_toolchain(command.system, command.program, options.settings.get("target", ""))
     specs = options.settings.get("specs", "")
     if specs.endswith("musl-gcc.specs"):
-        toolchain = attrs.evolve(toolchain, musl_folder=posixpath.dirname(specs), as_needed=False)
+        toolchain = attrs.evolve(toolchain, musl_folder=folder_of(specs), as_needed=False)
     driver = _Driver(command, options, toolchain)
     job = driver.start_job()
     if specs and not toolchain.musl_folder:
-        job.pass_over(f"-specs={specs}")
+        job.note_unknown_option(f"-specs={specs}")
     job.folders = [*(Folder(word.text[2:], "-L") for word in options.folders), *driver.folders]
     words = [*_implicit(driver.opening()), *options.passed, *_implicit(driver.closing())]
     read_gnu_options(job, words, driver.paths)
@@ -93,9 +93,11 @@ class _Driver:
             no_default_folders=toolchain.musl_folder is not None,
         )
         built_in = linker_folders(toolchain.triple, self.machine, toolchain.prefix)
-        job.linker_folders = [Folder(path, "the linker's folders") for path in built_in]
+        job.linker_folders = [
+            Folder(path, "the linker's folders", is_system=True) for path in built_in
+        ]
         for option in self.options.unknown:
-            job.pass_over(option)
+            job.note_unknown_option(option)
         if toolchain.gcc_folder is None and not self.has("-nostdlib", "-r"):
             job.lacks_runtime = True
             job.assumptions.append(
@@ -105,9 +107,9 @@ class _Driver:
         if toolchain.is_clang and (self.options.sanitizers or self.has(*_PROFILING)):
             job.assumed_prefixes += _CLANG_RUNTIME
             job.defined += ["main"] if "fuzzer" in self.options.sanitizers else []
-            job.assumptions.append("clang's sanitizer and profile runtimes are taken as installed")
+            job.assumptions.append("clang's sanitizer and profile runtimes are installed")
         if settings.get("rtlib", "libgcc") != "libgcc":
-            job.assumptions.append(f"libgcc stands in for {settings['rtlib']}")
+            job.assumptions.append(f"{settings['rtlib']} defines the same symbols as libgcc")
         return job
 
     def opening(self) -> list[str]:
@@ -160,7 +162,7 @@ class _Driver:
         folders: dict[str, Folder] = {}
         for rule, texts in stages:
             for path in filter(self.paths.files.is_folder, map(self.paths.locate, texts)):
-                folders.setdefault(path, Folder(path, rule))
+                folders.setdefault(path, Folder(path, rule, is_system=rule == COMPILER_FOLDERS))
         return list(folders.values())
 
     def _os_folder(self, arch: str) -> str:
@@ -205,7 +207,7 @@ class _Driver:
     def _locate(self, *names: str) -> list[str]:
         """A start file that is nowhere is passed by its bare name, for the linker to miss."""
         exists = self.paths.files.is_file
-        found = ([p for f in self.folders if exists(p := f"{f.path}/{name}")] for name in names)
+        found = ([p for f in self.folders if exists(p := join(f.path, name))] for name in names)
         return [(paths or [name])[0] for paths, name in zip(found, names, strict=True)]
 
     def _sanitizers(self, *, early: bool) -> list[str]:

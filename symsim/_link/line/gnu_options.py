@@ -129,7 +129,7 @@ class _Reader:
         if name in _WITH_VALUE:
             self._read_value(name, value or "", word)
         elif not self._read_flag(name) and name not in _HARMLESS_WITH_VALUE:
-            self._job.pass_over(word.text)
+            self._job.note_unknown_option(word.text)
 
     def _add_file(self, word: Word) -> None:
         job = self._job
@@ -180,7 +180,9 @@ class _Reader:
             case "script":
                 job.scripts.append(attrs.evolve(self._mode, name=value, word=word))
             case "rpath" if self._paths.files.is_file(self._paths.locate(value)):
-                job.pass_over(f"{word.text} {value}")  # with a file, -R means --just-symbols
+                job.note_unknown_option(
+                    f"{word.text} {value}"
+                )  # with a file, -R means --just-symbols
             case "rpath" | "rpath-link":
                 (job.rpath if name == "rpath" else job.rpath_link).extend(value.split(":"))
             case "defsym":

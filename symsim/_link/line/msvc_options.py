@@ -30,9 +30,9 @@ def read_msvc_options(job: Job, words: Iterable[Word], paths: Paths) -> None:
         match = _OPTION.fullmatch(word.text)
         if match and not paths.files.is_file(word.text):
             if not apply_option(job, match[1].lower(), match[2], word):
-                job.pass_over(word.text)
+                job.note_unknown_option(word.text)
         elif word.text.startswith("-"):
-            job.pass_over(word.text)
+            job.note_unknown_option(word.text)
         elif SOURCE_NAME.fullmatch(word.text):
             job.sources.append(word.text)
         elif word.text:

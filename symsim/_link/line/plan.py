@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import posixpath
 from collections.abc import Iterable
 
 from symsim._link.job import Command, Folder, Job, Linker, Word
@@ -21,7 +20,7 @@ from symsim._link.line.toolchain import (
 )
 from symsim._link.paths import Paths
 from symsim._model.errors import SymsimError
-from symsim._model.linkmap import base_name
+from symsim._model.paths import base_name
 
 
 def plan_job(command: Command, paths: Paths) -> Job:
@@ -66,7 +65,7 @@ def _plan_ld(command: Command, paths: Paths) -> Job:
             job.linker = linker_named(word.text)
     read_gnu_options(job, [w for w in command.words if not w.text.startswith("-fuse-ld=")], paths)
     folders = linker_folders(triple, job.machine)
-    job.linker_folders = [Folder(path, "the linker's folders") for path in folders]
+    job.linker_folders = [Folder(path, "the linker's folders", is_system=True) for path in folders]
     return job
 
 
@@ -74,7 +73,7 @@ def _plan_msvc(command: Command, words: Iterable[Word], linker: Linker, paths: P
     job = Job(linker=linker, format="coff")
     msvc_options.read_msvc_options(job, words, paths)
     listed = next((v for name, v in command.system.env.items() if name.upper() == "LIB"), "")
-    job.folders += [Folder(path, "LIB") for path in listed.split(";") if path]
+    job.folders += [Folder(path, "LIB", is_system=True) for path in listed.split(";") if path]
     return job
 
 
@@ -82,4 +81,5 @@ def _default_output(job: Job) -> str:
     if not job.is_msvc:
         return "a.exe" if job.is_mingw else "a.out"
     first = next(iter([*job.sources, *(item.name for item in job.inputs)]))
-    return posixpath.splitext(base_name(first))[0] + (".dll" if job.kind == "library" else ".exe")
+    stem = base_name(first).rsplit(".", 1)[0]
+    return stem + (".dll" if job.kind == "library" else ".exe")

@@ -8,21 +8,19 @@ from __future__ import annotations
 
 import functools
 import platform
-import posixpath
 import re
 from collections.abc import Iterable, Iterator
 
 import attrs
 
 from symsim._fs.files import FileSystem
-from symsim._fs.system import System, files_of
+from symsim._fs.system import System, files_of, programs_on_path
 from symsim._link.job import Linker
 from symsim._link.line.shell import program_name
-from symsim._link.paths import Paths
 from symsim._model.errors import FileError
+from symsim._model.paths import folder_of, has_folder, join
 
 MAX_DRIVER_SIZE = 16 << 20
-_DEFAULT_PATH = "/usr/local/bin:/usr/bin:/bin"
 _NAME = re.compile(
     r"(?:(?P<triple>[\w.]+-[\w.-]+?)-)?"
     r"(?:gcc|g\+\+|cc|c\+\+|gfortran|clang|clang\+\+|ld|ld\.\w+)(?:-(?P<version>\d[\w.-]*|\w+))?"
@@ -67,11 +65,13 @@ def triple_in(program: str) -> str:
 
 
 def find_program(system: System, name: str, folders: Iterable[str] = ()) -> str | None:
-    """Return the real path of a program, past the links through which ccache steps in."""
-    paths = Paths(system)
-    search = [""] if "/" in name else [*folders, *system.env.get("PATH", _DEFAULT_PATH).split(":")]
-    candidates = (paths.locate(posixpath.join(folder, name)) for folder in search)
-    found = (paths.files.real_path(path) for path in candidates if paths.files.is_file(path))
+    """Return the real path of a program, skipping the links that lead to ccache."""
+    files = files_of(system)
+    candidates = [
+        join(system.cwd, folder, name) for folder in ([""] if has_folder(name) else folders)
+    ]
+    candidates += () if has_folder(name) else programs_on_path(system, name)
+    found = map(files.real_path, filter(files.is_file, candidates))
     return next((path for path in found if not path.endswith("ccache")), None)
 
 
@@ -90,14 +90,14 @@ def read_toolchain(system: System, program: str, target: str = "") -> Toolchain:
         driver = find_program(system, re.sub(r"-[\d.]+$", "", program_name(program)))
         driver = driver or find_program(system, "cc")
         if driver:
-            assumption = f"{program} is not installed here, so {driver} stands in for it"
+            assumption = f"{program}, which is not installed here, works as {driver} does"
     is_clang = "clang" in program_name(program) or "clang" in program_name(driver or "")
     match = _NAME.fullmatch(program_name(driver or program))
     triple = target or triple_in(program) or triple_in(driver or "")
     version = "" if is_clang or match is None else match["version"] or ""
     text = b"" if is_clang or driver is None else _read_driver(files, driver)
     musl = re.search(rb'-specs[ =]"?([^\s"]*)/musl-gcc\.specs', text[:4096])
-    prefixes = [posixpath.dirname(posixpath.dirname(driver or "/usr/bin/cc")), "/usr"]
+    prefixes = [folder_of(folder_of(driver or "/usr/bin/cc")), "/usr"]
     found = next(_find_gcc_folders(files, prefixes, triple, version), None)
     if found is None:
         return Toolchain(triple=triple, is_clang=is_clang)

@@ -7,7 +7,6 @@ object may not take a symbol from a library found this way: that is "DSO missing
 from __future__ import annotations
 
 import contextlib
-import posixpath
 import re
 from collections import deque
 from collections.abc import Iterator
@@ -20,6 +19,7 @@ from symsim._link.session import Session, UndefinedReference
 from symsim._link.table import Unit
 from symsim._model.elf import ElfBinary
 from symsim._model.errors import FileError
+from symsim._model.paths import folder_of
 
 _ORIGIN = re.compile(r"\$ORIGIN\b|\$\{ORIGIN\}")
 
@@ -32,7 +32,7 @@ def checks_shared_libraries(session: Session) -> bool:
 
 def with_origin(folder: str, path: str) -> str:
     """Return a folder of a search path, with ``$ORIGIN`` as the folder of ``path``."""
-    return _ORIGIN.sub(lambda _: posixpath.dirname(path), folder)
+    return _ORIGIN.sub(lambda _: folder_of(path), folder)
 
 
 def load_dependencies(session: Session) -> None:

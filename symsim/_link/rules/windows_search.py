@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import re
 
+import attrs
+
 from symsim._link.job import Folder, Input
 from symsim._link.line.msvc_options import library_key
 from symsim._link.session import Lookup, Session, Source
+from symsim._model.paths import has_folder, is_absolute
 
 # The libraries of Visual C++ and the Windows SDK that links most often name. A command from a
 # Windows log is judged without them where they are not at hand.
@@ -29,11 +32,9 @@ class WindowsFinder:
 
     def __init__(self, session: Session) -> None:
         self._session, self._paths = session, session.paths
-        listed = [Folder(self._paths.locate(f.path), f.rule) for f in session.job.folders]
+        listed = [attrs.evolve(f, path=self._paths.locate(f.path)) for f in session.job.folders]
         self._folders = (Folder(self._paths.cwd, "the working directory"), *listed)
-        self._has_toolset = any(
-            f.rule == "LIB" and self._paths.files.is_folder(f.path) for f in listed
-        )
+        self._has_toolset = any(f.is_system and self._paths.files.is_folder(f.path) for f in listed)
         self._first: dict[str, Source] = {}
         self._names: set[str] = set()
         self.barred: set[str] = set()
@@ -48,7 +49,7 @@ class WindowsFinder:
         session, lookup = self._session, self._look_up(item)
         if item.name.lower().endswith(".lib"):
             self._names.add(library_key(item.name))
-        if lookup.path is None and self._is_elsewhere(item):
+        if lookup.path is None and self._is_of_absent_toolset(item):
             session.absent_runtime.append(item.name)
             return None
         session.lookups.append(lookup)
@@ -57,10 +58,10 @@ class WindowsFinder:
                 return self._admit(Source(item, lookup.path, session.cache.kind(lookup.path)))
         return None
 
-    def _is_elsewhere(self, item: Input) -> bool:
-        is_bare = not re.search(r"[/\\]", item.name) and item.name.lower().endswith(".lib")
-        is_visitor = self._session.command.from_windows and not self._has_toolset
-        return is_visitor and is_bare and is_toolset_library(item.name)
+    def _is_of_absent_toolset(self, item: Input) -> bool:
+        is_bare = not has_folder(item.name) and item.name.lower().endswith(".lib")
+        lacks_toolset = self._session.command.from_windows and not self._has_toolset
+        return lacks_toolset and is_bare and is_toolset_library(item.name)
 
     def _admit(self, source: Source) -> Source | None:
         session = self._session
@@ -74,15 +75,12 @@ class WindowsFinder:
         return None if source.kind in ("other", "resource") else source
 
     def _look_up(self, item: Input) -> Lookup:
-        is_absolute = re.match(r"[/\\]|[A-Za-z]:", item.name)
-        has_folder = "/" in item.name or "\\" in item.name
-        is_searched = not is_absolute and not (
-            has_folder and self._session.job.linker == "lld-link"
-        )
+        is_path, is_lld = has_folder(item.name), self._session.job.linker == "lld-link"
+        is_searched = not is_absolute(item.name) and not (is_path and is_lld)
         folders = self._folders if is_searched else self._folders[:1]
         names = (item.name,) if "." in item.name else (item.name, f"{item.name}.obj")
         paths = (self._paths.locate(name, folder.path) for folder in folders for name in names)
         path = next(filter(self._paths.files.is_file, paths), None)
-        if has_folder:
+        if is_path:
             return Lookup(input=item, path=path, names=(self._paths.locate(item.name),))
         return Lookup(input=item, path=path, names=names, folders=folders)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import abc
 import copy
 import os
-import posixpath
 import stat
 from collections.abc import Sequence
 from typing import Self
@@ -16,6 +15,7 @@ from symsim._loaders.simulation import BARE_PROGRAM, Loader
 from symsim._model.elf import ElfBinary
 from symsim._model.errors import SymsimError
 from symsim._model.linkmap import LinkMap, Module
+from symsim._model.paths import folder_of, is_windows_path, join
 from symsim._model.steps import Open, Step
 
 
@@ -30,7 +30,7 @@ class ElfLoader(Loader):
         self.system = system
         self.files = files_of(system)
         bare = program.path == BARE_PROGRAM
-        origin = system.cwd if bare else posixpath.dirname(self.files.real_path(program.path))
+        origin = system.cwd if bare else folder_of(self.files.real_path(program.path))
         self.program = Mapped(
             path=program.path,
             binary=program,
@@ -136,7 +136,7 @@ class ElfLoader(Loader):
         return Mapped(
             path=binary.path,
             binary=binary,
-            origin=posixpath.dirname(binary.path),
+            origin=folder_of(binary.path),
             offered=self._offered_by(binary),
             parent=parent,
             inherits_from=parent if inherit else None,
@@ -180,10 +180,13 @@ class ElfLoader(Loader):
         return any("$" in text for text in texts) or any(map(self.system.env.get, variables))
 
 
+def is_path(name: str, cwd: str) -> bool:
+    """Tell whether a library is named by its path, and so is not searched for."""
+    return "/" in name or (is_windows_path(cwd) and is_windows_path(name))
+
+
 def absolute(path: str, cwd: str) -> str:
     """Return a path as the kernel would take it. ``..`` stays: it follows the links before it."""
-    if path.startswith("/") or os.path.isabs(path):
-        return path
     while path.startswith("./"):
         path = path[2:].lstrip("/")
-    return posixpath.join(cwd, path)
+    return join(cwd, path)

@@ -16,7 +16,8 @@ from symsim._model.binary import Binary
 from symsim._model.elf import ElfBinary
 from symsim._model.elf_symbols import DynamicSymbols
 from symsim._model.errors import FileError
-from symsim._model.linkmap import Attempt, LinkMap, base_name
+from symsim._model.linkmap import Attempt, LinkMap
+from symsim._model.paths import base_name
 
 
 def start(system: System, binary: Binary) -> tuple[Loader, LinkMap]:
@@ -57,13 +58,16 @@ def _find_interpreter(system: System, name: str, program: ElfBinary) -> Found:
     try:
         binary = read_binary(files, path)
     except FileError as error:
-        reason = error.cause
+        reason, wrong_machine = error.cause, False
     else:
         if isinstance(binary, ElfBinary) and binary.machine == program.machine:
             attempt = Attempt(path=path, rule="interpreter", outcome="chosen")
             return Found(attempts=(attempt,), binary=binary)
         reason = f"it is for {binary.machine}, and the program for {program.machine}"
-    attempt = Attempt(path=path, rule="interpreter", outcome="refused", reason=reason)
+        wrong_machine = binary.machine != program.machine
+    attempt = Attempt(
+        path=path, rule="interpreter", outcome="refused", reason=reason, wrong_machine=wrong_machine
+    )
     return Found(attempts=(attempt,), error=f"{program.path}: Accessing a corrupted shared library")
 
 

@@ -13,22 +13,21 @@ from typing import NamedTuple
 from symsim._formats.binaries import describe_other_file, read_binary
 from symsim._formats.elf import header as elf
 from symsim._formats.elf.machines import machine_name
-from symsim._formats.elf.reader import NO_DYNAMIC_SECTION, NO_LOADABLE_SEGMENT
 from symsim._fs.files import FileSystem
 from symsim._loaders.elf.platforms import EF_ARM_ABI_FLOAT_HARD, EF_ARM_ABI_FLOAT_SOFT
 from symsim._loaders.glibc.profile import Profile
 from symsim._model.elf import ElfBinary
-from symsim._model.errors import FileError
+from symsim._model.errors import FileError, FileErrorKind
 from symsim._model.linkmap import Outcome
 
 _OSABI_SYSV, _OSABI_GNU, _OSABI_ARM_AEABI = 0, 3, 64
 _MAX_GNU_ABI_VERSION = 3
 _ARM_FLOAT_ABIS = EF_ARM_ABI_FLOAT_HARD | EF_ARM_ABI_FLOAT_SOFT
 _SMALLEST_PAGE = 4096
-_LOADERS_WORDS = {
-    NO_DYNAMIC_SECTION: "object file has no dynamic section",
-    NO_LOADABLE_SEGMENT: "object file has no loadable segments",
-    "for its program headers": "cannot read file data",
+_LOADERS_WORDS: dict[FileErrorKind | None, str] = {
+    "no-dynamic-section": "object file has no dynamic section",
+    "no-loadable-segment": "object file has no loadable segments",
+    "truncated-program-headers": "cannot read file data",
 }
 
 
@@ -39,6 +38,7 @@ class Verdict(NamedTuple):
     reason: str | None = None
     error: str | None = None
     errno: int = 0
+    wrong_machine: bool = False
 
 
 def _refuse(reason: str, error: str) -> Verdict:
@@ -74,7 +74,7 @@ def judge_header(files: FileSystem, path: str, program: ElfBinary, profile: Prof
     if head[elf.EI_CLASS] != program.bits // 32:
         other = 96 - program.bits
         reason = f"it is {other}-bit, and the program is {program.bits}-bit"
-        return Verdict("skipped", reason, f"wrong ELF class: ELFCLASS{other}")
+        return Verdict("skipped", reason, f"wrong ELF class: ELFCLASS{other}", wrong_machine=True)
     try:
         return _judge_fields(elf.parse_header(head, path), program, profile)
     except FileError as error:
@@ -82,15 +82,14 @@ def judge_header(files: FileSystem, path: str, program: ElfBinary, profile: Prof
 
 
 def _judge_fields(header: elf.Header, program: ElfBinary, profile: Profile) -> Verdict:
-    foreign = Verdict(
-        "skipped", f"it is for {header.machine}, and the program for {program.machine}"
-    )
+    reason = f"it is for {header.machine}, and the program for {program.machine}"
+    foreign = Verdict("skipped", reason, wrong_machine=True)
     if header.byte_order != program.byte_order:
         reason = f"it is {header.byte_order}-endian, and the program is {program.byte_order}-endian"
         swapped = int.from_bytes(header.machine_number.to_bytes(2, "little"), "big")
         reads_as_ours = machine_name(swapped, header.bits) == program.machine
         if profile.skips_foreign_byte_order and not reads_as_ours:
-            return Verdict("skipped", reason)
+            return foreign._replace(reason=reason)
         return _refuse(reason, f"ELF file data encoding not {program.byte_order}-endian")
     if error := _ident_error(header):
         if profile.skips_foreign_byte_order and header.machine != program.machine:
@@ -129,8 +128,8 @@ def judge_contents(files: FileSystem, path: str, profile: Profile) -> ElfBinary 
     try:
         binary = read_binary(files, path)
     except FileError as error:
-        words = (text for cause, text in _LOADERS_WORDS.items() if error.cause.endswith(cause))
-        return Verdict("refused", error.cause, next(words, None))  # else the real one crashes
+        # Where ld.so has no message for the defect, it crashes.
+        return Verdict("refused", error.cause, _LOADERS_WORDS.get(error.kind))
     assert isinstance(binary, ElfBinary)
     if error_text := _alignment_error(binary, profile):
         reason = "its segments are not aligned, as after strip is run on the output of patchelf"

@@ -7,7 +7,6 @@ decides. Otherwise the version does, by the release in which upstream changed.
 from __future__ import annotations
 
 import functools
-import posixpath
 import re
 
 import attrs
@@ -16,6 +15,7 @@ from symsim._formats.binaries import read_binary
 from symsim._fs.files import FileSystem, Stamp
 from symsim._model.elf import ElfBinary
 from symsim._model.errors import FileError
+from symsim._model.paths import base_name, folder_of, join
 
 GlibcVersion = tuple[int, int]
 
@@ -113,11 +113,11 @@ def _parse_version(text: str) -> GlibcVersion | None:
 
 def _infer_version(files: FileSystem, path: str) -> GlibcVersion | None:
     """Before 2.33 there is no banner, but the file is ld-2.N.so, or lies beside its libc."""
-    folder, name = posixpath.split(files.real_path(path))
-    if version := _parse_version(name):
+    path = files.real_path(path)
+    if version := _parse_version(base_name(path)):
         return version
     try:
-        libc = read_binary(files, posixpath.join(folder, "libc.so.6"))
+        libc = read_binary(files, join(folder_of(path), "libc.so.6"))
     except FileError:
         return None
     nodes = libc.version_definitions if isinstance(libc, ElfBinary) else ()

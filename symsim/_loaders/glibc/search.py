@@ -9,14 +9,13 @@ from __future__ import annotations
 
 import errno
 import os
-import posixpath
 import stat
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from symsim._formats.ld_cache import LdCache
 from symsim._fs.system import System, files_of
-from symsim._loaders.elf.base import absolute
+from symsim._loaders.elf.base import absolute, is_path
 from symsim._loaders.elf.step_log import Found, Mapped
 from symsim._loaders.glibc.cache import cached_paths, read_cache
 from symsim._loaders.glibc.candidates import Verdict, judge_contents, judge_header
@@ -25,9 +24,10 @@ from symsim._loaders.glibc.profile import Profile
 from symsim._loaders.glibc.tokens import Tokens
 from symsim._model.errors import FileError
 from symsim._model.linkmap import Attempt
+from symsim._model.paths import folder_of, join, with_slashes
 
 _NOT_OPENED = "cannot open shared object file"
-_BARRED = Verdict("skipped", "its user was linked with -z nodefaultlib")
+_BARRED = Verdict("skipped", "the file that needs it was linked with -z nodefaultlib")
 
 
 class _Stage(NamedTuple):
@@ -38,9 +38,13 @@ class _Stage(NamedTuple):
     source: str | None = None
 
     def attempt(self, path: str, verdict: Verdict) -> Attempt:
-        outcome, reason = verdict.outcome, verdict.reason
         return Attempt(
-            path=path, rule=self.rule, outcome=outcome, reason=reason, source=self.source
+            path=path,
+            rule=self.rule,
+            outcome=verdict.outcome,
+            reason=verdict.reason,
+            source=self.source,
+            wrong_machine=verdict.wrong_machine,
         )
 
 
@@ -118,14 +122,15 @@ class Search:
 
     def depends_on_cpu(self, attempts: Sequence[Attempt]) -> bool:
         """Tell whether another CPU could have changed the answer of a search."""
-        folders = {posixpath.dirname(attempt.path) for attempt in attempts}
+        folders = {folder_of(attempt.path) for attempt in attempts}
         return any(
-            "/glibc-hwcaps/" in folder or self._files.is_folder(f"{folder}/glibc-hwcaps")
+            "/glibc-hwcaps/" in with_slashes(folder)
+            or self._files.is_folder(f"{folder}/glibc-hwcaps")
             for folder in folders
         )
 
     def _stages(self, name: str, requester: Mapped) -> Iterator[_Stage]:
-        if "/" in name:
+        if is_path(name, self._cwd):
             yield _Stage("path", [name])
             return
         binary = requester.binary
@@ -170,8 +175,8 @@ class Search:
                 continue
             folder = absolute(place + "/", self._cwd).rstrip("/")
             for subfolder in self._existing_subfolders(folder):
-                yield None, f"{subfolder}/{name}", self._judge(f"{subfolder}/{name}")
-            yield place, f"{folder}/{name}", self._judge(f"{folder}/{name}")
+                yield None, (path := join(subfolder, name)), self._judge(path)
+            yield place, (path := join(folder or "/", name)), self._judge(path)
 
     def _judge(self, path: str) -> Verdict:
         return judge_header(self._files, path, self._program.binary, self._profile)

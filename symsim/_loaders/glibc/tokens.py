@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import posixpath
 import re
 
 import attrs
 
 from symsim._loaders.elf.step_log import Mapped
+from symsim._model.paths import normalize
 
 _TOKEN = re.compile(r"\$(?:\{(ORIGIN|LIB|PLATFORM)\}|(ORIGIN|LIB|PLATFORM)(?![A-Za-z0-9_]))")
 
@@ -36,7 +36,7 @@ class Tokens:
         if self.secure and origins:
             if any(m.start() or text[m.end() : m.end() + 1] not in ("", "/") for m in origins):
                 return None
-            plain = posixpath.normpath("/" + expanded.lstrip("/"))
+            plain = normalize("/" + expanded.lstrip("/"))
             if owner.parent is None and not self.is_trusted(plain + "/"):
                 return None
         return expanded

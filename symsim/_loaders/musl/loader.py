@@ -6,7 +6,6 @@ Everything is bound at once. Filters, needed versions and RTLD_DEEPBIND are igno
 
 from __future__ import annotations
 
-import posixpath
 import re
 from collections.abc import Sequence
 
@@ -18,6 +17,7 @@ from symsim._loaders.musl.binding import bind, offered_names
 from symsim._loaders.musl.search import Search
 from symsim._model.elf import ElfBinary
 from symsim._model.linkmap import Attempt, Dependency, DependencyKind
+from symsim._model.paths import base_name
 from symsim._model.steps import Open
 
 # These names mean the loader itself, whatever files exist.
@@ -117,7 +117,7 @@ class MuslLoader(ElfLoader):
                 provider = self._adopt(found.binary, requester, asker)
                 if "/" not in name and provider not in self.named:
                     self.named.add(provider)
-                    self.by_name.setdefault(posixpath.basename(provider.path), provider)
+                    self.by_name.setdefault(base_name(provider.path), provider)
         if provider is not None:
             self.admit(provider)
         step_log.request(requester, name, kind, provider, found)

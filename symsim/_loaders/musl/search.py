@@ -7,12 +7,15 @@ path. RUNPATH is inherited like RPATH. There is no cache, and the first file tha
 from __future__ import annotations
 
 import errno
+import functools
 import re
 from collections.abc import Iterator
 
+import attrs
+
 from symsim._formats.binaries import read_binary
 from symsim._fs.system import System, files_of
-from symsim._loaders.elf.base import absolute
+from symsim._loaders.elf.base import absolute, is_path
 from symsim._loaders.elf.platforms import describe_platform, musl_architecture
 from symsim._loaders.elf.step_log import Found, Mapped
 from symsim._model.elf import ElfBinary
@@ -62,15 +65,10 @@ class Search:
     ) -> Iterator[tuple[Attempt, ElfBinary | None]]:
         for rule, source, place in self._places(name, requester):
             path = absolute(place, self._cwd)
-            binary, outcome, reason = self._judge(path)
-            outcome = success if binary else outcome
-            yield (
-                Attempt(path=path, rule=rule, outcome=outcome, reason=reason, source=source),
-                binary,
-            )
+            yield self._judge(Attempt(path=path, rule=rule, outcome=success, source=source))
 
     def _places(self, name: str, owner: Mapped | None) -> Iterator[tuple[str, str | None, str]]:
-        if "/" in name:
+        if is_path(name, self._cwd):
             yield "path", None, name
             return
         lists: list[tuple[str, str | None, str]] = [("LD_LIBRARY_PATH", None, self._library_path)]
@@ -93,28 +91,34 @@ class Search:
             return ""
         return _ORIGIN.sub(lambda _: owner.origin, text)
 
-    def _judge(self, path: str) -> tuple[ElfBinary | None, Outcome, str | None]:
+    def _judge(self, candidate: Attempt) -> tuple[Attempt, ElfBinary | None]:
+        """Return a candidate with its file, or else with the reason why it is not taken."""
+        path, refused = (
+            candidate.path,
+            functools.partial(attrs.evolve, candidate, outcome="refused"),
+        )
         try:
             self._files.stat(path)
         except OSError as error:
             if error.errno in _PASSABLE_ERRORS:
-                return None, "absent", None
-            return None, "refused", FileError.from_os_error(path, error).cause
+                return attrs.evolve(candidate, outcome="absent"), None
+            return refused(reason=FileError.from_os_error(path, error).cause), None
         if not self._files.is_readable(path):
-            return None, "skipped", "permission denied"
+            return attrs.evolve(candidate, outcome="skipped", reason="permission denied"), None
         try:
             binary = read_binary(self._files, path)
         except FileError as error:
-            return None, "refused", error.cause
+            return refused(reason=error.cause), None
         if not isinstance(binary, ElfBinary):
-            return None, "refused", "it is a Windows file"
+            return refused(reason="it is a Windows file"), None
         # musl does not check the machine: it maps such a file, and the process crashes.
         theirs, ours = describe_platform(binary), describe_platform(self._program.binary)
         if theirs != ours:
-            return None, "refused", f"it is for {theirs}, and the program for {ours}"
+            reason = f"it is for {theirs}, and the program for {ours}"
+            return refused(reason=reason, wrong_machine=True), None
         if not binary.is_dynamic:
-            return None, "refused", "it is a static program, not a library"
-        return binary, "chosen", None
+            return refused(reason="it is a static program, not a library"), None
+        return candidate, binary
 
     def _read_system_path(self, program: ElfBinary) -> str:
         """Read etc/ld-musl-ARCH.path, which lies one level above the loader's folder."""

@@ -13,10 +13,10 @@ import attrs
 
 from symsim._formats.binaries import read_binary
 from symsim._formats.pe.manifest import parse_manifest
-from symsim._loaders.windows.disk import Disk
+from symsim._fs.disk import Disk
 from symsim._loaders.windows.target import Target
 from symsim._model.errors import FileError
-from symsim._model.linkmap import base_name, folder_of
+from symsim._model.paths import base_name, folder_of
 from symsim._model.pe import Assembly, Manifest, PeBinary
 
 MAX_ASSEMBLIES = 256  # for one module

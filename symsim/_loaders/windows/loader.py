@@ -6,18 +6,19 @@ from collections.abc import Mapping, Sequence
 
 import attrs
 
+from symsim._fs.disk import Disk
 from symsim._fs.system import files_of
 from symsim._loaders.simulation import BARE_PROGRAM, Loader, Simulation
 from symsim._loaders.windows import order
 from symsim._loaders.windows.assemblies import Redirection, manifest_of
 from symsim._loaders.windows.assumptions import state_assumptions
-from symsim._loaders.windows.disk import Disk
 from symsim._loaders.windows.search import Found, Query, Search
-from symsim._loaders.windows.target import Target, is_absolute
+from symsim._loaders.windows.target import Target
 from symsim._loaders.windows.unknown_flags import PlugInOpen, open_with_best_flags
 from symsim._loaders.windows.walk import Tables, Walk
 from symsim._model.errors import SymsimError
-from symsim._model.linkmap import Attempt, Dependency, LinkMap, Module, base_name, folder_of
+from symsim._model.linkmap import Attempt, Dependency, LinkMap, Module
+from symsim._model.paths import base_name, folder_of, is_absolute
 from symsim._model.pe import PeBinary
 from symsim._model.steps import (
     AddDllDirectory,

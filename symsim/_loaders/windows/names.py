@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from importlib import resources
 from typing import Literal
 
-from symsim._model.linkmap import base_name
+from symsim._model.paths import base_name
 
 Origin = Literal["debug-runtime", "redistributable", "python", "host", "windows", "api-set"]
 

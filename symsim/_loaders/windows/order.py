@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import attrs
 
-from symsim._loaders.windows.disk import Disk
+from symsim._fs.disk import Disk
 from symsim._loaders.windows.target import Target
 
 # The flags of LoadLibraryEx.

@@ -7,14 +7,15 @@ from collections.abc import Iterable, Iterator, Mapping
 import attrs
 
 from symsim._formats.binaries import read_binary
+from symsim._fs.disk import Disk
 from symsim._loaders.simulation import BARE_PROGRAM
 from symsim._loaders.windows.assemblies import Redirection
-from symsim._loaders.windows.disk import Disk, has_folder
 from symsim._loaders.windows.names import origin_of, with_extension
 from symsim._loaders.windows.order import Place
-from symsim._loaders.windows.target import ASSUMED_SYSTEM_FOLDER, Target, is_absolute
+from symsim._loaders.windows.target import ASSUMED_SYSTEM_FOLDER, Target
 from symsim._model.errors import FileError
-from symsim._model.linkmap import Attempt, Module, base_name
+from symsim._model.linkmap import Attempt, Module, Outcome
+from symsim._model.paths import base_name, below, has_folder, is_absolute
 from symsim._model.pe import PeBinary
 
 ERROR_MOD_NOT_FOUND, ERROR_BAD_EXE_FORMAT = 126, 193
@@ -153,9 +154,8 @@ class Search:
             return attrs.evolve(candidate, outcome="chosen"), binary
         reason = f"it is for {_machine(binary)}, and the process is {_machine(self.program)}"
         # Wine goes on past a DLL of the other word size only. Microsoft documents neither case.
-        if binary.bits == self.program.bits:
-            return attrs.evolve(candidate, outcome="refused", reason=reason), None
-        return attrs.evolve(candidate, outcome="skipped", reason=reason), None
+        outcome: Outcome = "refused" if binary.bits == self.program.bits else "skipped"
+        return attrs.evolve(candidate, outcome=outcome, reason=reason, wrong_machine=True), None
 
     def _suits(self, binary: PeBinary) -> bool:
         if binary.machine == self.program.machine or (binary.is_managed and binary.bits == 32):
@@ -189,8 +189,7 @@ def _candidate(path: str, rule: str, reason: str | None = None) -> Attempt:
 
 
 def _is_assumed(candidate: Attempt) -> bool:
-    folder = candidate.path.removesuffix(base_name(candidate.path))
-    return folder.lower().replace("/", "\\") == ASSUMED_SYSTEM_FOLDER.lower() + "\\"
+    return below(candidate.path, ASSUMED_SYSTEM_FOLDER) == base_name(candidate.path)
 
 
 def _assume(name: str, rule: str, attempts: Iterable[Attempt]) -> Found:

@@ -9,7 +9,8 @@ from symsim._loaders.windows.order import SearchSettings
 from symsim._loaders.windows.target import find_target
 from symsim._loaders.windows.walk import stand_in
 from symsim._model.binary import Binary
-from symsim._model.linkmap import LinkMap, folder_of
+from symsim._model.linkmap import LinkMap
+from symsim._model.paths import folder_of
 from symsim._model.pe import PeBinary
 
 

@@ -14,24 +14,20 @@ from fnmatch import fnmatchcase
 import attrs
 
 from symsim._formats.pe.api_sets import ApiSets, read_api_sets
-from symsim._fs.sysroot import OUTSIDE
+from symsim._fs.disk import Disk, is_below
 from symsim._fs.system import System, files_of
-from symsim._loaders.windows.disk import Disk, is_below
 from symsim._loaders.windows.names import is_listed, with_extension
 from symsim._loaders.windows.registry import Registry, read_live_registry, read_wine_registry
 from symsim._model.errors import FileError
-from symsim._model.linkmap import folder_of
 
 ASSUMED_SYSTEM_FOLDER = "C:\\Windows\\System32"
 
-_DRIVE = re.compile(r"(?:\\\\\?\\)?([A-Za-z]):[/\\]")
-_ROOTS_OF_DRIVE_C = ("/drive_c", "/")
 _32_BIT_FOLDERS = {"x86": "SysWOW64", "arm": "SysArm32"}
 
 
 @attrs.frozen(kw_only=True, eq=False)
 class Target:
-    """``windows`` and ``system_folder`` are None on the clean machine, and so are ``api_sets``."""
+    """A Windows. With no files of one, ``windows``, ``system_folder`` and ``api_sets`` are None."""
 
     system: System
     windows: str | None = None
@@ -78,26 +74,7 @@ class Target:
 
     def locate(self, disk: Disk, path: str) -> str:
         """Return the simulated path for one that a Windows program would use."""
-        drive = _DRIVE.match(path)
-        if drive and (self.system.root or sys.platform != "win32"):
-            top = self._drive(disk, drive[1].lower())
-            found = disk.join(top, path[drive.end() :]) if top else path
-        elif is_absolute(path):
-            found = disk.respell(path)
-        else:
-            found = disk.join(self.system.cwd, path)
-        return self._redirect(disk, found)
-
-    def _drive(self, disk: Disk, letter: str) -> str | None:
-        if self.system.root is None:
-            return "/" if letter == "z" else None  # as Wine shows this machine
-        if letter == "c":
-            return folder_of(self.windows) if self.windows else "/"
-        try:
-            leads_to = os.readlink(os.path.join(disk.files.locate("/dosdevices"), f"{letter}:"))
-        except OSError:
-            return None
-        return OUTSIDE + leads_to if leads_to.startswith("/") else f"/dosdevices/{letter}:"
+        return self._redirect(disk, disk.locate(path, self.system.cwd))
 
     def _redirect(self, disk: Disk, path: str) -> str:
         """Apply WOW64's file system redirector, which shows SysWOW64 in place of System32."""
@@ -107,11 +84,6 @@ class Target:
         return (
             disk.join(self.system_folder, path[len(native) :]) if is_below(path, native) else path
         )
-
-
-def is_absolute(path: str) -> bool:
-    """Tell whether a path of either platform starts at a root."""
-    return path.startswith(("/", "\\")) or _DRIVE.match(path) is not None
 
 
 def find_target(system: System, machine: str) -> Target:
@@ -127,12 +99,12 @@ def find_target(system: System, machine: str) -> Target:
         api_sets = read_api_sets(disk.files, disk.join(native, "apisetschema.dll"))
     except FileError as error:
         api_sets = None
-        assumptions.append(f"every API set is taken to exist, as the schema is unreadable: {error}")
+        assumptions.append(f"every API set exists, as their schema cannot be read: {error}")
     registry = (
         read_wine_registry(disk.files, "/system.reg") if system.root else read_live_registry()
     )
     if registry.known_dlls is None and system.known_dlls is None:
-        assumptions.append("no list of KnownDLLs was read from the registry; the usual one is used")
+        assumptions.append("KnownDLLs is the usual list, as none was found in the registry")
     return Target(
         system=system,
         windows=windows,
@@ -144,10 +116,8 @@ def find_target(system: System, machine: str) -> Target:
 
 
 def _find_windows(system: System, disk: Disk) -> str | None:
-    if system.root is not None:
-        choices = [disk.join(top, "Windows") for top in _ROOTS_OF_DRIVE_C]
-    elif sys.platform == "win32":
-        choices = [os.environ.get("SYSTEMROOT", "C:\\Windows")]
-    else:
-        choices = []
-    return next((c for c in choices if disk.files.is_folder(disk.join(c, "System32"))), None)
+    if system.root is None and sys.platform != "win32":
+        return None
+    usual = "C:\\Windows"
+    folder = disk.locate(usual if system.root else os.environ.get("SYSTEMROOT", usual), system.cwd)
+    return folder if disk.files.is_folder(disk.join(folder, "System32")) else None

@@ -26,8 +26,8 @@ from symsim._model.linkmap import (
     LinkMap,
     Module,
     Refusal,
-    folder_of,
 )
+from symsim._model.paths import folder_of
 from symsim._model.pe import DllImports, ExportDirectory, PeBinary
 from symsim._model.symbols import table_of
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from pathlib import PurePosixPath
+from pathlib import PurePath
 
 from symsim._python.follow import builtin_models, library_models, path_models
 from symsim._python.follow.relevance import LOADS, weigh
@@ -77,7 +77,7 @@ class Attributes(State):
             if value.kind == "super":
                 return self.inherited(value.fields["self"], iter(value.fields["above"]), name)
             return value.fields.get(name, UNKNOWN)
-        if isinstance(value, PurePosixPath):
+        if isinstance(value, PurePath):
             return path_models.attribute(self, value, name)
         if isinstance(value, Opaque | Function | Method):
             return UNKNOWN

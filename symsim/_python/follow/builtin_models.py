@@ -6,7 +6,7 @@ import builtins
 import functools
 import re
 from collections.abc import Callable
-from pathlib import PurePosixPath
+from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 from symsim._python.follow.registry import FUNCTIONS, models
@@ -100,7 +100,7 @@ def text_of(value: Value) -> Value:
     """Return ``str(value)``."""
     if isinstance(value, Record) and value.kind == "exception":
         return value.fields["msg"]
-    return str(value) if isinstance(value, str | int | PurePosixPath | None) else UNKNOWN
+    return str(value) if isinstance(value, str | int | PurePath | None) else UNKNOWN
 
 
 def exception_kinds(state: State, value: Value, depth: int = 0) -> tuple[str, ...]:
@@ -311,7 +311,7 @@ def _isinstance(_state: State, value: Value, classes: Value) -> Value:
     types: list[type | None] = []
     for each in classes if isinstance(classes, tuple) else (classes,):
         name = each.name.rpartition(".")[2] if isinstance(each, External) else ""
-        types.append(PurePosixPath if "Path" in name else _TYPES.get(name))
+        types.append(PurePath if "Path" in name else _TYPES.get(name))
     return isinstance(value, tuple(filter(None, types))) or (UNKNOWN if None in types else False)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import operator
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import PurePosixPath
+from pathlib import PurePath
 
 from symsim._python.follow.attributes import Attributes
 from symsim._python.follow.builtin_models import percent, text_of
@@ -203,7 +203,7 @@ class Expressions(Attributes):
         else:
             key = self.evaluate(index, frame)
         if isinstance(holder, dict):
-            if not isinstance(key, str | int | PurePosixPath):
+            if not isinstance(key, str | int | PurePath):
                 return compute(operator.getitem, holder, key)
             is_expected = (
                 bool(self.guards) and "KeyError" in self.guards[-1] and not self.is_doubtful(holder)

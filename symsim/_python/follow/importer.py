@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import posixpath
 import re
 from collections.abc import Sequence
+from pathlib import PurePath
 
 from symsim._model.errors import FileError
+from symsim._model.paths import base_name, folder_of, join
 from symsim._model.steps import Open
 from symsim._packages.distributions import read_text
 from symsim._python.extension_imports import PLAIN_NAMES, modules_named_in
@@ -95,7 +96,7 @@ class Importer(Skim):
     def import_file(self, name: str, path: str) -> PyModule:
         if not self.files.is_file(path):
             raise RaisedError(["FileNotFoundError", "OSError", "ImportError"])
-        folder, last = posixpath.split(path)
+        folder, last = folder_of(path), base_name(path)
         folders = (folder,) if last.startswith("__init__.") else None
         spec = Spec(kind=kind_of(path), file=path, folders=folders, found_in=folder)
         before = self.modules.get(name, ABSENT)
@@ -191,7 +192,7 @@ class Importer(Skim):
         others = [f for f in self.finder.path if winner and winner.file and f != winner.found_in]
         inner = parent.replace(".", "/")
         return any(
-            self.finder.find_in(f"{folder}/{inner}", last)
+            self.finder.find_in(join(folder, inner), last)
             for folder in others
             if inner.partition("/")[0] in self.finder.listing(folder)
         )
@@ -202,11 +203,13 @@ class Importer(Skim):
             held = holder.names.get("__path__") if isinstance(holder, PyModule) else None
             listed = self.settle(held)
             if held is not None and not isinstance(listed, list):  # as after pkgutil.extend_path
-                listed = [f"{top}/{package.replace('.', '/')}" for top in self._folders("")]
+                listed = [join(top, *package.split(".")) for top in self._folders("")]
         else:
             listed = self.path
         return [
-            folder if folder[:1] == "/" else self.as_path(folder) or folder
+            folder
+            if folder[:1] == "/" or folder in self.finder.path
+            else self.as_path(folder) or folder
             for folder in map(str, filter(_is_path, listed or ()))
         ]
 
@@ -329,7 +332,7 @@ class Importer(Skim):
                 raise
             self.loads.open(call, ("ImportError",), self.doubt)
         # Cython source that is shipped says exactly which Python modules are imported.
-        pyx = read_text(self.files, re.sub(r"\.[^/]*$", ".pyx", path))
+        pyx = read_text(self.files, re.sub(r"\.[^/\\]*$", ".pyx", path))
         for name in re.findall(r"(?m)^(?:from|import) ([A-Za-z_][\w.]*)(?![\w.]| cimport)", pyx):
             self.import_perhaps(name)
         for name in modules_named_in(self.files, path):
@@ -341,7 +344,7 @@ class Importer(Skim):
             return
         *packages, last = name.split(".")
         top = self.found.get(packages[0]) if packages else None
-        folders = [posixpath.join(top.found_in, *packages)] if top else []
+        folders = [join(top.found_in, *packages)] if top else []
         spec = self.finder.find(name, folders if packages else self.finder.path)
         is_own = packages[:1] == [own_package]
         if (
@@ -353,4 +356,4 @@ class Importer(Skim):
 
 
 def _is_path(value: Value) -> bool:
-    return isinstance(value, str) or hasattr(value, "as_posix")
+    return isinstance(value, str | PurePath)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import functools
 import json
-import posixpath
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from symsim._model.paths import folder_of, is_windows_path
 from symsim._packages.distributions import canonical_name
 from symsim._python.follow import loads
 from symsim._python.follow.path_models import as_pathlib
@@ -120,6 +120,11 @@ def _uname(state: State) -> Value:
     )
 
 
+def _separator(state: State) -> str:
+    """Return ``os.sep`` as the path of the running module has it."""
+    return "\\" if is_windows_path(state.frame.snippet.path) else "/"
+
+
 def _site(state: State) -> Value:
     return next(iter(state.finder.search_path.sites), UNKNOWN)
 
@@ -135,7 +140,7 @@ CONSTANTS.update(
         "os.RTLD_NODELETE": _fixed(0x1000),
         "os.environ": lambda state: state.environ,
         "os.name": _by_platform("posix", "nt"),
-        **dict.fromkeys(("os.sep", "os.path.sep"), _fixed("/")),
+        **dict.fromkeys(("os.sep", "os.path.sep"), _separator),
         **dict.fromkeys(("os.pardir", "os.path.pardir"), _fixed("..")),
         **dict.fromkeys(("os.curdir", "os.path.curdir", "os.extsep"), _fixed(".")),
         **dict.fromkeys(("os.pathsep", "os.path.pathsep"), _by_platform(":", ";")),
@@ -201,7 +206,7 @@ def _build_setting(state: State, name: Value) -> Value:
         "EXT_SUFFIX": python.suffixes[0],
         "SOABI": python.tag,
         "Py_GIL_DISABLED": int(python.is_free_threaded),
-        "userbase": posixpath.dirname(user_site(state.finder.system, python) or "/(none)/"),
+        "userbase": folder_of(user_site(state.finder.system, python) or "/(none)/"),
     }[name + ""]
 
 
@@ -353,7 +358,7 @@ def _file_finder(state: State, folder: Value, *_details: Value) -> Value:
 @models("importlib.resources.files", "importlib.resources.path")
 def _package_files(state: State, package: Value, *names: Value) -> Value:
     module = state.import_module(package) if isinstance(package, str) else package
-    folders = module.names.get("__path__") or [posixpath.dirname(module.file)]
+    folders = module.names.get("__path__") or [folder_of(module.file)]
     return as_pathlib(state, folders[0], *names)
 
 

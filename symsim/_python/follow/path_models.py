@@ -1,17 +1,21 @@
 """``os.path``, ``pathlib`` and ``glob``, over the simulated machine's files.
 
-Paths keep their forward slashes on Windows too, as the simulated machine's paths do.
+The program is given simulated paths, so each operation follows the syntax of its operands: that of
+Windows if one starts with a drive, and otherwise that of POSIX, whatever the target is.
 """
 
 from __future__ import annotations
 
 import fnmatch
 import functools
+import ntpath
+import os
 import posixpath
-from collections.abc import Callable
-from pathlib import PurePosixPath
+from collections.abc import Callable, Iterable
+from pathlib import PurePath, PurePosixPath, PureWindowsPath
 from typing import TYPE_CHECKING
 
+from symsim._model.paths import ancestors, below, is_windows_path, join, normalize
 from symsim._packages.distributions import read_text
 from symsim._python.follow.registry import FUNCTIONS, models
 from symsim._python.follow.values import UNKNOWN, Native, RaisedError, Record, Value, compute
@@ -41,7 +45,7 @@ _NO_SUCH_FILE = ("FileNotFoundError", "OSError")
 _LIVE_FOLDERS = ("/proc/", "/sys/", "/dev/")
 
 
-def attribute(state: State, path: PurePosixPath, name: str) -> Value:
+def attribute(state: State, path: PurePath, name: str) -> Value:
     """Return a field or a method of a ``pathlib`` path."""
     if name in _PURE_FIELDS:
         return getattr(path, name)
@@ -71,7 +75,7 @@ _is_file = _on_path(lambda state, path: state.files.is_file(path))
 _is_folder = _on_path(lambda state, path: state.files.is_folder(path))
 _is_link = _on_path(lambda state, path: state.files.is_link(path))
 _real_path = _on_path(lambda state, path, **_strict: state.files.real_path(path))
-_absolute = _on_path(lambda _state, path: posixpath.normpath(path))
+_absolute = _on_path(lambda _state, path: normalize(path))
 
 
 @_on_path
@@ -102,10 +106,11 @@ def _glob(state: State, pattern: Value, *, recursive: Value = False) -> Value:
     whole = state.as_path(pattern)
     if whole is None or whole.count("*") > _MAX_WILDCARDS or whole.startswith(_LIVE_FOLDERS):
         return UNKNOWN
-    files, found = state.files, ["/"]
-    for part in filter(None, whole.split("/")):
+    root = [whole, *ancestors(whole)][-1]
+    files, found = state.files, [root]
+    for part in filter(None, (below(whole, root) or "").split("/")):
         if part == "**" and recursive is True:
-            found = [below for folder in found for below in _folders_below(state, folder)]
+            found = [inner for folder in found for inner in _folders_below(state, folder)]
         elif any(sign in part for sign in "*?["):
             state.spend(len(found))
             found = [
@@ -134,7 +139,7 @@ def _walk(state: State, top: str, **_options: Value) -> Value:
     rounds = []
     for folder in _folders_below(state, top) if state.files.is_folder(top) else ():
         names = state.files.list_folder(folder)
-        inner = [name for name in names if state.files.is_folder(f"{folder}/{name}")]
+        inner = [name for name in names if state.files.is_folder(join(folder, name))]
         rounds.append((folder, inner, [name for name in names if name not in inner]))
     return rounds
 
@@ -142,21 +147,25 @@ def _walk(state: State, top: str, **_options: Value) -> Value:
 @models("pathlib.Path", "pathlib.PurePath", "pathlib.PosixPath", "pathlib.WindowsPath")
 def as_pathlib(_state: State, *parts: Value) -> Value:
     """Return ``Path(*parts)``."""
-    return compute(PurePosixPath, *parts)
+    return compute(PureWindowsPath if _is_windows(parts) else PurePosixPath, *parts)
+
+
+def _is_windows(operands: Iterable[Value]) -> bool:
+    return any(isinstance(o, str | PurePath) and is_windows_path(str(o)) for o in operands)
 
 
 def _giving_paths(action: Callable[..., Value]) -> Callable[..., Value]:
     def run(state: State, /, *args: Value, **options: Value) -> Value:
         found = action(state, *args, **options)
-        return (
-            list(map(PurePosixPath, found)) if isinstance(found, list) else as_pathlib(state, found)
-        )
+        if isinstance(found, list):
+            return [as_pathlib(state, path) for path in found]
+        return as_pathlib(state, found)
 
     return run
 
 
 def _expand_user(state: State, path: Value) -> Value:
-    text = compute(posixpath.join, path)
+    text = compute(os.fspath, path)
     if not isinstance(text, str) or not text.startswith("~"):
         return text
     return compute(lambda home: home + text[1:], state.environ.get("HOME", UNKNOWN))
@@ -182,13 +191,18 @@ _METHODS: dict[str, Callable[..., Value]] = {
 }
 
 
-def _textual(operation: Callable[..., Value]) -> Callable[..., Value]:
-    return lambda _state, /, *args: compute(operation, *args)
+def _textual(name: str) -> Callable[..., Value]:
+    """Return the model of a function of ``os.path`` that reads no file."""
+
+    def run(_state: State, /, *args: Value) -> Value:
+        return compute(getattr(ntpath if _is_windows(args) else posixpath, name), *args)
+
+    return run
 
 
 FUNCTIONS.update(
     {
-        f"os.path.{name}": _textual(getattr(posixpath, name))
+        f"os.path.{name}": _textual(name)
         for name in [
             "basename",
             "dirname",
@@ -213,10 +227,10 @@ FUNCTIONS.update(
         "os.path.islink": _is_link,
         "os.path.expanduser": _expand_user,
         "os.listdir": _list,
-        "os.fspath": _textual(posixpath.join),
-        "os.fsdecode": _textual(posixpath.join),
+        "os.fspath": _textual("join"),
+        "os.fsdecode": _textual("join"),
         "os.getcwd": lambda state: state.cwd,
-        "pathlib.Path.cwd": lambda state: PurePosixPath(state.cwd),
+        "pathlib.Path.cwd": lambda state: as_pathlib(state, state.cwd),
     }
 )
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Iterable
-from pathlib import PurePosixPath
+from pathlib import PurePath
 from typing import Any, Literal, NoReturn
 
 import attrs
@@ -223,7 +223,7 @@ def is_small(value: Value) -> bool:
             pending += [*item, *item.values()]
         elif isinstance(item, int):
             size += item.bit_length() * 10
-        elif isinstance(item, PurePosixPath):
+        elif isinstance(item, PurePath):
             size += len(str(item))
     return size <= MAX_VALUE_SIZE
 
@@ -247,5 +247,5 @@ def merge(one: Value, other: Value) -> Value:
         return other
     if isinstance(one, PyModule | Function | Class) and type(other) is type(one):
         return one  # two implementations of one thing
-    simple = isinstance(one, str | int | PurePosixPath) and type(other) is type(one)
+    simple = isinstance(one, str | int | PurePath) and type(other) is type(one)
     return one if simple and one == other else UNKNOWN

@@ -17,7 +17,7 @@ from symsim._loaders.simulation import Recipe, Simulation
 from symsim._loaders.start import simulate
 from symsim._model.elf import ElfBinary
 from symsim._model.errors import FileError
-from symsim._model.linkmap import base_name
+from symsim._model.paths import base_name
 from symsim._model.steps import Open
 from symsim._python.interpreter import C_API
 from symsim._python.wheels import supply

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from symsim._formats.probe import without_content_hash
 from symsim._model.binary import Binary
 from symsim._model.library_names import library_stem
-from symsim._model.linkmap import base_name
+from symsim._model.paths import base_name
 from symsim._python.accelerators import toolkit_of, without_device
 
 # What the manylinux and musllinux policies let a wheel expect of the system (PEPs 599, 600, 656).
