@@ -2,10 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
-import gc
-from collections.abc import Iterator
-
 from symsim._formats.text import decode_text
 from symsim._formats.version_script import parse_version_script
 from symsim._fs.system import files_of
@@ -26,19 +22,6 @@ from symsim._link.table import Table
 from symsim._link.undefined import find_undefined
 
 
-@contextlib.contextmanager
-def _without_collection() -> Iterator[None]:
-    """A link makes many lasting values and no garbage, so collections only slow a large one."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-@_without_collection()
 def simulate_link(command: Command, cache: InputCache | None = None) -> Session:
     """Resolve a command. Pass the cache of an earlier session to read no file again."""
     paths = Paths(command.system, from_windows=command.from_windows)

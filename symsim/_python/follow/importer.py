@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+import sys
+from collections.abc import Callable, Sequence
 from pathlib import PurePath
 
 from symsim._model.errors import FileError
@@ -277,7 +278,7 @@ class Importer(Skim):
         self._running.append(spec.file)
         outer_guards, self._outer_guards = self._outer_guards, len(self.guards)
         try:
-            self._initialise(module)
+            _with_stack_room(self._initialise, module)
         except RaisedError as error:
             self.modules.pop(name, None)
             self._failed[name] = [*failures, error]
@@ -353,6 +354,24 @@ class Importer(Skim):
             self.import_perhaps(name)
         elif last.endswith("_CAPI") and packages:  # the name of a capsule, for PyCapsule_Import
             self.import_perhaps(".".join(packages))
+
+
+def _with_stack_room(initialise: Callable[[PyModule], None], module: PyModule) -> None:
+    """Initialise a module, on a new thread if a quarter of this one's recursion limit is used.
+
+    Each nested import takes a dozen frames, so real packages pass the limit. Raising it would
+    affect all of the caller's threads, while a new thread starts again from a depth of zero.
+    """
+    try:
+        sys._getframe(sys.getrecursionlimit() // 4)
+    except ValueError:
+        pass  # the stack is not that deep
+    else:
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(initialise, module).result()
+    return initialise(module)
 
 
 def _is_path(value: Value) -> bool:

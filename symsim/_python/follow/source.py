@@ -10,7 +10,6 @@ from __future__ import annotations
 import ast
 import functools
 import re
-import warnings
 from collections.abc import Iterator
 
 MAX_PARSED_SIZE = 400_000
@@ -39,6 +38,19 @@ _NEWER_SYNTAX = (
     (re.compile(r"\bexcept ([\w.]+(?:, *[\w.]+){1,20}):"), r"except (\1):"),  # 3.14
     (re.compile(r"""(?m)\b[ft](["']).{0,400}\1"""), "_unreadable"),  # 3.12: quotes in f-strings
 )
+_MAY_WARN = re.compile(
+    r"""\\[^\n\\'"abfnrtvx]|[\d.][\da-fA-FjJ]?(?:and|else|for|i[fns]|not|or)\b"""
+)
+_TOKEN = re.compile(
+    r"""\#[^\n]*+
+      | (?P<prefix>\b[A-Za-z]{1,2})? (?P<quote>\"\"\"|\'\'\'|"|')
+        (?>(?:[^\\"']++ | \\. | (?!(?P=quote))["'])*) (?P=quote)?
+      | (?P<number>\b(?:0[xX][\da-fA-F_]++ | 0[bB][01_]++ | 0[oO][0-7_]++
+                     | \d[\d_]*+\.?[\d_]*+(?:[eE][-+]?\d++)?[jJ]?))
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+_ESCAPE = re.compile(r"\\([4-7][0-7]{2}|.)", re.DOTALL)
 
 
 def decode_source(data: bytes) -> str:
@@ -129,7 +141,22 @@ def _try_parse(text: str) -> list[ast.stmt] | None:
     try:
         if not text.isascii():
             text = text.encode("utf-8", "replace").decode()
-        with warnings.catch_warnings(action="ignore"):  # such as invalid escapes in their strings
-            return ast.parse(text).body
+        if _MAY_WARN.search(text):
+            text = _TOKEN.sub(_without_warning, text)
+        return ast.parse(text).body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
+
+
+def _without_warning(token: re.Match[str]) -> str:
+    """Respell a literal that the parser would warn of: an invalid escape, or ``1if``.
+
+    The warning filters cannot silence it, since they are shared with the caller's other threads.
+    """
+    if token["number"]:
+        return token[0] + " " * token.string[token.end() : token.end() + 1].isalpha()
+    prefix = (token["prefix"] or "").lower()
+    if not token["quote"] or prefix in ("r", "rb", "br", "rf", "fr"):
+        return token[0]
+    valid = set("\n\\'\"abfnrtvx01234567" + ("" if prefix == "b" else "NuU"))
+    return _ESCAPE.sub(lambda escape: "\\" * (escape[1] not in valid) + escape[0], token[0])
