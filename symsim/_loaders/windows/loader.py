@@ -62,13 +62,14 @@ class WindowsLoader(Loader):
 
     def _load(self, step: Open, number: int, so_far: LinkMap) -> tuple[Loader, LinkMap]:
         walk = self._open(step, self._walk(number, so_far), so_far)
-        if walk.failed:  # once more, now that it is known what the modules will say of themselves
+        if walk.failed:  # Modules are frozen, so walk again to make them with ``loaded`` false.
             walk = self._open(step, self._walk(number, so_far, succeeds=False), so_far)
         return self._after(walk, keep=not walk.failed and not step.flags & order.AS_DATA)
 
     def search_order(self, dependency: Dependency) -> Sequence[Attempt]:
         query = self.queries.get(dependency)
-        return self._search().survey(query) if query else ()
+        # The schema answers for an API set, so a file of its name, as conda ships, is no rival.
+        return self._search().survey(query) if query and dependency.rule != "api-set" else ()
 
     def scope(self, importer: Module) -> Sequence[Module]:
         named = (d.provider for d in self.queries if d.requester == importer and d.kind != "open")
