@@ -24,7 +24,7 @@ def load_output(session: Session) -> list[Dependency] | None:
         return None
     from_variable = system.env.get("LD_RUN_PATH") if job.linker == "bfd" else None
     listed = job.rpath or (from_variable or "").split(":")
-    # The output's folder need not exist yet, so a way up from it is taken here.
+    # Resolve ".." now, since the output's folder need not exist yet.
     origin = session.cache.files.real_path(session.output_path)
     folders = ":".join(f and session.paths.tidy(with_origin(f, origin)) for f in listed) or None
     needed = tuple(unit.soname for unit in session.needed)

@@ -60,7 +60,7 @@ def _link_gnu(session: Session) -> None:
     nodes = find_inputs(session)
     if job.linker in ("bfd", "gold"):
         link_as_bfd(session, nodes)
-    elif job.is_mingw:  # lld's MinGW mode never forgets a library, which a group comes close to
+    elif job.is_mingw:  # lld's MinGW mode searches earlier archives too, as in a group
         link_as_bfd(session, [nodes])
     else:
         (link_as_lld if job.linker == "lld" else link_as_mold)(session, flatten(nodes))

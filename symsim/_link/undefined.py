@@ -124,7 +124,7 @@ def _undefined_in_objects(session: Session) -> list[UndefinedReference]:
 
 
 def _is_first_used_weakly(session: Session, name: str) -> bool:
-    """In a library, mold lets the first object's reference speak for all."""
+    """When it links a library, mold treats a name as weak if its first reference is."""
     table = session.table
     uses = (use for unit in table.units if unit.library is None for use in table.references(unit))
     return next(weak for used, weak in uses if used == name)

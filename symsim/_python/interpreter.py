@@ -178,7 +178,7 @@ def _find_version(
             if version < OLDEST:
                 raise FileError(program, "is Python {}.{}; 3.8 is the oldest".format(*version))
             return version, match[3]
-    raise FileError(program, "is a Python whose version no file names")
+    raise FileError(program, "is a Python whose version cannot be told from its files")
 
 
 def _find_stdlib(

@@ -57,7 +57,7 @@ def read_command(args: str | Sequence[str], system: System) -> Command:
 
 
 def _identify(invocation: Invocation, assumptions: list[str]) -> tuple[str, Tool, Sequence[str]]:
-    """Settle a program that its name does not: a wrapper script, or none at all."""
+    """Return the program, its kind and its arguments. Guess the kind of an unknown program."""
     program, arguments = invocation.program, invocation.arguments
     if invocation.tool:
         return program, invocation.tool, arguments
@@ -70,22 +70,24 @@ def _identify(invocation: Invocation, assumptions: list[str]) -> tuple[str, Tool
             f"{invocation.program}: not a link command; "
             "give a gcc, g++, clang, ld, link.exe or lld-link command"
         )
-    stand_in = "g++" if re.search(r"\+\+|cxx", program) else "gcc"
+    model = "g++" if re.search(r"\+\+|cxx", program) else "gcc"
     is_msvc = any(map(_MSVC_WORD.match, arguments))
-    stand_in = "link.exe" if is_msvc else stand_in
-    what = f"{program} is" if program else "the command names no program, so it is"
-    assumptions.append(f"{what} taken to work as {stand_in} does, and to add no options")
-    return stand_in, "link" if is_msvc else "gcc", arguments
+    model = "link.exe" if is_msvc else model
+    what = program or "the command, which names no program,"
+    assumptions.append(f"{what} works as {model} does, and adds no options")
+    return model, "link" if is_msvc else "gcc", arguments
 
 
-def _enter(system: System, invocation: Invocation, from_windows: bool, said: list[str]) -> System:
+def _enter(
+    system: System, invocation: Invocation, from_windows: bool, assumptions: list[str]
+) -> System:
     """Apply the ``cd`` and the variables that come before the program."""
     for folder in invocation.folders:
         path = Paths(system, from_windows=from_windows).locate(folder)
         if files_of(system).is_folder(path):
             system = vary(system, cwd=path)
         else:
-            said.append(f"there is no folder {folder}, so paths are taken from {system.cwd}")
+            assumptions.append(f"there is no folder {folder}, so paths are taken from {system.cwd}")
     return vary(system, env={**system.env, **dict(invocation.variables)})
 
 

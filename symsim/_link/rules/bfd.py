@@ -75,8 +75,8 @@ class _Linker:
                 self.load(node)
 
     def _load_lazy_object(self, source: Source) -> None:
-        for name, offer in list_lazy_symbols(self._session, source):
-            if self._table.is_undefined(name) and (unit := extract(self._session, offer, name)):
+        for name, lazy in list_lazy_symbols(self._session, source):
+            if self._table.is_undefined(name) and (unit := extract(self._session, lazy, name)):
                 self._table.add(unit)
                 self._done.add(source)
 

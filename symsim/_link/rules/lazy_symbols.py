@@ -1,4 +1,4 @@
-"""What an archive, or an object after ``--start-lib``, offers to linkers that do not forget."""
+"""Lazy symbols: the definitions in archives and ``--start-lib`` objects, until one is needed."""
 
 from __future__ import annotations
 
@@ -36,11 +36,11 @@ def list_lazy_symbols(session: Session, source: Source) -> Iterator[tuple[str, L
             yield spellings_of(name)[0] if "@@" in name else name, LazySymbol(source, offset)
 
 
-def extract(session: Session, offer: LazySymbol, name: str) -> Unit | None:
-    """Return the unit for an offer; None if it was taken before, or is refused."""
-    if offer.offset is not None:
-        return session.take_member(offer.source, offer.offset, name)
-    unit = session.open_file(offer.source) if session.take_once(offer.source, None) else None
+def extract(session: Session, lazy: LazySymbol, name: str) -> Unit | None:
+    """Return the unit of a lazy symbol; None if it was taken before, or is refused."""
+    if lazy.offset is not None:
+        return session.take_member(lazy.source, lazy.offset, name)
+    unit = session.open_file(lazy.source) if session.take_once(lazy.source, None) else None
     return unit and attrs.evolve(unit, symbol=name, wanted_by=session.table.user(name))
 
 

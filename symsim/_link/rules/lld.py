@@ -1,7 +1,7 @@
-"""LLD: an archive's symbols stay on offer, so a later reference can still pull a member in.
+"""LLD: an archive's symbols stay in the table as lazy ones, for later references to extract.
 
-The first offer of a name stands, unless a shared library defines the name before anything wants
-it. A member is read at once, before the next reference of its user (Symbol::resolve). Groups mean
+The first lazy symbol of a name wins, unless a shared library defines it before anything wants
+it. A member is read at once, before the next reference is looked at (Symbol::resolve). Groups mean
 nothing. It follows LLD 14; from 15 on, a common symbol no longer pulls a member in by default.
 """
 
@@ -26,14 +26,14 @@ def link_as_lld(session: Session, sources: Iterable[Source]) -> None:
     """Resolve the inputs as ld.lld does."""
     linker = _Linker(session)
     for source in sources:
-        linker.run(linker.offer(source) if is_lazy(source) else linker.load(source))
+        linker.run(linker.add_lazy(source) if is_lazy(source) else linker.load(source))
     settle_shared(session, list(linker.libraries.values()), used_by_objects(session))
 
 
 class _Linker:
     def __init__(self, session: Session) -> None:
         self._session, self._table = session, session.table
-        self._offers: dict[str, LazySymbol] = {}
+        self._lazy_symbols: dict[str, LazySymbol] = {}
         self.libraries: dict[str, Unit] = {}
 
     def run(self, units: Iterator[Unit]) -> None:
@@ -51,23 +51,23 @@ class _Linker:
             if unit.library is None or self.libraries.setdefault(unit.soname, unit) is unit:
                 yield unit
 
-    def offer(self, source: Source) -> Iterator[Unit]:
+    def add_lazy(self, source: Source) -> Iterator[Unit]:
         table, session = self._table, self._session
-        for name, offer in list_lazy_symbols(session, source):
+        for name, lazy in list_lazy_symbols(session, source):
             is_wanted = (table.is_undefined(name) and not table.is_optional(name)) or (
-                table.is_common(name) and session.replaces_common(source, offer.offset, name)
+                table.is_common(name) and session.replaces_common(source, lazy.offset, name)
             )
             if is_wanted:
-                yield from filter(None, [extract(session, offer, name)])
+                yield from filter(None, [extract(session, lazy, name)])
             else:
-                self._offers.setdefault(name, offer)
+                self._lazy_symbols.setdefault(name, lazy)
 
     def _add(self, unit: Unit) -> Iterator[Unit]:
         """An object's definitions go in before its references; a shared library's, after."""
         if unit.library is None:
             self._table.add_definitions(unit)
         for name, weak in self._table.references(unit):
-            if not weak and self._table.want(name, unit) and name in self._offers:
-                yield from filter(None, [extract(self._session, self._offers[name], name)])
+            if not weak and self._table.want(name, unit) and name in self._lazy_symbols:
+                yield from filter(None, [extract(self._session, self._lazy_symbols[name], name)])
         if unit.library is not None:
             self._table.add_definitions(unit)

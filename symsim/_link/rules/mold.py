@@ -37,7 +37,7 @@ def link_as_mold(session: Session, sources: Iterable[Source]) -> None:
 class _Linker:
     def __init__(self, session: Session) -> None:
         self._session, self._table = session, session.table
-        self._offers: dict[str, list[LazySymbol]] = {}
+        self._lazy_symbols: dict[str, list[LazySymbol]] = {}
         self._places: dict[Input, int] = {}
         self._named: dict[str, Input] = {}
         self._objects: list[Unit] = []
@@ -56,8 +56,8 @@ class _Linker:
                 else:
                     self.libraries.setdefault(unit.soname, unit)
         else:
-            for name, offer in list_lazy_symbols(self._session, source):
-                self._offers.setdefault(name, []).append(offer)
+            for name, lazy in list_lazy_symbols(self._session, source):
+                self._lazy_symbols.setdefault(name, []).append(lazy)
 
     def mark_live(self) -> None:
         table = self._table
@@ -99,8 +99,8 @@ class _Linker:
 
     def _choose(self, name: str) -> Unit | None:
         choices: list[tuple[int, int, LazySymbol | Unit]] = [
-            (self._strength(offer, name), self._places[offer.source.input], offer)
-            for offer in self._offers.get(name, ())
+            (self._strength(lazy, name), self._places[lazy.source.input], lazy)
+            for lazy in self._lazy_symbols.get(name, ())
         ]
         choices += [
             (
@@ -118,9 +118,9 @@ class _Linker:
             return None
         return best if isinstance(best, Unit) else extract(self._session, best, name)
 
-    def _strength(self, offer: LazySymbol, name: str) -> int:
-        with self._session.reading(offer.source.path):
-            facts = self._session.cache.object(offer.source.path, offer.offset)[1]
+    def _strength(self, lazy: LazySymbol, name: str) -> int:
+        with self._session.reading(lazy.source.path):
+            facts = self._session.cache.object(lazy.source.path, lazy.offset)[1]
             entry = self._session.cache.definitions(facts).get(name)
             if entry and entry.section == COMMON:
                 return _COMMON

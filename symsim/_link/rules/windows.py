@@ -32,7 +32,7 @@ class _Linker:
         self._is_lld = session.job.linker == "lld-link"
         self._finder = WindowsFinder(session)
         self._queue: deque[Source | Unit] = deque()
-        self._offers: dict[str, list[LazySymbol]] = {}
+        self._lazy_symbols: dict[str, list[LazySymbol]] = {}
         self._places: dict[str, int] = {}
         self._asked: set[str] = set()
         self._agreed: dict[str, tuple[str, Unit | None]] = {}
@@ -47,7 +47,7 @@ class _Linker:
         self._queue += sources
         self._obey(job, None)
         self._drain()
-        self._loose += windows_names.entry_roots(self._session, self._offers)
+        self._loose += windows_names.entry_roots(self._session, self._lazy_symbols)
         if job.def_file:
             self._loose += windows_names.def_file_roots(self._session, job.def_file)
         while self._settle_names():
@@ -59,7 +59,7 @@ class _Linker:
             if isinstance(item, Unit):
                 self._add(item)
             elif item.kind == "archive" and not self._is_whole(item):
-                self._offer(item)
+                self._add_lazy(item)
             else:
                 for unit in open_eager(self._session, item):
                     self._add(unit)
@@ -67,24 +67,24 @@ class _Linker:
     def _is_whole(self, source: Source) -> bool:
         return not self._job.whole_archives.isdisjoint(("*", library_key(source.path)))
 
-    def _offer(self, source: Source) -> None:
+    def _add_lazy(self, source: Source) -> None:
         self._places[source.path] = len(self._places)
-        for name, offer in list_lazy_symbols(self._session, source):
-            self._offers.setdefault(name, []).append(offer)
+        for name, lazy in list_lazy_symbols(self._session, source):
+            self._lazy_symbols.setdefault(name, []).append(lazy)
             if self._table.is_undefined(name):
                 self._pull(name, None)
 
     def _pull(self, name: str, user: Unit | None) -> None:
         """Queue the member for a name. A weak external with a fallback pulls nothing."""
-        offers = self._offers.get(name)
-        if not offers or name in self._asked or name in self._table.fallbacks:
+        lazy_symbols = self._lazy_symbols.get(name)
+        if not lazy_symbols or name in self._asked or name in self._table.fallbacks:
             return
         self._asked.add(name)
         start = 0
         if not self._is_lld and user is not None and user.path in self._places:
-            places = [self._places[offer.source.path] for offer in offers]
-            start = bisect.bisect_left(places, self._places[user.path]) % len(offers)
-        unit = extract(self._session, offers[start], name)
+            places = [self._places[lazy.source.path] for lazy in lazy_symbols]
+            start = bisect.bisect_left(places, self._places[user.path]) % len(lazy_symbols)
+        unit = extract(self._session, lazy_symbols[start], name)
         if unit is not None:
             self._queue.append(unit)
             if not self._is_lld:  # it defines its other names before any further search
@@ -98,7 +98,7 @@ class _Linker:
             self._obey(read_directives(split_windows(unit.facts.directives), unit.path), unit)
 
     def _obey(self, orders: Job, unit: Unit | None) -> None:
-        """Carry out the options of the command, or the directives of an object."""
+        """Apply the options of the command, or the directives of an object."""
         self._finder.barred |= orders.barred_libraries
         self._alternates.update(orders.alternates)
         for item in orders.default_libraries:
@@ -122,7 +122,7 @@ class _Linker:
     def _settle_names(self) -> bool:
         """Ask for entry points, exports and alternate names. Tell whether there is more to read."""
         table, loose, self._loose = self._table, self._loose, []
-        for root in windows_names.match_loosely(self._session, loose, self._offers):
+        for root in windows_names.match_loosely(self._session, loose, self._lazy_symbols):
             self._want(root)
         if self._queue:
             return True

@@ -81,8 +81,8 @@ class ElfLoader(Loader):
             )
         if self.secure and self.system.secure is None and self._secure_mode_matters():
             step_log.assumptions.append(
-                f"{self.program.path} is set-id or has capabilities: it is taken to be started by "
-                "an ordinary user, so in the loader's secure mode"
+                f"{self.program.path} is set-id or has capabilities: an ordinary user starts it, "
+                "so the loader is in secure mode"
             )
         self._start(step_log)
         self.at_start = frozenset(self.objects)

@@ -29,9 +29,11 @@ class Scope:
                     unplaced -= found
 
     @classmethod
-    def for_users(cls, objects: Sequence[Mapped], users: Sequence[Mapped]) -> Scope:
+    def for_importers(cls, objects: Sequence[Mapped], importers: Sequence[Mapped]) -> Scope:
         """Return a scope for all the references of some objects."""
-        return cls(objects, (g.names for user in users for g in user.binary.symbols.references))
+        return cls(
+            objects, (g.names for importer in importers for g in importer.binary.symbols.references)
+        )
 
     def visit(self, remaining: set[str]) -> Iterator[Mapped]:
         """Yield the objects worth asking. The caller takes what each answers out of the set."""

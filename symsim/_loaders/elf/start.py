@@ -36,8 +36,8 @@ def start(system: System, binary: Binary) -> tuple[Loader, LinkMap]:
         program = _bare_program(binary, found, is_musl=is_musl)
         if found is None:
             assumptions.append(
-                f"the system has no {'musl' if is_musl else 'glibc'} loader for "
-                f"{describe_platform(binary)}, so the usual rules and folders are assumed"
+                f"the usual search rules and folders apply, as the system has no "
+                f"{'musl' if is_musl else 'glibc'} loader for {describe_platform(binary)}"
             )
     elif name is None:
         assumptions.append(f"{binary.path} is statically linked, so no loader starts it")

@@ -96,7 +96,7 @@ class ElfGroup(BindingGroup):
     def error(self, name: str) -> str:
         version = self.lookup.references.version
         return self.lookup.error_format.format(
-            user=self.importer.path,
+            importer=self.importer.path,
             name=name,
             version=f", version {version.name}" if version else "",
             file=version and version.library,

@@ -21,8 +21,10 @@ from symsim._loaders.glibc.versions import Names
 from symsim._model.elf import ElfBinary
 from symsim._model.elf_symbols import STB_GNU_UNIQUE, STB_WEAK, References
 
-_ERROR = "{user}: undefined symbol: {name}{version}"
-_OLDER_ERROR = "{user}: symbol {name}{version} not defined in file {file} with link time reference"
+_ERROR = "{importer}: undefined symbol: {name}{version}"
+_OLDER_ERROR = (
+    "{importer}: symbol {name}{version} not defined in file {file} with link time reference"
+)
 _Answers = list[tuple[Mapped | None, Set[str]]]
 UniqueEntry = tuple[Mapped, References]  # a name's first provider, and who asked it
 
@@ -140,9 +142,9 @@ class Binder:
         return settled, first_askers
 
     def _apply_protected(self, references: References, answers: _Answers) -> _Answers:
-        """Keep a protected symbol with its object, unless only a stand-in for it comes earlier.
+        """Bind a protected symbol to its own object's definition.
 
-        The stand-in is the program's canonical PLT entry, or before 2.36 its copy of the data.
+        The exceptions are the program's canonical PLT entry, and before 2.36 its copy relocation.
         """
         importer = self.importer
         excepted: set[str] = set()

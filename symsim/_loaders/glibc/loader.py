@@ -239,7 +239,7 @@ class GlibcLoader(ElfLoader):
             check_versions(mapped, self._called, step_log)
             refusals.check_object(mapped, self.profile, self.cpu, step_log)
         lazy = lazy and not self.env.get("LD_BIND_NOW")
-        scope, fresh = Scope.for_users(self._shared_scope(new[0]), new), set(new)
+        scope, fresh = Scope.for_importers(self._shared_scope(new[0]), new), set(new)
         for mapped in self._relocation_order(tree):
             if mapped not in fresh or mapped is self.interpreter:  # ld.so has relocated itself
                 continue
@@ -247,7 +247,7 @@ class GlibcLoader(ElfLoader):
             step_log.bind(lookups)
             check_version_tables(lookups, self._called, self.profile, step_log)
             if mapped is self.program and self.profile.checks_indirect_access:
-                refusals.check_stand_ins(lookups, step_log)
+                refusals.check_protected_symbols(lookups, step_log)
             if step_log.step:
                 self.tls = static_tls.reserve(self.tls, mapped, lookups, fresh, step_log)
 

@@ -9,7 +9,9 @@ from collections.abc import Mapping, Sequence
 
 from symsim._loaders.elf.step_log import Mapped
 
-MAX_SORT_STEPS = 2_000_000  # the older sort is cubic on cycles; past this the newer one stands in
+MAX_SORT_STEPS = (
+    2_000_000  # the older sort is cubic on cycles; past this size the newer one is used
+)
 
 _Needs = Mapping[Mapped, Sequence[Mapped]]
 
@@ -47,7 +49,7 @@ def _sort_depth_first(tree: Sequence[Mapped], needs: _Needs) -> list[Mapped]:
 
 
 def _sort_by_moving(objects: Sequence[Mapped], needs: _Needs) -> list[Mapped] | None:
-    """Before 2.35: move each object behind its last user, giving up on one in a cycle."""
+    """Before 2.35: move each object behind the last that needs it, giving up on one in a cycle."""
     pending, settled = list(objects), []
     wants = {mapped: set(needs.get(mapped, ())) for mapped in objects}
     turns: dict[Mapped, int] = {}

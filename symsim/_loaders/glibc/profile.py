@@ -72,13 +72,15 @@ def _make_profile(
     assumptions = []
     version = (_parse_version(forced) if forced else read) or _ASSUMED_VERSION
     if path and not (read or forced):
-        assumptions.append(f"{path} shows no glibc version; the rules of glibc 2.36 are assumed")
+        assumptions.append(f"{path} shows no glibc version, and behaves as that of glibc 2.36")
     strings = data.split(b"\0")
     folders = _default_folders(strings)
     if not folders:
         folders = (*(("/lib64", "/usr/lib64") if bits == 64 else ()), "/lib", "/usr/lib")
         if path:
-            assumptions.append(f"{path} shows no default folders; {', '.join(folders)} are assumed")
+            assumptions.append(
+                f"{path} shows no default folders, and searches {', '.join(folders)}"
+            )
 
     def has(message: bytes, since: GlibcVersion = (0, 0), until: GlibcVersion = (99, 0)) -> bool:
         return message in data if read and not forced else since <= version < until

@@ -61,7 +61,7 @@ def refuse_executable_stacks(objects: Sequence[Mapped], step_log: StepLog) -> No
             step_log.refuse(mapped, "executable-stack", reason, error)
 
 
-def check_stand_ins(lookups: Sequence[Lookup], step_log: StepLog) -> None:
+def check_protected_symbols(lookups: Sequence[Lookup], step_log: StepLog) -> None:
     """Refuse a program's copy or canonical PLT entry for a protected symbol, if that is forbidden.
 
     This is _dl_check_protected_symbol. A library forbids it by -mno-direct-extern-access.

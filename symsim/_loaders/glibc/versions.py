@@ -24,14 +24,17 @@ def check_versions(importer: Mapped, called: Names, step_log: StepLog) -> None:
         provider = called(need.library)
         if provider is not None and provider not in defined:
             defined[provider] = frozenset(provider.binary.version_definitions)
-        user = f"(required by {importer.path})"
+        required_by = f"(required by {importer.path})"
         if provider is None:
             error, fatal = _INCONSISTENT + "Assertion `needed != NULL' failed!", True
         elif not defined[provider]:
-            error, fatal = f"{provider.path}: no version information available {user}", False
+            error, fatal = f"{provider.path}: no version information available {required_by}", False
         elif need.name not in defined[provider]:
             what = "weak version" if need.weak else "version"
-            error, fatal = f"{provider.path}: {what} `{need.name}' not found {user}", not need.weak
+            error, fatal = (
+                f"{provider.path}: {what} `{need.name}' not found {required_by}",
+                not need.weak,
+            )
         else:
             continue
         step_log.lack_version(importer, need.library, provider, need.name, error, fatal=fatal)

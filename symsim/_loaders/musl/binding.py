@@ -21,7 +21,7 @@ from symsim._model.elf_symbols import (
     References,
 )
 
-_ERROR = "Error relocating {user}: {name}: symbol not found"
+_ERROR = "Error relocating {importer}: {name}: symbol not found"
 
 _offers: weakref.WeakKeyDictionary[DynamicSymbols, tuple[frozenset[str], frozenset[str]]]
 _offers = weakref.WeakKeyDictionary()

@@ -141,7 +141,7 @@ class MuslLoader(ElfLoader):
     def _link(self, new: Sequence[Mapped], step_log: StepLog, *, lazy: bool) -> None:
         if not new:
             return
-        scope = Scope.for_users(self._scope_of(new[0]), new)
+        scope = Scope.for_importers(self._scope_of(new[0]), new)
         definers: dict[Mapped, None] = {}
         for mapped in new:
             may_wait = lazy and not mapped.binary.bind_now

@@ -47,8 +47,8 @@ class Search:
             if attempt.outcome == "refused":
                 problem = self._refusal_words(attempt.path)
                 break
-        user = f" (needed by {requester.path})" if needed and requester else ""
-        error = f"Error loading shared library {name}: {problem}{user}"
+        needed_by = f" (needed by {requester.path})" if needed and requester else ""
+        error = f"Error loading shared library {name}: {problem}{needed_by}"
         return Found(attempts=tuple(attempts), error=error)
 
     def _refusal_words(self, path: str) -> str:

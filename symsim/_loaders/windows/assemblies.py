@@ -61,7 +61,7 @@ def activate(target: Target, disk: Disk, binary: PeBinary) -> Context:
     for manifest, folder in pending:
         if manifest.fault:
             context.assumptions.append(
-                f"a manifest of {base_name(binary.path)} is taken to name nothing more than could "
+                f"a manifest of {base_name(binary.path)} names nothing more than could "
                 f"be read, though Windows may refuse it (error 14001): {manifest.fault}"
             )
         for name in manifest.files:

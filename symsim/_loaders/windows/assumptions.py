@@ -1,4 +1,4 @@
-"""Says what a step took for granted. The lines do not vary by process, so that they merge."""
+"""Words the assumptions of a step. No line names a process, so that those of a scan merge."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from symsim._loaders.windows.search import Query, Search
 from symsim._model.linkmap import Dependency
 
 CLEAN_WINDOWS = (
-    "the target is a clean Windows 10 or later: its own DLLs are taken to be there, and the "
+    "the target is a clean Windows 10 or later: its own DLLs are there, and the "
     "symbols imported from them are not checked"
 )
 
@@ -25,9 +25,9 @@ def state_assumptions(
             continue
         if request.rule in AMBIENT_RULES and search.target.is_clean and request.kind != "open":
             where = "on PATH" if request.rule == "PATH" else "in the working directory"
-            yield f"{provider.path} is found only {where}; a clean machine is taken to have it too"
+            yield f"{provider.path} is found only {where}; the target machine has it there too"
         elif request.rule == "host":
-            yield f"{provider.name.lower()} is taken to be supplied by a host program or a driver"
+            yield f"{provider.name.lower()} is supplied by a host program or a driver"
         elif origin_of(provider.name) == "redistributable" and search.target.owns(provider.path):
             yield f"{provider.name} is installed on this Windows, but a clean one lacks it"
         elif request.rule == "AddDllDirectory":
@@ -42,5 +42,5 @@ def _ambiguity(search: Search, request: Dependency, query: Query) -> Iterator[st
     if len(copies) > 1:
         yield (
             f"{request.name} is ambiguous, as Windows searches added folders in no fixed order: "
-            f"{copies[0]} is taken, and not {copies[1]}"
+            f"{copies[0]} is loaded, and not {copies[1]}"
         )

@@ -165,7 +165,7 @@ class Search:
         return machines == ("aarch64", "x86_64") and self.target.owns(binary.path)
 
     def _from_elsewhere(self, name: str, attempts: list[Attempt]) -> Found | None:
-        """Take for granted a DLL that someone other than the program's author may supply."""
+        """Assume a DLL that a host program, a driver or a redistributable may supply."""
         if has_folder(name):
             return None
         if self.target.is_from_host(name):
@@ -198,7 +198,7 @@ def _assume(name: str, rule: str, attempts: Iterable[Attempt]) -> Found:
 
 
 def _failure(attempts: list[Attempt], code: int | None = None) -> Found:
-    """If only a DLL for another machine was met, Windows blames that file after all."""
+    """Return a failed search. If it skipped a DLL for another machine, the error is 193."""
     unfit = next((attempt for attempt in attempts if attempt.outcome == "skipped"), None)
     if code is None and unfit is not None:
         others = [attempt for attempt in attempts if attempt is not unfit]

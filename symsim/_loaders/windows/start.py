@@ -7,7 +7,7 @@ from symsim._loaders.simulation import BARE_PROGRAM, Loader
 from symsim._loaders.windows.loader import WindowsLoader
 from symsim._loaders.windows.order import SearchSettings
 from symsim._loaders.windows.target import find_target
-from symsim._loaders.windows.walk import stand_in
+from symsim._loaders.windows.walk import placeholder
 from symsim._model.binary import Binary
 from symsim._model.linkmap import LinkMap
 from symsim._model.paths import folder_of
@@ -20,7 +20,7 @@ def start(system: System, binary: Binary) -> tuple[Loader, LinkMap]:
     is_bare = binary.kind == "library"
     loader = WindowsLoader(
         target=find_target(system, binary.machine),
-        program=stand_in(BARE_PROGRAM, binary, is_program=True) if is_bare else binary,
+        program=placeholder(BARE_PROGRAM, binary, is_program=True) if is_bare else binary,
         settings=SearchSettings(program_folder=None if is_bare else folder_of(binary.path)),
     )
     return loader.start()

@@ -37,9 +37,11 @@ def open_with_best_flags(
     for flags in _USUAL_FLAGS:
         tried[flags] = attempt(attrs.evolve(call, flags=flags))
         first = tried[order.ALTERED_SEARCH_PATH][1]
-        if not any(_demerits(first)) and all(d.rule != "dll-folder" for d in first.dependencies):
+        if not any(_rank_outcome(first)) and all(
+            d.rule != "dll-folder" for d in first.dependencies
+        ):
             return tried[flags]
-    best = min(tried, key=lambda flags: _demerits(tried[flags][1]))
+    best = min(tried, key=lambda flags: _rank_outcome(tried[flags][1]))
     loader, new = tried[best]
     failing = [
         _USUAL_FLAGS[flags] for flags, (_, other) in tried.items() if fails(other.dependencies)
@@ -47,7 +49,7 @@ def open_with_best_flags(
     if fails(new.dependencies) or not failing:
         return loader, new
     line = (
-        f"a plug-in's host is taken to open it with {_USUAL_FLAGS[best]}, as it would not load "
+        f"a plug-in's host opens it with {_USUAL_FLAGS[best]}, as it would not load "
         f"with {' or '.join(failing)}"
     )
     return loader, attrs.evolve(new, assumptions=(line, *new.assumptions))
@@ -65,7 +67,7 @@ def fails(requests: Iterable[Dependency]) -> bool:
     return not all(module and module.loaded for module in opened)
 
 
-def _demerits(new: LinkMap) -> tuple[int, int, bool]:
-    """A copy that happens to be on PATH must not excuse a shipped one that is unfit."""
+def _rank_outcome(new: LinkMap) -> tuple[int, int, bool]:
+    """Return a sort key, best first. A DLL that is only on PATH counts against an outcome."""
     absent = sum(request.provider is None for request in new.dependencies)
     return absent, len(unanswered(new.dependencies)), fails(new.dependencies)

@@ -82,7 +82,7 @@ class Tables:
         )
 
 
-def stand_in(path: str, like: PeBinary, *, is_program: bool = False) -> PeBinary:
+def placeholder(path: str, like: PeBinary, *, is_program: bool = False) -> PeBinary:
     """Return the facts of a module that has no file."""
     return PeBinary(
         path=path,
@@ -143,7 +143,7 @@ class Walk:
         """Record the end of a search."""
         provider = found.loaded
         if binary := found.binary or (
-            found.assumed and stand_in(found.assumed, self.search.program)
+            found.assumed and placeholder(found.assumed, self.search.program)
         ):
             provider = self._register(binary, requester, route, assumed=found.binary is None)
         rule = found.attempts[-1].rule if found.attempts else "loaded"
@@ -247,7 +247,7 @@ class Walk:
                 self._delayed.append((module, imports))
 
     def _is_microsofts(self, module: Module) -> bool:
-        """Those DLLs delay-load optional components, and check for them before they call."""
+        """Microsoft's DLLs delay-load optional components, and check for them before a call."""
         is_runtime = origin_of(module.name) in ("redistributable", "debug-runtime")
         return is_runtime or self.search.target.owns(module.path)
 

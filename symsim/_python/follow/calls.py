@@ -98,8 +98,8 @@ class Calls(Expressions):
     ) -> Value:
         if self.call_depth >= MAX_CALL_DEPTH:
             return UNKNOWN
-        fuel, progress = self.fuel, (len(self.modules), self.loads.attempts)
-        allowance = self.fuel = min(fuel, _ALLOWANCE[weight])
+        budget, progress = self.budget, (len(self.modules), self.loads.attempts)
+        allowance = self.budget = min(budget, _ALLOWANCE[weight])
         self.call_depth += 1
         try:
             return self._run(function, args, options, owner)
@@ -109,8 +109,8 @@ class Calls(Expressions):
             return UNKNOWN
         finally:
             self.call_depth -= 1
-            spent = allowance - max(self.fuel, 0)
-            self.fuel = fuel - spent
+            spent = allowance - max(self.budget, 0)
+            self.budget = budget - spent
             if weight and progress == (len(self.modules), self.loads.attempts):
                 note_waste(function, spent)
 
@@ -132,7 +132,7 @@ class Calls(Expressions):
     def _parse(self, function: Function) -> ast.FunctionDef | None:
         text = function.snippet.text
         code = len(text) - sum(map(len, text.split('"""')[1::2]))
-        if code // _CHARACTERS_A_STEP > self.fuel:
+        if code // _CHARACTERS_A_STEP > self.budget:
             raise OutOfStepsError
         self.spend(code // _CHARACTERS_A_STEP // 4)
         statements = parse(text)

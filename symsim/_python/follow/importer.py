@@ -141,13 +141,13 @@ class Importer(Skim):
         holder = self.import_module(parent) if parent else None
         if name in self.modules:
             return self.modules[name]
-        spec = self.find_spec(name) or self._last_resort(name)
+        spec = self.find_spec(name) or self._find_in_records(name)
         if spec is None:
             if parent and self._may_make_modules(holder, name):
                 return self.attribute(holder, last) if self._is_standard(holder) else External(name)
             raise self._absence(name, _NOT_FOUND)
         if spec.file in self._running and spec.folders:
-            # A package that unlists itself and imports its name again means the extension inside.
+            # A package that leaves sys.modules and imports its name again wants its extension.
             spec = self.finder.find(name, spec.folders) or Spec(
                 kind="opaque", file=None, folders=None, found_in=""
             )
@@ -158,7 +158,7 @@ class Importer(Skim):
             holder.names[last] = module
         return self.modules.get(name, module)
 
-    def _last_resort(self, name: str) -> Spec | None:
+    def _find_in_records(self, name: str) -> Spec | None:
         """Look in RECORD for a module that the program cannot do without."""
         listed = None if "." in name or self._is_optional() else self.finder.find_by_record(name)
         if listed is None:
@@ -166,7 +166,7 @@ class Importer(Skim):
         spec, distribution = listed
         self.loads.assume(
             f"{name} is not on sys.path, but {distribution} lists it in {spec.found_in}; "
-            "something is taken to put that folder on the path"
+            "something puts that folder on the path"
         )
         return spec
 
@@ -242,9 +242,9 @@ class Importer(Skim):
         value = self.member(module, name)
         if value is not ABSENT and not module.is_standard:
             return value
-        # A package may make up names, but one that is imported in a ``try`` is a marker file.
-        is_marker = any("ImportError" in guard for guard in self.guards[self._outer_guards :])
-        is_open = (module.is_dynamic and not is_marker) or "__getattr__" in module.names
+        # A package may create names at run time, but a guarded import tests for a real file.
+        is_guarded = any("ImportError" in guard for guard in self.guards[self._outer_guards :])
+        is_open = (module.is_dynamic and not is_guarded) or "__getattr__" in module.names
         is_closed = not (is_open or module.is_standard)
         return ABSENT if is_closed and "__path__" in module.names else self.attribute(module, name)
 
@@ -272,8 +272,13 @@ class Importer(Skim):
         if len(self._running) >= MAX_IMPORT_DEPTH or len(self.modules) > MAX_MODULES:
             self.loads.cannot_read(spec.file or name)
             return module
-        saved = (self.fuel, self.branches, self.call_depth, self.force_depth, self.handling)
-        self.fuel, self.branches, self.call_depth, self.force_depth = STEPS_OF_A_STATEMENT, 0, 0, 0
+        saved = (self.budget, self.branches, self.call_depth, self.force_depth, self.handling)
+        self.budget, self.branches, self.call_depth, self.force_depth = (
+            STEPS_OF_A_STATEMENT,
+            0,
+            0,
+            0,
+        )
         self.handling = []
         self._running.append(spec.file)
         outer_guards, self._outer_guards = self._outer_guards, len(self.guards)
@@ -286,7 +291,7 @@ class Importer(Skim):
         finally:
             self._running.pop()
             self._outer_guards = outer_guards
-            self.fuel, self.branches, self.call_depth, self.force_depth, self.handling = saved
+            self.budget, self.branches, self.call_depth, self.force_depth, self.handling = saved
         return module
 
     def _make_module(self, name: str, spec: Spec) -> PyModule:

@@ -86,7 +86,7 @@ class Loads:
         elif tries and (len(tries) >= _MAX_TRIES or self._last_success < tries[-1]):
             raise self._error(tries[-1], kinds, doubt)
         elif self._failed_symbols > _MAX_FAILED_SYMBOLS or len(self._done) >= MAX_OPENS:
-            self.assume("so many loads fail or pile up that the later ones are not simulated")
+            self.assume("the remaining loads succeed; there are too many to simulate them all")
         elif (step := self._apply(call)) in self.simulation.link_map.failed_steps:
             self._failed[call] = [*tries, step]
             self.failures[step] = Failure()
@@ -129,7 +129,7 @@ class Loads:
                 or error.place.startswith(failure.place.rpartition(":")[0])
             ]
             if error.is_about_loading and not (failures or self.has_failed or module.is_standard):
-                self.assume(f"{error.place} does not raise, though it reads as if it would")
+                self.assume(f"the raise statement at {error.place} is not reached")
         for failure in failures:
             failure.fate = "fatal"
 

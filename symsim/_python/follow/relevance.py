@@ -8,8 +8,8 @@ from symsim._python.follow.values import Class, Frame, Function, PyModule, Value
 
 NOTHING, IMPORTS, LOADS = range(3)
 _MAX_DEPTH = 3
-_PATIENCE, _STEPS_OF_A_CALL = 800, 40
-_SCANNED = 4_000  # a longer statement is a table of data, or has shown its calls by then
+_MAX_WASTED_STEPS, _STEPS_OF_A_CALL = 800, 40
+_SCANNED = 4_000  # characters searched for calls; longer statements are mostly data
 
 _LOAD_WORDS = (
     "DLL",
@@ -102,7 +102,7 @@ def weigh(callee: Function | Class, depth: int = 0) -> int:
 def note_waste(function: Function, steps: int) -> None:
     """Note a call that imported and loaded nothing. After enough of them, the next are put off."""
     function.wasted += steps + _STEPS_OF_A_CALL
-    if function.wasted > _PATIENCE and weigh_text(function.snippet.text) != LOADS:
+    if function.wasted > _MAX_WASTED_STEPS and weigh_text(function.snippet.text) != LOADS:
         function.weight = NOTHING
 
 

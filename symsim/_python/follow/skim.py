@@ -78,8 +78,8 @@ class Skim(Statements):
         statement.results = {}  # a statement that needs its own result learns nothing
         snippet, scope = statement.snippet, statement.scope
         frame = Frame(scope.module, dict(statement.earlier), snippet, parent=scope)
-        saved = (self.fuel, self.guards, self.branches, self.call_depth)
-        self.fuel, self.guards, self.branches, self.call_depth = _STEPS_OF_A_VALUE, [], 0, 0
+        saved = (self.budget, self.guards, self.branches, self.call_depth)
+        self.budget, self.guards, self.branches, self.call_depth = _STEPS_OF_A_VALUE, [], 0, 0
         self.force_depth += 1
         try:
             if body := len(snippet.text) <= _MAX_VALUE_TEXT and parse(snippet.text):
@@ -89,7 +89,7 @@ class Skim(Statements):
             pass
         finally:
             self.force_depth -= 1
-            self.fuel, self.guards, self.branches, self.call_depth = saved
+            self.budget, self.guards, self.branches, self.call_depth = saved
         return statement.results
 
     def members(self, of: Class) -> Mapping[str, Value]:
@@ -116,9 +116,9 @@ class Skim(Statements):
 
         The real import would end there. Going on lets one report hold every fault.
         """
-        saved = (self.frame, self.fuel, self.doubt)
+        saved = (self.frame, self.budget, self.doubt)
         frame.snippet, frame.line = snippet, 1
-        self.frame, self.fuel = frame, STEPS_OF_A_STATEMENT
+        self.frame, self.budget = frame, STEPS_OF_A_STATEMENT
         try:
             self._dispatch(snippet, frame)
         except RaisedError as error:
@@ -129,7 +129,7 @@ class Skim(Statements):
             frame.module.is_dynamic = True
             self.loads.cannot_read(frame.place())
         finally:
-            self.frame, self.fuel, self.doubt = saved
+            self.frame, self.budget, self.doubt = saved
 
     def _dispatch(self, snippet: Snippet, frame: Frame) -> None:
         text = snippet.text
@@ -146,7 +146,7 @@ class Skim(Statements):
         elif (body := parse(text)) is not None:
             self.run_block(body, frame)
         else:
-            self._salvage(snippet, frame)
+            self._guess_imports(snippet, frame)
 
     def _touch_lazy_packages(self, text: str, frame: Frame) -> None:
         """Follow the imports behind a use such as ``np.random.Generator``."""
@@ -173,7 +173,7 @@ class Skim(Statements):
             for name in bound:
                 names[name] = Pending(statement, name)
 
-    def _salvage(self, snippet: Snippet, frame: Frame) -> None:
+    def _guess_imports(self, snippet: Snippet, frame: Frame) -> None:
         """Take the imports of a statement that cannot be parsed, as guesses."""
         frame.module.is_dynamic = True
         if weigh_text(snippet.text) == LOADS:

@@ -1,4 +1,4 @@
-"""What the follower keeps track of, and what its layers promise each other."""
+"""The state of the abstract interpreter, and the methods that its layers call on each other."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ class State(abc.ABC):
 
     ``doubt`` counts the unknown tests that the present statement stands behind, and ``branches``
     those of them in its own module. ``guards`` holds the exceptions that each enclosing ``try``
-    catches. ``fuel`` is what the present call may spend.
+    catches. ``budget`` is the number of steps left for the present call or statement.
     """
 
     def __init__(self, finder: Finder, loads: Loads) -> None:
@@ -57,14 +57,14 @@ class State(abc.ABC):
         self.branches = 0
         self.guards: list[Sequence[str]] = []
         self.handling: list[RaisedError] = []
-        self.fuel = STEPS_OF_A_STATEMENT
+        self.budget = STEPS_OF_A_STATEMENT
         self.steps_left = MAX_STEPS
         self._doubtful: dict[int, Value] = {}
 
     def spend(self, steps: int = 1) -> None:
-        self.fuel -= steps
+        self.budget -= steps
         self.steps_left -= steps
-        if self.fuel < 0 or self.steps_left < 0:
+        if self.budget < 0 or self.steps_left < 0:
             raise OutOfStepsError
 
     def is_caught(self, kinds: Sequence[str]) -> bool:

@@ -192,7 +192,7 @@ class RaisedError(Exception):
 
     @property
     def is_about_loading(self) -> bool:
-        """Whether to trust it. Others often rest on state that a skipped statement would change."""
+        """Whether it is a failure to import or load. Any other may be due to skipped code."""
         return bool(self.steps or self.absent or {"ImportError", "OSError"} & set(self.kinds))
 
 
@@ -212,7 +212,7 @@ def is_small(value: Value) -> bool:
         item = pending.pop()
         size += 25
         if isinstance(item, list | tuple | dict) and item:
-            if id(item) in seen:  # sharing is how a short program makes a vast value
+            if id(item) in seen:  # shared parts let a short program build an exponential value
                 return False
             seen.add(id(item))
         if isinstance(item, str | bytes):

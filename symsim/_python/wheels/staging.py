@@ -1,4 +1,4 @@
-"""Builds an environment around some packages, from this machine's Python or from stand-ins."""
+"""Builds an environment around some packages, from this machine's Python or from stubs."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ _USUAL_VERSION = (3, 12)  # for packages that fit any
 
 @attrs.frozen(kw_only=True)
 class Stage:
-    """An environment, and what was made up to build it.
+    """An environment, and the libraries in it that are stubs or are assumed.
 
     The libraries in ``of_platform`` are left to the target system, and those in ``expected`` to the
     ``absent`` requirements.
@@ -50,12 +50,12 @@ class Stage:
         if expected := [name for name in self.expected if name in requested]:
             yield (
                 f"{listing(expected, 6)} would come with a dependency that was not given "
-                f"({listing(self.absent, 8)}); what is needed from there is unchecked"
+                f"({listing(self.absent, 8)}); the symbols needed from it are unchecked"
             )
         if of_platform := [name for name in self.of_platform if name in requested]:
-            yield f"the target system has {listing(of_platform, 6)}, and all that is needed of it"
+            yield f"the target system has {listing(of_platform, 6)}, with all the symbols needed"
         if python.is_stub and not python.is_windows:
-            yield f"no {python.label} for these files is at hand, so Py* symbols are unchecked"
+            yield f"no {python.label} for these files is installed, so Py* symbols are unchecked"
 
 
 def install_wheels(files: WheelFiles, wheels: Sequence[Tags]) -> str:
@@ -106,11 +106,11 @@ def stage_packages(
     if not elves:
         system = attrs.evolve(system, env=system.env, host_dlls=(*system.host_dlls, *expected))
     else:
-        made_up = [*of_platform, *expected]
-        stand_ins = StubLibraries(files, STUBS, elves)
-        stand_ins.add_libraries(made_up)
+        stubbed = [*of_platform, *expected]
+        stubs = StubLibraries(files, STUBS, elves)
+        stubs.add_libraries(stubbed)
         if python is wanted:
-            python = attrs.evolve(python, program=stand_ins.add_python(platform, made_up))
+            python = attrs.evolve(python, program=stubs.add_python(platform, stubbed))
         env = system.env if platform else {}  # this machine's variables mean nothing to another
         searched = filter(None, (STUBS, env.get("LD_LIBRARY_PATH")))
         system = vary(system, env={**env, "LD_LIBRARY_PATH": ":".join(searched)})

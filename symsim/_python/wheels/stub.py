@@ -1,4 +1,4 @@
-"""Writes the ELF file of a stand-in: a dynamic section and a symbol table, and no code."""
+"""Writes the ELF file of a stub: a dynamic section and a symbol table, and no code."""
 
 from __future__ import annotations
 

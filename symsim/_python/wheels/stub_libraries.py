@@ -1,4 +1,4 @@
-"""Makes up the ELF files that this machine lacks: a Python, a C library, a dependency's library.
+"""Makes stubs of the ELF files that this machine lacks: Python, libc, a dependency's library.
 
 Each defines just what is asked of it. So whatever depends on one is assumed, while everything
 between the real files is still checked.
@@ -60,7 +60,7 @@ def can_find(platform: Simulation | None, name: str) -> bool:
 
 
 class StubLibraries:
-    """The made-up files of one set of packages, all in one folder."""
+    """The stubs of one set of packages, all in one folder."""
 
     def __init__(self, files: WheelFiles, folder: str, binaries: Sequence[ElfBinary]) -> None:
         self._files = files
@@ -71,7 +71,7 @@ class StubLibraries:
 
     def add_libraries(self, names: Sequence[str]) -> None:
         """Make the libraries of these names."""
-        exports = self._share_out(names)
+        exports = self._assign_symbols(names)
         for name in names:
             needs = (need for binary in self._binaries for need in binary.version_needs)
             versions = sorted({need.name for need in needs if need.library == name})
@@ -79,7 +79,7 @@ class StubLibraries:
             self._files.add_file(f"{self._folder}/{name}", stub)
 
     def add_python(self, platform: Simulation | None, libraries: Sequence[str]) -> str:
-        """Make the interpreter, and return its path. ``libraries`` are the other stand-ins."""
+        """Make the interpreter, and return its path. ``libraries`` are the other stubs."""
         program = platform.program.binary if platform else None
         if isinstance(program, ElfBinary):
             usual = () if is_musl(self._binaries) else _LIBRARIES_OF_PYTHON
@@ -87,7 +87,7 @@ class StubLibraries:
             loader = program.interpreter
         elif is_musl(self._binaries):  # there the loader is the C library
             needed, loader = [], f"{self._folder}/ld-musl.so.1"
-            exports = self._share_out(libraries)
+            exports = self._assign_symbols(libraries)
             own = sorted(s for name in libraries if name.startswith("libc.") for s in exports[name])
             self._files.add_file(loader, write_stub(self._header, "libc.so", exports=own))
         else:
@@ -106,15 +106,15 @@ class StubLibraries:
     def _is_defined(self, symbol: str) -> bool:
         return any(symbol in binary.exports.names for binary in self._binaries)
 
-    def _share_out(self, names: Sequence[str]) -> Mapping[str, set[str]]:
-        """Give each wanted symbol to the stand-in that could be its source."""
+    def _assign_symbols(self, names: Sequence[str]) -> Mapping[str, set[str]]:
+        """Give each wanted symbol to the stub that could be its source."""
         exports: dict[str, set[str]] = {name: set() for name in names}
         libc = next((name for name in names if name.startswith("libc.")), None)
         for binary in self._binaries if names else ():
             reached = self._reached_by(binary)
             held = [self._by_name[n.lower()] for n in reached if n.lower() in self._by_name]
-            made_up = [name for name in reached if name in exports]
-            foreign = next((n for n in made_up if not supply.is_platform_library(n)), None)
+            stubbed = [name for name in reached if name in exports]
+            foreign = next((n for n in stubbed if not supply.is_platform_library(n)), None)
             for symbol in binary.imports:
                 name = symbol.name
                 if symbol.library is not None:
@@ -124,7 +124,7 @@ class StubLibraries:
                 elif foreign or not supply.could_be_standard(name):
                     source = foreign or ""
                 else:
-                    source = libc or next(iter(made_up), "")
+                    source = libc or next(iter(stubbed), "")
                 if source in exports and symbol.binding != "weak":
                     exports[source].add(name)
         return exports

@@ -36,7 +36,7 @@ def is_python_runtime(name: str) -> bool:
 
 
 def could_be_standard(symbol: str) -> bool:
-    """Tell whether the C or C++ runtime could define a symbol: no C++ name of a user's can."""
+    """Tell whether the C or C++ runtime could define a symbol: no other library's C++ name can."""
     return not symbol.startswith("_Z") or bool(_STANDARD_CXX.match(symbol))
 
 
@@ -56,11 +56,15 @@ def left_to_others(names: Iterable[str], binaries: Sequence[Binary]) -> Iterator
     """Yield the libraries that a package which is not at hand could supply.
 
     It would not supply one that a repair tool renamed, another release of one that is at hand, or
-    the GPU twin of one.
+    the GPU build of one.
     """
     stems = {library_stem(base_name(binary.path)) for binary in binaries}
     families = {without_device(binary.path) for binary in binaries}
     for name in names:
-        is_twin = toolkit_of(name) and without_device(name) in families
-        if without_content_hash(name) == name and library_stem(name) not in stems and not is_twin:
+        is_gpu_build = toolkit_of(name) and without_device(name) in families
+        if (
+            without_content_hash(name) == name
+            and library_stem(name) not in stems
+            and not is_gpu_build
+        ):
             yield name
