@@ -1,4 +1,4 @@
-"""Reads a program or library of either format, once for as long as the file stays the same."""
+"""Reads a program or library of either format, and caches it until the file changes."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from symsim._model.errors import FileError, FileErrorKind
 from symsim._model.symbols import SymbolTable
 
 _CACHED_SYMBOLS = 1_000_000
-_SYMBOLS_PER_FILE = 100  # what a file's other facts weigh, counted in symbols
+_SYMBOLS_PER_FILE = 100  # the memory that a file's other facts take, counted in symbols
 _OTHER_FORMATS: dict[FileErrorKind, tuple[str, tuple[bytes, ...]]] = {
     "script": ("a script", (b"#!",)),
     "archive": ("a static archive", (b"!<arch>\n", b"!<thin>\n")),
@@ -69,16 +69,13 @@ def _parse(files: FileSystem, path: str) -> Binary:
     if kind is None:
         raise wrong_format_error(path, head)
     with files.open(path) as stream:
-        try:
-            if kind == "elf":
-                from symsim._formats.elf.reader import read_elf
+        if kind == "elf":
+            from symsim._formats.elf.reader import read_elf
 
-                return read_elf(stream, path)
-            from symsim._formats.pe.reader import read_pe
+            return read_elf(stream, path)
+        from symsim._formats.pe.reader import read_pe
 
-            return read_pe(stream, path)
-        except OSError as error:
-            raise FileError.from_os_error(path, error) from None
+        return read_pe(stream, path)
 
 
 def wrong_format_error(path: str, head: bytes, wanted: str = "an ELF or PE file") -> FileError:

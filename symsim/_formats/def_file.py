@@ -11,7 +11,7 @@ from symsim._model.errors import FileError
 from symsim._model.pe import MAX_EXPORTS
 
 _TOKEN = re.compile(r"""(;.*)|"([^"]*)"|'([^']*)'|(==|=|,)|([^\s=,;"']+)|(["'])""")
-_TABLES = ("SECTIONS", "SEGMENTS", "IMPORTS")  # statements whose further lines are of no concern
+_TABLES = ("SECTIONS", "SEGMENTS", "IMPORTS")  # statements whose further lines are skipped
 _SETTINGS = ("DESCRIPTION", "HEAPSIZE", "STACKSIZE", "STUB", "VERSION", "CODE", "EXETYPE")
 _STATEMENTS = frozenset(("LIBRARY", "NAME", "EXPORTS", *_TABLES, *_SETTINGS))
 _ATTRIBUTES = frozenset(("NONAME", "PRIVATE", "DATA", "CONSTANT", "RESIDENTNAME", "NODATA"))
@@ -84,7 +84,7 @@ def parse_def(text: str, path: str) -> DefFile:
 
 
 def _opens_statement(tokens: Sequence[_Token], current: str | None) -> bool:
-    """Keywords are in capitals; other spellings count only where no export could be meant."""
+    """Tell whether a line starts with a keyword. Under EXPORTS, only capitals count."""
     first = tokens[0]
     is_keyword = not first.is_quoted and first.text.upper() in _STATEMENTS
     return is_keyword and (first.text.isupper() or current != "EXPORTS")

@@ -21,7 +21,7 @@ _CXX_SPELLING = re.compile(r"::|\(|^operator\b| for ")
 
 
 def read_export_list(files: FileSystem, path: str) -> ExportList:
-    """Read a file of any of the kinds, telling them by content, or raise ``FileError``."""
+    """Read a list in any of the formats, telling them apart by content, or raise ``FileError``."""
     text = decode_text(files.read_bytes(path), path)
     if looks_like_listing(text):
         entries = _from_listing(text, path)
@@ -109,7 +109,7 @@ def _name_on(line: str) -> str:
 
 
 def _plain_entry(name: str, line: int | None) -> Expectation:
-    """In a C++ signature, * is a pointer; and ? opens an MSVC name. Elsewhere * is a wildcard."""
+    """Parse one name. * is a wildcard except in a C++ signature; ? never is, as MSVC uses it."""
     ordinal = ordinal_of(name)
     is_signature = "(" in name or "operator" in name
     return Expectation(

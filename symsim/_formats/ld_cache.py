@@ -23,7 +23,7 @@ _LEADING_ZEROS = re.compile(r"(?<!\d)0+(?=\d)")
 
 
 class CacheEntry(NamedTuple):
-    """One library. ``subfolder`` names its glibc-hwcaps level; ``legacy_mask`` is the older way."""
+    """One library. ``subfolder`` names its glibc-hwcaps level; ``legacy_mask`` its hwcap bits."""
 
     flags: int
     path: str

@@ -3,7 +3,13 @@
 from __future__ import annotations
 
 import functools
+import io
+from collections.abc import Iterable
 from typing import Any
+
+from symsim._formats.bounded import Region
+
+MAX_WHOLE_FILE = 4 << 20  # LIEF copies all that it is given
 
 
 @functools.cache
@@ -16,6 +22,22 @@ def import_lief() -> Any:
     return lief
 
 
-def text_of(value: str | bytes) -> str:
-    """Return a string from LIEF, which gives bytes for text that is not UTF-8."""
+def whole_file(region: Region, cleared: Iterable[tuple[int, int]]) -> io.BytesIO:
+    """Return a file for LIEF, with the header fields at some offsets and sizes set to zero.
+
+    They point to tables that no loader reads, and that no option of LIEF's turns off.
+    """
+    file = io.BytesIO(region.head(region.size))
+    for offset, size in cleared:
+        file.seek(offset)
+        file.write(bytes(size))
+    return file
+
+
+def text_of(item: Any, attribute: str = "name") -> str:
+    """Return a string of a LIEF object. For text not in UTF-8, LIEF gives bytes or raises."""
+    try:
+        value = getattr(item, attribute)
+    except UnicodeDecodeError as error:
+        value = error.object
     return value if isinstance(value, str) else value.decode("utf-8", "surrogateescape")

@@ -1,4 +1,4 @@
-"""Reads what a GNU linker script says about inputs and symbols. Layout is passed over.
+"""Reads what a GNU linker script says about inputs and symbols. Layout is ignored.
 
 A file such as ``libc.so`` is a script that names the real files. The grammar is that of the ld
 manual's chapter "Linker Scripts".
@@ -42,7 +42,7 @@ class ScriptInput:
 
 @attrs.frozen(kw_only=True)
 class LinkerScript:
-    """A script's inputs, folders, included scripts, and the symbols that it defines and wants."""
+    """A script's inputs, folders, included scripts, and the symbols that it defines and needs."""
 
     inputs: tuple[ScriptInput, ...]
     folders: tuple[str, ...]
@@ -53,7 +53,7 @@ class LinkerScript:
 
 
 def parse_linker_script(data: bytes, path: str) -> LinkerScript:
-    """Parse a script, or raise ``FileError`` if the file is none."""
+    """Parse a script, or raise ``FileError`` if the file is not one."""
     text = decode_text(data, path)
     lists: list[tuple[str, list[tuple[str, bool]]]] = []
     words: list[str] = []

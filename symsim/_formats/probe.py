@@ -8,16 +8,15 @@ from typing import Literal
 
 from symsim._formats.binaries import sniff_format
 from symsim._formats.elf import tags
-from symsim._formats.elf.image import PT_DYNAMIC, PT_NOTE, Image
+from symsim._formats.elf.image import Image
 from symsim._formats.elf.loadable import classify, require_loadable
+from symsim._formats.elf.properties import read_build_id
 from symsim._fs.files import FileSystem
 from symsim._model.errors import FileError
 from symsim._model.linkmap import base_name
 
 _CHUNK = 1 << 20
-_MAX_SMALL_TABLE = 1 << 16
 _MAX_PROBED = 64 << 20
-_NT_GNU_BUILD_ID = 3
 # auditwheel and delvewheel put a hash of the original file in the name of the copy that they patch.
 _CONTENT_HASH = re.compile(r"-[0-9a-f]{8,64}(?=[.-])")
 
@@ -41,8 +40,6 @@ def kind_of(files: FileSystem, path: str) -> Literal["program", "library"] | Non
             pe_image = PeImage(stream, path)
             pe_image.require_loadable()
             return pe_image.kind
-        except OSError as error:
-            raise FileError.from_os_error(path, error) from None
         except FileError as error:
             if error.kind in ("unknown-format", "wrong-elf-type", "no-dynamic-section"):
                 return None
@@ -50,7 +47,7 @@ def kind_of(files: FileSystem, path: str) -> Literal["program", "library"] | Non
 
 
 def is_same_build(files: FileSystem, first: str, second: str) -> bool:
-    """Tell whether two files are one build, though strip or patchelf may have been at one."""
+    """Tell whether two files are one build, even if strip or patchelf has changed one."""
     try:
         if files.stamp(first)[:2] == files.stamp(second)[:2]:
             return True
@@ -71,7 +68,7 @@ def without_content_hash(name: str) -> str:
 
 
 def may_mention(files: FileSystem, path: str, names: Sequence[str]) -> bool:
-    """Tell whether a library's dynamic strings hold any of these names. It never misses one."""
+    """Tell whether a library may import or export any of these names. A yes may be wrong."""
     try:
         kind = sniff_format(files.read_head(path, 4))
         if kind is None:
@@ -87,13 +84,7 @@ def may_mention(files: FileSystem, path: str, names: Sequence[str]) -> bool:
 def _dynamic_strings(files: FileSystem, path: str) -> bytes:
     with files.open(path) as stream:
         image = Image(stream, path)
-        segment, layout = image.segment(PT_DYNAMIC), image.header.layout("WW")
-        if segment is None:
-            return b""
-        size = min(segment.file_size, _MAX_SMALL_TABLE) // layout.size * layout.size
-        values = dict(
-            layout.iter_unpack(image.read_mapped(segment.address, size, "dynamic section"))
-        )
+        values = dict(require_loadable(image))
         size = min(values.get(tags.DT_STRSZ, 0), _MAX_PROBED)
         return image.read_mapped(values.get(tags.DT_STRTAB, 0), size, "string table")
 
@@ -102,14 +93,7 @@ def _build_id(files: FileSystem, path: str) -> bytes | None:
     if sniff_format(files.read_head(path, 4)) != "elf":
         return None
     with files.open(path) as stream:
-        image = Image(stream, path)
-        marker = image.header.layout("I").pack(_NT_GNU_BUILD_ID) + b"GNU\0"
-        for segment in [s for s in image.segments if s.type == PT_NOTE][:16]:
-            notes = image.read(segment.offset, min(segment.file_size, _MAX_SMALL_TABLE), "notes")
-            if (start := notes.find(marker)) >= 8:
-                (size,) = image.header.layout("I").unpack_from(notes, start - 4)
-                return notes[start + len(marker) :][:size]
-    return None
+        return read_build_id(Image(stream, path))
 
 
 def _have_same_bytes(files: FileSystem, first: str, second: str) -> bool:

@@ -1,7 +1,7 @@
 """Finds the classes that derive from a given one, in run-time type information.
 
 The layouts are those of the Itanium C++ ABI (section 2.9.5, single inheritance only) and of MSVC.
-Both are walked backwards, from the base's name to what points at it, so stripping is no bar.
+Both are walked backwards, from the base's name to what points at it, so a stripped file works too.
 """
 
 from __future__ import annotations
@@ -38,9 +38,10 @@ def find_derived_classes(files: FileSystem, binary: Binary, bases: Sequence[str]
 
 
 class _Pointers:
-    """The words of a file's data.
+    """The pointer-sized words of a file's data.
 
-    ``relocated`` holds those that the loader fills in. ``in_place`` is False if no others count.
+    ``relocated`` has the value that a relocation gives each word. With ``in_place``, the values
+    stored in the file are searched too.
     """
 
     def __init__(
@@ -75,7 +76,7 @@ def _text_at(memory: Memory, address: int) -> str:
 
 
 def _itanium_classes(memory: Memory, binary: Binary, scopes: Sequence[Sequence[str]]) -> list[str]:
-    """A class's record is a vtable pointer, a pointer to its name, and one to its base's record."""
+    """Follow type_info objects: each points to a vtable, a name and its base's type_info."""
     names = ["".join(f"{len(part)}{part}" for part in scope) for scope in scopes]
     names = [f"N{name}E" if len(s) > 1 else name for name, s in zip(names, scopes, strict=True)]
     word = binary.bits // 8
@@ -100,13 +101,13 @@ def _itanium_classes(memory: Memory, binary: Binary, scopes: Sequence[Sequence[s
 
 
 def _address(binary: ElfBinary, row: int) -> int:
-    """Return a symbol's address, or for an undefined one a number that stands for it."""
+    """Return a symbol's address, or for an undefined one a unique negative number."""
     return binary.symbols.values[row] if binary.symbols.sections[row] else -row
 
 
 def _read_relocations(memory: Memory, binary: ElfBinary) -> dict[int, int]:
     """Return the value that each Elf64_Rela gives its word. Other kinds keep it in the word."""
-    image = Image(memory.stream, binary.path)
+    image = Image(memory.file.stream, binary.path)
     values = dict(require_loadable(image))
     if binary.bits != 64 or tags.DT_RELA not in values:
         return {}
@@ -121,7 +122,7 @@ def _read_relocations(memory: Memory, binary: ElfBinary) -> dict[int, int]:
 
 
 def _msvc_classes(memory: Memory, binary: Binary, scopes: Sequence[Sequence[str]]) -> list[str]:
-    """A class lists descriptors of itself and then of its bases. Each leads to a name."""
+    """Follow base class arrays: each has a descriptor of the class, then those of its bases."""
     pointers = _Pointers(memory, 4, {})
     origin = memory.base if binary.bits == 64 else 0  # there, the words are offsets from the base
     before_name = 2 * binary.bits // 8

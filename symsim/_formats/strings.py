@@ -1,4 +1,4 @@
-"""Looks for texts in a file's data. They outlast stripping, so they show what was linked in."""
+"""Looks for strings in a file's data. They survive stripping, so they show what was linked in."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from symsim._fs.files import FileSystem
 
 
 def find_any_text(files: FileSystem, path: str, texts: Iterable[str]) -> str | None:
-    """Return one of the texts that a file holds. In a PE file, a slash may lean either way."""
+    """Return one of the texts that a file holds. In a PE file, / also matches a backslash."""
     with open_memory(files, path) as memory:
         slashes = "/\\" if files.read_head(path, 2) == b"MZ" else "/"
         spellings = {

@@ -16,7 +16,7 @@ _MARKS = (
 
 
 def decode_text(data: bytes, path: str) -> str:
-    """Return UTF-8, UTF-16 or UTF-32 text with plain line ends. Stray bytes survive as they are."""
+    """Return UTF-8, UTF-16 or UTF-32 text with plain line ends. Invalid UTF-8 is escaped."""
     encoding = next((name for mark, name in _MARKS if data.startswith(mark)), None)
     encoding = encoding or _guess_encoding(data)
     try:
@@ -32,7 +32,7 @@ def decode_text(data: bytes, path: str) -> str:
 
 
 def _guess_encoding(data: bytes) -> str:
-    """Spot UTF-16 with no mark by the zero half of each ASCII character."""
+    """Spot UTF-16 with no byte order mark by the zero half of each ASCII character."""
     sample = data[:256]
     even, odd = sample[::2].count(0), sample[1::2].count(0)
     if max(even, odd) > len(sample) // 4 and min(even, odd) == 0:

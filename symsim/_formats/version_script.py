@@ -26,7 +26,7 @@ _TOKEN = re.compile(
 class Pattern:
     """One entry. ``version`` is its node's name, or None in the anonymous node.
 
-    ``is_cxx`` means that it is matched against demangled names. A quoted entry is no wildcard.
+    ``is_cxx`` means that it is matched against demangled names. A quoted entry is literal.
     """
 
     text: str
@@ -37,7 +37,7 @@ class Pattern:
     is_wildcard: bool = False
 
     def matches(self, name: str) -> bool:
-        """Tell whether a raw name fits."""
+        """Tell whether a mangled name matches."""
         spelled = demangle(name) if self.is_cxx else name
         return fnmatchcase(spelled, self.text) if self.is_wildcard else spelled == self.text
 
@@ -50,7 +50,7 @@ class VersionScript:
     versions: tuple[str, ...] = ()
 
     def match(self, name: str) -> Pattern | None:
-        """Return the entry that decides a raw name; None if none does, which leaves it global.
+        """Return the entry that decides a mangled name; None if none does, which leaves it global.
 
         As in bfd_find_version_for_sym, an exact name beats a wildcard, which beats a lone ``*``;
         among wildcards a global one beats a local one, and then the last one wins.
@@ -61,7 +61,7 @@ class VersionScript:
         return exact or next((p for p in self._wildcards if p.matches(name)), None)
 
     def hides(self, name: str) -> bool:
-        """Tell whether the script makes a raw name local."""
+        """Tell whether the script makes a mangled name local."""
         pattern = self.match(name)
         return pattern is not None and not pattern.is_global
 

@@ -14,17 +14,16 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from symsim._formats.elf.image import Image
-from symsim._formats.elf.sections import read_sections
+from symsim._formats.elf.sections import SHT_RELA, find_sections
 from symsim._formats.memory import Memory
 from symsim._model.elf import ElfBinary
 
 MAX_RELOCATION_BYTES = 16 << 20
 MAX_CANDIDATES = 100_000  # for one search
 
-_SHT_RELA = 4
 _RELOCATION = struct.Struct("<QII8x")
 _SLOT_TYPES = (6, 7)  # R_X86_64_GLOB_DAT and R_X86_64_JUMP_SLOT
-_PAGE = 1 << 16  # within so many bytes, the displacements to one address share their upper half
+_PAGE = 1 << 16  # the displacements to one address change their upper 16 bits once in this span
 _MARGIN = 16
 
 _LEA = 0x8D
@@ -33,7 +32,8 @@ _IMMEDIATE = dict.fromkeys(b"\x6b\x80\x83\xc0\xc1\xc6\xf6", 1) | dict.fromkeys(b
 _STUB = re.compile(b"(?:\xf3\x0f\x1e\xfa)?\xf2?\xff\x25(.{4})", re.DOTALL)  # endbr64, bnd, jmp
 _CALL = re.compile(b"(?=([\xe8\xe9]|\xff[\x15\x25])(.{4}))", re.DOTALL)
 _RAX, _RSI = 0, 6
-_TO_REGISTRATION, _TO_CALL = 512, 40  # bytes from loading an object's address; from passing it
+_TO_REGISTRATION = 512  # bytes searched after an object's address is loaded, for its move to rsi
+_TO_CALL = 40  # bytes searched after that move, for the call
 
 
 class Use(NamedTuple):
@@ -83,7 +83,7 @@ class Code:
         return any(self._reaches_atexit(use) for slot in slots for use in self.uses(slot, 1))
 
     def _reaches_atexit(self, load: Use) -> bool:
-        """The object is the second argument, which goes in rsi."""
+        """Tell whether a loaded address goes into rsi, the second argument, of __cxa_atexit."""
         code, start = self._memory.read(load.end, _TO_REGISTRATION), 0
         if load.register != _RSI:
             move = bytes((0x48 | load.register >> 3 << 2, 0x89, 0xC6 | (load.register & 7) << 3))
@@ -96,10 +96,13 @@ class Code:
     @functools.cached_property
     def _slots(self) -> dict[int, str]:
         """The name that the loader looks up for each slot of the GOT."""
-        image, names = Image(self._memory.stream, self._binary.path), self._binary.symbols.names
+        image, names = (
+            Image(self._memory.file.stream, self._binary.path),
+            self._binary.symbols.names,
+        )
         slots, budget = {}, MAX_RELOCATION_BYTES
-        for section in read_sections(image):
-            if section.type == _SHT_RELA and section.address and section.size <= budget:
+        for section in find_sections(image):
+            if section.type == SHT_RELA and section.address and section.size <= budget:
                 budget -= section.size
                 table = self._memory.read(section.address, section.size)
                 whole = table[: len(table) - len(table) % _RELOCATION.size]

@@ -19,7 +19,7 @@ class Binary(Displayable):
         format: ``elf`` or ``pe``.
         machine: ``x86_64``, ``x86``, ``aarch64``, ``arm`` and so on, spelled alike in both formats.
         bits: 32 or 64.
-        kind: ``program`` or ``library``.
+        kind: ``program`` or ``library``, by its contents and never by its name.
         soname: The name that it gives itself: DT_SONAME, or the name in a DLL's export table.
         needed: The libraries that it asks for at load time, in order.
         exports: The definitions that it offers to others.

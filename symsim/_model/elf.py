@@ -27,8 +27,8 @@ class ElfBinary(Binary):
 
     ``requests`` are DT_NEEDED, DT_FILTER and DT_AUXILIARY in the file's order. ``executable_stack``
     is None without PT_GNU_STACK. ``isa_level`` is the x86-64 level that the code needs, 1 to 4, or
-    0. ``cut_short`` means that the file ends early, but after all that the loader maps.
-    ``load_alignments`` has, for each PT_LOAD, its address less its offset, and its alignment.
+    0. ``cut_short`` means that the file is truncated, but only after its last loaded segment.
+    ``load_alignments`` has, for each PT_LOAD, p_vaddr minus p_offset, and p_align.
     """
 
     symbols: DynamicSymbols

@@ -58,7 +58,7 @@ class VersionNeed:
 
 @attrs.frozen(kw_only=True)
 class Version:
-    """What a version index stands for. ``library`` is None for one of the file's own."""
+    """The version at a version index. ``library`` is None if the file itself defines it."""
 
     name: str
     library: str | None = None
@@ -148,7 +148,7 @@ class DynamicSymbols:
 
     @functools.cached_property
     def canonical_rows(self) -> Sequence[int]:
-        """Undefined rows with a value: the PLT entries that stand for a function's address."""
+        """Undefined rows with a value: PLT entries that are a function's canonical address."""
         infos, sections, values = self.infos, self.sections, self.values
         return [
             row
@@ -158,7 +158,7 @@ class DynamicSymbols:
 
     @functools.cached_property
     def zero_names(self) -> frozenset[str]:
-        """The absolute symbols with the value 0, which not every loader takes for definitions."""
+        """The absolute symbols with the value 0, which some loaders treat as undefined."""
         names, sections, values = self.names, self.sections, self.values
         return frozenset(
             names[row] for row in self.hashed if not values[row] and sections[row] == SHN_ABS

@@ -8,14 +8,14 @@ import attrs
 
 from symsim._model.symbols import Symbol, SymbolBinding, SymbolKind, Visibility
 
-# What stands in an entry for a section's number, where it has no section.
+# The values of ``Entry.section`` for a symbol that is in no section.
 UNDEFINED, ABSOLUTE, COMMON = 0, -1, -2
 
 
 class Entry(NamedTuple):
     """A row of a symbol table.
 
-    ``fallback`` is the symbol that a COFF weak external stands for if nothing defines it.
+    ``fallback`` is a COFF weak external's default, which is used if nothing else defines it.
     """
 
     name: str
@@ -28,7 +28,7 @@ class Entry(NamedTuple):
     fallback: str | None = None
 
     def as_symbol(self) -> Symbol:
-        """Return the public form. In an ELF name, ``@@`` or ``@`` sets off a version."""
+        """Return the public form. In an ELF name, ``@@`` or ``@`` introduces a version."""
         name, version = self.name, ""
         if self.name[:1] not in "?@" and not self.name.rpartition("@")[2].isdigit():
             name, _, version = self.name.partition("@")
@@ -75,8 +75,8 @@ class ObjectFile:
     """An object file, an archive member, or the record of one import in an import library.
 
     ``entries`` and ``sections`` are indexed by the file's own numbers. ``directives`` is the text
-    of COFF's ``.drectve``. ``dll`` is set for an import. ``opaque`` says why the symbols cannot be
-    known. ``machine`` is empty if the file suits any.
+    of COFF's ``.drectve``. ``dll`` is set for an import. ``opaque`` names the kind of LTO code
+    that hides the symbols. ``machine`` is empty for a machine-independent object.
     """
 
     format: Literal["elf", "coff", "bitcode"]

@@ -14,7 +14,7 @@ MAX_EXPORTS = 65_535  # an ordinal has 16 bits
 
 
 def ordinal_name(ordinal: int) -> str:
-    """Return what stands for the name of a symbol that is known by its number alone."""
+    """Return the name, such as ``#12``, that is used for a symbol with only an ordinal."""
     return f"#{ordinal}"
 
 
@@ -27,7 +27,7 @@ def ordinal_of(name: str) -> int | None:
 
 @attrs.frozen(kw_only=True, eq=False)
 class DllImports:
-    """What a module takes from one DLL. ``hints`` holds each name's guess at its place there."""
+    """A module's imports from one DLL. ``hints`` has each name's expected name table index."""
 
     library: str
     delayed: bool
@@ -71,7 +71,7 @@ class ExportDirectory:
 
     @functools.cached_property
     def plain_names(self) -> frozenset[str]:
-        """The names that any lookup finds, and that are defined in this very file."""
+        """The names that are not forwarded, and that a lookup finds whatever its hint."""
         rows = zip(self.names, self.ordinals, strict=True) if self.is_sorted else ()
         return frozenset(name for name, ordinal in rows if ordinal not in self.forwarders)
 
@@ -105,7 +105,7 @@ class ExportDirectory:
 
 @attrs.frozen(kw_only=True)
 class Assembly:
-    """The identity of a side-by-side assembly. ``token`` is the key of a shared one's publisher."""
+    """The identity of a side-by-side assembly. ``token`` is its publicKeyToken."""
 
     name: str
     version: str = ""
@@ -142,5 +142,5 @@ class PeBinary(Binary):
     is_user_mode: bool = True
 
     def is_writable(self, name: str) -> bool:
-        """Tell whether an export is a datum in a section that the program may write to."""
+        """Tell whether an export is a variable in a section that the program may write to."""
         return any(s.ordinal in self.directory.writable for s in self.exports.find(name))

@@ -6,6 +6,8 @@ import struct
 import pytest
 
 import symsim
+from symsim._formats.elf import dynamic
+from symsim._formats.lief_adapter import MAX_WHOLE_FILE
 from tests.support.lab import USE_F, F
 from tests.support.lief_reading import assert_read_as_lief_reads
 from tests.support.tools import need, run
@@ -170,3 +172,20 @@ def test_a_static_program_is_a_process_of_one(shop, flag):
     assert len(process.modules) == 1
     assert not process.check().findings
     assert any("statically linked" in line for line in process.check().assumptions)
+
+
+def test_lief_gets_an_ordinary_file_whole_and_a_large_one_as_an_excerpt(shop, monkeypatch):
+    user, excerpts, cut = build_pair(shop), [], dynamic.cut_excerpt
+    monkeypatch.setattr(dynamic, "cut_excerpt", lambda *args: excerpts.append(1) or cut(*args))
+    expected = facts(user)
+    assert not excerpts
+    assert facts(shop.write("big.so", user.read_bytes() + bytes(MAX_WHOLE_FILE))) == expected
+    assert excerpts
+
+
+def test_a_dynamic_tag_that_lief_does_not_know_is_ignored(shop):
+    user = build_pair(shop, "-nostdlib")
+    entry_size = struct.pack("<QQ", 11, 24)  # DT_SYMENT, which no loader needs
+    data = user.read_bytes().replace(entry_size, struct.pack("<QQ", 0x6123_4567, 24))
+    assert data != user.read_bytes()
+    assert facts(shop.write("copy.so", data)) == facts(user)

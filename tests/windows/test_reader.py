@@ -3,9 +3,14 @@
 import pytest
 
 import symsim
-from symsim._formats.lief_adapter import import_lief
+from symsim._formats.lief_adapter import MAX_WHOLE_FILE, import_lief
+from symsim._formats.pe.image import Image
 from symsim._formats.pe.symtab import read_static_symbols, writable_names
 from symsim._fs.files import FileSystem
+from tests.windows.test_assemblies import depending_on, identity
+from tests.windows.test_fuzz_pe import rich_dll
+
+MAIN = "int main() { return 0; }"
 
 
 def read_by_lief(path):
@@ -98,3 +103,50 @@ def test_a_dll_cut_anywhere_is_refused(win, parts):
     for size in range(2, len(data), 37):
         with pytest.raises(symsim.SymsimError, match=r"cut\d+.dll: truncated"):
             symsim.read(win.write(f"cut{size}.dll", data[:size]))
+
+
+def test_the_manifest_of_a_program_laid_out_like_java_exe_is_read(win):
+    """With nine icons, the manifest's leaf lies 512 bytes after the version's folder.
+
+    LIEF takes that for a loop if the resources are at offset 512 of what it is given.
+    """
+    icons = "".join(f'{number} 3 {{ "icon" }}\n' for number in range(1, 10)) + '1 14 { "group" }'
+    manifest = win.write("m.xml", depending_on(identity("Absent")))
+    script = f'{icons}\n1 VERSIONINFO\nFILEVERSION 1,2,3,4\n{{}}\n1 24 "{manifest}"'
+    app = win.exe("app.exe", MAIN, win.resources(script))
+    assert symsim.read(app).manifests[1].fault is None
+    assert [finding.rule for finding in symsim.check(app).findings] == ["unloadable-library"]
+
+
+def facts(path):
+    binary = symsim.read(path)
+    hints = [(request.library, dict(request.hints)) for request in binary.requests]
+    return list(binary.exports), binary.directory.name_table, hints, binary.manifests
+
+
+def test_lief_names_everything_in_an_ordinary_file(win, monkeypatch):
+    dll, read, read_name = rich_dll(win), [], Image.read_name
+    monkeypatch.setattr(Image, "read_name", lambda *a: read.append(read_name(*a)) or read[-1])
+    binary = symsim.read(dll)
+    assert {"f", "datum"} <= binary.exports.names and "leaf" in binary.imports
+    assert {"f", "datum", "leaf", "LoadLibraryA"}.isdisjoint(read)
+
+
+def test_a_file_too_large_for_lief_reads_the_same(win):
+    dll = rich_dll(win)
+    assert facts(win.write("big.dll", dll.read_bytes() + bytes(MAX_WHOLE_FILE))) == facts(dll)
+
+
+def test_two_names_for_one_ordinal_are_both_kept(win):
+    dll = win.dll("a.dll", "EXPORT void one(void) {} EXPORT int two(void) { return 2; }")
+    data = dll.read_bytes()
+    at = data.index(b"one\0two\0")  # the ordinal table comes just before the names
+    dll = win.write("b.dll", data[: at - 2] + data[at - 4 : at - 2] + data[at:])
+    exports = symsim.read(dll).exports
+    assert exports.find("one")[0].ordinal == exports.find("two")[0].ordinal
+
+
+def test_a_forwarder_is_never_named_after_its_target(win):
+    dll = win.dll("a.dll", "", "/export:moved=b.there")
+    dll = win.write("b.dll", dll.read_bytes().replace(b"moved\0", b"m\xffved\0"))
+    assert symsim.read(dll).exports.names == {"m\udcffved"}

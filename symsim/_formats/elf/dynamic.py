@@ -1,31 +1,38 @@
-"""The dynamic section and the version tables, parsed by LIEF."""
+"""The dynamic section and the version tables, parsed by LIEF.
+
+LIEF parses the real file if that is small and regular. It copies all that it is given, so a large
+file is cut down to an excerpt first. So is one of which LIEF would lose a part without saying so.
+"""
 
 from __future__ import annotations
 
+import io
+import itertools
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import attrs
 
 from symsim._formats.elf import tags
 from symsim._formats.elf.excerpt import cut_excerpt
-from symsim._formats.elf.image import Image
-from symsim._formats.elf.version_chains import read_definitions, read_needs
-from symsim._formats.lief_adapter import import_lief, text_of
+from symsim._formats.elf.image import PT_DYNAMIC, Image
+from symsim._formats.elf.version_chains import Record, read_definitions, read_needs
+from symsim._formats.lief_adapter import MAX_WHOLE_FILE, import_lief, text_of, whole_file
 from symsim._model.elf_symbols import VERSION_HIDDEN, VERSION_INDEX, Version, VersionNeed
-from symsim._model.errors import FileError
 
 MAX_TEXT_BYTES = 8 << 20
+_SECTIONS_OFFSET_FIELD = {32: (32, 4), 64: (40, 8)}  # the offset and size of e_shoff
 _ENTRIES_PER_PARSE = 900  # LIEF stops reading each of these tables at 1,000 entries
+_MAX_UNCHECKED_BYTES = 256 << 20
 _VER_FLG_BASE, _VER_FLG_WEAK = 1, 2
-_TEXT_ATTRIBUTES = {
-    tags.DT_NEEDED: "name",
-    tags.DT_SONAME: "name",
-    tags.DT_FILTER: "name",
-    tags.DT_AUXILIARY: "name",
-    tags.DT_RPATH: "rpath",
-    tags.DT_RUNPATH: "runpath",
+_TEXT_ENTRIES = {  # by LIEF's class: the tag, and the attribute that holds the string
+    "DynamicEntryLibrary": (tags.DT_NEEDED, "name"),
+    "DynamicSharedObject": (tags.DT_SONAME, "name"),
+    "DynamicEntryFilter": (tags.DT_FILTER, "name"),
+    "DynamicEntryAuxiliary": (tags.DT_AUXILIARY, "name"),
+    "DynamicEntryRpath": (tags.DT_RPATH, "rpath"),
+    "DynamicEntryRunPath": (tags.DT_RUNPATH, "runpath"),
 }
+_TEXT_TAGS = frozenset(tag for tag, _ in _TEXT_ENTRIES.values())
 
 
 @attrs.frozen(kw_only=True)
@@ -50,69 +57,90 @@ def read_dynamic(image: Image, entries: Sequence[tuple[int, int]]) -> Dynamic:
     """Return the dynamic section, given its bare entries."""
     values = dict(entries)
     strings = image.read_mapped(values[tags.DT_STRTAB], values.get(tags.DT_STRSZ, 0), "strings")
-    named = [entry for entry in entries if entry[0] in _TEXT_ATTRIBUTES]
+    named = [entry for entry in entries if entry[0] in _TEXT_TAGS]
     needs = read_needs(image, values[tags.DT_VERNEED]) if tags.DT_VERNEED in values else []
     nodes = read_definitions(image, values[tags.DT_VERDEF]) if tags.DT_VERDEF in values else []
     offsets = [offset for _, offset in named]
     offsets += [offset for record in (*needs, *nodes) for offset in record.names]
-    used = strings[: _end_of_strings(image, strings, offsets)]
+    used = strings[: strings.find(b"\0", max(offsets, default=0)) + 1]
+    expected = image.names_at(used, offsets)
+    if sum(map(len, expected)) > MAX_TEXT_BYTES:
+        raise image.over_limit("the text of its names and paths", MAX_TEXT_BYTES, "bytes")
     dynamic = Dynamic(values=values, strings=strings)
+    if image.size <= MAX_WHOLE_FILE and _is_regular(image, entries, needs, nodes):
+        whole = _extend(dynamic, whole_file(image, [_SECTIONS_OFFSET_FIELD[image.header.bits]]))
+        if _names(whole) == expected:
+            return whole
     for start in range(0, max(len(named), len(needs), len(nodes)), _ENTRIES_PER_PARSE):
         batch = slice(start, start + _ENTRIES_PER_PARSE)
         excerpt = cut_excerpt(image.header, used, named[batch], needs[batch], nodes[batch])
-        dynamic = _extend(dynamic, _parse(image, excerpt))
-    found = len(dynamic.texts) + len(dynamic.version_needs) + len(dynamic.version_definitions)
-    if found != len(offsets) - len(needs):
+        dynamic = _extend(dynamic, io.BytesIO(excerpt))
+    if _names(dynamic) != expected:
         raise image.corrupt("its dynamic section or version tables cannot be read whole")
     return dynamic
 
 
-def _end_of_strings(image: Image, strings: bytes, offsets: Sequence[int]) -> int:
-    """Check the strings that LIEF is to read, and return where the last of them ends."""
-    last, budget = 0, MAX_TEXT_BYTES
-    for offset in offsets:
-        end = strings.find(b"\0", min(offset, len(strings)))
-        if end < 0:
-            raise image.corrupt("a library name, path or version lies outside the string table")
-        last, budget = max(last, end), budget - (end - offset)
-        if budget < 0:
-            limit = f"the limit of {MAX_TEXT_BYTES:,} bytes"
-            raise FileError(
-                image.path, f"its library names, paths and versions are over {limit}", "over-limit"
-            )
-    return last + 1
+def _is_regular(
+    image: Image,
+    entries: Sequence[tuple[int, int]],
+    needs: Sequence[Record],
+    nodes: Sequence[Record],
+) -> bool:
+    """Tell whether LIEF will walk the tables that were checked, and no further.
+
+    It trusts the counts, takes the first of a repeated tag, and finds the dynamic section by its
+    offset. The loader ignores the counts, takes the last, and goes by address.
+    """
+    values, found = dict(entries), [tag for tag, _ in entries]
+    segment, *others = (s for s in image.segments if s.type == PT_DYNAMIC)
+    return (
+        not others
+        and image.offset_of(segment.address) == segment.offset
+        and (len(entries) + 1) * image.header.bits // 4 <= segment.file_size  # it has DT_NULL
+        and all(a.address + a.memory_size <= b.address for a, b in itertools.pairwise(image.loads))
+        and all(s.offset + s.file_size <= image.size for s in image.segments)
+        and all(found.count(t) <= 1 for t in (tags.DT_STRTAB, tags.DT_VERNEED, tags.DT_VERDEF))
+        and values.get(tags.DT_VERNEEDNUM, 0) == len(needs)
+        and values.get(tags.DT_VERDEFNUM, 0) == len(nodes)
+        and all(need.stated_count == len(need.names) // 2 for need in needs)
+        # LIEF reads the names of a version's parents too, and each could be as long as the file.
+        and sum(max(0, n.stated_count - 1) for n in nodes) * image.size <= _MAX_UNCHECKED_BYTES
+    )
 
 
-def _parse(image: Image, excerpt: bytes) -> Any:
+def _names(dynamic: Dynamic) -> list[str]:
+    """Return every string that LIEF has read, in the order of the tables."""
+    needs = (name for need in dynamic.version_needs for name in (need.library, need.name))
+    return [*(text for _, text in dynamic.texts), *needs, *dynamic.version_definitions]
+
+
+def _extend(dynamic: Dynamic, file: io.BytesIO) -> Dynamic:
+    """Add what LIEF reads from a file or an excerpt."""
     lief = import_lief()
     config = lief.ELF.ParserConfig()
     config.parse_dyn_symbols = config.parse_symtab_symbols = config.parse_relocations = False
     config.parse_notes = config.parse_overlay = False
-    parsed = lief.ELF.parse(excerpt, config)
+    parsed = lief.ELF.parse(file, config)
     if parsed is None:
-        raise image.corrupt("its dynamic section cannot be parsed")
-    return parsed
-
-
-def _extend(dynamic: Dynamic, parsed: Any) -> Dynamic:
-    """Add what LIEF has read from one excerpt."""
+        return dynamic
+    # An entry's class gives its tag, as LIEF's ``tag`` raises for a number that it does not know.
     texts = [
-        (entry.tag.value, _text(entry, attribute))
+        (found[0], text_of(entry, found[1]))
         for entry in parsed.dynamic_entries
-        if (attribute := _TEXT_ATTRIBUTES.get(entry.tag.value))
+        if (found := _TEXT_ENTRIES.get(type(entry).__name__))
     ]
     versions = dict(dynamic.versions)
     needs, definitions = [], []
     for requirement in parsed.symbols_version_requirement:
-        library = _text(requirement)
+        library = text_of(requirement)
         for entry in requirement.get_auxiliary_symbols():
-            name, exact = _text(entry), bool(entry.other & VERSION_HIDDEN)
+            name, exact = text_of(entry), bool(entry.other & VERSION_HIDDEN)
             weak = bool(entry.flags & _VER_FLG_WEAK)
             needs.append(VersionNeed(library=library, name=name, weak=weak, exact=exact))
             versions[entry.other & VERSION_INDEX] = Version(name=name, library=library, exact=exact)
     for definition in parsed.symbols_version_definition:
-        for entry in definition.auxiliary_symbols:
-            definitions.append(_text(entry))
+        for entry in list(definition.auxiliary_symbols)[:1]:  # the others name its parents
+            definitions.append(text_of(entry))
             if not definition.flags & _VER_FLG_BASE:
                 versions[definition.ndx & VERSION_INDEX] = Version(name=definitions[-1])
     return attrs.evolve(
@@ -122,10 +150,3 @@ def _extend(dynamic: Dynamic, parsed: Any) -> Dynamic:
         version_needs=(*dynamic.version_needs, *needs),
         version_definitions=(*dynamic.version_definitions, *definitions),
     )
-
-
-def _text(item: Any, attribute: str = "name") -> str:
-    try:
-        return text_of(getattr(item, attribute))
-    except UnicodeDecodeError as error:  # some of LIEF's properties insist on UTF-8
-        return text_of(error.object)

@@ -1,7 +1,7 @@
-"""Cuts an ELF file down to the parts that LIEF is to parse.
+"""Builds the excerpt that LIEF parses in place of a large or irregular ELF file.
 
-LIEF copies all that it is given into memory, which for a 400 MB library costs seconds. It gets a
-small, well-formed file instead: some dynamic entries, some version records, and the strings.
+It is a small, well-formed file with some of the dynamic entries and version records, and their
+strings.
 """
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-"""The first bytes of an ELF file, by which a loader takes it, skips it or refuses it."""
+"""The ELF header, from which a loader decides to accept, skip or refuse a file."""
 
 from __future__ import annotations
 
@@ -35,6 +35,7 @@ class Header:
     sections_offset: int
     section_size: int
     section_count: int
+    section_names_index: int = 0
 
     @property
     def machine(self) -> str:
@@ -65,7 +66,7 @@ def parse_header(head: bytes, path: str) -> Header:
         )
     bits = 32 * head[EI_CLASS]
     byte_order: Literal["little", "big"] = "little" if head[EI_DATA] == 1 else "big"
-    fields = _layout("HHIWWWIHHHHH", bits, byte_order).unpack_from(head, 16)
+    fields = _layout("HHIWWWIHHHHHH", bits, byte_order).unpack_from(head, 16)
     return Header(
         ident=head[:16],
         bits=bits,
@@ -80,4 +81,5 @@ def parse_header(head: bytes, path: str) -> Header:
         segment_count=fields[9],
         section_size=fields[10],
         section_count=fields[11],
+        section_names_index=fields[12],
     )

@@ -12,7 +12,7 @@ from typing import Literal
 
 from symsim._formats.elf import tags
 from symsim._formats.elf.header import ET_CORE, ET_DYN, ET_EXEC, ET_REL
-from symsim._formats.elf.image import PT_DYNAMIC, PT_INTERP, PT_LOAD, Image
+from symsim._formats.elf.image import PT_DYNAMIC, PT_INTERP, Image
 from symsim._model.errors import FileError
 
 MAX_DYNAMIC_ENTRIES = 65_536
@@ -28,9 +28,11 @@ def require_loadable(image: Image) -> list[tuple[int, int]]:
         what = _OTHER_TYPES.get(kind, f"of ELF type {kind}")
         cause = f"it is {what}, not a program or a shared library"
         raise FileError(image.path, cause, "wrong-elf-type")
-    if image.segment(PT_LOAD) is None:
+    if not image.loads:
         raise FileError(image.path, NO_LOADABLE_SEGMENT, "no-loadable-segment")
-    image.require_whole()
+    # Mapping a file that ends before its segments do would end in SIGBUS.
+    end = max((load.offset + load.file_size for load in image.loads if load.file_size), default=0)
+    image.require(0, end, "segments")
     entries = _read_entries(image)
     if entries is None:
         if kind == ET_DYN or image.segment(PT_DYNAMIC):
@@ -64,7 +66,5 @@ def _read_entries(image: Image) -> list[tuple[int, int]] | None:
     table = image.read_mapped(segment.address, count * layout.size, "dynamic section")
     entries = list(itertools.takewhile(lambda e: e[0] != tags.DT_NULL, layout.iter_unpack(table)))
     if len(entries) == MAX_DYNAMIC_ENTRIES:
-        raise FileError(
-            image.path, f"over the limit of {MAX_DYNAMIC_ENTRIES:,} dynamic entries", "over-limit"
-        )
+        raise image.over_limit("its dynamic section", MAX_DYNAMIC_ENTRIES, "entries")
     return entries

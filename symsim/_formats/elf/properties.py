@@ -1,4 +1,4 @@
-"""The GNU property note, in which a file states what it needs of the CPU and of its users."""
+"""The GNU notes: the build ID, and the properties that a file needs of the CPU and the loader."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from symsim._formats.elf.image import PT_GNU_PROPERTY, PT_NOTE, Image
 
 GNU_PROPERTY_1_NEEDED = 0xB0008000
 GNU_PROPERTY_X86_ISA_1_NEEDED = 0xC0008002
-_NT_GNU_PROPERTY_TYPE_0 = 5
+_NT_GNU_BUILD_ID, _NT_GNU_PROPERTY_TYPE_0 = 3, 5
 _MAX_NOTE_BYTES = 4096
 _MAX_NOTE_SEGMENTS = 16
 
@@ -18,7 +18,7 @@ def read_properties(image: Image) -> dict[int, int]:
     align = image.header.bits // 8
     layout = image.header.layout("III")
     properties = {}
-    for note in _property_notes(image, align):
+    for note in _gnu_notes(image, _NT_GNU_PROPERTY_TYPE_0, align):
         offset = 0
         while offset + layout.size <= len(note):
             kind, size, value = layout.unpack_from(note, offset)
@@ -28,7 +28,12 @@ def read_properties(image: Image) -> dict[int, int]:
     return properties
 
 
-def _property_notes(image: Image, align: int) -> Iterator[bytes]:
+def read_build_id(image: Image) -> bytes | None:
+    notes = (note for align in (4, 8) for note in _gnu_notes(image, _NT_GNU_BUILD_ID, align))
+    return next(notes, None)
+
+
+def _gnu_notes(image: Image, wanted: int, align: int) -> Iterator[bytes]:
     layout = image.header.layout("III4s")
     notes = [s for s in image.segments if s.type in (PT_NOTE, PT_GNU_PROPERTY) and s.align == align]
     for segment in notes[:_MAX_NOTE_SEGMENTS]:
@@ -38,7 +43,7 @@ def _property_notes(image: Image, align: int) -> Iterator[bytes]:
         while offset + layout.size <= len(data):
             name_size, size, kind, name = layout.unpack_from(data, offset)
             start = offset + _round_up(12 + name_size, align)
-            if kind == _NT_GNU_PROPERTY_TYPE_0 and name == b"GNU\0":
+            if kind == wanted and name == b"GNU\0":
                 yield data[start : start + size]
             offset = start + _round_up(size, align)
 

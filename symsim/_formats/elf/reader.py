@@ -1,4 +1,4 @@
-"""Puts an ELF file's facts together."""
+"""Reads an ELF program or shared object into an ``ElfBinary``."""
 
 from __future__ import annotations
 
@@ -12,7 +12,6 @@ from symsim._formats.elf.image import (
     PT_GNU_RELRO,
     PT_GNU_STACK,
     PT_INTERP,
-    PT_LOAD,
     PT_TLS,
     Image,
 )
@@ -27,7 +26,6 @@ from symsim._formats.elf.properties import (
 from symsim._formats.elf.tables import read_symbols
 from symsim._model.elf import ElfBinary, RequestKind, TlsSegment
 from symsim._model.elf_symbols import DynamicSymbols
-from symsim._model.errors import FileError
 
 MAX_PATH_ENTRIES = 20_000
 _PATH_MAX = 4096
@@ -66,18 +64,14 @@ def read_elf(stream: BinaryIO, path: str) -> ElfBinary:
         machine_flags=header.flags,
         interpreter=interpreter,
         requests=requests,
-        rpath=_search_path(dynamic, tags.DT_RPATH, path),
-        runpath=_search_path(dynamic, tags.DT_RUNPATH, path),
+        rpath=_search_path(image, dynamic.text(tags.DT_RPATH)),
+        runpath=_search_path(image, dynamic.text(tags.DT_RUNPATH)),
         version_needs=dynamic.version_needs,
         version_definitions=dynamic.version_definitions,
         tls=TlsSegment(size=tls.memory_size, align=tls.align or 1, address=tls.address)
         if tls and tls.memory_size
         else None,
-        load_alignments=tuple(
-            (load.address - load.offset, load.align)
-            for load in image.segments
-            if load.type == PT_LOAD
-        ),
+        load_alignments=tuple((load.address - load.offset, load.align) for load in image.loads),
         writable_ranges=image.writable_ranges(),
         executable_stack=bool(stack.flags & PF_X) if stack else None,
         isa_level=isa_bits.bit_length(),
@@ -98,12 +92,9 @@ def read_elf(stream: BinaryIO, path: str) -> ElfBinary:
     )
 
 
-def _search_path(dynamic: Dynamic, tag: int, path: str) -> str | None:
-    text = dynamic.text(tag)
+def _search_path(image: Image, text: str | None) -> str | None:
     if text and text.count(":") + text.count("\n") >= MAX_PATH_ENTRIES:
-        raise FileError(
-            path, f"its search path is over the limit of {MAX_PATH_ENTRIES:,} folders", "over-limit"
-        )
+        raise image.over_limit("its search path", MAX_PATH_ENTRIES, "folders")
     return text
 
 
@@ -111,5 +102,6 @@ def _read_interpreter(image: Image) -> str | None:
     segment = image.segment(PT_INTERP)
     if segment is None or not segment.file_size:
         return None
-    data = image.read(segment.offset, min(segment.file_size, _PATH_MAX), "interpreter's name")
-    return data.partition(b"\0")[0].decode("utf-8", "surrogateescape")
+    return image.read_string(
+        segment.offset, min(segment.file_size, _PATH_MAX), "interpreter's name"
+    )

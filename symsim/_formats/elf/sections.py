@@ -1,38 +1,80 @@
-"""The section headers. No loader reads them, so bad ones count as absent, never as corrupt."""
+"""The section headers and the static symbol table, of a relocatable object or a linked file."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from symsim._formats.bounded import Region
+from symsim._formats.elf.columns import MAX_SYMBOLS, SymbolColumns, split_symbols, symbol_size
+from symsim._formats.elf.header import Header
 from symsim._formats.elf.image import Image
 from symsim._model.errors import FileError
 
-MAX_SECTIONS = 1 << 20
-SHT_SYMTAB, SHT_STRTAB, SHT_DYNSYM = 2, 3, 11
+MAX_SECTIONS = 1 << 22
+SHT_SYMTAB, SHT_STRTAB, SHT_RELA, SHT_NOTE, SHT_NOBITS, SHT_REL, SHT_DYNSYM = 2, 3, 4, 7, 8, 9, 11
+SHN_LORESERVE, SHN_XINDEX = 0xFF00, 0xFFFF
 
 
-class Section(NamedTuple):
-    """The fields of a section header that lead to a table."""
+class SectionHeader(NamedTuple):
+    """The fields of an Elf32_Shdr or Elf64_Shdr that are used."""
 
+    name: int
     type: int
+    flags: int
     address: int
     offset: int
     size: int
     link: int
+    info: int
 
 
-def read_sections(image: Image) -> list[Section]:
-    """Return the section headers, or none."""
-    header = image.header
-    layout = header.layout("4xI8xQQQI20x" if header.bits == 64 else "4xI4xIIII12x")
+def read_sections(region: Region, header: Header) -> list[SectionHeader]:
+    """Return the section headers, or raise ``FileError``."""
+    layout = header.layout(f"IIWWWWII{header.bits // 4}x")
     if not header.sections_offset or header.section_size != layout.size:
-        return []
+        raise region.corrupt("it has no valid section table")
 
-    def read(count: int) -> list[Section]:
-        table = image.read(header.sections_offset, count * layout.size, "section headers")
-        return list(map(Section._make, layout.iter_unpack(table)))
+    def read(count: int) -> list[SectionHeader]:
+        if count > MAX_SECTIONS:
+            raise region.over_limit("its section table", MAX_SECTIONS, "entries")
+        table = region.read(header.sections_offset, count * layout.size, "section table")
+        return list(map(SectionHeader._make, layout.iter_unpack(table)))
 
-    try:  # a count too large for the ELF header is kept in the first section's size
-        return read(min(header.section_count or read(1)[0].size, MAX_SECTIONS))
+    # A count too large for the ELF header is kept in the first section's size.
+    return read(header.section_count or read(1)[0].size or 1)
+
+
+def find_sections(image: Image) -> list[SectionHeader]:
+    """Return a linked file's section headers. No loader reads them, so bad ones count as absent."""
+    try:
+        return read_sections(image, image.header)
     except FileError:
         return []
+
+
+def string_table(region: Region, sections: Sequence[SectionHeader], number: int) -> SectionHeader:
+    """Return the section with this number, or raise ``FileError`` if it is no string table."""
+    if number >= len(sections) or sections[number].type != SHT_STRTAB:
+        raise region.corrupt("a string table is missing")
+    return sections[number]
+
+
+def read_names(region: Region, strings: SectionHeader, offsets: Sequence[int]) -> list[str]:
+    return region.names_at(region.read(strings.offset, strings.size, "string table"), offsets)
+
+
+def read_symtab(
+    region: Region, header: Header, sections: Sequence[SectionHeader]
+) -> tuple[SymbolColumns, SectionHeader] | None:
+    """Return the columns of .symtab and the section with its names; None if there is none."""
+    table = next((section for section in sections if section.type == SHT_SYMTAB), None)
+    if table is None or not table.size:
+        return None
+    count, rest = divmod(table.size, symbol_size(header))
+    if rest:
+        raise region.corrupt("its symbol table ends in the middle of a symbol")
+    if count > MAX_SYMBOLS:
+        raise region.over_limit("its symbol table", MAX_SYMBOLS, "symbols")
+    columns = split_symbols(region.read(table.offset, table.size, "symbol table"), header)
+    return columns, string_table(region, sections, table.link)

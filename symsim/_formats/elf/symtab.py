@@ -1,4 +1,4 @@
-"""The static symbol table, .symtab, which also lists what a file keeps to itself.
+"""The static symbol table, .symtab, which also lists local and hidden symbols.
 
 The loader never reads it and only the section headers lead to it. So a file whose section headers
 are missing or bad counts as stripped, never as corrupt.
@@ -11,15 +11,15 @@ import itertools
 from collections.abc import Callable, Set
 from typing import TypeVar
 
-from symsim._formats.elf.columns import (
-    MAX_SYMBOLS,
-    SymbolColumns,
-    read_names,
-    split_symbols,
-    symbol_size,
-)
+from symsim._formats.elf.columns import SymbolColumns
 from symsim._formats.elf.image import Image
-from symsim._formats.elf.sections import SHT_STRTAB, SHT_SYMTAB, Section, read_sections
+from symsim._formats.elf.sections import (
+    SHN_LORESERVE,
+    SectionHeader,
+    find_sections,
+    read_names,
+    read_symtab,
+)
 from symsim._fs.files import FileSystem
 from symsim._model.elf_symbols import (
     KINDS,
@@ -33,10 +33,6 @@ from symsim._model.elf_symbols import (
 )
 from symsim._model.errors import FileError
 from symsim._model.symbols import SymbolTable, table_of
-
-MAX_NAME_LENGTH = 1 << 16
-_SHN_LORESERVE = 0xFF00
-_USUAL_NAME_LENGTH = 256
 
 _T = TypeVar("_T")
 
@@ -54,9 +50,8 @@ def writable_names(files: FileSystem, path: str) -> frozenset[str]:
 def find_addresses(files: FileSystem, path: str, wanted: Set[str]) -> dict[str, int]:
     """Return the addresses of those wanted variables that .symtab has, thread-local ones aside."""
 
-    def pick(image: Image, columns: SymbolColumns, strings: Section) -> dict[str, int]:
-        text = image.read(strings.offset, strings.size, "symbol names")
-        names = read_names(text, columns.name_offsets, image.path)
+    def pick(image: Image, columns: SymbolColumns, strings: SectionHeader) -> dict[str, int]:
+        names = read_names(image, strings, columns.name_offsets)
         rows = _rows_of_types(columns, (STT_OBJECT,))
         return {names[row]: columns.values[row] for row in rows if names[row] in wanted}
 
@@ -64,24 +59,15 @@ def find_addresses(files: FileSystem, path: str, wanted: Set[str]) -> dict[str, 
 
 
 def _read(
-    files: FileSystem, path: str, pick: Callable[[Image, SymbolColumns, Section], _T]
+    files: FileSystem, path: str, pick: Callable[[Image, SymbolColumns, SectionHeader], _T]
 ) -> _T | None:
     with files.open(path) as stream:
         try:
             image = Image(stream, path)
-            sections = read_sections(image)
-            table = next((section for section in sections if section.type == SHT_SYMTAB), None)
-            if table is None or table.link >= len(sections):
-                return None
-            count, rest = divmod(table.size, symbol_size(image.header))
-            if rest or count > MAX_SYMBOLS or sections[table.link].type != SHT_STRTAB:
-                return None
-            columns = split_symbols(image.read(table.offset, table.size, "symbols"), image.header)
-            return pick(image, columns, sections[table.link])
+            symtab = read_symtab(image, image.header, find_sections(image))
+            return pick(image, *symtab) if symtab else None
         except FileError:
             return None
-        except OSError as error:
-            raise FileError.from_os_error(path, error) from None
 
 
 def _rows_of_types(columns: SymbolColumns, types: tuple[int, ...]) -> list[int]:
@@ -96,10 +82,9 @@ def _type_mask(types: tuple[int, ...]) -> bytes:
     return bytes(info & 0xF in types for info in range(256))
 
 
-def _definitions(image: Image, columns: SymbolColumns, strings: Section) -> SymbolTable:
-    text = image.read(strings.offset, strings.size, "symbol names")
+def _definitions(image: Image, columns: SymbolColumns, strings: SectionHeader) -> SymbolTable:
     symbols = DynamicSymbols(
-        names=read_names(text, columns.name_offsets, image.path),
+        names=read_names(image, strings, columns.name_offsets),
         infos=columns.infos,
         others=_mark_hidden(columns),
         sizes=columns.sizes,
@@ -124,27 +109,20 @@ def _mark_hidden(columns: SymbolColumns) -> bytes:
     return bytes(others)
 
 
-def _writable_names(image: Image, columns: SymbolColumns, strings: Section) -> frozenset[str]:
+def _writable_names(image: Image, columns: SymbolColumns, strings: SectionHeader) -> frozenset[str]:
     writable, values, sections = image.writable_ranges(), columns.values, columns.sections
     rows = _rows_of_types(columns, (STT_TLS,)) + [
         row
         for row in _rows_of_types(columns, (STT_OBJECT,))
-        if sections[row] < _SHN_LORESERVE and any(values[row] in span for span in writable)
+        if sections[row] < SHN_LORESERVE and any(values[row] in span for span in writable)
     ]
+    # Each name is read by itself, as a large library's string table runs to a hundred megabytes.
     names, budget = [], 16 * strings.size  # names may share their tails
     for offset in sorted({columns.name_offsets[row] for row in rows}):
-        names.append(_read_name(image, strings, offset))
+        names.append(
+            image.read_string(strings.offset + offset, max(0, strings.size - offset), "name")
+        )
         budget -= len(names[-1])
-        if budget < 0:
-            raise image.corrupt("its symbol names overlap beyond reason")
+        if budget < 0 or offset >= strings.size:
+            raise image.corrupt("its symbol names overlap, or lie outside their table")
     return frozenset(names)
-
-
-def _read_name(image: Image, strings: Section, offset: int) -> str:
-    """Read one name by itself, as a large library's string table runs to a hundred megabytes."""
-    for length in (_USUAL_NAME_LENGTH, MAX_NAME_LENGTH):
-        size = max(0, min(length, strings.size - offset))
-        name, end, _ = image.read(strings.offset + offset, size, "symbol names").partition(b"\0")
-        if end:
-            return name.decode("utf-8", "surrogateescape")
-    raise image.corrupt("a symbol's name has no end")

@@ -14,14 +14,13 @@ from symsim._formats.elf.columns import (
     MAX_SYMBOLS,
     SymbolColumns,
     column,
-    read_names,
     split_symbols,
     symbol_size,
 )
 from symsim._formats.elf.dynamic import Dynamic
 from symsim._formats.elf.image import Image
 from symsim._formats.elf.machines import EM_MIPS, MACHINES
-from symsim._formats.elf.sections import SHT_DYNSYM, read_sections
+from symsim._formats.elf.sections import SHT_DYNSYM, find_sections
 from symsim._model.elf_symbols import (
     STV_DEFAULT,
     STV_PROTECTED,
@@ -29,7 +28,6 @@ from symsim._model.elf_symbols import (
     DynamicSymbols,
     References,
 )
-from symsim._model.errors import FileError
 from symsim._model.linkmap import ReferenceKind
 
 _Use = tuple[ReferenceKind, str]
@@ -39,7 +37,7 @@ _CHAIN_CHUNK = 4096
 
 
 def read_symbols(image: Image, dynamic: Dynamic) -> DynamicSymbols:
-    """Read the symbols. No tag gives their number: it is as many as anything refers to."""
+    """Read the symbols. No tag gives their count, so take the last that is hashed or relocated."""
     header, values = image.header, dynamic.values
     hashed = _hashed_rows(image, dynamic)
     uses = _relocated_rows(image, dynamic)
@@ -47,12 +45,10 @@ def read_symbols(image: Image, dynamic: Dynamic) -> DynamicSymbols:
     if not hashed:
         count = max(count, _count_by_sections(image, values[tags.DT_SYMTAB]))
     if count > MAX_SYMBOLS:
-        raise FileError(
-            image.path, f"it refers to more than the limit of {MAX_SYMBOLS:,} symbols", "over-limit"
-        )
+        raise image.over_limit("its symbol table", MAX_SYMBOLS, "symbols")
     table = image.read_mapped(values[tags.DT_SYMTAB], count * symbol_size(header), "symbol table")
     columns = split_symbols(table, header)
-    names = read_names(dynamic.strings, columns.name_offsets, image.path)
+    names = image.names_at(dynamic.strings, columns.name_offsets)
     indexes = None
     if tags.DT_VERSYM in values and (dynamic.version_needs or dynamic.version_definitions):
         indexes = column(
@@ -76,7 +72,7 @@ def read_symbols(image: Image, dynamic: Dynamic) -> DynamicSymbols:
 
 def _count_by_sections(image: Image, address: int) -> int:
     """Count the symbols of a file that exports nothing, whose hash table does not tell."""
-    for section in read_sections(image):
+    for section in find_sections(image):
         if (section.type, section.address) == (SHT_DYNSYM, address):
             fits = section.size <= image.room_at(address)
             return section.size // symbol_size(image.header) if fits else 0

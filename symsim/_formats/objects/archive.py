@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import attrs
 
-from symsim._formats.objects.region import Region, check_names, string_at
+from symsim._formats.bounded import Region
 from symsim._fs.files import FileSystem
 
 _MAGIC_SIZE, _HEADER_SIZE = 8, 60
@@ -26,7 +26,7 @@ _NAME_END = re.compile(rb"/?\n|\0")
 
 
 class Member(NamedTuple):
-    """One member. ``offset`` is that of its header, by which the index knows it."""
+    """One member. ``offset`` is that of its header, which is what the index points to."""
 
     name: str
     offset: int
@@ -79,7 +79,7 @@ class Archive:
 
     @contextlib.contextmanager
     def open_member(self, files: FileSystem, whole: Region, member: Member) -> Iterator[Region]:
-        """Give a member's bytes, which for a thin archive are in a file of their own."""
+        """Open a member's bytes, which for a thin archive are in a file of their own."""
         label = f"{self.path}({member.name})"
         if not self.is_thin:
             yield Region(whole.stream, label, member.start, member.size)
@@ -108,7 +108,7 @@ def read_archive(whole: Region) -> Archive:
         offset = _padded(start + size)
     names, offsets = index or ((), ())
     archive = Archive(
-        path=whole.label,
+        path=whole.path,
         size=whole.size,
         is_thin=is_thin,
         has_index=index is not None,
@@ -121,7 +121,7 @@ def read_archive(whole: Region) -> Archive:
     if offsets:
         if min(offsets) < offset:
             raise whole.corrupt("its index points outside its members")
-        archive.member_at(whole, max(offsets))  # so that a file cut short shows at once
+        archive.member_at(whole, max(offsets))  # detects a truncated archive now
     return archive
 
 
@@ -136,7 +136,7 @@ def _read_header(whole: Region, offset: int) -> tuple[bytes, int, int]:
     if header[58:] != b"`\n" or not digits.isdigit():
         raise whole.corrupt(f"there is no valid archive member header at offset {offset:,}")
     start, size = offset + _HEADER_SIZE, int(digits)
-    if match := re.fullmatch(rb"#1/(\d+)", field):  # BSD: the name leads the contents
+    if match := re.fullmatch(rb"#1/(\d+)", field):  # BSD: the name comes before the contents
         length = min(int(match[1]), size, MAX_MEMBER_NAME)
         return whole.read(start, length, "members").rstrip(b"\0"), start + length, size - length
     return field, start, size
@@ -158,5 +158,4 @@ def _parse_bsd_index(whole: Region, data: bytes) -> tuple[list[str], Sequence[in
     if size % 8 or size + 8 > len(data):
         raise whole.corrupt("its index is shorter than it claims")
     rows, strings = list(struct.iter_unpack("<II", data[4 : 4 + size])), data[size + 8 :]
-    check_names(whole, strings, (row[0] for row in rows))
-    return [string_at(strings, row[0]) for row in rows], [row[1] for row in rows]
+    return whole.names_at(strings, [row[0] for row in rows]), [row[1] for row in rows]

@@ -1,8 +1,6 @@
 """Reads a COFF object, plain or bigobj, and the short records of an import library.
 
-The layouts are those of Microsoft's "PE Format". LIEF parses the symbols, from a small file that
-holds nothing else. Two things it gets wrong are taken from the raw rows: it loses a name that is
-the tail of another in the string table, as clang writes them, and section numbers over 32,767.
+The layouts are those of Microsoft's "PE Format".
 """
 
 from __future__ import annotations
@@ -10,10 +8,17 @@ from __future__ import annotations
 import bisect
 import struct
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from symsim._formats.lief_adapter import import_lief, text_of
-from symsim._formats.objects.region import Region, check_names, string_at
+from symsim._formats.bounded import Region
+from symsim._formats.coff_symbols import (
+    EXTERNAL,
+    STATIC,
+    WEAK_EXTERNAL,
+    CoffSymbol,
+    CoffSymbols,
+    decode_name,
+)
 from symsim._model.objects import (
     ABSOLUTE,
     COMMON,
@@ -39,7 +44,7 @@ _BIGOBJ_CLASS = bytes.fromhex("c7a1bad1eebaa94baf20faf66aa4dcb8")
 _SECTION = struct.Struct("<8s8xIII4xH2xI")
 _CODE, _UNINITIALIZED, _COMDAT, _MANY_RELOCATIONS = 0x20, 0x80, 0x1000, 0x1000000
 _NOT_LOADED, _WRITABLE = 0x2000A00, 0x80000000
-_EXTERNAL, _STATIC, _WEAK_EXTERNAL = 2, 3, 105
+_TYPE_FUNCTION = 0x20
 _SELECT_NO_DUPLICATES = 1
 _IMPORT_CODE, _IMPORT_DATA = 0, 1
 _NO_SYMBOL = Entry("", "local")
@@ -93,12 +98,9 @@ def _read_import(region: Region, head: bytes, machine: str) -> ObjectFile:
 
 
 def _read_object(region: Region, header: _Header) -> ObjectFile:
-    layout = struct.Struct("<8s4xi3xB" if header.is_big else "<8s4xH3xB")
-    table = region.read(header.symbols_offset, layout.size * header.symbol_count, "symbol table")
-    strings = _read_strings(region, header.symbols_offset + len(table))
-    sections = _read_sections(region, header, strings)
-    rows = list(layout.iter_unpack(table))
-    entries = _read_entries(region, header, rows, table, strings, sections)
+    symbols = CoffSymbols(region, header.symbols_offset, header.symbol_count, is_big=header.is_big)
+    sections = _read_sections(region, header, symbols.strings)
+    entries = _make_entries(region, header, list(symbols), sections)
     directives = (
         region.read(section.offset, section.size, "directives").decode("utf-8-sig", "replace")
         for section in sections
@@ -115,21 +117,13 @@ def _read_object(region: Region, header: _Header) -> ObjectFile:
     )
 
 
-def _read_strings(region: Region, offset: int) -> bytes:
-    if offset in (0, region.size):
-        return bytes(4)
-    size = int.from_bytes(region.read(offset, 4, "string table"), "little")
-    return region.read(offset, max(size, 4), "string table")
-
-
 def _read_sections(region: Region, header: _Header, strings: bytes) -> list[Section]:
     size = _SECTION.size * header.section_count
     rows = list(_SECTION.iter_unpack(region.read(header.sections_offset, size, "section table")))
     long_names = {
         r[0]: int(d) for r in rows if (d := r[0].strip(b"/\0")).isdigit() and r[0][0] == 47
     }
-    check_names(region, strings, long_names.values())
-    names = {field: string_at(strings, offset) for field, offset in long_names.items()}
+    names = dict(zip(long_names, region.names_at(strings, list(long_names.values())), strict=True))
     sections = [Section()]
     for field, size, offset, relocations, count, flags in rows:
         stored = offset and not flags & _UNINITIALIZED
@@ -140,7 +134,7 @@ def _read_sections(region: Region, header: _Header, strings: bytes) -> list[Sect
             relocations += 10
         sections.append(
             Section(
-                name=names.get(field) or string_at(field, 0),
+                name=names.get(field) or decode_name(field),
                 offset=offset if stored else None,
                 size=size,
                 loaded=not flags & _NOT_LOADED,
@@ -153,80 +147,52 @@ def _read_sections(region: Region, header: _Header, strings: bytes) -> list[Sect
     return sections
 
 
-def _read_entries(
-    region: Region,
-    header: _Header,
-    rows: Sequence[tuple[bytes, int, int]],
-    table: bytes,
-    strings: bytes,
-    sections: list[Section],
+def _make_entries(
+    region: Region, header: _Header, symbols: Sequence[CoffSymbol], sections: list[Section]
 ) -> list[Entry]:
-    """Return an entry for each row, and settle the group of each COMDAT section."""
-    numbers, number = [], 0
-    while number < len(rows):
-        numbers.append(number)
-        number += 1 + rows[number][2]
-    if number > len(rows):
-        raise region.corrupt("its symbol table ends in the middle of a symbol")
-    offsets = {n: int.from_bytes(rows[n][0][4:], "little") for n in numbers if not rows[n][0][0]}
-    check_names(region, strings, filter(None, offsets.values()))
-    parsed = import_lief().COFF.parse(_cut_excerpt(header, table, strings)) if rows else None
-    symbols = list(parsed.symbols) if parsed is not None else []
-    if len(symbols) != len(numbers):
-        raise region.corrupt("its symbol table cannot be parsed")
-    entries, width = [_NO_SYMBOL] * len(rows), len(table) // max(len(rows), 1)
-    fallbacks = {}
-    for number, symbol in zip(numbers, symbols, strict=True):
-        offset, (_, section, extra) = offsets.get(number), rows[number]
-        name = string_at(strings, offset) if offset else text_of(symbol.name)
+    """Return an entry for each record, and set the group of each COMDAT section."""
+    entries = [_NO_SYMBOL] * header.symbol_count
+    for symbol in symbols:
+        section = symbol.section
         if section < 0 or (section >= 0xFF00 and not header.is_big):
             section = ABSOLUTE
         if section >= len(sections):
             raise region.corrupt("a symbol lies in a section that does not exist")
-        storage = table[(number + 1) * width - 2]
-        auxiliary = table[(number + 1) * width : (number + 2) * width] if extra else b""
-        if storage == _WEAK_EXTERNAL and auxiliary:
-            fallbacks[number] = int.from_bytes(auxiliary[:4], "little")
-        entries[number] = _make_entry(symbol, name, storage, section, sections, auxiliary)
-    for number, target in fallbacks.items():
-        if target >= len(entries):
-            raise region.corrupt("a weak external stands for no symbol")
-        entries[number] = entries[number]._replace(fallback=entries[target].name)
+        entries[symbol.number] = _make_entry(symbol, section, sections)
+    for symbol in symbols:
+        if symbol.storage == WEAK_EXTERNAL and symbol.auxiliary:
+            target = int.from_bytes(symbol.auxiliary[:4], "little")
+            if target >= len(entries):
+                raise region.corrupt("a weak external has no default symbol")
+            entries[symbol.number] = Entry(symbol.name, "weak", fallback=entries[target].name)
     return entries
 
 
-def _make_entry(
-    symbol: Any, name: str, storage: int, number: int, sections: list[Section], auxiliary: bytes
-) -> Entry:
-    if storage == _WEAK_EXTERNAL:
+def _make_entry(symbol: CoffSymbol, number: int, sections: list[Section]) -> Entry:
+    name, storage, auxiliary = symbol.name, symbol.storage, symbol.auxiliary
+    if storage == WEAK_EXTERNAL:
         return Entry(name, "weak")
-    if number == UNDEFINED and storage == _EXTERNAL:
+    if number == UNDEFINED and storage == EXTERNAL:
         common = Entry(name, kind="data", section=COMMON, size=symbol.value)
         return common if symbol.value else Entry(name)
     if number <= 0:
         return (
-            Entry(name, section=number, value=symbol.value) if storage == _EXTERNAL else _NO_SYMBOL
+            Entry(name, section=number, value=symbol.value) if storage == EXTERNAL else _NO_SYMBOL
         )
     section = sections[number]
-    if storage == _STATIC and auxiliary and not symbol.is_function:  # the section's own symbol
+    if (
+        storage == STATIC and auxiliary and symbol.type & 0xF0 != _TYPE_FUNCTION
+    ):  # the section's own symbol
         if auxiliary[14] == _SELECT_NO_DUPLICATES:
             sections[number] = section._replace(group=None)
         return Entry("", "local", section=number)
-    if section.group == "" and storage == _EXTERNAL:  # the first such symbol names the COMDAT
+    if section.group == "" and storage == EXTERNAL:  # the first such symbol names the COMDAT
         sections[number] = section._replace(group=name)
     kind: SymbolKind = "function" if section.code else "data"
-    if storage not in (_EXTERNAL, _STATIC) or name.startswith((".", "$")):
+    if storage not in (EXTERNAL, STATIC) or name.startswith((".", "$")):
         kind = "unknown"
-    binding: SymbolBinding = "global" if storage == _EXTERNAL else "local"
+    binding: SymbolBinding = "global" if storage == EXTERNAL else "local"
     return Entry(name, binding, kind, "default", number, symbol.value)
-
-
-def _cut_excerpt(header: _Header, table: bytes, strings: bytes) -> bytes:
-    """Return an x86-64 object with these symbols and no sections."""
-    if header.is_big:
-        fields = (_ANONYMOUS, 2, 0x8664, _BIGOBJ_CLASS, 0, 56, header.symbol_count)
-        return struct.pack("<4sHH4x16s16xIII", *fields) + table + strings
-    return struct.pack("<H6xII4x", 0x8664, 20, header.symbol_count) + table + strings + bytes(32)
 
 
 def _with_sizes(entries: Sequence[Entry], sections: Sequence[Section]) -> tuple[Entry, ...]:

@@ -1,55 +1,44 @@
-"""Reads an ELF relocatable object.
-
-LIEF parses the symbols. It copies all that it is given and trusts the sizes that it reads, so the
-section table is checked here, and LIEF gets a small file that holds only the symbols.
-"""
+"""Reads an ELF relocatable object."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
-from symsim._formats.elf.header import ET_REL, HEADER_SIZES, Header, parse_header
-from symsim._formats.lief_adapter import import_lief, text_of
-from symsim._formats.objects.region import Region, check_names, string_at
+from symsim._formats.bounded import Region
+from symsim._formats.elf.columns import column
+from symsim._formats.elf.header import ET_REL, Header, parse_header
+from symsim._formats.elf.sections import (
+    SHN_LORESERVE,
+    SHN_XINDEX,
+    SHT_NOBITS,
+    SHT_NOTE,
+    SHT_REL,
+    SHT_RELA,
+    SectionHeader,
+    read_names,
+    read_sections,
+    read_symtab,
+    string_table,
+)
 from symsim._model.elf_symbols import BINDINGS, KINDS, SHN_ABS, VISIBILITIES
 from symsim._model.errors import FileError
 from symsim._model.objects import ABSOLUTE, COMMON, Entry, ObjectFile, RelocationTable, Section
 
-SHT_SYMTAB, SHT_STRTAB, SHT_RELA, SHT_NOTE, SHT_NOBITS, SHT_REL = 2, 3, 4, 7, 8, 9
 SHT_INIT_ARRAY, SHT_FINI_ARRAY, SHT_PREINIT_ARRAY, SHT_GROUP, SHT_SYMTAB_SHNDX = 14, 15, 16, 17, 18
 SHF_WRITE, SHF_ALLOC, SHF_EXECINSTR, SHF_GNU_RETAIN = 1, 2, 4, 0x200000
-SHN_LORESERVE, SHN_XINDEX = 0xFF00, 0xFFFF
 GRP_COMDAT = 1
 
 _NOT_LOADED = Section()  # tables and debug information, which play no part in resolution
-_SECTION_LAYOUT = "IIWWWWIIWW"
-_SYMBOL_SIZES = {32: 16, 64: 24}
 _RETAINED_TYPES = (SHT_NOTE, SHT_INIT_ARRAY, SHT_FINI_ARRAY, SHT_PREINIT_ARRAY)
 _RETAINED_NAMES = (".init", ".fini", ".ctors", ".dtors", ".jcr")
 
 
-class _Row(NamedTuple):
-    """A section header."""
-
-    name: int
-    type: int
-    flags: int
-    address: int
-    offset: int
-    size: int
-    link: int
-    info: int
-    align: int
-    entry_size: int
-
-
 def read_elf_object(region: Region) -> ObjectFile:
     """Return the facts of an object, or raise ``FileError``."""
-    header = parse_header(region.head(64), region.label)
+    header = parse_header(region.head(64), region.path)
     if header.type != ET_REL:
         raise FileError(
-            region.label, "is an ELF file, but not a relocatable object", "wrong-elf-type"
+            region.path, "is an ELF file, but not a relocatable object", "wrong-elf-type"
         )
     rows, names = _read_section_table(region, header)
     entries = _read_entries(region, header, rows)
@@ -76,53 +65,34 @@ def read_elf_object(region: Region) -> ObjectFile:
     return ObjectFile(format="elf", machine=header.machine, entries=entries, sections=sections)
 
 
-def _is_retained(row: _Row, name: str) -> bool:
+def _is_retained(row: SectionHeader, name: str) -> bool:
     flagged = bool(row.flags & SHF_GNU_RETAIN)
     return flagged or row.type in _RETAINED_TYPES or name.startswith(_RETAINED_NAMES)
 
 
-def _read_section_table(region: Region, header: Header) -> tuple[list[_Row], list[str]]:
-    """Return the headers and names. A count too large for the ELF header is in section 0."""
-    layout, start = header.layout(_SECTION_LAYOUT), header.sections_offset
-    if not start or header.section_size != layout.size:
-        raise region.corrupt("it has no valid section table")
-    first = _Row(*layout.unpack(region.read(start, layout.size, "section table")))
-    table = region.read(start, layout.size * (header.section_count or first.size), "section table")
-    rows = list(map(_Row._make, layout.iter_unpack(table)))
+def _read_section_table(region: Region, header: Header) -> tuple[list[SectionHeader], list[str]]:
+    """Return the section headers and their names."""
+    rows, number = read_sections(region, header), header.section_names_index
     for row in rows[1:]:
         if row.type != SHT_NOBITS:
             region.require(row.offset, row.size, "sections")
-    (number,) = header.layout("H").unpack(region.read(HEADER_SIZES[header.bits] - 2, 2, "header"))
-    strings = _read_strings(region, rows, first.link if number == SHN_XINDEX else number)
-    check_names(region, strings, (row.name for row in rows))
-    return rows, [string_at(strings, row.name) for row in rows]
+    strings = string_table(region, rows, rows[0].link if number == SHN_XINDEX else number)
+    return rows, read_names(region, strings, [row.name for row in rows])
 
 
-def _read_strings(region: Region, rows: Sequence[_Row], number: int) -> bytes:
-    if number >= len(rows) or rows[number].type != SHT_STRTAB:
-        raise region.corrupt("a string table is missing")
-    return region.read(rows[number].offset, rows[number].size, "string table")
-
-
-def _read_entries(region: Region, header: Header, rows: Sequence[_Row]) -> tuple[Entry, ...]:
-    table = next((row for row in rows if row.type == SHT_SYMTAB), None)
-    if table is None or not table.size:
+def _read_entries(
+    region: Region, header: Header, rows: Sequence[SectionHeader]
+) -> tuple[Entry, ...]:
+    symtab = read_symtab(region, header, rows)
+    if symtab is None:
         return ()
-    size = _SYMBOL_SIZES[header.bits]
-    if table.size % size:
-        raise region.corrupt("its symbol table ends in the middle of a symbol")
-    data = region.read(table.offset, table.size, "symbol table")
-    strings = _read_strings(region, rows, table.link)
-    check_names(region, strings, (r[0] for r in header.layout(f"I{size - 4}x").iter_unpack(data)))
-    parsed = import_lief().ELF.parse(_cut_excerpt(header, data, strings))
-    if parsed is None or len(parsed.symtab_symbols) != table.size // size:
-        raise region.corrupt("its symbol table cannot be parsed")
-    extended = next((_words(region, header, r) for r in rows if r.type == SHT_SYMTAB_SHNDX), [])
-    # LIEF takes all of st_other for the visibility, and some machines use its other bits.
-    others = data[5 if header.bits == 64 else 13 :: size]
+    columns, strings = symtab
+    names = read_names(region, strings, columns.name_offsets)
+    extended = next((_words(region, header, r) for r in rows if r.type == SHT_SYMTAB_SHNDX), ())
     entries = []
-    for number, symbol in enumerate(parsed.symtab_symbols):
-        section, info = symbol.shndx, symbol.information
+    for number, (name, _, info, other, section, value, size) in enumerate(
+        zip(names, *columns, strict=True)
+    ):
         if section == SHN_XINDEX:
             section = extended[number] if number < len(extended) else len(rows)
         elif section >= SHN_LORESERVE:
@@ -130,36 +100,18 @@ def _read_entries(region: Region, header: Header, rows: Sequence[_Row]) -> tuple
         if section >= len(rows):
             raise region.corrupt("a symbol lies in a section that does not exist")
         binding, kind = BINDINGS.get(info >> 4, "local"), KINDS.get(info & 0xF, "unknown")
-        visibility = VISIBILITIES[others[number] & 3]
-        name = text_of(symbol.name)
-        entries.append(Entry(name, binding, kind, visibility, section, symbol.value, symbol.size))
+        entries.append(Entry(name, binding, kind, VISIBILITIES[other & 3], section, value, size))
     return tuple(entries)
 
 
-def _cut_excerpt(header: Header, symbols: bytes, strings: bytes) -> bytes:
-    """Return an object with two sections: the symbols and their names."""
-    layout, start = header.layout(_SECTION_LAYOUT), HEADER_SIZES[header.bits]
-    at = start + 3 * layout.size
-    fields = (ET_REL, header.machine_number, 1, 0, 0, start, 0, start, 0, 0, layout.size, 3, 2)
-    pieces = (
-        header.ident,
-        header.layout("HHIWWWIHHHHHH").pack(*fields),
-        bytes(layout.size),
-        layout.pack(0, SHT_SYMTAB, 0, 0, at, len(symbols), 2, 0, 1, _SYMBOL_SIZES[header.bits]),
-        layout.pack(0, SHT_STRTAB, 0, 0, at + len(symbols), len(strings), 0, 0, 1, 0),
-    )
-    return b"".join((*pieces, symbols, strings))
-
-
-def _words(region: Region, header: Header, row: _Row) -> list[int]:
-    data = region.read(row.offset, row.size & ~3, "sections")
-    return [word for (word,) in header.layout("I").iter_unpack(data)]
+def _words(region: Region, header: Header, row: SectionHeader) -> Sequence[int]:
+    return column(region.read(row.offset, row.size, "sections"), header, 4)
 
 
 def _read_groups(
     region: Region,
     header: Header,
-    rows: Sequence[_Row],
+    rows: Sequence[SectionHeader],
     names: Sequence[str],
     entries: Sequence[Entry],
 ) -> dict[int, str]:
@@ -178,7 +130,7 @@ def _read_groups(
     return groups
 
 
-def _relocation_table(header: Header, row: _Row) -> RelocationTable:
+def _relocation_table(header: Header, row: SectionHeader) -> RelocationTable:
     addend = f"{header.bits // 8}x" if row.type == SHT_RELA else ""
     shift = 32 if header.bits == 64 else 8
     return RelocationTable(row.offset, row.size, header.layout("WW" + addend).format, shift)

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from typing import Literal
 
 from symsim._formats.binaries import wrong_format_error
+from symsim._formats.bounded import Region
 from symsim._formats.elf.header import ET_REL, MAGIC
 from symsim._formats.objects.coff import is_coff, read_coff_object
 from symsim._formats.objects.elf import read_elf_object
-from symsim._formats.objects.region import Region
 from symsim._model.objects import ObjectFile, Section
 
 InputKind = Literal["object", "archive", "shared", "resource", "other"]
@@ -43,7 +43,7 @@ def read_object(region: Region) -> ObjectFile:
         return ObjectFile(format="bitcode", opaque="LLVM's LTO code")
     if is_coff(head):
         return read_coff_object(region)
-    raise wrong_format_error(region.label, head, "an object file")
+    raise wrong_format_error(region.path, head, "an object file")
 
 
 def read_relocations(region: Region, facts: ObjectFile, section: Section) -> list[tuple[int, int]]:

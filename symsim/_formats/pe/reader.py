@@ -1,17 +1,25 @@
-"""Puts a PE file's facts together."""
+"""Reads a Windows program or DLL into a ``PeBinary``.
+
+LIEF parses the real file's imports and exports. It skips what it cannot read, and a lost import
+would turn a failing load into a clean report. So each table's slots are listed first, and if LIEF
+has no name for one of them, or the file is too large to copy, the names are read in place.
+"""
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
-from symsim._formats.pe.exports import read_exports
-from symsim._formats.pe.image import CLR_HEADER, LOAD_CONFIG, Image
-from symsim._formats.pe.imports import read_imports
+from symsim._formats.lief_adapter import MAX_WHOLE_FILE, import_lief, whole_file
+from symsim._formats.pe.exports import name_exports, read_export_tables
+from symsim._formats.pe.image import CLR_HEADER, DELAY_IMPORTS, EXPORTS, IMPORTS, LOAD_CONFIG, Image
+from symsim._formats.pe.imports import lief_can_parse, name_imports, read_lookup_tables
 from symsim._formats.pe.resources import read_resources
 from symsim._model.pe import DllImports, PeBinary
 from symsim._model.symbols import SymbolTable
 
+_MAX_SECTIONS = 96
 _IL_ONLY = 1
 _NATIVE, _FIRMWARE = 1, (10, 11, 12, 13, 16)  # subsystems
 _KERNEL_MODULES = ("ntoskrnl.exe", "hal.dll", ".sys")
@@ -22,8 +30,14 @@ def read_pe(stream: BinaryIO, path: str) -> PeBinary:
     """Read a program or DLL, or raise ``FileError``."""
     image = Image(stream, path)
     image.require_loadable()
-    soname, directory = read_exports(image)
-    requests = read_imports(image)
+    exports, imports = read_export_tables(image), read_lookup_tables(image)
+    parsed = None
+    if image.size <= MAX_WHOLE_FILE and _is_regular(image):
+        wanted = [EXPORTS] if image.has_short_names(exports.string_addresses) else []
+        wanted += [IMPORTS, DELAY_IMPORTS] if lief_can_parse(image, imports) else []
+        parsed = _parse_with_lief(image, wanted)
+    soname, directory = name_exports(image, exports, parsed)
+    requests = name_imports(image, imports, parsed)
     resources = read_resources(image)
     return PeBinary(
         path=path,
@@ -46,6 +60,31 @@ def read_pe(stream: BinaryIO, path: str) -> PeBinary:
     )
 
 
+def _parse_with_lief(image: Image, directories: Sequence[int]) -> Any:
+    """Return LIEF's reading of some directories. The others, and the COFF symbols, are hidden."""
+    lief = import_lief()
+    config = lief.PE.ParserConfig()
+    config.parse_signature = config.parse_reloc = config.parse_exceptions = False
+    config.parse_rsrc = config.parse_arm64x_binary = False
+    others = (number for number in range(len(image.directories)) if number not in directories)
+    cleared = [(image.directories_offset + 8 * number, 8) for number in others]
+    return lief.PE.parse(whole_file(image, [*cleared, (image.header_offset + 12, 8)]), config)
+
+
+def _is_regular(image: Image) -> bool:
+    """Tell whether the sections are aligned and apart, so that LIEF maps addresses rightly."""
+    (in_memory, in_file), sections = image.alignments, image.sections
+    return (
+        image.has_all_directories
+        and len(sections) <= _MAX_SECTIONS
+        and in_file > 0
+        and in_memory >= max(in_file, 0x1000)
+        and not any(s.address % in_memory or s.offset % in_file for s in sections)
+        and all(a.address + a.extent <= b.address for a, b in itertools.pairwise(sections))
+        and sum(section.file_size for section in sections) <= image.size
+    )
+
+
 def _import_table(requests: Sequence[DllImports]) -> SymbolTable:
     names = [name for request in requests for name in request.hints]
     sources = [request for request in requests for _ in request.hints]
@@ -63,7 +102,7 @@ def _field(image: Image, directory: int, offset: int) -> int:
     start = image.directories[directory][0]
     if not start or image.room_at(start) < offset + 2:
         return 0
-    return int.from_bytes(image.read_record(start + offset, 2, "data directory"), "little")
+    return int.from_bytes(image.read_mapped(start + offset, 2, "data directory"), "little")
 
 
 def _is_user_mode(image: Image, requests: Sequence[DllImports]) -> bool:

@@ -6,16 +6,14 @@ counts as stripped.
 
 from __future__ import annotations
 
-import struct
 from collections.abc import Iterator
 
-from symsim._formats.pe.image import MAX_NAME_BYTES, MEM_EXECUTE, MEM_WRITE, Image
+from symsim._formats.coff_symbols import EXTERNAL, STATIC, CoffSymbols
+from symsim._formats.pe.image import MEM_EXECUTE, MEM_WRITE, Image
 from symsim._fs.files import FileSystem
 from symsim._model.errors import FileError
 from symsim._model.symbols import Symbol, SymbolTable
 
-_RECORD = struct.Struct("<8s4xH2xBB")
-_EXTERNAL, _STATIC = 2, 3
 _TABLES = (b".idata", b".didat", b".CRT")
 
 
@@ -43,7 +41,7 @@ def _read_rows(files: FileSystem, path: str) -> list[tuple[str, int, bool]]:
     with files.open(path) as stream:
         try:
             return list(_definitions(Image(stream, path)))
-        except (FileError, OSError):
+        except FileError:
             return []
 
 
@@ -51,36 +49,13 @@ def _definitions(image: Image) -> Iterator[tuple[str, int, bool]]:
     """Yield each name, the flags of its section, and whether it is global."""
     if not (image.symbols_offset and image.symbol_count):
         return
-    table = image.read(image.symbols_offset, image.symbol_count * _RECORD.size, "symbol table")
-    end = image.symbols_offset + len(table)
-    strings = image.read(end, int.from_bytes(image.read(end, 4, "strings"), "little"), "strings")
-    auxiliary = total = 0
-    for field, section, storage, following in _RECORD.iter_unpack(table):
-        if auxiliary:
-            auxiliary -= 1
-            continue
-        auxiliary = following
-        if storage not in (_EXTERNAL, _STATIC) or not 0 < section <= len(image.sections):
-            continue
-        name = _name(field, strings)
-        total += len(name)
-        if total > MAX_NAME_BYTES:
-            raise FileError(
-                image.path,
-                f"its names are over the limit of {MAX_NAME_BYTES:,} bytes",
-                "over-limit",
-            )
-        if name and not name.startswith("."):  # those are sections
-            home = image.sections[section - 1]
-            # The labels of the import and start-up tables are no variables, though writable.
+    prefix = "_" if image.machine == "x86" else ""
+    for symbol in CoffSymbols(image, image.symbols_offset, image.symbol_count):
+        is_defined = symbol.storage in (EXTERNAL, STATIC) and 0 < symbol.section <= len(
+            image.sections
+        )
+        if is_defined and symbol.name and not symbol.name.startswith("."):  # those are sections
+            home = image.sections[symbol.section - 1]
+            # The labels of the import and start-up tables are not variables, though writable.
             flags = home.flags & ~MEM_WRITE if home.name.startswith(_TABLES) else home.flags
-            prefix = "_" if image.machine == "x86" else ""
-            yield name.removeprefix(prefix), flags, storage == _EXTERNAL
-
-
-def _name(field: bytes, strings: bytes) -> str:
-    if field.startswith(bytes(4)):
-        start = int.from_bytes(field[4:], "little")
-        end = strings.find(0, start)
-        field = strings[start:] if end < 0 else strings[start:end]
-    return field.partition(b"\0")[0].decode("utf-8", "surrogateescape")
+            yield symbol.name.removeprefix(prefix), flags, symbol.storage == EXTERNAL
