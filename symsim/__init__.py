@@ -6,4 +6,5 @@ is ever run or loaded. The names in ``__all__`` are public, and nothing else is.
 
 import lazy_loader as _lazy_loader
 
+__version__ = "0.2.0"
 __getattr__, __dir__, __all__ = _lazy_loader.attach_stub(__name__, __file__)

@@ -22,6 +22,7 @@ from ._model.errors import SymsimError as SymsimError
 from ._model.explanation import Candidate as Candidate
 from ._model.explanation import Explanation as Explanation
 from ._model.findings import Finding as Finding
+from ._model.findings import Fix as Fix
 from ._model.findings import Report as Report
 from ._model.linkmap import Attempt as Attempt
 from ._model.linkmap import Binding as Binding
@@ -29,3 +30,5 @@ from ._model.linkmap import Dependency as Dependency
 from ._model.linkmap import Module as Module
 from ._model.symbols import Symbol as Symbol
 from ._model.symbols import SymbolTable as SymbolTable
+
+__version__: str

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import os
-import re
 import typing
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from posixpath import normpath
 
 from symsim._api.pairing import pair_libraries
@@ -21,7 +20,8 @@ from symsim._model.difference import (
     LibraryChange,
     VariableChange,
 )
-from symsim._model.findings import Finding
+from symsim._model.findings import Finding, fault_of
+from symsim._model.linkmap import base_name
 from symsim._model.snapshot import Library, Snapshot
 
 _NO_FILE = ("missing", "refused")
@@ -142,16 +142,30 @@ def _binding_moves(
 
 
 def _only_in(snapshot: Snapshot, other: Snapshot) -> tuple[Finding, ...]:
-    unmatched = Counter(map(_identity, other.findings))
-    found = []
-    for finding in snapshot.findings:
-        unmatched[_identity(finding)] -= 1
-        if unmatched[_identity(finding)] < 0:
-            found.append(finding)
-    return tuple(found)
+    if all(finding.key for finding in (*snapshot.findings, *other.findings)):
+        unmatched = Counter((finding.key, finding.severity) for finding in other.findings)
+        found = []
+        for finding in snapshot.findings:
+            unmatched[finding.key, finding.severity] -= 1
+            found += [finding] if unmatched[finding.key, finding.severity] < 0 else []
+        return tuple(found)
+    return tuple(f for f in snapshot.findings if not _has_match_without_key(f, snapshot, other))
 
 
-def _identity(finding: Finding) -> tuple[str, str, Sequence[str], Sequence[str]]:
-    """Return what stays the same when a fault is met in other folders."""
-    words = tuple(re.split(r"[/\\]", word)[-1] for word in finding.message.split())
-    return finding.rule, finding.severity, words, finding.symbols
+def _has_match_without_key(finding: Finding, snapshot: Snapshot, other: Snapshot) -> bool:
+    """Compare with a snapshot whose findings have no keys, by the facts that it does hold."""
+    facts = (finding.rule, finding.severity, finding.symbols)
+    alike = [f for f in other.findings if (f.rule, f.severity, f.symbols) == facts]
+    ours, theirs = _missing_names(finding, snapshot), [_missing_names(f, other) for f in alike]
+    if ours and all(theirs):
+        return ours <= set().union(*theirs)
+    files = [base_name(path) for path in finding.paths[:1]]
+    return any(files == [base_name(path) for path in f.paths[:1]] for f in alike)
+
+
+def _missing_names(finding: Finding, snapshot: Snapshot) -> set[str]:
+    """Return the libraries that a finding reports as missing. Only its message stores them."""
+    missing = {each.name.lower() for each in snapshot.libraries if each.status == "missing"}
+    named = fault_of(finding).names or [word.rstrip(",") for word in finding.message.split()]
+    is_about_them = finding.rule == "missing-library"
+    return missing & {base_name(name).lower() for name in named} if is_about_them else set()

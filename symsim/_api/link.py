@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from symsim._api.config import make_settings
+from symsim._diagnose.driver import diagnose
+from symsim._diagnose.link import LinkSubject
 from symsim._fs.system import StrPath, System
 from symsim._link.line.command import read_command
 from symsim._link.session import Session
@@ -16,7 +18,6 @@ from symsim._model.display import Displayable
 from symsim._model.errors import SymsimError
 from symsim._model.findings import Report
 from symsim._model.phrases import count, listing
-from symsim._rules.link.advice.diagnose import diagnose_link
 
 if TYPE_CHECKING:
     import networkx
@@ -87,7 +88,7 @@ class Link(Displayable):
     ) -> Report:
         """Judge the link. The options are those of ``symsim.check``."""
         settings = make_settings(select=select, ignore=ignore, notes=notes, config=config)
-        return diagnose_link(self._session, settings)
+        return diagnose([LinkSubject(self._session)], settings)
 
     def graph(self) -> networkx.MultiDiGraph[str]:
         """Return the objects, members and shared libraries, and the references between them.

@@ -7,15 +7,20 @@ import os
 from symsim._api.process import Process
 from symsim._formats.binaries import read_binary
 from symsim._fs.files import FileSystem
-from symsim._fs.system import StrPath, System, subject_path
+from symsim._fs.system import StrPath, System, files_of, subject_path
 from symsim._loaders.recipes import find_host, make_recipe
 from symsim._loaders.start import simulate
 from symsim._model.binary import Binary
 
 
-def read(path: StrPath, /) -> Binary:
-    """Return the facts of one ELF or PE file: ``.exports``, ``.imports``, ``.needed`` and more."""
-    return read_binary(FileSystem(), os.fspath(path))
+def read(path: StrPath, /, *, system: System | None = None) -> Binary:
+    """Return the facts of one ELF or PE file: ``.exports``, ``.imports``, ``.needed`` and more.
+
+    The path is one of ``system``, if that is given.
+    """
+    if system is None:
+        return read_binary(FileSystem(), os.fspath(path))
+    return read_binary(files_of(system), subject_path(system, path))
 
 
 def load(path: StrPath, /, *, system: System | None = None, host: StrPath | None = None) -> Process:

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Self
 from symsim._api.config import make_settings
 from symsim._api.queries import ModuleRef, find_module, select_bindings
 from symsim._api.why import explain
+from symsim._diagnose.driver import diagnose
+from symsim._diagnose.process import ProcessSubject
 from symsim._fs.system import StrPath, System
 from symsim._loaders.simulation import Simulation
 from symsim._model import steps
@@ -21,7 +23,6 @@ from symsim._model.linkmap import Binding, Dependency, Module
 from symsim._model.phrases import count
 from symsim._model.settings import Settings
 from symsim._render.subject import describe_subject
-from symsim._rules.advice.diagnose import diagnose
 
 if TYPE_CHECKING:
     import networkx
@@ -212,7 +213,7 @@ class Process(Displayable):
         return survey(self._simulation, report, self._title())
 
     def _judge(self, settings: Settings) -> Report:
-        return diagnose(self._simulation, settings)
+        return diagnose([ProcessSubject(self._simulation)], settings)
 
     def _after(self, step: steps.Step) -> Self:
         later = copy.copy(self)

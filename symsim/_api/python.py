@@ -7,6 +7,8 @@ from collections.abc import Sequence
 import attrs
 
 from symsim._api.process import Process
+from symsim._diagnose.driver import diagnose
+from symsim._diagnose.imports import ImportSubject
 from symsim._fs.system import StrPath, System
 from symsim._loaders.recipes import locate_opens
 from symsim._model.errors import SymsimError
@@ -17,9 +19,8 @@ from symsim._model.steps import Open
 from symsim._python.discovery import find_python
 from symsim._python.imports import Environment, Imports, Script, follow_imports
 from symsim._python.search_path import find_search_path
-from symsim._rules.python.absences import foreign_builds
 from symsim._rules.python.hidden_packages import find_hidden
-from symsim._rules.python.report import diagnose_imports
+from symsim._rules.python.missing_module import foreign_builds
 
 
 class PythonProcess(Process):
@@ -33,7 +34,8 @@ class PythonProcess(Process):
         return f"import {listing(self._imports.script.modules, 6)}"
 
     def _judge(self, settings: Settings) -> Report:
-        return diagnose_imports(attrs.evolve(self._imports, simulation=self._simulation), settings)
+        imports = attrs.evolve(self._imports, simulation=self._simulation)
+        return diagnose([ImportSubject(imports)], settings)
 
 
 def load_python(

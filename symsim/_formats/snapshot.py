@@ -15,7 +15,8 @@ import attrs
 from symsim._formats.text import decode_text
 from symsim._fs.files import FileSystem
 from symsim._model.errors import FileError
-from symsim._model.findings import SEVERITIES, Finding
+from symsim._model.faults import SEVERITIES
+from symsim._model.findings import Finding, Fix
 from symsim._model.snapshot import Library, Snapshot, Uses
 
 FORMAT = "symsim-snapshot"
@@ -127,11 +128,29 @@ def _uses(item: dict[str, Any], at: str, libraries: int) -> Uses:
 
 
 def _finding(item: dict[str, Any], at: str) -> Finding:
-    return Finding(
+    """A finding that was saved with no key gets an empty one, and its fixes come from its hints."""
+    finding = Finding(
         rule=_get(item, "rule", str, at),
         severity=_choice(item, "severity", SEVERITIES, at),
         message=_get(item, "message", str, at),
-        **{key: _texts(item, key, at) for key in ("paths", "symbols", "evidence", "hints")},
+        paths=_texts(item, "paths", at),
+        symbols=_texts(item, "symbols", at),
+        evidence=_texts(item, "evidence", at),
+        hints=_texts(item, "hints", at),
+        key=_get(item, "key", str, at) if "key" in item else "",
+    )
+    return (
+        attrs.evolve(finding, fixes=_records(item, "fixes", _fix, at))
+        if "fixes" in item
+        else finding
+    )
+
+
+def _fix(item: dict[str, Any], at: str) -> Fix:
+    return Fix(
+        text=_get(item, "text", str, at),
+        tried=_get(item, "tried", bool, at),
+        command=None if item.get("command") is None else list(_texts(item, "command", at)),
     )
 
 
@@ -158,9 +177,9 @@ def _texts(item: dict[str, Any], key: str, at: str) -> tuple[str, ...]:
 
 
 def _records(
-    data: dict[str, Any], key: str, read: Callable[[dict[str, Any], str], _T]
+    data: dict[str, Any], key: str, read: Callable[[dict[str, Any], str], _T], at: str = ""
 ) -> tuple[_T, ...]:
-    items = _get(data, key, list, "")
+    items = _get(data, key, list, at)
     if not all(type(item) is dict for item in items):
-        raise _Invalid(f"{key} must be a list of objects")
-    return tuple(read(item, f"{key}[{number}].") for number, item in enumerate(items))
+        raise _Invalid(f"{at}{key} must be a list of objects")
+    return tuple(read(item, f"{at}{key}[{number}].") for number, item in enumerate(items))

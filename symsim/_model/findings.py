@@ -3,22 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Any
 
 import attrs
 
+from symsim._model.advice import HINT_LABELS, Hint, HintKind
 from symsim._model.display import Displayable
+from symsim._model.faults import EFFECTS, SEVERITIES, Fault, Severity
+from symsim._model.roles import roles
 
-Severity = Literal["error", "warning", "note"]
-SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
 SCHEMA_VERSION = 1
+_MAX_QUOTED = 300
 
-# Each hint opens with one of these, so that a reader knows how far to trust it.
-CAUSE = "cause: "  # read from the files
-NOTE = "note: "  # context that was read from the files
-FIX = "fix (tried): "  # simulated: it cures the fault and adds none
-GUESS = "try: "  # not simulated
-HINT_LABELS = (CAUSE, NOTE, FIX, GUESS)
+
+@attrs.frozen(kw_only=True)
+class Fix:
+    """A change that may cure a finding.
+
+    Attributes:
+        text: What to do.
+        tried: True if it was simulated, and cures the fault without adding another.
+        command: The words of a command that carries it out, or None.
+    """
+
+    text: str
+    tried: bool
+    command: list[str] | None = attrs.field(default=None, hash=False)
 
 
 @attrs.frozen(kw_only=True, repr=False)
@@ -33,6 +43,8 @@ class Finding(Displayable):
         symbols: The raw names of all the symbols involved.
         evidence: Lines of facts that bear the message out.
         hints: Lines that open with ``cause:``, ``note:``, ``fix (tried):`` or ``try:``.
+        key: Names the fault. It stays the same when messages are reworded or the folder moves.
+        fixes: What to do about it, the tried ones first.
     """
 
     rule: str
@@ -42,6 +54,21 @@ class Finding(Displayable):
     symbols: tuple[str, ...] = ()
     evidence: tuple[str, ...] = ()
     hints: tuple[str, ...] = ()
+    _fault: Fault | None = attrs.field(default=None, eq=False)
+    key: str = attrs.field()
+    fixes: tuple[Fix, ...] = attrs.field()
+
+    @key.default
+    def _derive_key(self) -> str:
+        return fault_of(self).key
+
+    @fixes.default
+    def _derive_fixes(self) -> tuple[Fix, ...]:
+        return tuple(
+            Fix(text=h.text, tried=h.kind == "fix", command=list(h.command or ()) or None)
+            for h in fault_of(self).hints
+            if h.kind in ("fix", "guess")
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """Return the finding as plain data, as it stands in the JSON report."""
@@ -53,6 +80,8 @@ class Finding(Displayable):
             "symbols": list(self.symbols),
             "evidence": list(self.evidence),
             "hints": list(self.hints),
+            "key": self.key,
+            "fixes": [attrs.asdict(fix) for fix in self.fixes],
         }
 
     def __repr__(self) -> str:
@@ -93,21 +122,50 @@ class Report(Displayable):
         )
 
 
-def add_hints(finding: Finding, hints: Iterable[str]) -> Finding:
-    """Return the finding with more hints: causes first, guesses last, and none twice."""
-    merged = dict.fromkeys((*finding.hints, *hints))
-    return attrs.evolve(finding, hints=tuple(sorted(merged, key=_hint_rank)))
+def make_finding(fault: Fault) -> Finding:
+    """Put a fault into words. The finding keeps its facts, but nothing of the simulation."""
+    facts = Fault(**{name: getattr(fault, name) for name in attrs.fields_dict(Fault)})
+    facts = attrs.evolve(facts, consequences=()).with_hints(())
+    quoted = fault.loader_error or ""
+    quoted = quoted if len(quoted) <= _MAX_QUOTED else quoted[: _MAX_QUOTED - 3] + "..."
+    return Finding(
+        rule=fault.rule,
+        severity=fault.severity,
+        message=fault.message,
+        paths=fault.paths,
+        symbols=fault.symbols,
+        evidence=(*fault.evidence, *([f"the loader says: {quoted}"] if quoted else [])),
+        hints=tuple(map(str, facts.hints)),
+        fault=facts,
+    )
 
 
-def _hint_rank(hint: str) -> int:
-    return next((i for i, label in enumerate(HINT_LABELS) if hint.startswith(label)), 0)
+def fault_of(finding: Finding) -> Fault:
+    """Return the facts behind a finding. One from a snapshot has only what the JSON holds."""
+    return finding._fault or Fault(
+        rule=finding.rule,
+        effect=EFFECTS[SEVERITIES.index(finding.severity)],
+        files=roles(other=finding.paths),
+        symbols=finding.symbols,
+        message=finding.message,
+        evidence=finding.evidence,
+        hints=tuple(map(_stored_hint, finding.hints)),
+    )
+
+
+def _stored_hint(line: str) -> Hint:
+    """Read a hint by its label, which report.schema.json fixes."""
+    labelled = [kind for kind, label in HINT_LABELS.items() if line.startswith(label)]
+    kind: HintKind = labelled[0] if labelled else "note"
+    text, *details = line.removeprefix(HINT_LABELS[kind]).split("\n")
+    return Hint(kind, text, tuple(details))
 
 
 def make_report(findings: Iterable[Finding], assumptions: Iterable[str] = ()) -> Report:
     """Build a report with the worst findings first, and nothing said twice."""
     distinct: dict[tuple[object, ...], Finding] = {}
     for finding in findings:
-        key = (finding.rule, finding.severity, finding.message, finding.paths, finding.symbols)
+        key = (finding.key, finding.severity, finding.paths)
         distinct.setdefault(key, finding)
     return Report(
         findings=tuple(sorted(distinct.values(), key=lambda f: SEVERITIES.index(f.severity))),

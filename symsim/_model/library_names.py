@@ -7,7 +7,27 @@ import re
 _LIBRARY = re.compile(
     r"(?P<stem>.+?)(?P<own>(?:[-_.]\d+)*)\.(?:so(?P<numbers>(?:\.\w+)*)|dll)", re.I
 )
+_SHARED_OBJECT = re.compile(r"\.so(?:\.\d[\w.+~-]*)?$", re.I)
+_DLL_ENDINGS = (".dll", ".pyd", ".ocx", ".drv", ".cpl")
 _NUMBERED_DLL = re.compile(r"(?<=[a-z])\d+$")
+
+
+def is_shared_object(path: str) -> bool:
+    """Tell whether a file is named as an ELF library is: libz.so or libz.so.1.3, not my.solver."""
+    return _SHARED_OBJECT.search(path[-255:]) is not None
+
+
+def is_library_name(path: str) -> bool:
+    """Tell whether a file is named like a library or plug-in of either platform.
+
+    A name is only a promise. What a file is comes from its contents (``probe.kind_of``).
+    """
+    return is_shared_object(path) or path.lower().endswith((*_DLL_ENDINGS, ".node"))
+
+
+def is_windows_name(path: str) -> bool:
+    """Tell whether a file is named like a Windows program or DLL."""
+    return path.lower().endswith((*_DLL_ENDINGS, ".exe"))
 
 
 def library_stem(name: str) -> str | None:
@@ -26,3 +46,11 @@ def release_numbers(name: str) -> tuple[int, ...]:
     match = _LIBRARY.fullmatch(name) if len(name) < 256 else None
     text = match["own"] + (match["numbers"] or "") if match else ""
     return tuple(map(int, re.findall(r"\d+", text)))
+
+
+def version_key(name: str) -> tuple[str, tuple[int, ...]]:
+    """Split a version such as GLIBC_2.34 into its family and its numbers, for sorting."""
+    match = re.fullmatch(r"(.*?)(\d{1,9}(?:[._]\d{1,9}){0,8})", name[-200:])
+    if match is None:
+        return name, ()
+    return match[1], tuple(map(int, re.split(r"[._]", match[2])))

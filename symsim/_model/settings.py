@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
 import attrs
 
 from symsim._demangle import demangle
-from symsim._model.findings import Finding, Report, make_report
+from symsim._model.faults import Fault
 from symsim._model.linkmap import base_name
-from symsim._model.phrases import count
 
 
 @attrs.frozen(kw_only=True)
@@ -21,12 +19,12 @@ class Acceptance:
     library: str | None = None
     symbol: str | None = None
 
-    def covers_files(self, finding: Finding) -> bool:
-        if self.rule not in (None, finding.rule):
+    def covers_files(self, fault: Fault) -> bool:
+        if self.rule not in (None, fault.rule):
             return False
         return self.library is None or any(
             fnmatchcase(path, self.library) or fnmatchcase(base_name(path), self.library)
-            for path in finding.paths
+            for path in fault.paths
         )
 
     def covers_symbol(self, name: str) -> bool:
@@ -67,22 +65,13 @@ class Settings:
     def wants_notes(self, rule: str) -> bool:
         return self.wants(rule) and (self.notes or rule in self.select)
 
-    def keeps(self, finding: Finding) -> bool:
-        wanted = self.wants_notes if finding.severity == "note" else self.wants
-        return wanted(finding.rule)
+    def keeps(self, fault: Fault) -> bool:
+        wanted = self.wants_notes if fault.severity == "note" else self.wants
+        return wanted(fault.rule)
 
-    def accepts(self, finding: Finding) -> bool:
-        """Tell whether the accepted entries cover all of a finding, so a new symbol still shows."""
-        entries = [entry for entry in self.accepted if entry.covers_files(finding)]
-        if not finding.symbols:
+    def accepts(self, fault: Fault) -> bool:
+        """Tell whether the accepted entries cover all of a fault, so a new symbol still shows."""
+        entries = [entry for entry in self.accepted if entry.covers_files(fault)]
+        if not fault.symbols:
             return any(entry.symbol is None for entry in entries)
-        return all(any(e.covers_symbol(name) for e in entries) for name in finding.symbols)
-
-    def report(self, findings: Iterable[Finding], assumptions: Iterable[str] = ()) -> Report:
-        """Build the report of the findings that the user wants."""
-        wanted = [finding for finding in findings if self.keeps(finding)]
-        kept = [finding for finding in wanted if not self.accepts(finding)]
-        said = list(assumptions)
-        if len(kept) < len(wanted):
-            said.append(f"[tool.symsim] accepts {count(len(wanted) - len(kept), 'finding')}")
-        return make_report(kept, said)
+        return all(any(e.covers_symbol(name) for e in entries) for name in fault.symbols)

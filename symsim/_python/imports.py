@@ -74,7 +74,7 @@ class Script:
 
 @attrs.frozen(kw_only=True, eq=False)
 class Imports:
-    """A script and its outcome. A failed open is optional unless its verdict is to report it.
+    """A script and its outcome. A failed open is optional if the import survives it.
 
     ``ends`` counts the steps after each of the script's modules. ``found`` says where each
     top-level module came from, and ``extensions`` names the extension modules by their files.
@@ -134,7 +134,7 @@ class Session:
         loads, importer = self._loads, self._importer
         failures = {step: f for step, f in loads.failures.items() if isinstance(step, int)}
         verdicts = judge_failures(loads.simulation, failures, importer.sure)
-        survived = {step for step, verdict in verdicts.items() if verdict.severity == "note"}
+        survived = {step for step, verdict in verdicts.items() if verdict.outcome == "survives"}
         search_path = self._script.environment.search_path
         return Imports(
             script=self._script,

@@ -1,31 +1,33 @@
-"""Decides how much each failed load matters, now that the whole import has been followed.
+"""Works out what becomes of the import after each failed load, once it has all been followed.
 
-A failure that nothing catches is an error. One that is caught is the program's own business, unless
-a package catches the failure of its own library and gets nothing in its place: the user then meets
-a puzzling error later, or a slow fallback.
+A failure that nothing catches ends the import. One that is caught is the program's own business,
+unless a package catches the failure of its own library and gets nothing in its place: the user then
+meets a puzzling error later, or a slow fallback.
 """
 
 from __future__ import annotations
 
 import posixpath
 from collections.abc import Mapping, Set
+from typing import Literal
 
 import attrs
 
 from symsim._loaders.simulation import Simulation
-from symsim._model.findings import Severity
 from symsim._model.linkmap import Module
 from symsim._packages.owners import find_distribution
 from symsim._python.accelerators import family_of, toolkit_of
 from symsim._python.follow.loads import Failure, Fate
 from symsim._python.follow.values import PyModule
 
+Survival = Literal["dies", "degrades", "survives"]
+
 
 @attrs.frozen(kw_only=True)
 class Verdict:
-    """The weight of one failed open. ``place`` is where the program catches it, if it does."""
+    """The outcome of one failed open. ``place`` is where the program catches it, if it does."""
 
-    severity: Severity
+    outcome: Survival
     fate: Fate
     place: str = ""
 
@@ -40,21 +42,21 @@ def judge_failures(
 def _judge(simulation: Simulation, step: int, failure: Failure, sure: Set[str]) -> Verdict:
     opening, catcher = simulation.opening(step), failure.catcher
     if failure.fate == "fatal":
-        return Verdict(severity="error", fate="fatal")
+        return Verdict(outcome="dies", fate="fatal")
     if failure.fate != "swallowed" or opening is None or catcher is None:
-        return Verdict(severity="note", fate=failure.fate)
+        return Verdict(outcome="survives", fate=failure.fate)
     modules = simulation.link_map.modules
     path = next((m.path for m in modules if m.step == step), opening.name)
     loaded = [m for m in modules if m.loaded and not m.assumed]
     later = (m for m in loaded if m.step > step and family_of(m.path) == family_of(path))
     if not simulation.files.is_file(path) or any(_is_beside(simulation, m, path) for m in later):
-        return Verdict(severity="note", fate="replaced")
-    severity: Severity = "note"
+        return Verdict(outcome="survives", fate="replaced")
+    outcome: Survival = "survives"
     if catcher.top in sure and _owns(simulation, catcher, path):
         has_core = any(_owns(simulation, catcher, module.path) for module in loaded)
         if not (has_core and _lacks_only_a_gpu(simulation, step)):
-            severity = "warning" if has_core or failure.falls_back else "error"
-    return Verdict(severity=severity, fate="swallowed", place=failure.place)
+            outcome = "degrades" if has_core or failure.falls_back else "dies"
+    return Verdict(outcome=outcome, fate="swallowed", place=failure.place)
 
 
 def _is_beside(simulation: Simulation, module: Module, path: str) -> bool:

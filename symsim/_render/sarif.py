@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import re
-from importlib import metadata
 from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 from urllib.parse import quote
 
+from symsim import __version__
 from symsim._model.findings import Finding, Report
-from symsim._model.linkmap import base_name
 from symsim._render.terminal import printable
 from symsim._rules.catalogue import all_rules
 
@@ -21,19 +19,11 @@ _SCHEMA = (
 _MAX_RELATED = 100
 
 
-def symsim_version() -> str:
-    """Return the installed version, or "0" in a source tree that was never installed."""
-    try:
-        return metadata.version("symsim")
-    except metadata.PackageNotFoundError:
-        return "0"
-
-
 def report_to_sarif(report: Report, root: str) -> dict[str, Any]:
     """Return the report as a SARIF log. Files below the folder ``root`` are named from there."""
     rules = list(dict.fromkeys(finding.rule for finding in report.findings))
     notes = [{"level": "note", "message": _message(text)} for text in report.assumptions]
-    driver = {"name": "symsim", "version": symsim_version(), "rules": list(map(_rule, rules))}
+    driver = {"name": "symsim", "version": __version__, "rules": list(map(_rule, rules))}
     run = {
         "tool": {"driver": driver},
         "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": notes}],
@@ -64,7 +54,7 @@ def _result(finding: Finding, rule_index: int, root: str) -> dict[str, Any]:
         "message": _message(finding.message, *finding.evidence, *hints),
         "locations": places[:1],
         "relatedLocations": [{"id": n, **place} for n, place in enumerate(places[1:], 1)],
-        "partialFingerprints": {"symsimFinding/v1": _fingerprint(finding)},
+        "partialFingerprints": {"symsimFinding/v1": finding.key},
         "properties": {"symbols": [printable(name) for name in finding.symbols]},
     }
 
@@ -92,10 +82,3 @@ def _uri(path: str, root: str) -> str:
     if not pure.is_absolute():
         return quote(os.fsencode(text))
     return "file:///" + quote(os.fsencode(text.lstrip("/")), safe="/:")
-
-
-def _fingerprint(finding: Finding) -> str:
-    """Identify a finding from one build to the next, whatever folder the build is in."""
-    message = re.sub(r"\S*[/\\]", "", finding.message)
-    facts = (finding.rule, message, [base_name(path) for path in finding.paths])
-    return hashlib.sha256(ascii(facts).encode()).hexdigest()[:32]

@@ -6,12 +6,15 @@ from collections.abc import Iterator, Sequence
 
 import attrs
 
-from symsim._model.findings import FIX, HINT_LABELS, SEVERITIES, Finding, Report, add_hints
+from symsim._model.advice import HINT_LABELS, Hint
+from symsim._model.faults import SEVERITIES
+from symsim._model.findings import Finding, Report, fault_of, make_finding
 from symsim._model.phrases import count
 from symsim._render.terminal import Pen
 
 _SHOWN_PATHS = 4
 _SHOWN_ASSUMPTIONS = 5
+_SAID_ONCE = ("owners", "requirement", "order", "swallowed")
 
 
 def render_report(
@@ -31,24 +34,28 @@ def render_report(
 
 
 def _without_repeats(findings: Sequence[Finding]) -> Iterator[Finding]:
-    """Shorten the fixes of a finding that has the same ones as the one before it."""
-    previous: list[str] = []
+    """Say a note or guess on a shared topic only once, and the same fixes only once in a row."""
+    previous: list[Hint] = []
+    said: set[Hint] = set()
     for finding in findings:
-        fixes = [hint for hint in finding.hints if hint.startswith(FIX)]
+        fault = fault_of(finding)
+        hints = [hint for hint in fault.hints if hint not in said]
+        said.update(h for h in hints if h.kind in ("note", "guess") and h.topic in _SAID_ONCE)
+        fixes = [hint for hint in hints if hint.kind == "fix"]
         if len(fixes) > 1 and fixes == previous:
-            others = tuple(hint for hint in finding.hints if hint not in fixes)
-            yield add_hints(attrs.evolve(finding, hints=others), [f"{FIX}as above"])
-        else:
-            yield finding
+            hints = [*(hint for hint in hints if hint.kind != "fix"), Hint("fix", "as above")]
         previous = fixes
+        yield make_finding(attrs.evolve(fault, hints=tuple(hints)))
 
 
 def render_finding(finding: Finding, pen: Pen, *, verbose: bool = False) -> str:
     """Return one finding."""
     label = pen(f"{finding.severity}[{finding.rule}]", finding.severity)
     lines = [f"{label}: {pen(finding.message, 'strong')}"]
-    labelled = {line.partition(": ")[2].lstrip() for line in finding.evidence}  # as in "won: PATH"
-    unlabelled = [path for path in finding.paths if path not in labelled]
+    fault = fault_of(finding)
+    has_copies = fault.kind in ("cure", "displaced")  # their evidence names the two
+    in_evidence = {f.path for f in fault.files if has_copies and f.role in ("winner", "loser")}
+    unlabelled = [path for path in finding.paths if path not in in_evidence]
     paths = unlabelled if verbose else unlabelled[:_SHOWN_PATHS]
     lines += [f"  {pen('-->', 'faint')} {pen(path)}" for path in paths]
     if hidden := len(unlabelled) - len(paths):
@@ -56,10 +63,8 @@ def render_finding(finding: Finding, pen: Pen, *, verbose: bool = False) -> str:
     lines += [f"   {pen('|', 'faint')} {pen(line)}" for line in finding.evidence]
     if verbose:
         lines += [f"   {pen('|', 'faint')} symbol: {pen(name)}" for name in finding.symbols]
-    for hint in finding.hints:
-        opening = next((label for label in HINT_LABELS if hint.startswith(label)), "")
-        first, *rest = hint.removeprefix(opening).split("\n")
-        style = "good" if opening == FIX else "note"
-        lines.append(f"   {pen('=', 'faint')} {pen(opening, style)}{pen(first)}")
-        lines += [f"       {pen(line)}" for line in rest]
+    for hint in fault.hints:
+        opening = pen(HINT_LABELS[hint.kind], "good" if hint.kind == "fix" else "note")
+        lines.append(f"   {pen('=', 'faint')} {opening}{pen(hint.text)}")
+        lines += [f"       {pen(line)}" for line in hint.details]
     return "\n".join(lines)

@@ -1,1 +1,1 @@
-"""The rules. Each has a file of its own, which defines ``RULE`` with its explanation."""
+"""The rules, each beside its advice. There is a folder for each kind of subject."""

@@ -1,4 +1,8 @@
-"""Finds the rules, and runs those that judge a process."""
+"""Finds the rules and their checks, and runs the checks.
+
+Nothing registers them: every ``Rule`` and ``Check`` at the top level of a module is found. Only the
+folders that a subject names are imported, so a process does not pay for the rules of a link.
+"""
 
 from __future__ import annotations
 
@@ -6,42 +10,28 @@ import difflib
 import functools
 import importlib
 import pkgutil
-from collections.abc import Iterator, Mapping
-from types import ModuleType
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TypeVar
 
 import attrs
 
-from symsim import _rules
 from symsim._loaders.simulation import Simulation
 from symsim._model.errors import SymsimError
+from symsim._model.faults import Fault
 from symsim._model.settings import Settings
-from symsim._rules.rule import Fault, Rule
+from symsim._rules.rule import Check, ProcessFault, Rule
 
-# The order in which the loader meets them. Other rules follow by name.
-_FIRST = ("missing-library", "unloadable-library", "missing-version", "unresolved-symbol")
-_NOT_ABOUT_PROCESSES = ("exports", "link")  # a check need not pay for importing these
-LOAD_FAILURES = Settings(select=_FIRST)
+# The failures of a load, in the order in which the loader meets them. They are always judged,
+# because other faults are told in their light.
+LOAD_RULES = ("missing-library", "unloadable-library", "missing-version", "unresolved-symbol")
+LOAD_FAILURES = Settings(select=LOAD_RULES)
+_T = TypeVar("_T")
 
 
 def all_rules() -> Mapping[str, Rule]:
     """Return every rule by name."""
-    return _find_rules(skipped=())
-
-
-@functools.cache
-def _find_rules(skipped: tuple[str, ...]) -> Mapping[str, Rule]:
-    modules = _modules_below(_rules, skipped)
-    rules = {module.RULE.name: module.RULE for module in modules if hasattr(module, "RULE")}
-    return {name: rules[name] for name in (*_FIRST, *sorted(rules))}
-
-
-def _modules_below(package: ModuleType, skipped: tuple[str, ...]) -> Iterator[ModuleType]:
-    for found in pkgutil.iter_modules(package.__path__):
-        if found.name not in skipped:
-            module = importlib.import_module(f"{package.__name__}.{found.name}")
-            yield module
-            if found.ispkg:
-                yield from _modules_below(module, ())
+    rules = sorted(_find(Rule, __package__), key=lambda rule: (_rank(rule.name), rule.name))
+    return {rule.name: rule for rule in rules}
 
 
 def find_rule(name: str) -> Rule:
@@ -54,19 +44,55 @@ def find_rule(name: str) -> Rule:
     raise SymsimError(f"there is no rule named {name!r}; {advice}")
 
 
-def find_faults(simulation: Simulation, settings: Settings) -> list[Fault]:
-    """Judge a process. What goes wrong in an optional open that fails is only a note."""
-    faults = [
-        _soften(fault, simulation)
-        for rule in _find_rules(skipped=_NOT_ABOUT_PROCESSES).values()
-        if settings.wants(rule.name)
-        for fault in rule.faults(simulation, settings)
-    ]
-    return sorted(faults, key=lambda fault: fault.step)
+@functools.cache
+def find_checks(*folders: str) -> Mapping[str, Check]:
+    """Return the checks in some folders of this package by name, the late ones last."""
+    found = (check for folder in folders for check in _find(Check, f"{__package__}.{folder}"))
+    return {check.name: check for check in sorted(found, key=lambda check: check.is_late)}
 
 
-def _soften(fault: Fault, simulation: Simulation) -> Fault:
-    opening = simulation.opening(fault.step)
-    if opening and opening.optional and fault.step in simulation.link_map.failed_steps:
-        return attrs.evolve(fault, finding=attrs.evolve(fault.finding, severity="note"))
-    return fault
+def run_checks(checks: Iterable[Check], facts: Sequence[object], settings: Settings) -> list[Fault]:
+    """Run each wanted check on the facts of its type."""
+    faults: list[Fault] = []
+    for check in checks:
+        if check.rule is None or check.rule in LOAD_RULES or settings.wants(check.rule):
+            for each in (each for each in facts if isinstance(each, check.facts)):
+                faults += _run(check, each, settings, faults)
+    return sorted(faults, key=_by_time)
+
+
+def load_faults(simulation: Simulation) -> list[ProcessFault]:
+    """Return the ways in which a process fails to load."""
+    faults = run_checks(find_checks("process").values(), [simulation], LOAD_FAILURES)
+    return [fault for fault in faults if isinstance(fault, ProcessFault) and fault.is_alarm]
+
+
+def _run(check: Check, facts: object, settings: Settings, so_far: list[Fault]) -> list[Fault]:
+    def judge() -> list[Fault]:
+        faults = check.judge(facts, sorted(so_far, key=_by_time) if check.is_late else settings)
+        return [attrs.evolve(fault, origin=check.name) for fault in faults]
+
+    if not isinstance(facts, Simulation):
+        return judge()
+    notes = check.rule not in LOAD_RULES and settings.wants_notes(check.rule or "")
+    return facts.remember((check.name, notes, settings.runtimes), judge)
+
+
+def _rank(rule: str) -> int:
+    return LOAD_RULES.index(rule) if rule in LOAD_RULES else len(LOAD_RULES)
+
+
+def _by_time(fault: Fault) -> tuple[float, int]:
+    return fault.step if isinstance(fault, ProcessFault) else float("inf"), _rank(fault.rule)
+
+
+@functools.cache
+def _find(kind: type[_T], package: str) -> tuple[_T, ...]:
+    return tuple({id(v): v for v in _values_below(package) if isinstance(v, kind)}.values())
+
+
+def _values_below(name: str) -> Iterator[object]:
+    module = importlib.import_module(name)
+    yield from [value for key, value in vars(module).items() if not key.startswith("__")]
+    for found in pkgutil.iter_modules(getattr(module, "__path__", ())):
+        yield from _values_below(f"{name}.{found.name}")

@@ -1,48 +1,93 @@
-"""What a rule is, and what it hands on to the hints."""
+"""What a rule is, and how a function becomes one of its checks."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import attrs
 
 from symsim._loaders.simulation import Simulation
-from symsim._model.findings import Finding
+from symsim._model.advice import Advice
+from symsim._model.faults import Fault
 from symsim._model.linkmap import Dependency, Module
-from symsim._model.settings import Settings
+from symsim._model.symbols import Symbol
 
-
-@attrs.frozen(kw_only=True)
-class Fault:
-    """A finding about a process, with the facts behind it that the hints start from.
-
-    ``module`` is the one that suffers, and ``other`` the one on the other side, if any. ``step`` is
-    the step at which the fault shows. ``cause`` is a short key for the kind within the rule.
-    ``alternative`` is the path of a file that should have been loaded instead.
-    """
-
-    finding: Finding
-    step: int
-    module: Module
-    other: Module | None = None
-    dependency: Dependency | None = None
-    cause: str = ""
-    alternative: str | None = None
+Judge = Callable[..., Iterable[Fault]]
 
 
 @attrs.frozen(kw_only=True)
 class Rule:
-    """A kind of fault. ``judge`` finds it in a process; rules about other things have none."""
+    """A kind of fault.
+
+    Attributes:
+        name: Its lasting name, as in ``Finding.rule``.
+        summary: One line that describes it.
+        explanation: What it means and how to fix it, as ``symsim explain`` prints it.
+    """
 
     name: str
     summary: str
     explanation: str
-    judge: Callable[[Simulation, Settings], Iterable[Fault]] | None = None
 
-    def faults(self, simulation: Simulation, settings: Settings) -> list[Fault]:
-        """Judge a process, once for each set of runtimes and choice of notes."""
-        judge = self.judge
-        if judge is None:
-            return []
-        key = (self.name, settings.wants_notes(self.name), settings.runtimes)
-        return simulation.remember(key, lambda: list(judge(simulation, settings)))
+
+@attrs.frozen(kw_only=True)
+class Check:
+    """A function that finds faults in one type of ``facts``, with the advice for them.
+
+    It is skipped if the user does not want its ``rule``. ``retell`` words a group of its faults.
+    """
+
+    name: str
+    facts: type
+    judge: Judge
+    rule: str | None = None
+    advise: Callable[[Any, Any], Iterable[Advice]] | None = None
+    retell: Callable[[Sequence[Any]], str | None] | None = None
+    is_late: bool = False
+
+
+def check(
+    facts: type,
+    rule: str | None = None,
+    *,
+    advise: Callable[[Any, Any], Iterable[Advice]] | None = None,
+    retell: Callable[[Sequence[Any]], str | None] | None = None,
+    late: bool = False,
+) -> Callable[[Judge], Check]:
+    """Declare ``judge(facts, settings)``; or, if ``late``, ``judge(facts, faults_so_far)``."""
+    return lambda judge: Check(
+        name=f"{judge.__module__}.{judge.__name__}",
+        facts=facts,
+        judge=judge,
+        rule=rule,
+        advise=advise,
+        retell=retell,
+        is_late=late,
+    )
+
+
+@attrs.frozen(kw_only=True)
+class ProcessFault(Fault):
+    """A fault in a process, with the parts of the link map that its advice starts from.
+
+    It shows at ``step``. ``module`` is the one that suffers, and ``other`` the one on the other
+    side, if any. ``wanted`` has the importer's entries for unresolved symbols.
+    """
+
+    step: int
+    module: Module
+    other: Module | None = None
+    dependency: Dependency | None = None
+    wanted: tuple[Symbol, ...] = ()
+
+
+def is_survived(simulation: Simulation, step: int) -> bool:
+    """Tell whether a step is an open that fails, and whose failure the program expects."""
+    opening = simulation.opening(step)
+    return bool(opening and opening.optional and step in simulation.link_map.failed_steps)
+
+
+def in_process(fault: Fault, step: int, module: Module) -> ProcessFault:
+    """Return a fault of some files as one of the process that they are in."""
+    return ProcessFault(**attrs.asdict(fault, recurse=False), step=step, module=module)

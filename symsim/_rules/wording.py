@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from symsim._loaders.simulation import Simulation
 from symsim._model.linkmap import Attempt, Dependency, Module, base_name, folder_of
 from symsim._model.phrases import listing
+from symsim._model.steps import SourceLine
 
-LOADER_SAYS = "the loader says: "
 _RULE_WORDS = {
     "rpath": "RPATH",
     "runpath": "RUNPATH",
@@ -56,13 +56,6 @@ def chain_line(simulation: Simulation, module: Module) -> list[str]:
     return [f"loaded by: {' -> '.join(names)}"] if len(names) > 1 else []
 
 
-def loader_line(error: str | None) -> list[str]:
-    """Return a line that quotes the real loader, so that users can match what they saw."""
-    if not error:
-        return []
-    return [LOADER_SAYS + (error if len(error) <= 300 else error[:297] + "...")]
-
-
 def with_code(message: str, code: int | None) -> str:
     """Add the number that Windows would show."""
     return message if code is None else f"{message} (Windows error {code})"
@@ -80,9 +73,29 @@ def searched_lines(attempts: Sequence[Attempt]) -> list[str]:
     return lines + list(dict.fromkeys(f"skipped {a.path}: {a.reason}" for a in unfit))[:4]
 
 
-def real_paths(modules: Iterable[Module | None]) -> tuple[str, ...]:
-    """Return the paths of the modules that are files, each once."""
-    return tuple(dict.fromkeys(m.path for m in modules if m is not None and not m.assumed))
+def requesting_files(simulation: Simulation, requests: Sequence[Dependency]) -> list[Module | str]:
+    """Return who makes some requests: a module, or the Python file that calls ctypes."""
+    return [
+        line.path if (line := source_of(simulation, request)) else request.requester
+        for request in requests
+    ]
+
+
+def source_of(simulation: Simulation, request: Dependency) -> SourceLine | None:
+    """Return the line of Python that asks for a library, as a call of ``ctypes.CDLL`` does."""
+    opening = simulation.opening(request.step)
+    return opening.source if opening and request.kind == "open" else None
+
+
+def request_lines(simulation: Simulation, request: Dependency) -> list[str]:
+    """Return the lines that show how a request came about."""
+    opening = simulation.opening(request.step)
+    source = [f"opened at: {opening.source}"] if opening and opening.source else []
+    return (
+        source
+        if source_of(simulation, request)
+        else chain_line(simulation, request.requester) + source
+    )
 
 
 def is_refused(dependency: Dependency) -> bool:

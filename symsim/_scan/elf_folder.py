@@ -7,24 +7,28 @@ the first program of the folder that can open it.
 
 from __future__ import annotations
 
+import functools
 import os
 import posixpath
 from collections.abc import Sequence
 
 import attrs
 
+from symsim._diagnose.driver import diagnose
+from symsim._diagnose.process import ProcessSubject
+from symsim._diagnose.subject import Subject
 from symsim._formats.binaries import read_binary
 from symsim._formats.memory import open_memory
+from symsim._formats.probe import kind_of
+from symsim._fs.files import FileSystem
 from symsim._fs.system import files_of
 from symsim._loaders.recipes import make_recipe
 from symsim._loaders.simulation import Simulation
 from symsim._loaders.start import simulate
 from symsim._model.errors import FileError
-from symsim._model.findings import Report
-from symsim._model.linkmap import base_name
+from symsim._model.linkmap import base_name, folder_of
 from symsim._model.steps import Open
-from symsim._rules.advice.diagnose import diagnose
-from symsim._rules.catalogue import LOAD_FAILURES, find_faults
+from symsim._rules.catalogue import load_faults
 from symsim._scan.jobs import Job, Outcome, Request
 
 MAX_HOSTS = 1000  # the nearest programs that are considered for a plug-in
@@ -43,21 +47,19 @@ class FolderMemberJob(Job):
     hosts: tuple[str, ...]
     siblings: tuple[str, ...]
 
-    def run(self) -> Report:
-        return self.run_in_scan().report
+    def subjects(self) -> Sequence[Subject]:
+        simulation, assumptions = self._simulate()
+        return [ProcessSubject(simulation).assuming(assumptions)]
 
     def run_in_scan(self) -> Outcome:
         simulation, assumptions = self._simulate()
         files = files_of(self.request.system)
         is_library = files.real_path(self.path) != simulation.program.real_path
         return Outcome(
-            report=diagnose(simulation, self.settings, assumptions),
+            report=diagnose([ProcessSubject(simulation)], self.settings, assumptions),
             library=files.real_path(self.path) if is_library else None,
             loaded=frozenset(module.real_path for module in simulation.link_map.modules),
         )
-
-    def simulations(self) -> Sequence[Simulation]:
-        return self._simulate()[:1]
 
     def _simulate(self) -> tuple[Simulation, list[str]]:
         alone = self._in_host(self.request.host)
@@ -117,21 +119,19 @@ class FolderMemberJob(Job):
 
 def _count_faults(simulation: Simulation) -> tuple[int, int]:
     """Count the failed libraries, which hide missing symbols, and then the missing symbols."""
-    faults = find_faults(simulation, LOAD_FAILURES)
-    sizes = [len(f.finding.symbols) for f in faults if f.finding.severity == "error"]
+    sizes = [len(f.symbols) for f in load_faults(simulation) if f.effect == "broken"]
     return sizes.count(0), sum(sizes)
 
 
 def plan_elf_folder(paths: Sequence[str], request: Request) -> list[Job]:
     """Return a job for each ELF file of a folder."""
-    programs = [path for path in paths if ".so" not in base_name(path)]
+    files = files_of(request.system)
+    programs = dict.fromkeys(path for path in paths if _is_program(files, path))
+    libraries = tuple(path for path in paths if path not in programs) if programs else ()
 
-    libraries = tuple(path for path in paths if ".so" in base_name(path))
-
-    def hosts_for(path: str) -> tuple[str, ...]:
-        if ".so" not in base_name(path):
-            return ()
-        nearest = sorted(programs, key=lambda other: -len(posixpath.commonpath([other, path])))
+    @functools.cache
+    def hosts_near(folder: str) -> tuple[str, ...]:
+        nearest = sorted(programs, key=lambda other: -len(posixpath.commonpath([other, folder])))
         return tuple(nearest[:MAX_HOSTS])
 
     return [
@@ -139,8 +139,15 @@ def plan_elf_folder(paths: Sequence[str], request: Request) -> list[Job]:
             path=path,
             settings=request.settings,
             request=request,
-            hosts=hosts_for(path),
-            siblings=libraries if programs and ".so" in base_name(path) else (),
+            hosts=() if path in programs else hosts_near(folder_of(path)),
+            siblings=() if path in programs else libraries,
         )
         for path in paths
     ]
+
+
+def _is_program(files: FileSystem, path: str) -> bool:
+    try:
+        return kind_of(files, path) == "program"
+    except FileError:
+        return False  # its own job says what is wrong with it

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import attrs
+
+from symsim._diagnose.driver import diagnose
+from symsim._diagnose.subject import Subject
 from symsim._model.errors import FileError, SymsimError
 from symsim._model.findings import Report
-from symsim._rules.unreadable_file import unreadable
 from symsim._scan.jobs import Job, Outcome
 
 
@@ -13,7 +16,7 @@ def run_guarded(job: Job) -> Outcome | SymsimError:
     try:
         return job.run_in_scan()
     except FileError as error:
-        if error.cause.endswith("a script"):  # as in "check /usr/bin/*"
+        if error.kind == "script":  # as in "check /usr/bin/*"
             assumption = f"{error.path} is a script, and is not checked"
             return Outcome(report=Report(assumptions=(assumption,)))
         return failure(job, error.cause, error.path)
@@ -27,7 +30,8 @@ def run_guarded(job: Job) -> Outcome | SymsimError:
 
 def failure(job: Job, cause: str, path: str | None = None) -> Outcome:
     """Return the report for a job that gave none. No choice of rules makes it look clean."""
-    finding = unreadable(path or job.path, cause)
-    if finding.rule in job.settings.ignore or job.settings.accepts(finding):
-        return Outcome(report=Report(assumptions=(finding.message,)))
-    return Outcome(report=Report(findings=(finding,)))
+    subject = Subject(["files"], FileError(path or job.path, cause))
+    report = diagnose([subject], attrs.evolve(job.settings, select=()))
+    if not report.findings:  # it is ignored or accepted
+        report = Report(assumptions=tuple(fault.message for fault in subject.judge(job.settings)))
+    return Outcome(report=report)

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import abc
 from collections.abc import Sequence
 
 import attrs
 
+from symsim._diagnose.driver import diagnose
+from symsim._diagnose.process import ProcessSubject
+from symsim._diagnose.subject import Subject
 from symsim._fs.system import System
-from symsim._loaders.simulation import Recipe, Simulation
-from symsim._loaders.start import simulate
+from symsim._loaders.simulation import Simulation
 from symsim._model.findings import Report
 from symsim._model.settings import Settings
 from symsim._model.steps import Open
-from symsim._rules.advice.diagnose import diagnose
 
 
 @attrs.frozen(kw_only=True)
@@ -44,15 +44,19 @@ class Outcome:
 
 
 @attrs.frozen(kw_only=True)
-class Job(abc.ABC):
+class Job:
     """One target. ``path`` names it in progress and in errors."""
 
     path: str
     settings: Settings
 
-    @abc.abstractmethod
+    def subjects(self) -> Sequence[Subject]:
+        """Simulate what there is to judge."""
+        return ()
+
     def run(self) -> Report:
         """Judge the target."""
+        return diagnose(self.subjects(), self.settings)
 
     def run_in_scan(self) -> Outcome:
         """Judge the target as one of several."""
@@ -60,18 +64,4 @@ class Job(abc.ABC):
 
     def simulations(self) -> Sequence[Simulation]:
         """Return the processes behind the report, for the formats that draw them."""
-        return ()
-
-
-@attrs.frozen(kw_only=True)
-class ProcessJob(Job):
-    """A target that is one process."""
-
-    recipe: Recipe
-    assumptions: tuple[str, ...] = ()
-
-    def run(self) -> Report:
-        return diagnose(simulate(self.recipe), self.settings, self.assumptions)
-
-    def simulations(self) -> Sequence[Simulation]:
-        return (simulate(self.recipe),)
+        return [each.simulation for each in self.subjects() if isinstance(each, ProcessSubject)]

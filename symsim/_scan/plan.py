@@ -7,22 +7,23 @@ from collections.abc import Sequence, Set
 
 import attrs
 
+from symsim._diagnose.process import ProcessSubject
+from symsim._diagnose.subject import Subject
 from symsim._formats.binaries import sniff_format
 from symsim._formats.elf.header import ET_DYN, ET_EXEC, parse_header
 from symsim._formats.probe import may_mention
 from symsim._fs.files import FileSystem
 from symsim._fs.system import files_of
 from symsim._loaders.recipes import make_recipe
-from symsim._loaders.simulation import Simulation
+from symsim._loaders.start import simulate
 from symsim._model.errors import FileError
-from symsim._model.findings import Report
+from symsim._model.library_names import is_library_name, is_windows_name
 from symsim._model.linkmap import base_name
 from symsim._model.phrases import count, listing
 from symsim._scan.elf_folder import plan_elf_folder
-from symsim._scan.jobs import Job, ProcessJob, Request
+from symsim._scan.jobs import Job, Request
 
 _SITE = re.compile(r".*?/(?:site|dist)-packages(?=/|$)")
-_LIBRARY = re.compile(r"(?i)\.(?:so[.\d]*|pyd|dll)$")
 
 
 @attrs.frozen(kw_only=True)
@@ -31,16 +32,10 @@ class FileJob(Job):
 
     request: Request
 
-    def run(self) -> Report:
-        return self._plan().run()
-
-    def simulations(self) -> Sequence[Simulation]:
-        return self._plan().simulations()
-
-    def _plan(self) -> ProcessJob:
+    def subjects(self) -> Sequence[Subject]:
         request = self.request
         recipe = make_recipe(request.system, self.path, request.host, request.opens)
-        return ProcessJob(path=self.path, settings=self.settings, recipe=recipe)
+        return [ProcessSubject(simulate(recipe))]
 
 
 def plan_jobs(paths: Sequence[str], request: Request) -> tuple[list[Job], list[str]]:
@@ -68,7 +63,7 @@ class _Plan:
             self._jobs += self._plan_python_folder(path) or self._plan_folder(path)
         elif _is_wheel(path):
             self._wheels.append(path)
-        elif self._is_extension(path) or (self._is_installed(path) and _LIBRARY.search(path)):
+        elif self._is_extension(path) or (self._is_installed(path) and is_library_name(path)):
             self._extensions[True].append(path)
         else:
             self._jobs.append(FileJob(path=path, settings=request.settings, request=request))
@@ -121,7 +116,7 @@ class _Plan:
 
     def _is_application(self, folder: str, names: Set[str]) -> bool:
         """Tell whether a folder is a program with its Python inside, and so no site folder."""
-        paths = (self._files.join(folder, name) for name in names if not _LIBRARY.search(name))
+        paths = (self._files.join(folder, name) for name in names if not is_library_name(name))
         programs = (path for path in paths if self._files.is_file(path))
         return "base_library.zip" in names or any(_format_of(self._files, p) for p in programs)
 
@@ -163,4 +158,4 @@ def _format_of(files: FileSystem, path: str) -> str | None:
             return None
     except FileError:
         return "elf"  # its job will say why
-    return kind or ("pe" if path.lower().endswith((".dll", ".exe", ".pyd")) else None)
+    return kind or ("pe" if is_windows_name(path) else None)

@@ -11,11 +11,11 @@ import itertools
 import re
 from collections.abc import Iterator, Sequence
 
+from symsim._fs.disk import is_below
 from symsim._fs.system import files_of
 from symsim._loaders.recipes import locate_open, make_recipe
 from symsim._loaders.simulation import Recipe, Simulation
 from symsim._loaders.start import simulate
-from symsim._loaders.windows.disk import is_below
 from symsim._loaders.windows.names import origin_of, with_extension
 from symsim._loaders.windows.unknown_flags import RESTRICTED, PlugInOpen, fails, unanswered
 from symsim._model.linkmap import Dependency, base_name, folder_of

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import symsim
-from symsim._rules.duplicates.table import all_entries
+from symsim._rules.process.duplicates.table import all_entries
 from tests.duplicates.expectations import RULE, is_silent, said, the_finding
 from tests.support.cli import only
 from tests.support.tools import need, run

@@ -6,8 +6,9 @@ import shlex
 from dataclasses import dataclass
 
 import symsim
+from symsim._diagnose.driver import diagnose
+from symsim._diagnose.link import LinkSubject
 from symsim._model.settings import Settings
-from symsim._rules.link.judge import find_link_faults, list_assumptions
 from tests.support.tools import need, run
 from tests.support.workshop import Workshop
 
@@ -114,8 +115,9 @@ class Bench(Workshop):
 
     def judge(self, link):
         """Return a report without the search for fixes, which takes most of the time."""
-        findings = (fault.finding for fault in find_link_faults(link._session))
-        return Settings().report(findings, list_assumptions(link._session))
+        subject = LinkSubject(link._session)
+        subject.max_advised = 0
+        return diagnose([subject], Settings())
 
     def agree(self, line, *, ok=None):
         """Hold the simulation to the real link, and return its report."""

@@ -20,6 +20,9 @@ def main(bench):
 
 def apply(line, fix):
     """Change a command as a fix says."""
+    if ", and add " in fix:
+        first, _, rest = fix.partition(", and ")
+        return apply(apply(line, first), rest)
     if match := re.fullmatch(r"replace (\S+) with (.+)", fix):
         return line.replace(match[1], match[2])
     if match := re.fullmatch(r"move (.+) to the end", fix):
@@ -29,24 +32,34 @@ def apply(line, fix):
 
 
 def cured(bench, line, rule):
-    """Return the one finding on a line that fails, once its fix has made the real link work."""
+    """Return the one finding on a line that fails, once its fix gives a program that starts."""
     assert not bench.real(line).ok
     report = bench.check(line)
     assert rules(report) == [rule], str(report)
     finding = report.findings[0]
     assert bench.real(apply(line, fix_of(finding))).ok
+    bench.run(bench / "real.out")
+    (bench / "real.out").unlink()
+    bench.run(*finding.fixes[0].command, "-o", "real.out")
+    bench.run(bench / "real.out")
     return finding
 
 
 def test_a_library_with_only_a_versioned_name(main):
     main.library("lib/libx.so.2", DEFINES_F)
     finding = cured(main, "gcc main.o -Llib -lx", "missing-library")
-    assert fix_of(finding) == "replace -lx with -l:libx.so.2"
+    assert fix_of(finding) == f"replace -lx with -l:libx.so.2, and add -Wl,-rpath,{main / 'lib'}"
 
 
 def test_a_library_in_a_folder_that_is_not_on_the_line(main):
     main.archive("third_party/x/out/libx.a", f=DEFINES_F)
     assert fix_of(cured(main, "gcc main.o -lx", "missing-library")) == "add -Lthird_party/x/out"
+
+
+def test_a_shared_library_that_is_added_is_also_found_at_run_time(main):
+    main.library("sub/libwork.so", DEFINES_F)
+    finding = cured(main, "gcc main.o", "unresolved-symbol")
+    assert fix_of(finding) == f"add sub/libwork.so -Wl,-rpath,{main / 'sub'} at the end"
 
 
 def test_a_library_in_a_python_environment(main):
@@ -56,14 +69,19 @@ def test_a_library_in_a_python_environment(main):
     main.write(f"{site}/frame-1.0.dist-info/METADATA", "Name: frame\nVersion: 1.0\n")
     main.env["VIRTUAL_ENV"] = str(main.folder.parent / "env")
     finding = cured(main, "gcc main.o -lframe", "missing-library")
-    assert re.search(r"-L\S+/site-packages/frame -l:libframe.so.2$", fix_of(finding))
+    assert re.search(
+        r"-L\S+/site-packages/frame -l:libframe.so.2, and add -Wl,-rpath,", fix_of(finding)
+    )
     assert "frame 1.0" in said(finding)
 
 
 def test_of_two_copies_the_one_with_the_symbols_is_proposed(main):
     main.library("a/libx.so", DEFINES_G)
     main.library("b/libx.so", DEFINES_F)
-    assert fix_of(cured(main, "gcc main.o -lx", "missing-library")) == "add -Lb"
+    assert (
+        fix_of(cured(main, "gcc main.o -lx", "missing-library"))
+        == f"add -Lb -Wl,-rpath,{main / 'b'} at the end"
+    )
 
 
 @pytest.mark.parametrize("option", ["-llibx", "-lx.a", "-lX"])
@@ -114,7 +132,7 @@ def test_a_symbol_from_a_dependency_of_a_dependency(main, ld):
         main, f"gcc -fuse-ld={ld} main.o -Wl,--no-as-needed -L. -lg", "unresolved-symbol"
     )
     assert "only a dependency of libg.so" in said(finding)
-    assert fix_of(finding) == "add -lf at the end"
+    assert fix_of(finding) == f"add -lf -Wl,-rpath,{main.folder} at the end"
 
 
 def test_a_dependency_that_the_linker_cannot_find(main):

@@ -7,7 +7,8 @@ import sys
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from symsim._api.exports import judge_exports
+from symsim._api.config import find_config
+from symsim._api.exports import check_exports
 from symsim._cli import options
 from symsim._cli.output import print_report, terminal_pen
 from symsim._demangle import demangle_all
@@ -52,13 +53,16 @@ def run(args: argparse.Namespace) -> int:
         raise SymsimError("--filter and --raw are for a listing, and not for a check")
     system = options.system_from(args)
     library = read_binary(files_of(system), subject_path(system, args.path))
-    report = judge_exports(
-        library,
-        system,
-        options.settings_from(args),
+    report = check_exports(
+        args.path,
+        system=system,
         expected=args.expect,
         baseline=args.baseline,
-        users=args.used_by,
+        used_by=args.used_by,
+        select=args.select,
+        ignore=args.ignore,
+        notes=args.notes,
+        config=args.config or find_config(),
     )
     if is_check or args.format not in ("text", "json"):
         return print_report(report, args, clean="no export is missing or changed")

@@ -8,11 +8,12 @@ import sys
 from symsim._api.link import link
 from symsim._cli import options
 from symsim._cli.output import print_report, terminal_pen
+from symsim._diagnose.driver import diagnose
+from symsim._diagnose.link import LinkSubject
 from symsim._formats.text import decode_text
 from symsim._model.errors import SymsimError
 from symsim._render.json_text import render_json
 from symsim._render.link import render_link, render_trail
-from symsim._rules.link.advice.diagnose import diagnose_link
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,7 +45,7 @@ def run(args: argparse.Namespace) -> int:
         is_json = args.format == "json"
         print(render_json(trail.to_dict()) if is_json else render_trail(trail, terminal_pen()))
         return 0 if trail else 1
-    report = diagnose_link(linked._session, options.settings_from(args))
+    report = diagnose([LinkSubject(linked._session)], options.settings_from(args))
     if args.verbose and args.format == "text":
         print(render_link(linked._session, terminal_pen()), end="\n\n")
     return print_report(report, args, clean="no link fault found")

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 import attrs
 
+from symsim._model.library_names import is_library_name
 from symsim._model.steps import (
     AddDllDirectory,
     Open,
@@ -40,7 +41,6 @@ DEFAULT_DIRS, DLL_LOAD_DIR = 0x1000, 0x100
 _WRAPPER = re.compile(
     r"(?i)dlopen|load\w{0,24}(?:lib|dll|plugin|shared|native|extension|_ops?\b|_so\b)"
 )
-_LIBRARY = re.compile(r"(?i)[^\0\n]{1,1000}\.(?:so(?:\.\d+){0,4}|dll|pyd)")
 _CTYPES_ERROR = ("OSError",)
 _NOT_FOUND = ("FileNotFoundError", "OSError")
 
@@ -186,13 +186,13 @@ def follow_wrapper(
     path = state.as_path(first)
     if name == "dlopen" and is_opaque and args:  # cffi, or _ctypes itself
         flags = args[1] if args[1:] else loads.RTLD_NOW
-        if path is None or _LIBRARY.fullmatch(path):
+        if path is None or is_library_name(path):
             _open(state, first, flags)
-    elif is_opaque and path and _LIBRARY.fullmatch(path) and state.files.is_file(path):
+    elif is_opaque and path and is_library_name(path) and state.files.is_file(path):
         _open(state, path, loads.RTLD_NOW, 0x8)
     elif is_opaque or any(map(is_unknown, args)):
         literals = (n.value for n in ast.walk(node) if isinstance(n, ast.Constant))
-        names = [text for text in literals if isinstance(text, str) and _LIBRARY.fullmatch(text)]
+        names = [text for text in literals if isinstance(text, str) and is_library_name(text)]
         if found := next(filter(None, map(functools.partial(_own_file, state), names)), None):
             state.loads.unread = dict.fromkeys(list(state.loads.unread)[:unread])
             _open(state, found, loads.RTLD_NOW, 0x8)

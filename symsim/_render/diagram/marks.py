@@ -1,21 +1,17 @@
-"""Works out which nodes and edges each finding is about.
-
-A finding names files by path, the one at fault first. A library that was not found has no path,
-so it is recognised by who asked for it and by its name in the message.
-"""
+"""Works out which nodes and edges each finding is about, from the roles of its files."""
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from posixpath import normpath
 
 import attrs
 
-from symsim._model.findings import Finding
+from symsim._model.faults import Fault
+from symsim._model.findings import Finding, fault_of
 from symsim._render.diagram.flows import Flow
-from symsim._render.diagram.values import PASSED_OVER, SYMBOLS, Diagram, Edge, Node
+from symsim._render.diagram.values import PASSED_OVER, SYMBOLS, Diagram, Edge, Mark, Node
 
 
 def mark_findings(diagram: Diagram, flows: Mapping[tuple[str, str], Flow]) -> Diagram:
@@ -24,26 +20,37 @@ def mark_findings(diagram: Diagram, flows: Mapping[tuple[str, str], Flow]) -> Di
     for node in diagram.nodes:
         for path in {node.path, node.module.real_path if node.module else node.path}:
             by_path[normpath(path)].append(node)
-    places: dict[str, dict[int, int]] = defaultdict(dict)
+    marks: dict[str, dict[int, Mark]] = defaultdict(dict)
     for position, finding in enumerate(diagram.findings):
-        for node, place in _involved(diagram, finding, by_path).items():
-            places[node.key][position] = place
-    nodes = tuple(attrs.evolve(node, places=places[node.key]) for node in diagram.nodes)
+        for node, mark in _involved(diagram, finding, by_path).items():
+            marks[node.key][position] = mark
+    nodes = tuple(attrs.evolve(node, marks=marks[node.key]) for node in diagram.nodes)
     marked = _rehang_losers(attrs.evolve(diagram, nodes=nodes))
     return attrs.evolve(marked, edges=tuple(_mark_edge(e, marked, flows) for e in marked.edges))
 
 
 def _involved(
     diagram: Diagram, finding: Finding, by_path: Mapping[str, Sequence[Node]]
-) -> dict[Node, int]:
-    """Return the nodes of a finding, each with its place. Those at fault have place 0."""
-    places = dict.fromkeys(_missing(diagram, finding), 0)
-    for place, path in enumerate(finding.paths, 1 if places else 0):
-        if found := by_path.get(normpath(path)) or _in_wheel(diagram, path):
-            places.setdefault(_choose(found, finding), place)
-    for node in _lost(diagram, finding, list(places)):
-        places.setdefault(node, len(finding.paths) + 1)
-    return places
+) -> dict[Node, Mark]:
+    """Return the nodes of a finding. A provider may be known only from one of its hints."""
+    fault = fault_of(finding)
+    absent = _missing(diagram, fault)
+    marks = {node: Mark(0, "provider", is_at_fault=True) for node in absent}
+    hinted = [file for hint in fault.hints if hint.kind != "fix" for file in hint.files]
+    files = [*fault.files, *(file for file in hinted if file.role != "other")]
+    # Where only a few can be shown, both sides come before further importers.
+    files[1:] = sorted(files[1:], key=lambda file: file.role in ("importer", "other"))
+    for rank, file in enumerate(files, len(absent[:1])):
+        if found := by_path.get(normpath(file.path)) or _in_wheel(diagram, file.path):
+            lacks = file.role == "importer" and fault.rule in (
+                "unresolved-symbol",
+                "missing-version",
+            )
+            mark = Mark(rank, file.role, rank == 0 or lacks, len(file.symbols))
+            marks.setdefault(_choose(found, finding), mark)
+    for rival in [diagram.by_key[node.rival] for node in marks if node.rival]:
+        marks.setdefault(rival, Mark(len(files), "winner"))
+    return marks
 
 
 def _in_wheel(diagram: Diagram, path: str) -> list[Node]:
@@ -72,34 +79,10 @@ def _choose(nodes: Sequence[Node], finding: Finding) -> Node:
     return next((node for status in order for node in nodes if node.status == status), nodes[0])
 
 
-def _missing(diagram: Diagram, finding: Finding) -> list[Node]:
-    if finding.rule != "missing-library":
-        return []
-    absent = [node for node in diagram.nodes if node.status == "missing"]
-    return _mentioned(absent, [finding.message]) + [
-        node
-        for node in _mentioned(absent, finding.evidence)
-        if not any(_mentioned([node], [other.message]) for other in diagram.findings)
-    ]
-
-
-def _lost(diagram: Diagram, finding: Finding, named: Sequence[Node]) -> list[Node]:
-    """Return the losing copies that only the hints speak of, and the rivals of all."""
-    lost = [node for node in diagram.nodes if node.status == "lost"]
-    text = "\n".join((*finding.evidence, *finding.hints))
-    copies = [
-        node for node in lost if node in named or normpath(node.path) in text or node.path in text
-    ]
-    return copies + [diagram.by_key[node.rival] for node in copies if node.rival]
-
-
-def _mentioned(nodes: Sequence[Node], lines: Sequence[str]) -> list[Node]:
-    text = "\n".join(lines)
-    return [
-        node
-        for node in nodes
-        if node.name in text and re.search(rf"(?<![^\s(]){re.escape(node.name)}(?![^\s,;:)])", text)
-    ]
+def _missing(diagram: Diagram, fault: Fault) -> list[Node]:
+    names = fault.names if fault.rule in ("missing-library", "debug-runtime") else ()
+    absent = (node for node in diagram.nodes if node.status == "missing")
+    return [node for node in absent if node.name in names or node.name.lower() in names]
 
 
 def _mark_edge(edge: Edge, diagram: Diagram, flows: Mapping[tuple[str, str], Flow]) -> Edge:
@@ -107,7 +90,7 @@ def _mark_edge(edge: Edge, diagram: Diagram, flows: Mapping[tuple[str, str], Flo
     shared = [
         position
         for position in target.findings
-        if position in source.places
+        if position in source.marks
         # What the holders of the other copies do among themselves is no part of the fault.
         if diagram.findings[position].rule != "duplicate-definition"
         or position in (*source.faults, *target.faults)

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterable, Mapping
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import attrs
 
-from symsim._model.findings import SEVERITIES, Finding
+from symsim._model.faults import SEVERITIES
+from symsim._model.findings import Finding
 from symsim._model.linkmap import Attempt, Module
+from symsim._model.roles import Role
 
 Status = Literal["loaded", "failed", "assumed", "missing", "refused", "lost", "group"]
 
@@ -18,13 +20,22 @@ SYMBOLS = "symbols"
 PASSED_OVER = "passed-over"
 
 
+class Mark(NamedTuple):
+    """A node's part in a finding. ``rank`` orders its files, and ``symbols`` counts this one's."""
+
+    rank: int
+    role: Role
+    is_at_fault: bool = False
+    symbols: int = 0
+
+
 @attrs.frozen(kw_only=True, eq=False)
 class Node:
     """A file, a library that was not found, or a group of files.
 
     ``parent`` is the key of the node that first asked for it, so the parents form a tree.
-    ``places`` maps the position in ``Diagram.findings`` of each finding that involves it to its
-    place among that finding's files: 0 for the one at fault. ``rival`` is the key of the copy that
+    ``marks`` has its part in each finding that involves it, by the finding's position in
+    ``Diagram.findings``. ``rival`` is the key of the copy that
     beat a lost one. ``attempts`` and ``error`` are those of the request that brought it, or that
     failed to. A group of ``leftovers`` has nothing in common but the branch that it hangs from.
     """
@@ -42,7 +53,7 @@ class Node:
     module: Module | None = None
     attempts: tuple[Attempt, ...] = ()
     error: str = ""
-    places: Mapping[int, int] = attrs.field(factory=dict)
+    marks: Mapping[int, Mark] = attrs.field(factory=dict)
     members: tuple[Node, ...] = ()
     leftovers: bool = False
 
@@ -55,12 +66,12 @@ class Node:
     @property
     def findings(self) -> tuple[int, ...]:
         """The positions of the findings that involve it."""
-        return tuple(sorted(self.places))
+        return tuple(sorted(self.marks))
 
     @property
     def faults(self) -> tuple[int, ...]:
         """The positions of the findings that point at it."""
-        return tuple(position for position in self.findings if not self.places[position])
+        return tuple(position for position in self.findings if self.marks[position].is_at_fault)
 
 
 @attrs.frozen(kw_only=True)

@@ -94,7 +94,7 @@ def _marked(diagram: Diagram, findings: int | None = None, files: int | None = N
     keys = [diagram.nodes[0].key]
     for position in range(len(diagram.findings))[:findings]:
         nodes = [node for node in diagram.nodes if position in node.findings]
-        nodes.sort(key=lambda node: node.places[position])
+        nodes.sort(key=lambda node: node.marks[position].rank)
         keys += [node.key for node in nodes[:files]]
     if diagram.centre is not None and diagram.centre in diagram.by_key:
         keys.append(diagram.centre)
@@ -160,7 +160,7 @@ def _group(key: str, group: str, nodes: Sequence[Node], leftovers: bool) -> Node
         status="group",
         owner=owners.pop() if len(owners) == 1 else "",
         system=all(member.system for member in members),
-        places=dict(sorted((pair for m in members for pair in m.places.items()), reverse=True)),
+        marks=dict(sorted((pair for m in members for pair in m.marks.items()), reverse=True)),
         members=members,
         leftovers=leftovers,
     )

@@ -6,7 +6,8 @@ import html
 from collections.abc import Iterable, Sequence
 from importlib import resources
 
-from symsim._model.findings import FIX, HINT_LABELS, Finding, Report
+from symsim._model.advice import HINT_LABELS, Hint
+from symsim._model.findings import Finding, Report, fault_of
 from symsim._model.phrases import count, show_symbol
 from symsim._render.pictures.scene import summarise
 from symsim._render.terminal import printable
@@ -66,7 +67,7 @@ def finding_html(
     )
     return (
         f'<details class="symsim-finding symsim-{finding.severity}"{" open" * unfolded}>'
-        f"<summary>{head}</summary>{''.join(map(_hint, finding.hints))}"
+        f"<summary>{head}</summary>{''.join(map(_hint, fault_of(finding).hints))}"
         f'<div class="symsim-facts">{"".join(facts)}</div></details>'
     )
 
@@ -85,8 +86,7 @@ def fold_html(title: str, lines: Iterable[str], total: int, *, unfolded: bool = 
     return f'<details class="symsim-fold"{" open" * unfolded}>{body}</details>' if items else ""
 
 
-def _hint(hint: str) -> str:
-    opening = next((label for label in HINT_LABELS if hint.startswith(label)), "")
-    lines = "<br>".join(map(escape, hint.removeprefix(opening).split("\n")))
-    kind = "symsim-hint symsim-fix" if opening == FIX else "symsim-hint"
-    return f'<div class="{kind}"><b>{opening}</b><span>{lines}</span></div>'
+def _hint(hint: Hint) -> str:
+    lines = "<br>".join(map(escape, (hint.text, *hint.details)))
+    kind = "symsim-hint symsim-fix" if hint.kind == "fix" else "symsim-hint"
+    return f'<div class="{kind}"><b>{HINT_LABELS[hint.kind]}</b><span>{lines}</span></div>'

@@ -28,12 +28,11 @@ BOX_LOOKS = {
     "missing": "missing or refused",
     "lost": "losing copy",
 }
-# What the second file of a finding has to do with it.
-_SECOND_FILE = {
-    "unresolved-symbol": "lacks what is needed",
-    "shadowed-library": "the other copy",
-    "missing-version": "lacks the version",
-    "duplicate-definition": "has the other copy",
+_ROLE_WORDS = {
+    ("unresolved-symbol", "provider"): "lacks what is needed",
+    ("missing-version", "provider"): "lacks the version",
+    ("shadowed-library", "loser"): "the other copy",
+    ("duplicate-definition", "winner"): "has the other copy",
 }
 
 
@@ -111,9 +110,8 @@ def _state(diagram: Diagram, node: Node) -> list[str]:
     words = {"missing": "not found", "refused": "refused", "lost": "this copy lost"}
     if node.status in words:
         return [words[node.status]]
-    seconds = (diagram.findings[position] for position, place in node.places.items() if place == 1)
-    roles = (_SECOND_FILE.get(finding.rule) for finding in seconds)
-    return list(filter(None, roles))[:1]
+    parts = ((diagram.findings[position].rule, mark.role) for position, mark in node.marks.items())
+    return list(filter(None, map(_ROLE_WORDS.get, parts)))[:1]
 
 
 def _caption(diagram: Diagram, node: Node, position: int) -> str:
@@ -129,5 +127,5 @@ def _caption(diagram: Diagram, node: Node, position: int) -> str:
             return "the wrong copy won"
         return "this copy lost" if node.status == "lost" else "clashes with another copy"
     if finding.rule == "unresolved-symbol" and finding.symbols:
-        return count(len(finding.symbols), "undefined symbol")
+        return count(node.marks[position].symbols or len(finding.symbols), "undefined symbol")
     return finding.rule.replace("-", " ")

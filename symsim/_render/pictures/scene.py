@@ -7,7 +7,9 @@ from collections.abc import Iterator, Sequence
 
 import attrs
 
-from symsim._model.findings import CAUSE, FIX, SEVERITIES, Finding
+from symsim._model.advice import HINT_LABELS
+from symsim._model.faults import SEVERITIES
+from symsim._model.findings import Finding, fault_of
 from symsim._model.phrases import count
 from symsim._render.diagram.values import Diagram
 from symsim._render.pictures.abbreviations import short_paths
@@ -69,8 +71,9 @@ def _headlines(diagram: Diagram) -> Iterator[Headline]:
     shown = {position for node in diagram.nodes for position in node.findings}
     for position in sorted(shown)[:_SHOWN_FINDINGS]:
         finding = diagram.findings[position]
-        hints = [next((h for h in finding.hints if h.startswith(x)), "") for x in (CAUSE, FIX)]
-        lines = [finding.message, *(hint.partition("\n")[0] for hint in hints if hint)]
+        firsts = {hint.kind: hint for hint in reversed(fault_of(finding).hints)}
+        hints = filter(None, (firsts.get("cause"), firsts.get("fix")))
+        lines = [finding.message, *(HINT_LABELS[hint.kind] + hint.text for hint in hints)]
         has_room = len(shown) <= 2 or position == min(shown)
         yield Headline(
             severity=finding.severity,

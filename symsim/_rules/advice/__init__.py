@@ -1,1 +1,1 @@
-"""Causes and fixes. A hint adds to a finding, and never creates one."""
+"""Advice that several rules share. Advice adds to a fault, and never creates one."""

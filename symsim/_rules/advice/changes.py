@@ -11,10 +11,11 @@ import attrs
 from symsim._fs.substitute import Substitution
 from symsim._fs.system import vary
 from symsim._loaders.simulation import Recipe, Simulation
+from symsim._model.advice import Hint, Proposal
 from symsim._model.linkmap import Dependency, Module, base_name, folder_of
 from symsim._model.phrases import listing
+from symsim._model.roles import roles
 from symsim._model.steps import AddDllDirectory, Open, Step
-from symsim._rules.advice.advice import Proposal
 
 _SEARCH_USER_DIRS = 0x1400  # LOAD_LIBRARY_SEARCH_USER_DIRS, or LOAD_LIBRARY_SEARCH_DEFAULT_DIRS
 _ALTERED_SEARCH_PATH = 0x8
@@ -64,6 +65,10 @@ def _inserted(simulation: Simulation, step: Step, before: int) -> Recipe:
     return _with_steps(simulation, steps)
 
 
+def _propose(text: str, recipe: Recipe, *paths: str) -> Proposal:
+    return Proposal(fix=Hint("fix", text, files=roles(other=paths)), change=recipe)
+
+
 def _describe(opening: Open) -> str:
     return opening.reason or f"opening {base_name(opening.name)}"
 
@@ -73,7 +78,7 @@ def drop_folder(simulation: Simulation, *folders: str) -> Iterator[Proposal]:
     path = _SearchPath(simulation)
     if all(path.without(folder) != path.entries for folder in folders):
         text = f"remove {listing(dict.fromkeys(folders), 8)} from {path.name}"
-        yield Proposal(text=text, recipe=path.recipe(path.without(*folders)))
+        yield _propose(text, path.recipe(path.without(*folders)), *folders)
 
 
 def add_folder(simulation: Simulation, folder: str, step: int) -> Iterator[Proposal]:
@@ -81,10 +86,10 @@ def add_folder(simulation: Simulation, folder: str, step: int) -> Iterator[Propo
     opening = simulation.opening(step)
     if opening is not None and opening.flags & _SEARCH_USER_DIRS:
         call = (
-            f"os.add_dll_directory({folder!r})" if opening.reason else f"AddDllDirectory({folder})"
+            f"os.add_dll_directory({folder!r})" if opening.module else f"AddDllDirectory({folder})"
         )
         recipe = _inserted(simulation, AddDllDirectory(folder=folder), step)
-        yield Proposal(text=f"call {call} before {_describe(opening)}", recipe=recipe)
+        yield _propose(f"call {call} before {_describe(opening)}", recipe, folder)
         return
     path = _SearchPath(simulation)
     rest = path.without(folder)
@@ -94,7 +99,7 @@ def add_folder(simulation: Simulation, folder: str, step: int) -> Iterator[Propo
         text = f"add {folder} to the front of {path.name}"
     else:
         text = f"set {path.name}={shlex.quote(folder)}"
-    yield Proposal(text=text, recipe=path.recipe([folder, *rest]))
+    yield _propose(text, path.recipe([folder, *rest]), folder)
 
 
 def copy_dll(simulation: Simulation, path: str, request: Dependency) -> Iterator[Proposal]:
@@ -109,7 +114,7 @@ def copy_dll(simulation: Simulation, path: str, request: Dependency) -> Iterator
             return
         target, text = first.path, f"copy {path} to {folder_of(first.path)}"
     system = vary(simulation.system, files=Substitution(simulation.files, target, path))
-    yield Proposal(text=text, recipe=attrs.evolve(simulation.recipe, system=system))
+    yield _propose(text, attrs.evolve(simulation.recipe, system=system), path, target)
 
 
 def preload(simulation: Simulation, path: str) -> Iterator[Proposal]:
@@ -117,14 +122,14 @@ def preload(simulation: Simulation, path: str) -> Iterator[Proposal]:
     if not simulation.is_windows:
         value = ":".join(filter(None, (path, simulation.system.env.get("LD_PRELOAD"))))
         recipe = _with_variable(simulation, "LD_PRELOAD", value)
-        yield Proposal(text=f"preload it: LD_PRELOAD={shlex.quote(value)}", recipe=recipe)
+        yield _propose(f"preload it: LD_PRELOAD={shlex.quote(value)}", recipe, path)
 
 
 def add_tunable(simulation: Simulation, setting: str) -> Iterator[Proposal]:
     """Set one of glibc's tunables."""
     value = ":".join(filter(None, (simulation.system.env.get("GLIBC_TUNABLES"), setting)))
     recipe = _with_variable(simulation, "GLIBC_TUNABLES", value)
-    yield Proposal(text=f"set GLIBC_TUNABLES={shlex.quote(value)}", recipe=recipe)
+    yield _propose(f"set GLIBC_TUNABLES={shlex.quote(value)}", recipe)
 
 
 def open_first(
@@ -136,18 +141,18 @@ def open_first(
         return
     flags = _ALTERED_SEARCH_PATH if simulation.is_windows else 0
     extra = Open(name=path, scope="global" if globally else "local", flags=flags)
-    if opening.reason:
+    if opening.module:
         action = f"call ctypes.CDLL({path!r}{', ctypes.RTLD_GLOBAL' if globally else ''})"
     else:
         action = f"open {path}{' with RTLD_GLOBAL' if globally else ''}"
     text = f"{action} before {_describe(opening)}"
-    yield Proposal(text=text, recipe=_inserted(simulation, extra, step))
+    yield _propose(text, _inserted(simulation, extra, step), path)
 
 
 def reopen(simulation: Simulation, module: Module, how: str) -> Iterator[Proposal]:
     """Change the open that brought a module to RTLD_GLOBAL, RTLD_LOCAL or RTLD_DEEPBIND."""
     opening = simulation.opening(module.step)
-    if opening is None or opening.reason or simulation.is_windows:
+    if opening is None or opening.module or simulation.is_windows:
         return  # the flags of a Python import are its package's business
     if how == "RTLD_DEEPBIND":
         changed = attrs.evolve(opening, deepbind=True)
@@ -157,15 +162,29 @@ def reopen(simulation: Simulation, module: Module, how: str) -> Iterator[Proposa
         steps = list(simulation.recipe.steps)
         steps[module.step - 1] = changed
         text = f"open {base_name(opening.name)} with {how}"
-        yield Proposal(text=text, recipe=_with_steps(simulation, steps))
+        yield _propose(text, _with_steps(simulation, steps))
 
 
 def reorder(simulation: Simulation, earlier: int, later: int) -> Iterator[Proposal]:
     """Move one open in front of an earlier one. Python imports are reordered as imports."""
     first, second = simulation.opening(earlier), simulation.opening(later)
-    if first is None or second is None or earlier >= later or first.reason or second.reason:
+    if first is None or second is None or earlier >= later or first.module or second.module:
         return
     steps = list(simulation.recipe.steps)
     steps.insert(earlier - 1, steps.pop(later - 1))
     text = f"open {base_name(second.name)} before {base_name(first.name)}"
-    yield Proposal(text=text, recipe=_with_steps(simulation, steps))
+    yield _propose(text, _with_steps(simulation, steps))
+
+
+def prefer_copy(simulation: Simulation, request: Dependency, path: str) -> tuple[Proposal, ...]:
+    """Return the changes that might make another copy answer a request, the mildest first."""
+    winner = request.provider
+    assert winner is not None
+    return (
+        *drop_folder(simulation, winner.folder),
+        *reorder(simulation, winner.step, request.step),
+        *copy_dll(simulation, path, request),
+        *add_folder(simulation, folder_of(path), winner.step),
+        *preload(simulation, path),
+        *open_first(simulation, path, winner.step),
+    )

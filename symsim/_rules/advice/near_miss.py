@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from symsim._model.findings import CAUSE, GUESS, NOTE
+from symsim._model.advice import Hint
 from symsim._model.phrases import count, listing, show_symbol, symbol_lines
+from symsim._model.roles import roles
+from symsim._rules.advice.differences import WHOLE_BUILD_KINDS
 from symsim._rules.advice.nearest import MAX_EXAMINED, NearMiss
 
 _SHOWN_CAUSES = 4
@@ -63,9 +65,17 @@ _SPELLINGS = {"itanium": "MinGW (GCC)", "msvc": "MSVC"}
 
 
 def describe_misses(
-    names: Sequence[str], misses: Mapping[str, NearMiss], *, user: str, total: int
-) -> list[str]:
-    """Word the near misses of ``names``, which are some of a finding's ``total`` symbols."""
+    names: Sequence[str],
+    misses: Mapping[str, NearMiss],
+    *,
+    user: str,
+    total: int,
+    can_rebuild: bool = True,
+) -> list[Hint]:
+    """Word the near misses of ``names``, which are some of a fault's ``total`` symbols.
+
+    ``user`` names the importer. One that is only a list of names cannot be rebuilt.
+    """
     groups: dict[tuple[str, str, str], list[NearMiss]] = {}
     for miss in filter(None, map(misses.get, names)):
         difference = miss.difference
@@ -77,15 +87,17 @@ def describe_misses(
     ranked = sorted(groups.values(), key=lambda group: (-len(group), group[0].difference.rank))
     shown = ranked[:_SHOWN_CAUSES]
     hints = [_cause(group, user, total) for group in shown]
-    if shown and (advice := _WORDS[shown[0][0].difference.kind][1]):
-        hints.append(GUESS + advice.format(**_fields(shown[0], user)))
+    kind = shown[0][0].difference.kind if shown else "case"
+    advice = _WORDS[kind][1]
+    if advice and (can_rebuild or not (advice is _REBUILD or kind in WHOLE_BUILD_KINDS)):
+        hints.append(Hint.guess(advice.format(**_fields(shown[0], user))))
     explained = {miss.wanted.name for group in shown for miss in group}
     rest = [name for name in names[:MAX_EXAMINED] if name not in explained]
     if rest and (shown or len(names) < total):
-        title = f"{NOTE}that does not explain {count(len(rest), 'symbol')}:"
-        hints.append("\n".join([title, *symbol_lines(rest)]))
+        title = f"that does not explain {count(len(rest), 'symbol')}:"
+        hints.append(Hint("note", title, tuple(symbol_lines(rest))))
     if shown and len(names) > MAX_EXAMINED:
-        hints.append(f"{NOTE}only the first {MAX_EXAMINED} symbols were compared")
+        hints.append(Hint.note(f"only the first {MAX_EXAMINED} symbols were compared"))
     return hints
 
 
@@ -105,10 +117,10 @@ def share(part: int, total: int) -> str:
     return f" (all {total:,} symbols)" if part == total else f" ({part:,} of {total:,} symbols)"
 
 
-def _cause(group: Sequence[NearMiss], user: str, total: int) -> str:
+def _cause(group: Sequence[NearMiss], user: str, total: int) -> Hint:
     difference = group[0].difference
     title = _WORDS[difference.kind][0].format(**_fields(group, user))
-    lines = [f"{CAUSE}{title}{share(len(group), total)}"]
+    lines = []
     if difference.kind != "version":
         # Where the title names the difference, one pair shows it; otherwise each is news.
         named = difference.wanted or difference.offered
@@ -116,7 +128,13 @@ def _cause(group: Sequence[NearMiss], user: str, total: int) -> str:
         for miss in pairs:
             ours, theirs = _contrast(miss.wanted.name, miss.offered.name)
             lines += [f"wants: {ours}", f"has:   {theirs}"]
-    return "\n".join(lines)
+    return Hint(
+        "cause",
+        title + share(len(group), total),
+        tuple(lines),
+        topic=f"{difference.kind}/{difference.wanted}/{difference.offered}",
+        files=roles(provider=(miss.place.path for miss in group)),
+    )
 
 
 def _fields(group: Sequence[NearMiss], user: str) -> dict[str, str]:

@@ -24,10 +24,11 @@ _IDENTIFIER = re.compile(r"[A-Za-z_]\w*")
 
 @attrs.frozen(kw_only=True)
 class Place:
-    """Definitions to compare with, and what to call their home."""
+    """Definitions to compare with, and the name and path of the file that holds them."""
 
     name: str
     symbols: SymbolTable
+    path: str | None = None
 
 
 @attrs.frozen(kw_only=True)
@@ -44,12 +45,12 @@ def find_near_misses(wanted: Sequence[Symbol], places: Sequence[Place]) -> dict[
     """Return the near misses of the first ``MAX_EXAMINED`` symbols, by the wanted raw name."""
     if not wanted:
         return {}
-    haystack = _Haystack(places)
+    search = _NameSearch(places)
     found = {}
     for symbol in wanted[:MAX_EXAMINED]:
         misses = [
             NearMiss(wanted=symbol, offered=offered, place=place, difference=difference)
-            for place, name in haystack.candidates(symbol.name)
+            for place, name in search.candidates(symbol.name)
             for offered in place.symbols.find(name)
             if (difference := compare(symbol, offered))
         ]
@@ -62,7 +63,7 @@ def _rank(miss: NearMiss) -> tuple[object, ...]:
     return (*miss.difference.rank, not miss.offered.default_version)
 
 
-class _Haystack:
+class _NameSearch:
     def __init__(self, places: Sequence[Place]) -> None:
         self._places = places
         self._texts = ["\0" + "\0".join(sorted(place.symbols.names)) + "\0" for place in places]

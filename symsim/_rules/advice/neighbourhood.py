@@ -5,16 +5,19 @@ from __future__ import annotations
 import re
 import stat
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
+from symsim._formats.binaries import read_binary
 from symsim._formats.ld_conf import configured_folders
 from symsim._fs.files import FileSystem
 from symsim._loaders.simulation import Simulation
+from symsim._model.errors import FileError
+from symsim._model.library_names import is_library_name
 from symsim._model.linkmap import Module, base_name, folder_of
 
 MAX_ENTRIES = 30_000  # for each place that is walked
 _MAX_DEPTH = 5
-_LIBRARY = re.compile(r"\.so(\.|$)|\.dll$", re.I)
+_COPIES_TRIED = 3
 _PACKAGE_FOLDERS = ("site-packages", "dist-packages")
 _TOO_WIDE = ("/", "/usr", "/home", "/var", "/mnt", "/opt", "/usr/local", "/proc", "/sys", "/dev")
 _USUAL_PLACES = (("/usr/local/lib", 1), ("/usr/local/lib64", 1), ("/usr/lib", 2), ("/usr/lib64", 1))
@@ -66,9 +69,9 @@ def _is_a_tree_of_its_own(files: FileSystem, folder: str) -> bool:
 
 
 def walk_libraries(
-    files: FileSystem, top: str, depth: int, pattern: re.Pattern[str] = _LIBRARY
+    files: FileSystem, top: str, depth: int, is_wanted: Callable[[str], bool] = is_library_name
 ) -> Iterator[str]:
-    """Yield the files whose names match, the shallowest first, up to a bound."""
+    """Yield the files whose names are wanted, the shallowest first, up to a bound."""
     pending = deque([(top, 0)])
     budget = MAX_ENTRIES
     while pending and budget > 0:
@@ -77,7 +80,7 @@ def walk_libraries(
         budget -= len(names)
         for name in names:
             path = files.join(folder, name)
-            if pattern.search(name):
+            if is_wanted(name):
                 yield path
             elif level < depth and _may_hold_libraries(files, path):
                 pending.append((path, level + 1))
@@ -90,3 +93,19 @@ def _may_hold_libraries(files: FileSystem, path: str) -> bool:
     if name in _SKIPPED or (ending.isalpha() and ending not in ("libs", "data", "dir")):
         return False
     return files.is_folder(path) and not files.is_link(path)
+
+
+def usable_copies(simulation: Simulation, paths: Iterable[str]) -> list[str]:
+    """Return the first few that are distinct libraries for the process's machine."""
+    files, program = simulation.files, simulation.program.binary
+    found: dict[str, str] = {}
+    for path in dict.fromkeys(paths):
+        try:
+            binary = read_binary(files, path)
+        except FileError:
+            continue
+        if (binary.format, binary.machine) == (program.format, program.machine):
+            found.setdefault(files.real_path(path), path)
+        if len(found) == _COPIES_TRIED:
+            break
+    return list(found.values())

@@ -8,23 +8,30 @@ import attrs
 
 from symsim._demangle import demangle
 from symsim._demangle.spelling import as_declared, split_declaration
-from symsim._model.binary import Binary
-from symsim._model.elf import ElfBinary
+from symsim._model.advice import Hint
 from symsim._model.export_list import Expectation, ExportList
-from symsim._model.findings import CAUSE, GUESS, NOTE, Finding, add_hints
+from symsim._model.faults import Fault
 from symsim._model.linkmap import base_name
 from symsim._model.phrases import listing, show_symbol
+from symsim._model.settings import Settings
 from symsim._model.symbols import Symbol
+from symsim._rules.exports.advice import advise_on_missing_export
 from symsim._rules.exports.changed_export import report_changed
 from symsim._rules.exports.extra_export import report_extra
-from symsim._rules.exports.index import ExportIndex
-from symsim._rules.exports.missing_export import ExportFault, describe, report_missing
+from symsim._rules.exports.facts import ExportFault, Exports
+from symsim._rules.exports.index import ExportIndex, lacks_versions
+from symsim._rules.exports.missing_export import describe, report_missing
+from symsim._rules.rule import check
 
 _SHOWN = 8
 
 
-def judge_against_list(index: ExportIndex, expected: ExportList) -> Iterator[ExportFault]:
+@check(Exports, advise=advise_on_missing_export)
+def _judge(exports: Exports, _settings: Settings) -> Iterator[Fault]:
     """Yield what the library lacks, what it has otherwise than listed, and what it has besides."""
+    index, expected = exports.index, exports.expected
+    if expected is None:
+        return
     entries = [_for_format(index, entry) for entry in expected.entries]
     matches = {entry: _match(index, entry) for entry in entries}
     unmatched = [entry for entry, found in matches.items() if not found]
@@ -33,16 +40,8 @@ def judge_against_list(index: ExportIndex, expected: ExportList) -> Iterator[Exp
             yield _report_missing(index, expected, missing)
     pairs = [(entry, symbol) for entry, found in matches.items() for symbol in found]
     known = {symbol.name for _, symbol in pairs}
-    findings = (
-        *_report_differences(index, expected, pairs),
-        *report_extra(index.library, known, _title(expected)),
-    )
-    yield from (ExportFault(finding=finding) for finding in findings)
-
-
-def lacks_versions(library: Binary) -> bool:
-    """Tell whether an ELF library was linked with no version nodes, so that only names count."""
-    return isinstance(library, ElfBinary) and not library.version_definitions
+    yield from _report_differences(index, expected, pairs)
+    yield from report_extra(index.library, known, _title(expected))
 
 
 def _title(expected: ExportList) -> str:
@@ -93,26 +92,27 @@ def _report_missing(
     ]
     lines += [f"and {len(missing) - _SHOWN:,} more"] * (len(missing) > _SHOWN)
     is_wildcard = missing[0].is_wildcard
-    shortfall = report_missing(
+    fault = report_missing(
         index.library,
         wanted,
-        user=_title(expected),
+        kind="list",
+        source=_title(expected),
         verb="calls for",
         paths=[expected.path] if expected.path else [],
-        severity="warning" if is_wildcard else "error",
+        effect="risky" if is_wildcard else "broken",
         evidence=lines if expected.path or len(lines) > 1 else (),
     )
     if is_wildcard:
         patterns = listing(entry.name for entry in missing)
         library = base_name(index.library.path)
         message = f"no export of {library} matches {patterns}, in {_title(expected)}"
-        return ExportFault(finding=attrs.evolve(shortfall.finding, message=message))
+        return attrs.evolve(fault, message=message, wanted=())
     hints = [hint for entry in missing[:_SHOWN] for hint in _explain(index, entry)]
     raw = tuple(s for entry, s in zip(missing, wanted, strict=True) if not entry.is_cxx)
-    return attrs.evolve(shortfall, finding=add_hints(shortfall.finding, hints), wanted=raw)
+    return attrs.evolve(fault, wanted=raw).with_hints(hints)
 
 
-def _explain(index: ExportIndex, entry: Expectation) -> Iterator[str]:
+def _explain(index: ExportIndex, entry: Expectation) -> Iterator[Hint]:
     """Yield what the search for near misses cannot see, as it needs a mangled name."""
     if entry.is_cxx:
         same = index.spelled(entry.name)
@@ -120,17 +120,17 @@ def _explain(index: ExportIndex, entry: Expectation) -> Iterator[str]:
             split_declaration(as_declared(entry.name))[1].partition("(")[0]
         )
         if offers := [describe(index.library.exports.find(raw)[0]) for raw in near[:3]]:
-            yield f"{CAUSE}{entry.name} is exported as {' and as '.join(offers)}"
+            yield Hint.cause(f"{entry.name} is exported as {' and as '.join(offers)}")
         if same and entry.is_for_ld and not index.matched_by_ld(entry.name, is_wildcard=False):
-            yield f'{GUESS}ld compares letter for letter, so write "{demangle(same[0])}"'
+            yield Hint.guess(f'ld compares letter for letter, so write "{demangle(same[0])}"')
     elif entry.ordinal is not None and (there := index.at_ordinal(entry.ordinal)):
         what = "exported with no name" if there.name.startswith("#") else show_symbol(there.name)
-        yield f"{NOTE}the ordinal of {entry.name}, {entry.ordinal}, is {what}"
+        yield Hint.note(f"the ordinal of {entry.name}, {entry.ordinal}, is {what}")
 
 
 def _report_differences(
     index: ExportIndex, expected: ExportList, pairs: Sequence[tuple[Expectation, Symbol]]
-) -> Iterator[Finding]:
+) -> Iterator[Fault]:
     paths, title = [expected.path] if expected.path else [], _title(expected)
     renumbered = {
         symbol.name: f"has ordinal {symbol.ordinal}, and not {entry.ordinal}"
@@ -139,13 +139,15 @@ def _report_differences(
     }
     if renumbered:
         hints = [
-            f"{CAUSE}a user that imports by ordinal gets whatever has the listed number",
-            f"{GUESS}pass {title} to the linker",
+            Hint.cause("a user that imports by ordinal gets whatever has the listed number"),
+            Hint.guess(f"pass {title} to the linker"),
         ]
         what = f"other ordinals than {title}"
-        yield report_changed(index.library, renumbered, what=what, paths=paths, hints=hints)
+        yield report_changed(
+            index.library, renumbered, kind="ordinal", what=what, paths=paths, hints=hints
+        )
     code = {s.name: "is a function" for entry, s in pairs if entry.is_data and s.kind == "function"}
     if code:
         what = f"code where {title} says DATA"
-        hints = [f"{GUESS}take DATA off the entry, or export the variable"]
-        yield report_changed(index.library, code, what=what, paths=paths, hints=hints)
+        hints = [Hint.guess("take DATA off the entry, or export the variable")]
+        yield report_changed(index.library, code, kind="kind", what=what, paths=paths, hints=hints)

@@ -2,32 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-import attrs
-
-from symsim._model.export_list import Baseline
-from symsim._model.findings import CAUSE, GUESS
+from symsim._model.advice import Hint
+from symsim._model.faults import Fault
 from symsim._model.linkmap import base_name
 from symsim._model.phrases import listing, show_symbol
-from symsim._model.symbols import Symbol
+from symsim._model.settings import Settings
+from symsim._rules.exports.advice import advise_on_missing_export
 from symsim._rules.exports.changed_export import report_changed
+from symsim._rules.exports.facts import Exports, Use
 from symsim._rules.exports.index import ExportIndex
-from symsim._rules.exports.missing_export import ExportFault, report_missing
+from symsim._rules.exports.missing_export import report_missing
+from symsim._rules.rule import check
 
 
-@attrs.frozen(kw_only=True)
-class Use:
-    """What one file takes from the library."""
-
-    path: str
-    symbols: tuple[Symbol, ...]
-
-
-def judge_against_users(
-    index: ExportIndex, uses: Sequence[Use], old: Baseline | None
-) -> Iterator[ExportFault]:
-    """Yield a finding for each set of missing symbols, with all the users that lack just those."""
+@check(Exports, advise=advise_on_missing_export)
+def _judge(exports: Exports, _settings: Settings) -> Iterator[Fault]:
+    """Yield a fault for each set of missing symbols, with all the files that lack just those."""
+    index, uses, old = exports.index, exports.uses, exports.old
     groups: dict[frozenset[tuple[str, str | None]], list[Use]] = {}
     for use in uses:
         if missing := tuple(symbol for symbol in use.symbols if not index.provides(symbol)):
@@ -37,10 +30,14 @@ def judge_against_users(
         paths = [use.path for use in group]
         names = dict.fromkeys(map(base_name, paths))
         verb = "imports" if len(names) == 1 else "import"
-        shortfall = report_missing(
-            index.library, group[0].symbols, user=listing(names, 3), verb=verb, paths=paths
+        yield report_missing(
+            index.library,
+            group[0].symbols,
+            kind="importer",
+            source=listing(names, 3),
+            verb=verb,
+            paths=paths,
         )
-        yield attrs.evolve(shortfall, user_is_code=True)
     if old is not None:
         names_then = {symbol.ordinal: symbol.name for symbol in old.exports}
         for use in uses:
@@ -49,7 +46,7 @@ def judge_against_users(
 
 def _report_swapped(
     index: ExportIndex, use: Use, names_then: dict[int | None, str]
-) -> Iterator[ExportFault]:
+) -> Iterator[Fault]:
     """Find the imports by ordinal that now lead to another function than in the older build."""
     swapped = {}
     for ordinal in (symbol.ordinal for symbol in use.symbols if symbol.ordinal is not None):
@@ -59,9 +56,12 @@ def _report_swapped(
     if swapped:
         user = base_name(use.path)
         hints = [
-            f"{CAUSE}{user} imports by ordinal, so it loads, and silently calls the wrong function",
-            f"{GUESS}pin the old ordinals in a .def file, or relink {user}",
+            Hint.cause(
+                f"{user} imports by ordinal, so it loads, and silently calls the wrong function"
+            ),
+            Hint.guess(f"pin the old ordinals in a .def file, or relink {user}"),
         ]
         what = f"renumbered what {user} imports"
-        finding = report_changed(index.library, swapped, what=what, paths=[use.path], hints=hints)
-        yield ExportFault(finding=finding)
+        yield report_changed(
+            index.library, swapped, kind="swapped", what=what, paths=[use.path], hints=hints
+        )

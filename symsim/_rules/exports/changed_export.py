@@ -4,14 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from symsim._model.advice import Hint
 from symsim._model.binary import Binary
 from symsim._model.export_list import Baseline
-from symsim._model.findings import CAUSE, GUESS, Finding, Severity
+from symsim._model.faults import Effect, Fault
 from symsim._model.linkmap import base_name
 from symsim._model.phrases import count, show_symbol
+from symsim._model.roles import roles
 from symsim._rules.rule import Rule
 
-_EXPLANATION = """\
+RULE = Rule(
+    name="changed-export",
+    summary="an export has another ordinal, kind or size",
+    explanation="""\
 `symsim exports` found an export that differs from its list or from an older build in a way that
 the loader does not notice.
 
@@ -26,7 +31,8 @@ the loader does not notice.
 
 To fix it, pin the ordinals in a .def file (name @5), give the changed thing a new name, or
 rebuild the users.
-"""
+""",
+)
 _SHOWN = 8
 
 
@@ -34,46 +40,42 @@ def report_changed(
     library: Binary,
     changes: Mapping[str, str],
     *,
+    kind: str,
     what: str,
     paths: Sequence[str],
-    hints: Sequence[str],
-    severity: Severity = "error",
-) -> Finding:
+    hints: Sequence[Hint],
+    effect: Effect = "broken",
+) -> Fault:
     """Word some changes of one kind. Each raw name maps to the end of a sentence about it."""
     lines = [f"{show_symbol(name, 120)} {changes[name]}" for name in list(changes)[:_SHOWN]]
     rest = [f"and {len(changes) - _SHOWN:,} more"] * (len(changes) > _SHOWN)
     extent = f" ({count(len(changes), 'export')} in all)" if len(changes) > 1 else ""
-    return Finding(
+    return Fault(
         rule=RULE.name,
-        severity=severity,
+        effect=effect,
         message=f"{base_name(library.path)} has {what}: {lines[0]}{extent}",
-        paths=(library.path, *paths),
+        kind=kind,
+        files=roles(subject=library.path, other=paths),
         symbols=tuple(changes),
         evidence=(*lines[1:], *rest),
         hints=tuple(hints),
     )
 
 
-def report_renamed(library: Binary, old: Baseline) -> Iterator[Finding]:
+def report_renamed(library: Binary, old: Baseline) -> Iterator[Fault]:
     """Yield a warning if the name that users record at link time is no longer the same."""
     was, now = old.soname, library.soname or base_name(library.path)
     is_dll = library.format == "pe"
     if was and (was.lower() != now.lower() if is_dll else was != now):
         term = "DLL name" if is_dll else "SONAME"
-        yield Finding(
+        yield Fault(
             rule=RULE.name,
-            severity="warning",
+            effect="risky",
             message=f"{base_name(library.path)} has changed its {term} from {was} to {now}",
-            paths=(library.path, old.path),
+            kind="name",
+            files=roles(subject=library.path, other=old.path),
             hints=(
-                f"{CAUSE}what was linked with the older build asks the loader for {was}",
-                f"{GUESS}keep the old name; or, if the break is meant, relink the users",
+                Hint.cause(f"what was linked with the older build asks the loader for {was}"),
+                Hint.guess("keep the old name; or, if the break is meant, relink the users"),
             ),
         )
-
-
-RULE = Rule(
-    name="changed-export",
-    summary="an export has another ordinal, kind or size",
-    explanation=_EXPLANATION,
-)

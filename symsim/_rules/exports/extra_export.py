@@ -5,33 +5,31 @@ from __future__ import annotations
 from collections.abc import Iterator, Set
 
 from symsim._model.binary import Binary
-from symsim._model.findings import Finding
+from symsim._model.faults import Fault
 from symsim._model.linkmap import base_name
 from symsim._model.phrases import count, symbol_lines
+from symsim._model.roles import roles
 from symsim._rules.rule import Rule
-
-_EXPLANATION = """\
-`symsim exports` found names that the library exports, and that the list or the older build does
-not have. Nothing breaks, so this is a note: see it with --notes. Users may come to depend on an
-export that was not meant, and then it cannot be taken back.
-"""
-
-
-def report_extra(library: Binary, known: Set[str], source: str) -> Iterator[Finding]:
-    """Yield a note on the exports that are not among the ``known`` raw names."""
-    if extra := sorted(library.exports.names - known):
-        yield Finding(
-            rule=RULE.name,
-            severity="note",
-            message=f"{base_name(library.path)} has {count(len(extra), 'export')} not in {source}",
-            paths=(library.path,),
-            symbols=tuple(extra),
-            evidence=tuple(symbol_lines(extra, 8)),
-        )
-
 
 RULE = Rule(
     name="extra-export",
     summary="a library exports more than its list or baseline has",
-    explanation=_EXPLANATION,
+    explanation="""\
+`symsim exports` found names that the library exports, and that the list or the older build does
+not have. Nothing breaks, so this is a note: see it with --notes. Users may come to depend on an
+export that was not meant, and then it cannot be taken back.
+""",
 )
+
+
+def report_extra(library: Binary, known: Set[str], source: str) -> Iterator[Fault]:
+    """Yield a note on the exports that are not among the ``known`` raw names."""
+    if extra := sorted(library.exports.names - known):
+        yield Fault(
+            rule=RULE.name,
+            effect="harmless",
+            message=f"{base_name(library.path)} has {count(len(extra), 'export')} not in {source}",
+            files=roles(subject=library.path),
+            symbols=tuple(extra),
+            evidence=tuple(symbol_lines(extra, 8)),
+        )

@@ -16,18 +16,16 @@ from symsim._loaders.windows.names import with_extension
 from symsim._model.binary import Binary
 from symsim._model.errors import FileError
 from symsim._model.export_list import Baseline
-from symsim._model.findings import Finding
+from symsim._model.library_names import is_library_name, is_windows_name
 from symsim._model.linkmap import base_name
 from symsim._model.pe import PeBinary, ordinal_of
 from symsim._model.phrases import count, listing, show_symbol
 from symsim._model.symbols import Symbol
-from symsim._rules.exports.against_users import Use
+from symsim._rules.exports.facts import Use
 from symsim._rules.exports.related_names import related_names
-from symsim._rules.unreadable_file import unreadable
 
 # What an interpreter offers to the extension modules that it opens.
 _OF_AN_INTERPRETER = re.compile(r"_?Py[A-Z_]|napi_|node_api_")
-_NAMED_AS_CODE = re.compile(r"\.(dll|exe|pyd|so(\.[\d.]+)?)$", re.IGNORECASE)
 
 
 @attrs.define(kw_only=True)
@@ -35,7 +33,7 @@ class Survey:
     """The uses of a library, the files that could not be read, and what had to be assumed."""
 
     uses: list[Use] = attrs.field(factory=list)
-    findings: list[Finding] = attrs.field(factory=list)
+    errors: list[FileError] = attrs.field(factory=list)
     assumptions: list[str] = attrs.field(factory=list)
 
 
@@ -84,8 +82,8 @@ def _read_place(
             if sniff_format(files.read_head(file, 4)) == library.format:
                 yield read_binary(files, file)
         except FileError as error:
-            if _NAMED_AS_CODE.search(file) or error.cause.startswith(("truncated", "corrupt")):
-                survey.findings.append(unreadable(file, error.cause))
+            if is_library_name(file) or is_windows_name(file) or error.is_damage:
+                survey.errors.append(error)
     if unlisted:
         survey.assumptions.append(f"no user is taken to be in the unreadable {listing(unlisted)}")
 

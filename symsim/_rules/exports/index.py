@@ -12,6 +12,7 @@ from symsim._demangle.lookup import is_declared_as
 from symsim._demangle.spelling import as_declared, split_declaration, squeeze
 from symsim._demangle.structure import parse_name
 from symsim._model.binary import Binary
+from symsim._model.elf import ElfBinary
 from symsim._model.pe import PeBinary, ordinal_name
 from symsim._model.symbols import Symbol, answers
 
@@ -104,3 +105,8 @@ def _group(pairs: Iterable[tuple[str, str]]) -> _Spellings:
     for spelling, raw in pairs:
         groups.setdefault(spelling, []).append(raw)
     return groups
+
+
+def lacks_versions(library: Binary) -> bool:
+    """Tell whether an ELF library was linked with no version nodes, so that only names count."""
+    return isinstance(library, ElfBinary) and not library.version_definitions

@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-
-import attrs
+from typing import Literal
 
 from symsim._model.binary import Binary
-from symsim._model.findings import Finding, Severity
+from symsim._model.faults import Effect
 from symsim._model.linkmap import base_name
 from symsim._model.phrases import count, show_symbol, symbol_lines
+from symsim._model.roles import roles
 from symsim._model.symbols import Symbol
+from symsim._rules.exports.facts import ExportFault
 from symsim._rules.rule import Rule
 
-_EXPLANATION = """\
+RULE = Rule(
+    name="missing-export",
+    summary="a library lacks an export that its list, baseline or users call for",
+    explanation="""\
 `symsim exports` found that a library does not export something that is wanted of it.
 
   --expect    An entry of the .def file, version script or list matches no export. A wildcard that
@@ -26,47 +30,44 @@ _EXPLANATION = """\
 
 Common causes are a lost __declspec(dllexport) or visibility attribute, a missing extern "C",
 stdcall decoration on x86 (_f@8), and mixing MinGW with MSVC. The hints name the nearest export.
-"""
-
-
-@attrs.frozen(kw_only=True)
-class ExportFault:
-    """A finding, with the symbols for which the hints seek near misses, and who wants them."""
-
-    finding: Finding
-    wanted: tuple[Symbol, ...] = ()
-    user: str = ""
-    user_is_code: bool = False
+""",
+)
 
 
 def report_missing(
     library: Binary,
     wanted: Sequence[Symbol],
     *,
-    user: str,
+    kind: Literal["list", "baseline", "importer"],
+    source: str,
     verb: str,
     paths: Sequence[str] = (),
-    severity: Severity = "error",
+    effect: Effect = "broken",
     evidence: Sequence[str] = (),
 ) -> ExportFault:
-    """Word a shortfall. ``user`` and ``verb`` say who wants the symbols: "app.exe", "imports"."""
+    """Return the fault. ``source`` and ``verb`` say who wants the symbols: "app.exe", "imports"."""
     names = list(dict.fromkeys(symbol.name for symbol in wanted))
     first = describe(wanted[0])
     if len(names) == 1:
-        message = f"{base_name(library.path)} does not export {first}, which {user} {verb}"
+        message = f"{base_name(library.path)} does not export {first}, which {source} {verb}"
     else:
         lacks = f"{base_name(library.path)} lacks {count(len(names), 'export')}"
-        message = f"{lacks} that {user} {verb}, such as {first}"
+        message = f"{lacks} that {source} {verb}, such as {first}"
     shown = symbol_lines(names, 8) if len(names) > 1 else []
-    finding = Finding(
+
+    return ExportFault(
         rule=RULE.name,
-        severity=severity,
+        effect=effect,
         message=message,
-        paths=(library.path, *paths),
+        kind=kind,
+        files=roles(
+            provider=library.path, **{"importer" if kind == "importer" else "other": paths}
+        ),
         symbols=tuple(names),
         evidence=tuple(evidence or shown),
+        wanted=tuple(wanted),
+        source=source,
     )
-    return ExportFault(finding=finding, wanted=tuple(wanted), user=user)
 
 
 def describe(symbol: Symbol) -> str:
@@ -76,10 +77,3 @@ def describe(symbol: Symbol) -> str:
     return show_symbol(symbol.name, 120) + (
         f" at version {symbol.version}" if symbol.version else ""
     )
-
-
-RULE = Rule(
-    name="missing-export",
-    summary="a library lacks an export that its list, baseline or users call for",
-    explanation=_EXPLANATION,
-)

@@ -1,1 +1,1 @@
-"""The judges of a simulated link. Most report under the rules that load time has."""
+"""The checks of a simulated link. Most report under the rules that load time has."""

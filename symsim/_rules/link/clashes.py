@@ -9,16 +9,22 @@ from symsim._link.contents import are_copies
 from symsim._link.job import Input
 from symsim._link.session import Session, Source
 from symsim._link.table import Clash, Unit
+from symsim._model.advice import Hint
 from symsim._model.errors import FileError
-from symsim._model.findings import CAUSE, GUESS, Finding, Severity
+from symsim._model.faults import Effect
 from symsim._model.linkmap import base_name
 from symsim._model.phrases import count
-from symsim._rules.link.fault import LinkFault, paths_of, place_of, pulled_line, some_names
+from symsim._model.roles import roles
+from symsim._model.settings import Settings
+from symsim._rules.link.advice.duplicates import advise_on_duplicate
+from symsim._rules.link.fault import LinkFault, place_of, pulled_line, some_names
+from symsim._rules.rule import check
 
 RULE_NAME = "duplicate-definition"
 
 
-def judge_clashes(session: Session) -> Iterator[LinkFault]:
+@check(Session, advise=advise_on_duplicate)
+def judge_clashes(session: Session, _settings: Settings) -> Iterator[LinkFault]:
     """Report each pair of files that clash, and each repeated object."""
     pairs: dict[tuple[Input, Input], list[Clash]] = {}
     for clash in () if session.job.allow_duplicates else session.table.clashes:
@@ -39,25 +45,25 @@ def judge_clashes(session: Session) -> Iterator[LinkFault]:
 
 def _repeat(session: Session, first: Source, second: Source, names: Sequence[str]) -> LinkFault:
     places = dict.fromkeys(place_of(source.input) for source in (first, second))
-    message = f"{base_name(second.path)} is linked twice: it is named twice {' and '.join(places)}"
-    severity: Severity = "error" if names else "warning"
+    where = " and ".join(places) if len(places) > 1 else f"twice {next(iter(places))}"
+    effect: Effect = "broken" if names else "risky"
     if names:
-        effect = f"that gives a multiple definition of {some_names(names)}"
+        result = f"that gives a multiple definition of {some_names(names)}"
     elif session.job.is_msvc:
-        effect = "the linker ignores the second (link.exe warns with LNK4042)"
+        result = "the linker ignores the second (link.exe warns with LNK4042)"
     else:
-        effect = "the link succeeds, but its static variables and constructors are there twice"
-    finding = Finding(
+        result = "the link succeeds, but its static variables and constructors are there twice"
+
+    return LinkFault(
         rule=RULE_NAME,
-        severity=severity,
-        message=message.replace("named twice", "named") if len(places) > 1 else message,
-        paths=tuple(
-            dict.fromkeys(filter(None, (first.path, second.path, second.input.word.source)))
-        ),
+        effect=effect,
+        message=f"{base_name(second.path)} is linked twice: it is named {where}",
+        files=roles(winner=first.path, loser=second.path, other=second.input.word.source),
         symbols=tuple(names),
-        evidence=(effect,),
+        evidence=(result,),
+        kind="repeat",
+        inputs=(second.input, first.input),
     )
-    return LinkFault(finding=finding, cause="repeat", inputs=(second.input, first.input))
 
 
 def _clash(session: Session, first: Unit, second: Unit, names: Sequence[str]) -> LinkFault:
@@ -70,31 +76,35 @@ def _clash(session: Session, first: Unit, second: Unit, names: Sequence[str]) ->
         is_copy = are_copies(session.cache, first, second)
     hints = _causes(session, first, second, names)
     if is_copy:
-        hints = [f"{CAUSE}the same object is linked twice, as {labels[0]} and as {labels[1]}"]
-    finding = Finding(
+        hints = [Hint.cause(f"the same object is linked twice, as {labels[0]} and as {labels[1]}")]
+
+    return LinkFault(
         rule=RULE_NAME,
-        severity="error",
         message=message,
-        paths=paths_of((second, first)),
+        files=roles(loser=second.path, winner=first.path),
         symbols=tuple(names),
         evidence=(*pulled_line(first), *pulled_line(second)),
         hints=tuple(hints),
+        kind="copy" if is_copy else "clash",
+        inputs=(second.input, first.input),
     )
-    cause = "copy" if is_copy else "clash"
-    return LinkFault(finding=finding, cause=cause, inputs=(second.input, first.input))
 
 
-def _causes(session: Session, first: Unit, second: Unit, names: Sequence[str]) -> list[str]:
+def _causes(session: Session, first: Unit, second: Unit, names: Sequence[str]) -> list[Hint]:
     if second.member and second.symbol and second.symbol not in names:
         return [
-            f"{CAUSE}a member is linked whole: {second.name} is taken for another symbol, and "
-            f"brings {count(len(names), 'second definition')} with it",
-            f"{GUESS}link only one of the two, or rename the symbol, or make it static",
+            Hint.cause(
+                f"a member is linked whole: {second.name} is taken for another symbol, and "
+                f"brings {count(len(names), 'second definition')} with it"
+            ),
+            Hint.guess("link only one of the two, or rename the symbol, or make it static"),
         ]
     entry = session.table.defined[names[0]].entry
     if entry.kind == "data" and not first.member:
         return [
-            f"{GUESS}if the variable is defined in a header, declare it extern there and define "
-            "it in one file (gcc 10 made -fno-common the default)"
+            Hint.guess(
+                "if the variable is defined in a header, declare it extern there and define "
+                "it in one file (gcc 10 made -fno-common the default)"
+            )
         ]
-    return [f"{GUESS}keep one definition; if it stands in a header, make it inline or static"]
+    return [Hint.guess("keep one definition; if it stands in a header, make it inline or static")]

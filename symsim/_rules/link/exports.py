@@ -6,42 +6,48 @@ from collections import Counter
 from collections.abc import Iterator
 
 from symsim._link.session import Session
-from symsim._model.findings import CAUSE, GUESS, Finding
+from symsim._model.advice import Hint
+from symsim._model.faults import Fault
 from symsim._model.linkmap import base_name
 from symsim._model.pe import MAX_EXPORTS
 from symsim._model.phrases import listing
-from symsim._rules.link.fault import LinkFault, paths_of, some_names
+from symsim._model.roles import roles
+from symsim._model.settings import Settings
+from symsim._rules.link.fault import paths_of, some_names
+from symsim._rules.rule import check
 
 MAX_LIBRARY_MEMBERS = 65_535  # LNK1189
 MAX_LIBRARY_SIZE = 1 << 32  # its index holds 32-bit offsets
 
 
-def judge_exports(session: Session) -> Iterator[LinkFault]:
+@check(Session)
+def judge_exports(session: Session, _settings: Settings) -> Iterator[Fault]:
     """Report what the output cannot export, and archives that its linker cannot read."""
-    findings = (*_too_many_exports(session), *_too_large(session), *_versions(session))
-    return (LinkFault(finding=finding) for finding in findings)
+    yield from (*_too_many_exports(session), *_too_large(session), *_versions(session))
 
 
-def _too_many_exports(session: Session) -> Iterator[Finding]:
+def _too_many_exports(session: Session) -> Iterator[Fault]:
     if len(session.exports) <= MAX_EXPORTS:
         return
     definers = filter(None, map(session.table.defined.get, session.exports))
     shares = Counter(definer.unit.path for definer in definers).most_common(3)
     most = listing(f"{base_name(path)} ({number:,})" for path, number in shares)
-    yield Finding(
+    yield Fault(
         rule="export-limit",
-        severity="error",
         message=f"{base_name(session.job.output)} would have {len(session.exports):,} exports, "
         f"too many for a DLL: the limit is {MAX_EXPORTS:,}",
-        paths=(session.output_path, *(path for path, _ in shares)),
+        kind="exports",
+        files=roles(subject=session.output_path, other=(path for path, _ in shares)),
         hints=(
-            *([f"{CAUSE}most come from {most}"] if shares else []),
-            f"{GUESS}export only what is used, with __declspec(dllexport) or a shorter .def file",
+            *([Hint.cause(f"most come from {most}")] if shares else []),
+            Hint.guess(
+                "export only what is used, with __declspec(dllexport) or a shorter .def file"
+            ),
         ),
     )
 
 
-def _too_large(session: Session) -> Iterator[Finding]:
+def _too_large(session: Session) -> Iterator[Fault]:
     for path in session.archives if session.job.linker == "link.exe" else ():
         archive = session.cache.archive(path)
         members = archive.member_count or len(set(archive.offsets))
@@ -51,16 +57,17 @@ def _too_large(session: Session) -> Iterator[Finding]:
             excess = f"it has {members:,} members, and the limit is {MAX_LIBRARY_MEMBERS:,}"
         else:
             continue
-        yield Finding(
+        yield Fault(
             rule="export-limit",
-            severity="error",
             message=f"the archive {base_name(path)} is too large for link.exe: {excess}",
-            paths=(path,),
-            hints=(f"{GUESS}split it, or build it with less debug information, or use lld-link",),
+            files=roles(subject=path),
+            hints=(
+                Hint.guess("split it, or build it with less debug information, or use lld-link"),
+            ),
         )
 
 
-def _versions(session: Session) -> Iterator[Finding]:
+def _versions(session: Session) -> Iterator[Fault]:
     job, table, scripts = session.job, session.table, session.version_scripts
     if job.format != "elf" or job.kind != "library" or session.missing or session.refusals:
         return
@@ -68,22 +75,20 @@ def _versions(session: Session) -> Iterator[Finding]:
     strays = [n for n in table.defined if "@" in n and n.rpartition("@")[2] not in nodes]
     if strays:
         version = strays[0].rpartition("@")[2]
-        yield Finding(
+        yield Fault(
             rule="missing-version",
-            severity="error",
             message=f"no version script has the node {version}, for {some_names(strays)}",
-            paths=(*paths_of(table.defined[name].unit for name in strays), *scripts),
+            files=roles(subject=paths_of(table.defined[n].unit for n in strays), other=scripts),
             symbols=tuple(dict.fromkeys(name.partition("@")[0] for name in strays)),
-            hints=(f"{GUESS}add {version} {{ }}; to the script that --version-script names",),
+            hints=(Hint.guess(f"add {version} {{ }}; to the script that --version-script names"),),
         )
     for path, script in scripts.items() if job.strict_versions else ():
         exact = (p for p in script.patterns if p.is_global and not (p.is_wildcard or p.is_cxx))
         if absent := [p.text for p in exact if p.text not in table.defined]:
-            yield Finding(
+            yield Fault(
                 rule="missing-export",
-                severity="error",
                 message=f"{base_name(path)} exports {some_names(absent)}, which no object defines",
-                paths=(path,),
+                files=roles(subject=path),
                 symbols=tuple(absent),
-                hints=(f"{GUESS}define it, or take it out of the version script",),
+                hints=(Hint.guess("define it, or take it out of the version script"),),
             )

@@ -1,4 +1,4 @@
-"""What a judge of a link hands on to the hints, and the words that several judges need."""
+"""What a check of a link hands on to its advice, and the words that several checks need."""
 
 from __future__ import annotations
 
@@ -10,17 +10,15 @@ from symsim._formats.objects.coff import IMPORT_PREFIX
 from symsim._link.job import Input, Root
 from symsim._link.session import Lookup, Session, UndefinedReference
 from symsim._link.table import Unit
-from symsim._model.findings import Finding
+from symsim._model.faults import Fault
 from symsim._model.linkmap import base_name, folder_of
 from symsim._model.phrases import count, show_symbol
 
 
 @attrs.frozen(kw_only=True)
-class LinkFault:
-    """A finding about a link, with the facts behind it. ``cause`` is a short key for its kind."""
+class LinkFault(Fault):
+    """A fault of a link, with the parts of the session that its advice starts from."""
 
-    finding: Finding
-    cause: str = ""
     lookup: Lookup | None = None
     undefined: tuple[UndefinedReference, ...] = ()
     inputs: tuple[Input, ...] = ()
@@ -79,3 +77,9 @@ def is_system_file(session: Session, path: str) -> bool:
     folders = (*session.job.folders, *session.job.linker_folders)
     own = (f.path.lstrip("=") for f in folders if f.rule.startswith("the ") or f.rule == "LIB")
     return folder_of(path) in own
+
+
+def without_version(name: str) -> str:
+    """Return ``f`` for ``f@VERS_1``, and leave the decorated names of Windows alone."""
+    plain, _, version = name.partition("@")
+    return plain if plain and "?" not in plain and version[:1].isalpha() else name

@@ -14,16 +14,22 @@ from symsim._link.line.msvc_options import library_key
 from symsim._link.rules.windows_search import is_toolset_library
 from symsim._link.session import Session, Source
 from symsim._link.table import Defined, Unit
+from symsim._model.advice import Hint
 from symsim._model.errors import FileError
-from symsim._model.findings import CAUSE, GUESS, Finding
-from symsim._rules.link.fault import LinkFault, is_system_file, name_of, paths_of, some_names
+from symsim._model.roles import roles
+from symsim._model.settings import Settings
+from symsim._rules.link.fault import LinkFault, is_system_file, name_of, some_names
+from symsim._rules.rule import check
 
 # Libraries offer these as defaults, for a program to replace.
 _REPLACEABLE = ("main", "_main", "wmain", "WinMain", "DllMain", "yywrap", "yyerror", "xerbla_")
 
 
-def judge_hiding(session: Session) -> Iterator[LinkFault]:
+@check(Session, "duplicate-definition")
+def judge_hiding(session: Session, _settings: Settings) -> Iterator[LinkFault]:
     """Report, for each winner's file and each archive, the definitions that differ."""
+    if session.missing or session.refusals:
+        return
     table, files = session.table, session.cache.files
     linked = {(files.real_path(u.path), u.member.offset) for u in table.units if u.member}
     for path, source in session.archives.items():
@@ -92,18 +98,21 @@ def _report(session: Session, pairs: Sequence[tuple[Defined, Unit]]) -> LinkFaul
     ]
     if misled:
         evidence.append(f"{misled.name} gets that one too, in place of its own library's")
-    finding = Finding(
+
+    return LinkFault(
         rule="duplicate-definition",
-        severity="note" if is_chosen or is_routine else "warning",
+        effect="harmless" if is_chosen or is_routine else "risky",
         message=f"{winner.unit.name} silently hides a different definition of {some_names(names)} "
         f"in {loser.name}",
-        paths=paths_of((winner.unit, loser)),
+        kind="hidden",
+        files=roles(winner=winner.unit.path, loser=loser.path),
         symbols=tuple(names),
         evidence=tuple(evidence),
         hints=(
-            CAUSE + why,
-            f"{GUESS}link only one of {winner.unit.name} and {loser.name}, "
-            "or rename the symbol, or make it static",
+            Hint.cause(why),
+            Hint.guess(
+                f"link only one of {winner.unit.name} and {loser.name}, "
+                "or rename the symbol, or make it static"
+            ),
         ),
     )
-    return LinkFault(finding=finding)

@@ -5,10 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from symsim._link.session import Lookup, Session
-from symsim._model.findings import GUESS, Finding
+from symsim._model.advice import Hint
 from symsim._model.linkmap import base_name
 from symsim._model.phrases import listing
+from symsim._model.roles import roles
+from symsim._model.settings import Settings
+from symsim._rules.link.advice.libraries import advise_on_input
 from symsim._rules.link.fault import LinkFault, place_of
+from symsim._rules.rule import check
 
 _ADVICE = {
     "no-index": "run ranlib {path}",
@@ -21,17 +25,15 @@ _ADVICE = {
 }
 
 
-def judge_inputs(session: Session) -> Iterator[LinkFault]:
+@check(Session, advise=advise_on_input)
+def judge_inputs(session: Session, _settings: Settings) -> Iterator[LinkFault]:
     """Report each input that is missing or refused."""
     for error in session.command.unreadable:
         yield LinkFault(
-            finding=Finding(
-                rule="unreadable-file",
-                severity="error",
-                message=f"the response file {base_name(error.path)} is of no use: {error.cause}",
-                paths=(error.path,),
-                hints=(f"{GUESS}save it as UTF-8 with no byte order mark",),
-            )
+            rule="unreadable-file",
+            message=f"the response file {base_name(error.path)} is of no use: {error.cause}",
+            files=roles(subject=error.path),
+            hints=(Hint.guess("save it as UTF-8 with no byte order mark"),),
         )
     for lookup in {lookup.input.spelling: lookup for lookup in session.missing}.values():
         yield _missing(lookup)
@@ -41,20 +43,14 @@ def judge_inputs(session: Session) -> Iterator[LinkFault]:
         if is_script and not refusal.key:
             advice = "correct the version script"
         name = error.path.removeprefix(refusal.path.removesuffix(base_name(refusal.path)))
+        path = session.paths.shorten(refusal.path)
+        command = ["ranlib", path] if refusal.key == "no-index" else []
         yield LinkFault(
-            finding=Finding(
-                rule="unloadable-library",
-                severity="error",
-                message=f"{name} cannot be {'used' if is_script else 'linked'}: {error.cause}",
-                paths=(refusal.path,),
-                hints=(
-                    GUESS
-                    + advice.format(
-                        path=session.paths.shorten(refusal.path), cwd=session.paths.cwd
-                    ),
-                ),
-            ),
-            cause=refusal.key,
+            rule="unloadable-library",
+            kind=refusal.key,
+            message=f"{name} cannot be {'used' if is_script else 'linked'}: {error.cause}",
+            files=roles(subject=refusal.path),
+            hints=(Hint.guess(advice.format(path=path, cwd=session.paths.cwd), command),),
         )
 
 
@@ -70,11 +66,13 @@ def _missing(lookup: Lookup) -> LinkFault:
         folders.setdefault(folder.rule, []).append(folder.path)
     evidence = [f"searched {rule}: {listing(paths, 5)}" for rule, paths in folders.items()]
     evidence += [f"skipped {error}" for error in lookup.skipped[:4]]
-    finding = Finding(
+
+    return LinkFault(
         rule="missing-library",
-        severity="error",
         message=message,
-        paths=tuple(filter(None, (item.named_by or item.word.source,))),
+        files=roles(importer=item.named_by or item.word.source),
+        names=(item.spelling,),
         evidence=tuple(evidence or [f"there is no {lookup.names[0]}"]),
+        kind="missing",
+        lookup=lookup,
     )
-    return LinkFault(finding=finding, cause="missing", lookup=lookup)

@@ -6,42 +6,48 @@ opened by a host that has loaded what it needs, so for a library it is only a no
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from symsim._link.loading import load_output
 from symsim._link.session import Session
 from symsim._link.table import Unit
 from symsim._loaders.simulation import BARE_PROGRAM
+from symsim._model.advice import Hint
 from symsim._model.elf import ElfBinary
-from symsim._model.findings import CAUSE, Finding, Severity
+from symsim._model.faults import Effect, Fault
 from symsim._model.linkmap import Dependency, base_name, folder_of
+from symsim._model.roles import roles
+from symsim._rules.link.advice.loading import advise_on_loading
 from symsim._rules.link.fault import LinkFault, some_names
 from symsim._rules.link.unbound import judge_unbound
+from symsim._rules.rule import check
 from symsim._rules.wording import describe_rule, searched_lines
 
 
-def judge_loading(session: Session) -> Iterator[LinkFault]:
+@check(Session, advise=advise_on_loading, late=True)
+def judge_loading(session: Session, so_far: Sequence[Fault]) -> Iterator[LinkFault]:
     """Report what would go wrong in finding the libraries, if the output ran where it is."""
     job = session.job
-    if job.format != "elf" or job.kind == "object" or job.sysroot:
+    fails = any(fault.effect == "broken" for fault in so_far)
+    if fails or job.format != "elf" or job.kind == "object" or job.sysroot:
         return
     if all(unit.input.word.implicit for unit in session.needed):
         return
     linked = {unit.soname: unit for unit in session.table.units if unit.library}
-    severity: Severity = "warning" if job.kind == "program" else "note"
+    effect: Effect = "risky" if job.kind == "program" else "harmless"
     requests = [r for r in load_output(session) or () if r.kind == "needed"]
     for request in requests:
         unit = linked.pop(request.name, None)
         if unit is None or unit.input.word.implicit:
             continue
         if request.provider is None:
-            yield _not_found(session, request, unit, severity)
+            yield _not_found(session, request, unit, effect)
         else:
-            yield from _other_copy(session, request, unit, severity)
+            yield from _other_copy(session, request, unit, effect)
     yield from judge_unbound(session, requests)
 
 
-def _not_found(session: Session, request: Dependency, unit: Unit, severity: Severity) -> LinkFault:
+def _not_found(session: Session, request: Dependency, unit: Unit, effect: Effect) -> LinkFault:
     output, folder = base_name(session.job.output), folder_of(unit.path)
     if request.requester.index:
         why = (
@@ -52,16 +58,19 @@ def _not_found(session: Session, request: Dependency, unit: Unit, severity: Seve
         why = f"{unit.path} has the SONAME {request.name}, and no file beside it has that name"
     else:
         why = f"the linker found it in {folder}, but the loader does not search there"
-    finding = Finding(
+
+    return LinkFault(
         rule="missing-library",
-        severity=severity,
+        effect=effect,
         message=f"the link succeeds, but the loader will not find {request.name} when {output} "
         + ("starts" if session.job.kind == "program" else "is loaded, unless its host has it"),
-        paths=(unit.path, session.output_path),
+        files=roles(provider=unit.path, importer=session.output_path),
+        names=(request.name,),
         evidence=_searched(request, output),
-        hints=(CAUSE + why,),
+        hints=(Hint.cause(why),),
+        kind="load",
+        inputs=(unit.input,),
     )
-    return LinkFault(finding=finding, cause="load", inputs=(unit.input,))
 
 
 def _searched(request: Dependency, output: str) -> tuple[str, ...]:
@@ -69,7 +78,7 @@ def _searched(request: Dependency, output: str) -> tuple[str, ...]:
 
 
 def _other_copy(
-    session: Session, request: Dependency, unit: Unit, severity: Severity
+    session: Session, request: Dependency, unit: Unit, effect: Effect
 ) -> Iterator[LinkFault]:
     provider, output = request.provider, base_name(session.job.output)
     assert provider is not None
@@ -80,13 +89,16 @@ def _other_copy(
     used = [name for name in table.regular_users if table.provider(name) is unit]
     if lacking := [name for name in used if name not in offered]:
         rule = describe_rule(request.attempts[-1]).replace(BARE_PROGRAM, output)
-        finding = Finding(
+
+        yield LinkFault(
             rule="shadowed-library",
-            severity=severity,
+            effect=effect,
             message=f"the link succeeds, but the loader will take another {request.name}, which "
             f"lacks {some_names(lacking)}",
-            paths=(provider.path, unit.path),
+            files=roles(winner=provider, loser=unit.path),
+            names=(request.name,),
             symbols=tuple(lacking),
-            hints=(f"{CAUSE}the link uses {unit.path}, and {rule} leads to {provider.path}",),
+            hints=(Hint.cause(f"the link uses {unit.path}, and {rule} leads to {provider.path}"),),
+            kind="load",
+            inputs=(unit.input,),
         )
-        yield LinkFault(finding=finding, cause="load", inputs=(unit.input,))

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from symsim._link.session import Session
-from symsim._model.findings import CAUSE, GUESS, Finding
+from symsim._model.advice import Hint
+from symsim._model.roles import roles
+from symsim._model.settings import Settings
 from symsim._rules.link.fault import LinkFault, paths_of, pulled_line
-from symsim._rules.rule import Rule
+from symsim._rules.rule import Rule, check
 
 RULE = Rule(
     name="mismatched-objects",
@@ -31,7 +33,8 @@ _MEANINGS = {
 }
 
 
-def judge_agreements(session: Session) -> Iterator[LinkFault]:
+@check(Session)
+def judge_agreements(session: Session, _settings: Settings) -> Iterator[LinkFault]:
     """Report the first disagreement on each key."""
     for key, values, units in {d.key: d for d in reversed(session.disagreements)}.values():
         first, second = (unit.name if unit else "the command" for unit in units)
@@ -46,15 +49,15 @@ def judge_agreements(session: Session) -> Iterator[LinkFault]:
             advice = f"keep only one /FAILIFMISMATCH for {key} in the command"
             if built:
                 advice = f"remove that option from the command, or rebuild {built} to match it"
-        finding = Finding(
+
+        yield LinkFault(
             rule=RULE.name,
-            severity="error",
             message=f"mismatch for {key}: {sides}",
-            paths=paths_of(units[::-1]),
+            files=roles(subject=paths_of(units[::-1])),
+            names=(key,),
             evidence=tuple(line for unit in units if unit for line in pulled_line(unit)),
             hints=(
-                f"{CAUSE}{meaning} (/FAILIFMISMATCH)",
-                GUESS + advice,
+                Hint.cause(f"{meaning} (/FAILIFMISMATCH)"),
+                Hint.guess(advice),
             ),
         )
-        yield LinkFault(finding=finding)

@@ -6,8 +6,11 @@ from collections.abc import Iterator, Sequence
 
 from symsim._link.session import Session, UndefinedReference
 from symsim._link.table import Unit
-from symsim._model.findings import CAUSE, GUESS, Finding
+from symsim._model.advice import Hint
 from symsim._model.phrases import listing
+from symsim._model.roles import roles
+from symsim._model.settings import Settings
+from symsim._rules.link.advice.references import advise_on_undefined
 from symsim._rules.link.fault import (
     LinkFault,
     name_of,
@@ -15,12 +18,15 @@ from symsim._rules.link.fault import (
     pulled_line,
     show_name,
     some_names,
+    without_version,
 )
+from symsim._rules.rule import check
 
 _SHOWN = 4
 
 
-def judge_references(session: Session) -> Iterator[LinkFault]:
+@check(Session, advise=advise_on_undefined)
+def judge_references(session: Session, _settings: Settings) -> Iterator[LinkFault]:
     """Report undefined references by cause, unless a missing or refused input may define them."""
     if session.missing or session.refusals:
         return
@@ -45,35 +51,35 @@ def _report(undefined: Sequence[UndefinedReference]) -> LinkFault:
         evidence.append(f"and {len(names) - _SHOWN:,} more")
     if isinstance(first.user, Unit):
         evidence += pulled_line(first.user)
-    finding = Finding(
+
+    return LinkFault(
         rule="unresolved-symbol",
-        severity="error",
         message=message,
-        paths=paths_of([*users, first.definer]),
-        symbols=tuple(dict.fromkeys(map(_without_version, names))),
+        files=roles(importer=paths_of(users), provider=paths_of([first.definer])),
+        symbols=tuple(dict.fromkeys(map(without_version, names))),
         evidence=tuple(evidence),
         hints=_known_cause(first),
+        kind=first.cause,
+        undefined=tuple(undefined),
     )
-    return LinkFault(finding=finding, cause=first.cause, undefined=tuple(undefined))
 
 
-def _without_version(name: str) -> str:
-    plain, _, version = name.partition("@")
-    return plain if plain and "?" not in plain and version[:1].isalpha() else name
-
-
-def _known_cause(reference: UndefinedReference) -> tuple[str, ...]:
+def _known_cause(reference: UndefinedReference) -> tuple[Hint, ...]:
     definer = reference.definer
     if definer is None:
         return ()
     if reference.cause == "private":
         return (
-            f"{CAUSE}{definer.name} defines it, but it is hidden or made local, so it is not "
-            f"exported to {name_of(reference.user)}",
-            f'{GUESS}give it visibility("default"), and list it in any version script',
+            Hint.cause(
+                f"{definer.name} defines it, but it is hidden or made local, so it is not "
+                f"exported to {name_of(reference.user)}"
+            ),
+            Hint.guess('give it visibility("default"), and list it in any version script'),
         )
     assert definer.wanted_by is not None
     return (
-        f"{CAUSE}{definer.path} defines it, but that is only a dependency of "
-        f'{name_of(definer.wanted_by)} ("DSO missing from command line")',
+        Hint.cause(
+            f"{definer.path} defines it, but that is only a dependency of "
+            f'{name_of(definer.wanted_by)} ("DSO missing from command line")'
+        ),
     )

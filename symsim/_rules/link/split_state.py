@@ -13,20 +13,27 @@ from symsim._formats.binaries import read_static_symbols
 from symsim._link.exports import is_private
 from symsim._link.session import Session
 from symsim._link.table import Unit
+from symsim._model.advice import Hint
 from symsim._model.binary import Binary
 from symsim._model.elf import ElfBinary
 from symsim._model.errors import FileError
-from symsim._model.findings import CAUSE, GUESS, Finding
 from symsim._model.linkmap import base_name, folder_of
 from symsim._model.phrases import listing
+from symsim._model.roles import roles
+from symsim._model.settings import Settings
 from symsim._model.symbols import SymbolTable
+from symsim._rules.link.advice.duplicates import advise_on_duplicate
 from symsim._rules.link.fault import LinkFault, pulled_line, show_name
+from symsim._rules.rule import check
 
 _CONSTRUCTORS = (".init_array", ".ctors", ".fini_array", ".dtors")
 
 
-def judge_split_state(session: Session) -> Iterator[LinkFault]:
+@check(Session, "duplicate-definition", advise=advise_on_duplicate)
+def judge_split_state(session: Session, _settings: Settings) -> Iterator[LinkFault]:
     """Report each archive whose variables a needed library holds as well."""
+    if session.missing or session.refusals:
+        return
     members = [u for u in session.table.units if u.member and not u.input.word.implicit]
     members = [unit for unit in members if not unit.input.named_by and _variables(unit)]
     for library in _libraries(session) if members else ():
@@ -110,23 +117,25 @@ def _report(session: Session, units: Sequence[Unit], library: Binary) -> LinkFau
     archive, other = base_name(shown[0].path), base_name(library.path)
     what = listing(map(show_name, variables[:3]), 3) + (" and more" if variables[3:] else "")
     if split:
-        effect, why = f"each has its own copy of {what}", f"{other} does not share its copy"
+        result, why = f"each has its own copy of {what}", f"{other} does not share its copy"
     elif twice:
-        effect = f"its constructors and destructors run twice on {what}"
+        result = f"its constructors and destructors run twice on {what}"
         why = "both copies use one set of variables, and each sets it up"
     else:
-        effect, why = f"they share {what}", "the loader binds both to the first copy"
-    finding = Finding(
+        result, why = f"they share {what}", "the loader binds both to the first copy"
+
+    return LinkFault(
         rule="duplicate-definition",
-        severity="warning" if split or twice else "note",
+        effect="risky" if split or twice else "harmless",
         message=f"the static library {archive} goes into both {base_name(session.job.output)} and "
-        f"{other}: {effect}",
-        paths=(shown[0].path, library.path),
+        f"{other}: {result}",
+        files=roles(subject=shown[0].path, other=library.path),
         symbols=tuple(dict.fromkeys((*variables, *(n for u in shown for n in _own_names(u))))),
         evidence=tuple(pulled_line(shown[0])),
         hints=(
-            f"{CAUSE}{other} was linked with {archive} too, and {why}",
-            f"{GUESS}build {archive} as a shared library, and link both against that",
+            Hint.cause(f"{other} was linked with {archive} too, and {why}"),
+            Hint.guess(f"build {archive} as a shared library, and link both against that"),
         ),
+        kind="state",
+        inputs=(shown[0].input,),
     )
-    return LinkFault(finding=finding, cause="state", inputs=(shown[0].input,))

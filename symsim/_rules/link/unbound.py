@@ -10,9 +10,10 @@ from collections.abc import Iterator, Sequence
 from symsim._link.exports import is_private
 from symsim._link.rules.dependencies import checks_shared_libraries
 from symsim._link.session import Session
+from symsim._model.advice import Hint
 from symsim._model.elf import ElfBinary
-from symsim._model.findings import CAUSE, Finding
 from symsim._model.linkmap import Dependency, base_name
+from symsim._model.roles import roles
 from symsim._rules.link.fault import LinkFault, some_names
 
 
@@ -40,16 +41,18 @@ def judge_unbound(session: Session, requests: Sequence[Dependency]) -> Iterator[
         references = session.cache.shared(loaded[unit.soname]).references
         strong = (name.partition("@")[0] for name, weak in references.items() if not weak)
         if names := tuple(name for name in strong if not is_bound(name)):
-            finding = Finding(
+            yield LinkFault(
                 rule="unresolved-symbol",
-                severity="warning",
+                effect="risky",
                 message=f"the link succeeds, but {base_name(job.output)} will fail on an undefined "
                 f"symbol: {unit.name} needs {some_names(names)}",
-                paths=(unit.path,),
+                files=roles(importer=unit.path),
                 symbols=names,
                 hints=(
-                    f"{CAUSE}nothing that is loaded exports it, and {job.linker} does not check "
-                    "that; the loader stops at start-up, or at the first call",
+                    Hint.cause(
+                        f"nothing that is loaded exports it, and {job.linker} does not check "
+                        "that; the loader stops at start-up, or at the first call"
+                    ),
                 ),
+                kind="unbound",
             )
-            yield LinkFault(finding=finding, cause="unbound")

@@ -6,16 +6,17 @@ from collections.abc import Iterator, Sequence
 
 import attrs
 
-from symsim._model.findings import CAUSE, FIX, NOTE, Finding, Severity
+from symsim._model.advice import Advice, Hint, Proposal
+from symsim._model.faults import SEVERITIES, Fault
+from symsim._model.roles import roles
 from symsim._packages.owners import find_owner
 from symsim._python import search_path
 from symsim._python.finder import Spec
 from symsim._python.follow.values import Absence
-from symsim._python.imports import Imports, follow_imports
-from symsim._rules.catalogue import LOAD_FAILURES, find_faults
-from symsim._rules.shadowing.wording import NAME
-
-MAX_HIDDEN = 3  # each costs a whole simulated import
+from symsim._python.imports import Imports
+from symsim._rules.process.shadowing.wording import NAME
+from symsim._rules.python.tolerance import weigh_import
+from symsim._rules.rule import check
 
 
 @attrs.frozen(kw_only=True)
@@ -58,42 +59,64 @@ def find_hidden(imports: Imports) -> Iterator[Hidden]:
                 yield Hidden(name=name, winner=winner, loser=loser, origin=origin)
 
 
-def report_hidden(imports: Imports, hidden: Hidden, troubles: Sequence[Finding]) -> Finding:
-    """Return the finding for a hidden copy, given what is wrong with the copy that won."""
+def _advise(imports: Imports, fault: Fault) -> Iterator[Advice]:
+    if not fault.is_alarm:
+        return
+    hidden = next(each for each in find_hidden(imports) if each.name in fault.names)
     environment = imports.script.environment
-    files, loser = environment.files, _home(hidden.loser)
-    owner = find_owner(files, hidden.loser.file or "")
-    hints = [f"{CAUSE}{hidden.describe()}" + (f" ({owner})" if owner else "")]
-    severity: Severity = troubles[0].severity if troubles else "note"
-    message = f"{hidden.name} from {hidden.origin} hides the installed {owner or 'copy'}"
-    if troubles:
-        message += ", and does not load"
-        path = environment.search_path.without(hidden.winner.found_in)
-        script = attrs.evolve(
-            imports.script,
-            environment=attrs.evolve(environment, search_path=path),
-            targets=tuple(t for t in imports.script.targets if not hidden.holds(t.path)),
-        )
-        if problem := _first_problem(follow_imports(script)):
-            hints.append(f"{NOTE}the hidden copy would not load either: {problem}")
-        else:
-            hints += [f"{NOTE}the hidden copy, {loser}, would load", FIX + _remedy(hidden)]
-    return Finding(
-        rule=NAME,
-        severity=severity,
-        message=message,
-        paths=(hidden.winner.file or "", hidden.loser.file or ""),
-        evidence=tuple(f"in the copy that is picked: {each.message}" for each in troubles[:2]),
-        hints=tuple(hints),
+    path = environment.search_path.without(hidden.winner.found_in)
+    script = attrs.evolve(
+        imports.script,
+        environment=attrs.evolve(environment, search_path=path),
+        targets=tuple(t for t in imports.script.targets if not hidden.holds(t.path)),
+    )
+    works = Hint.note(f"the hidden copy, {_home(hidden.loser)}, would load")
+    yield Advice(
+        proposals=[Proposal(fix=Hint("fix", _remedy(hidden)), change=script, hints=(works,))],
+        review=lambda trials: [
+            Hint.note(f"the hidden copy would not load either: {trial.left[0].message}")
+            for trial in trials
+        ],
     )
 
 
-def _first_problem(trial: Imports) -> str | None:
-    for fault in find_faults(trial.simulation, LOAD_FAILURES):
-        if fault.finding.severity == "error":
-            return fault.finding.message
-    absent = (absence for absence, failure in trial.absences.items() if failure.fate == "fatal")
-    return next((f"{absence.name} is not found" for absence in absent), None)
+@check(Imports, NAME, advise=_advise, late=True)
+def _judge(imports: Imports, so_far: Sequence[Fault]) -> Iterator[Fault]:
+    """Yield a fault for each hidden copy, as grave as what is wrong with the copy that won."""
+    weighed = [weigh_import(imports, fault) for fault in so_far]
+    for hidden in find_hidden(imports):
+        troubles = [f for f in weighed if f.is_alarm and any(map(hidden.holds, f.paths))]
+        yield _report(imports, hidden, troubles or list(_unbuilt(imports, hidden))[:1])
+
+
+def _unbuilt(imports: Imports, hidden: Hidden) -> Iterator[Fault]:
+    """Yield the submodules that the import wants, and that only the hidden copy has."""
+    for absence, failure in imports.absences.items():
+        if failure.fate in ("fatal", "swallowed") and hidden.has(imports, absence):
+            yield Fault(
+                rule="missing-module",
+                tolerance="none" if failure.fate == "fatal" else "partial",
+                names=(absence.name,),
+                message=f"{absence.name} is not built",
+            )
+
+
+def _report(imports: Imports, hidden: Hidden, troubles: Sequence[Fault]) -> Fault:
+    owner = find_owner(imports.script.environment.files, hidden.loser.file or "")
+    message = f"{hidden.name} from {hidden.origin} hides the installed {owner or 'copy'}"
+    worst = min(troubles, key=lambda fault: SEVERITIES.index(fault.severity), default=None)
+    return Fault(
+        rule=NAME,
+        kind="hidden-package",
+        effect=worst.effect if worst else "harmless",
+        tolerance=worst.tolerance if worst else "none",
+        message=message + (", and does not load" if troubles else ""),
+        files=roles(winner=hidden.winner.file, loser=hidden.loser.file),
+        names=(hidden.name,),
+        consequences=tuple(troubles),
+        evidence=tuple(f"in the copy that is picked: {each.message}" for each in troubles[:2]),
+        hints=(Hint.cause(hidden.describe() + (f" ({owner})" if owner else "")),),
+    )
 
 
 def _remedy(hidden: Hidden) -> str:

@@ -1,4 +1,4 @@
-"""Tries the imports in other orders, and with another package imported first."""
+"""Proposes the imports in other orders, and with another package imported first."""
 
 from __future__ import annotations
 
@@ -8,84 +8,67 @@ from collections.abc import Iterator, Sequence
 
 import attrs
 
-from symsim._model.findings import FIX, GUESS, NOTE
+from symsim._model.advice import Advice, Hint, HintKind, Proposal
 from symsim._model.phrases import count, listing
-from symsim._model.settings import Settings
 from symsim._packages.owners import Owner
-from symsim._python.imports import Imports, follow_imports
-from symsim._rules.advice.trials import is_cure
-from symsim._rules.rule import Fault
+from symsim._python.imports import Imports
+from symsim._rules.rule import ProcessFault
 
 MAX_ORDERS = 5  # each costs a whole simulated import; five is every other order of three modules
 _MAX_EARLY_IMPORTS = 2
 
-Order = tuple[str, ...]
+
+def advise_on_order(imports: Imports, fault: ProcessFault, sides: Sequence[Owner]) -> Advice:
+    """Propose the orders that may cure a fault, and say so if none does."""
+    script, modules = imports.script, imports.script.modules
+
+    def propose(order: tuple[str, ...], text: str, kind: HintKind = "fix") -> Proposal:
+        fix = Hint(kind, text, topic="order")
+        return Proposal(fix=fix, change=attrs.evolve(script, modules=order))
+
+    proposals = []
+    position = min(bisect.bisect_left(imports.ends, fault.step), len(modules) - 1)
+    orders = [] if script.is_fixed else _other_orders(modules, position)
+    for order in orders:
+        moved = next(new for new, old in zip(order, modules, strict=True) if new != old)
+        passed = modules[order.index(moved) : modules.index(moved)]
+        text = f"import {moved} first, before {listing(passed)}: the order {', '.join(order)} works"
+        proposals.append(propose(order, text))
+    for early in list(dict.fromkeys(_early_imports(imports, fault, sides)))[:_MAX_EARLY_IMPORTS]:
+        text = f"import {early} first, before {listing(modules) or 'it'}"
+        proposals.append(propose((early, *modules), text))
+    outcome = "no import order works: every order was simulated"
+    if len(modules) > 3:
+        outcome = f"no import order that was tried cures this ({count(len(orders), 'other order')})"
+    elif orders and len(sides) > 1:
+        text = f"import {modules[position]} in a process of its own, where it loads"
+        proposals.append(propose((modules[position],), text, "guess"))
+    otherwise = (Hint.note(outcome, topic="order"),) if orders else ()
+    return Advice(proposals=proposals, otherwise=otherwise, shown=1, leads=True)
 
 
-class Reordering:
-    """The trials of one script. Its faults share them."""
+def _other_orders(modules: tuple[str, ...], position: int) -> list[tuple[str, ...]]:
+    """Return a few orders, first those that move the module at which the fault shows."""
+    if len(modules) < 2:
+        return []
+    failing, rest = modules[position], modules[:position] + modules[position + 1 :]
+    likely = [(failing, *rest), (*rest, failing), modules[::-1]]
+    others = itertools.islice(itertools.permutations(modules), MAX_ORDERS + 1)
+    return [order for order in dict.fromkeys((*likely, *others)) if order != modules][:MAX_ORDERS]
 
-    def __init__(self, imports: Imports, settings: Settings) -> None:
-        self._imports = imports
-        self._settings = settings
-        self._trials: dict[Order, Imports] = {}
 
-    def advise(self, fault: Fault, sides: Sequence[Owner]) -> list[str]:
-        """Return the order that cures a fault, or else say that none does."""
-        modules = self._imports.script.modules
-        orders = list(itertools.islice(self._orders(fault), MAX_ORDERS + 1))
-        for order in orders[:MAX_ORDERS]:
-            if self._works(fault, order):
-                moved = next(new for new, old in zip(order, modules, strict=True) if new != old)
-                passed = modules[order.index(moved) : modules.index(moved)]
-                lead = f"import {moved} first, before {listing(passed)}"
-                return [f"{FIX}{lead}: the order {', '.join(order)} works"]
-        for early in list(dict.fromkeys(self._early_imports(fault, sides)))[:_MAX_EARLY_IMPORTS]:
-            if self._works(fault, (early, *modules)):
-                return [f"{FIX}import {early} first, before {listing(modules) or 'it'}"]
-        if not orders:
-            return []
-        if len(modules) > 3:
-            tried = count(len(orders[:MAX_ORDERS]), "other order")
-            return [f"{NOTE}no import order that was tried cures this ({tried})"]
-        hints = [f"{NOTE}no import order works: every order was simulated"]
-        culprit = modules[self._position(fault)]
-        if len(sides) > 1 and self._works(fault, (culprit,)):
-            hints.append(f"{GUESS}import {culprit} in a process of its own, where it loads")
-        return hints
-
-    def _position(self, fault: Fault) -> int:
-        ends = self._imports.ends
-        return min(bisect.bisect_left(ends, fault.step), len(ends) - 1)
-
-    def _orders(self, fault: Fault) -> Iterator[Order]:
-        modules = self._imports.script.modules
-        if len(modules) < 2 or self._imports.script.is_fixed:
-            return
-        position = self._position(fault)
-        culprit, rest = modules[position], modules[:position] + modules[position + 1 :]
-        seen = {modules}
-        likely = [(culprit, *rest), (*rest, culprit), modules[::-1]]
-        for order in itertools.chain(likely, itertools.permutations(modules)):
-            if order not in seen:
-                seen.add(order)
-                yield order
-
-    def _early_imports(self, fault: Fault, sides: Sequence[Owner]) -> Iterator[str]:
-        """Yield the module that suffers, and the packages that hold what it lacks."""
-        script = self._imports.script
-        asked = {name.partition(".")[0] for name in script.modules}
-        opening = self._imports.simulation.opening(fault.step)
-        victim = ((opening and opening.reason) or "").removeprefix("import ")
-        if victim and fault.other is not None and 0 < fault.other.step < fault.step:
-            yield from [victim] if victim.partition(".")[0] not in asked else []
-        for owner in sides:
-            if owner.distribution is not None:
-                names = owner.distribution.packages()
-                yield from (name for name in names if name not in self._imports.found)
-
-    def _works(self, fault: Fault, order: Order) -> bool:
-        if order not in self._trials:
-            self._trials[order] = follow_imports(attrs.evolve(self._imports.script, modules=order))
-        trial = self._trials[order].simulation
-        return is_cure(self._imports.simulation, fault, trial, self._settings)
+def _early_imports(imports: Imports, fault: ProcessFault, sides: Sequence[Owner]) -> Iterator[str]:
+    """Yield the module that suffers, and the packages that hold what it lacks."""
+    asked = {name.partition(".")[0] for name in imports.script.modules}
+    opening = imports.simulation.opening(fault.step)
+    is_preempted = fault.other is not None and 0 < fault.other.step < fault.step
+    if (
+        is_preempted
+        and opening
+        and opening.module
+        and opening.module.partition(".")[0] not in asked
+    ):
+        yield opening.module
+    for owner in sides:
+        if owner.distribution is not None:
+            yield from (name for name in owner.distribution.packages() if name not in imports.found)

@@ -6,19 +6,17 @@ from collections.abc import Sequence
 
 import attrs
 
+from symsim._diagnose.subject import Subject
 from symsim._fs.files import FileSystem
 from symsim._fs.system import System, files_of
 from symsim._loaders.recipes import locate_opens
-from symsim._model.findings import CAUSE, GUESS, NOTE, Finding, Report
 from symsim._model.linkmap import base_name
-from symsim._model.phrases import count
-from symsim._python.conflicts import Conflict, find_conflicts
 from symsim._python.finder import EXTENSION_NAME
 from symsim._python.imports import Environment
 from symsim._python.interpreter import Interpreter
 from symsim._python.packages import import_root, native_files, sort_into_packages
 from symsim._python.search_path import SITE, USER_SITE, find_search_path
-from symsim._rules.shadowing.wording import NAME
+from symsim._rules.python.conflicts import Installed
 from symsim._scan.jobs import Job, Request
 from symsim._scan.python.package import PackageJob
 
@@ -34,31 +32,9 @@ class ConflictsJob(Job):
     system: System
     paths: tuple[str, ...]
 
-    def run(self) -> Report:
-        conflicts = find_conflicts(files_of(self.system), self.paths)
-        wanted = conflicts if self.settings.wants(NAME) else ()
-        return self.settings.report(
-            map(_report_conflict, wanted), [UNREACHED] if self.paths else []
-        )
-
-
-def _report_conflict(conflict: Conflict) -> Finding:
-    (one, other), (first, second) = conflict.copies, conflict.owners
-    ours, theirs = one.exports.names, other.exports.names
-    kind = "SONAME" if one.format == "elf" else "name"
-    hints = [f"{CAUSE}both have that {kind}, so whichever loads first serves both packages"]
-    if ours != theirs:
-        hints.append(
-            f"{NOTE}{count(len(ours - theirs), 'symbol')} only in the copy of {first.name}, "
-            f"and {len(theirs - ours):,} only in that of {second.name}"
-        )
-    return Finding(
-        rule=NAME,
-        severity="warning",
-        message=f"{first} and {second} both ship {conflict.name}, with different contents",
-        paths=(one.path, other.path),
-        hints=(*hints, f"{GUESS}if one program imports both, see what happens with symsim import"),
-    )
+    def subjects(self) -> Sequence[Subject]:
+        subject = Subject(["python"], Installed(files_of(self.system), self.paths))
+        return [subject.assuming([UNREACHED] if self.paths else [])]
 
 
 def installed_environment(

@@ -8,13 +8,14 @@ from collections.abc import Iterator, Sequence
 
 import attrs
 
+from symsim._diagnose.driver import diagnose
+from symsim._diagnose.subject import Subject
 from symsim._formats.binaries import read_binary
 from symsim._fs.system import files_of
 from symsim._fs.wheel import WheelFiles
-from symsim._loaders.simulation import Simulation
 from symsim._loaders.windows.loader import target_of
 from symsim._model.errors import FileError
-from symsim._model.findings import GUESS, Finding, Report, merge_reports
+from symsim._model.findings import Report
 from symsim._model.linkmap import base_name
 from symsim._model.phrases import listing
 from symsim._python.discovery import find_python
@@ -22,66 +23,60 @@ from symsim._python.interpreter import Interpreter
 from symsim._python.packages import is_extension, native_files
 from symsim._python.wheels.staging import PREFIX, Stage, install_wheels, stage_packages
 from symsim._python.wheels.tags import Tags, group_wheels, read_tags
-from symsim._python.wheels.wording import name_members
-from symsim._rules import unshipped_library, wrong_python
-from symsim._rules.unreadable_file import unreadable
+from symsim._rules.files.windows_build import Shipment
+from symsim._rules.python.wrong_python import UnfitWheel
 from symsim._scan.jobs import Job, Request
-from symsim._scan.python.package import Examination, PackageJob
+from symsim._scan.python.member_names import name_members
+from symsim._scan.python.package import PackageJob
 from symsim._scan.python.site import plan_packages, plan_site
 
 _Staged = tuple[Stage, list[Job]]
 
 
 @attrs.frozen(kw_only=True)
-class StagedJob(Job):
+class StagedJob(Job, abc.ABC):
     """Packages that are judged in an environment made for them, which lasts as long as the job."""
 
     request: Request
 
     @abc.abstractmethod
-    def _plan(self, files: WheelFiles) -> _Staged | Report:
-        """Return the environment and its jobs; or the report, if there is nothing to simulate."""
+    def _plan(self, files: WheelFiles) -> _Staged | Subject:
+        """Return the environment and its jobs; or what to judge if nothing can be simulated."""
 
     def run(self) -> Report:
         with WheelFiles(files_of(self.request.system)) as files:
-            plan = self._plan(files)
-            reports = [plan] if isinstance(plan, Report) else self._run_each(*plan)
-            return name_members(merge_reports(reports), files)
+            return name_members(diagnose(self._subjects_in(files), self.settings), files)
 
-    def simulations(self) -> Sequence[Simulation]:
-        files = WheelFiles(files_of(self.request.system))  # it cleans up when they are dropped
+    def subjects(self) -> Sequence[Subject]:
+        # The files clean up after themselves once the subjects are dropped.
+        return self._subjects_in(WheelFiles(files_of(self.request.system)))
+
+    def _subjects_in(self, files: WheelFiles) -> list[Subject]:
         plan = self._plan(files)
-        jobs = () if isinstance(plan, Report) else plan[1]
-        return [simulation for job in jobs for simulation in job.simulations()]
-
-    def _run_each(self, stage: Stage, jobs: Sequence[Job]) -> list[Report]:
-        reports: list[Report] = []
-        examinations: list[Examination] = []
+        if isinstance(plan, Subject):
+            return [plan]
+        stage, jobs = plan
+        examined = [job.examine() for job in jobs if isinstance(job, PackageJob)]
+        requests = [request for each in examined for request in each.requests]
+        is_windows = examined and stage.environment.python.is_windows
+        target = target_of(examined[0].imports.simulation) if is_windows else None
         # What a clean Windows lacks is said once, for all the packages.
-        apart = attrs.evolve(
-            self.settings, ignore=(*self.settings.ignore, unshipped_library.RULE.name)
-        )
-        for job in jobs:
-            if isinstance(job, PackageJob):
-                examinations.append(job.examine())
-                reports.append(attrs.evolve(job, settings=apart).judge(examinations[-1]))
-            else:
-                reports.append(job.run())
-        requests = [request for each in examinations for request in each.requests]
-        findings = []
-        if examinations and stage.environment.python.is_windows:
-            target = target_of(examinations[0].imports.simulation)
-            unshipped = unshipped_library.report_unshipped(target, requests, in_python=True)
-            findings = [finding for finding, _ in unshipped]
-        assumptions = stage.assumptions({request.name for request in requests})
-        return [self.settings.report(findings, assumptions), *reports]
+        whole = Subject(["files"], Shipment(target=target, requests=requests, in_python=True))
+        return [
+            whole.assuming(stage.assumptions({request.name for request in requests})),
+            *(each.subject(omitted=["unshipped-library"]) for each in examined),
+            *(s for job in jobs if not isinstance(job, PackageJob) for s in job.subjects()),
+        ]
 
-    def _unreadable(self, files: WheelFiles, paths: Sequence[str]) -> Iterator[Finding]:
-        for path in filter(functools.partial(is_extension, files), paths):
-            try:
-                read_binary(files, path)
-            except FileError as error:
-                yield unreadable(path, error.cause)
+
+def _unreadable(files: WheelFiles, paths: Sequence[str]) -> Subject:
+    errors = []
+    for path in filter(functools.partial(is_extension, files), paths):
+        try:
+            read_binary(files, path)
+        except FileError as error:
+            errors.append(error)
+    return Subject(["files"], *errors)
 
 
 @attrs.frozen(kw_only=True)
@@ -91,7 +86,7 @@ class LooseJob(StagedJob):
     paths: tuple[str, ...]
     named: bool = False
 
-    def _plan(self, files: WheelFiles) -> _Staged | Report:
+    def _plan(self, files: WheelFiles) -> _Staged | Subject:
         around = self.paths
         if self.named:
             for path in self.paths:
@@ -99,7 +94,7 @@ class LooseJob(StagedJob):
             around += tuple(_libraries_near(files, self.path, self.paths))
         stage = stage_packages(self.request.system, files, self.path, around, (), None)
         if stage is None:
-            return self.settings.report(self._unreadable(files, self.paths))
+            return _unreadable(files, self.paths)
         if self.named:
             jobs = plan_packages(stage.environment, self.paths, self.request, named=True)
         else:
@@ -120,18 +115,18 @@ class WheelsJob(StagedJob):
 
     wheels: tuple[Tags, ...]
 
-    def _plan(self, files: WheelFiles) -> _Staged | Report:
+    def _plan(self, files: WheelFiles) -> _Staged | Subject:
         request = self.request
         site = install_wheels(files, self.wheels)
         chosen = find_python(request.system, request.python) if request.python else None
-        if chosen and (misfits := [w for w in self.wheels if not _fits(w, chosen)]):
-            return self.settings.report(_report_misfit(wheel, chosen) for wheel in misfits)
+        if chosen and (unfit := [w for w in self.wheels if not _fits(w, chosen)]):
+            return Subject(["python"], *(UnfitWheel(wheel.path, chosen) for wheel in unfit))
         paths = native_files(files, PREFIX)
         stage = stage_packages(request.system, files, site, paths, self.wheels, chosen)
         if stage is None:
             names = listing(base_name(wheel.path) for wheel in self.wheels)
             nothing = [f"there is no ELF or PE library to check in {names}"]
-            return self.settings.report(self._unreadable(files, paths), nothing)
+            return _unreadable(files, paths).assuming(nothing)
         inside = [path for path in paths if path.startswith(site + "/")]
         jobs = plan_site(stage.environment, inside, request, self.path)
         return stage, jobs
@@ -144,17 +139,6 @@ def _fits(wheel: Tags, python: Interpreter) -> bool:
         return wheel.platform is None or python.tag.endswith(wheel.platform)
     is_new_enough = python.version >= (wheel.oldest or (3, 0))
     return is_new_enough and wheel.platform.endswith(" " + python.machine_name)
-
-
-def _report_misfit(wheel: Tags, python: Interpreter) -> Finding:
-    name = base_name(wheel.path)
-    return Finding(
-        rule=wrong_python.RULE.name,
-        severity="error",
-        message=f"{name} is built for another Python than {python.label} ({python.tag})",
-        paths=(wheel.path, python.executable),
-        hints=(f"{GUESS}leave out --python, to check it for the Python that it was built for",),
-    )
 
 
 def plan_wheels(paths: Sequence[str], request: Request, assumptions: list[str]) -> list[Job]:

@@ -8,10 +8,11 @@ from collections.abc import Iterator, Sequence
 
 import attrs
 
+from symsim._diagnose.imports import ImportSubject
+from symsim._diagnose.subject import Subject
 from symsim._formats.probe import may_mention
 from symsim._fs.system import files_of, subject_path
 from symsim._loaders.recipes import find_host, locate_opens
-from symsim._loaders.simulation import Simulation
 from symsim._model.errors import FileError, SymsimError
 from symsim._model.findings import Report, merge_reports
 from symsim._model.library_names import library_stem
@@ -24,7 +25,6 @@ from symsim._python.packages import as_target, import_root, is_extension, native
 from symsim._python.search_path import find_search_path
 from symsim._python.tracebacks import Complaint, TraceFrame, read_complaint
 from symsim._python.wrappers import Wrappers
-from symsim._rules.python.report import diagnose_imports
 from symsim._scan.jobs import Job, Request
 from symsim._scan.plan import FileJob
 from symsim._scan.python.site import installed_environment
@@ -95,8 +95,7 @@ class TracebackJob(Job):
     complaint: Complaint
 
     def run(self) -> Report:
-        imports = self._simulate()
-        report = diagnose_imports(imports, self.settings)
+        report = super().run()
         if report.ok:
             doubt = (
                 "the failure in the message does not show here, so that process had other "
@@ -105,8 +104,8 @@ class TracebackJob(Job):
             return merge_reports([Report(assumptions=(doubt,)), report])
         return report
 
-    def simulations(self) -> Sequence[Simulation]:
-        return (self._simulate().simulation,)
+    def subjects(self) -> Sequence[Subject]:
+        return [ImportSubject(self._simulate())]
 
     def _simulate(self) -> Imports:
         script = self._script()
@@ -193,7 +192,7 @@ class TracebackJob(Job):
 
 
 def _fails(imports: Imports) -> bool:
-    return any(verdict.severity == "error" for verdict in imports.verdicts.values())
+    return any(verdict.outcome == "dies" for verdict in imports.verdicts.values())
 
 
 def _module_of(environment: Environment, path: str) -> str | None:

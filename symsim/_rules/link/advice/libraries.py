@@ -1,73 +1,80 @@
-"""Advice on an input that the linker cannot find."""
+"""Advice on an input that the linker cannot find, or will not take."""
 
 from __future__ import annotations
 
 import contextlib
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+
+import attrs
 
 from symsim._link.job import Word
 from symsim._link.rules.windows_search import is_toolset_library
 from symsim._link.session import Lookup, Session
+from symsim._model.advice import Advice, Hint, Proposal, Trial
 from symsim._model.errors import FileError
-from symsim._model.findings import CAUSE, FIX, GUESS, NOTE
+from symsim._model.library_names import is_shared_object
 from symsim._model.linkmap import base_name, folder_of
 from symsim._model.phrases import count
 from symsim._packages.owners import find_owner
 from symsim._rules.link.advice import edits
-from symsim._rules.link.advice.edits import Edit
 from symsim._rules.link.advice.nearby_files import NearbyFiles
-from symsim._rules.link.fault import is_system_file
+from symsim._rules.link.fault import LinkFault
 
 _COPIES_TRIED = 4
 _ENDING = r"(?:\.so(?:\.[\w.]+)?|\.dll\.a|\.a|\.lib|\.dll)"
 
 
-def advise_on_missing(session: Session, lookup: Lookup, near: NearbyFiles) -> list[str]:
-    """Look for the file under other names and in other folders, and try each that is found."""
-    paths, partial = [], []
-    for path in itertools.islice(_candidates(session, lookup, near), _COPIES_TRIED):
-        paths.append(path)
-        edit = _make_edit(session, lookup, path)
-        left = edit and _faults_left(session, lookup, edit)
-        if edit and left == 0:
-            return [
-                *_causes(session, lookup, path),
-                *_run_time_note(session, path),
-                FIX + edit.text,
-            ]
-        if edit and left:
-            partial.append((left, path, edit.text))
-    if not paths:
-        return _without_a_lead(session, lookup)
-    if not partial:
-        guess = f"{GUESS}install or build the library in the form that this link needs"
-        return [*_causes(session, lookup, paths[0]), guess]
-    left, path, text = min(partial, key=lambda row: row[0])
-    note = f"{NOTE}with that file, the link still has {count(left, 'fault')}"
-    return [*_causes(session, lookup, path), note, GUESS + text]
+_OTHER_FORMS = {"dll": (r"\.\w+$", ".lib"), "static": (r"\.so[.\d]*$", ".a")}
 
 
-def _run_time_note(session: Session, path: str) -> list[str]:
-    is_shared = session.job.format == "elf" and session.cache.kind(path) == "shared"
-    if not is_shared or session.job.kind != "program" or is_system_file(session, path):
-        return []
-    return [f"{NOTE}the loader must find it too: -Wl,-rpath,{folder_of(path)} sees to that"]
+def advise_on_input(near: NearbyFiles, fault: LinkFault) -> Iterator[Advice]:
+    """Look for a missing or refused input under other names and in other folders."""
+    if fault.lookup is not None:
+        yield _find_missing(near.session, fault.lookup, near)
+    elif fault.kind in _OTHER_FORMS:
+        yield Advice(proposals=_use_other_form(near.session, fault))
 
 
-def _faults_left(session: Session, lookup: Lookup, edit: Edit) -> int | None:
-    """Return None if the edit does not give the linker a file that it takes."""
-    after = edits.try_words(session, edit.words)
-    if after is None or len(after.refusals) > len(session.refusals):
-        return None
-    still = {other.input.spelling for other in after.missing}
-    if (
-        not still < {other.input.spelling for other in session.missing}
-        or lookup.input.spelling in still
-    ):
-        return None
-    return 0 if still else len(edits.failures(after))  # another missing library silences the rest
+def _use_other_form(session: Session, fault: LinkFault) -> Iterator[Proposal]:
+    """Propose the import library beside a DLL, or the archive beside a shared library."""
+    path, (ending, other) = fault.paths[0], _OTHER_FORMS[fault.kind]
+    beside = re.sub(ending, other, path, flags=re.I)
+    word = next((lookup.input.word for lookup in session.lookups if lookup.path == path), None)
+    if word is not None and session.cache.files.is_file(beside):
+        yield edits.replace(session.command, word, Word(session.paths.shorten(beside)))
+
+
+def _find_missing(session: Session, lookup: Lookup, near: NearbyFiles) -> Advice:
+    paths = itertools.islice(_candidates(session, lookup, near), _COPIES_TRIED)
+    if (first := next(paths, None)) is None:
+        return Advice(hints=tuple(_without_a_lead(session, lookup)))
+    proposals = (
+        attrs.evolve(proposal, hints=_causes(session, lookup, path))
+        for path in itertools.chain([first], paths)
+        if (proposal := _make_edit(session, lookup, path))
+    )
+    guess = Hint.guess("install or build the library in the form that this link needs")
+    otherwise = (*_causes(session, lookup, first), guess)
+    return Advice(proposals=proposals, review=_offer_nearest, otherwise=otherwise)
+
+
+def _offer_nearest(trials: Sequence[Trial]) -> Iterator[Hint]:
+    """Offer, as a guess, the file that the linker takes with the fewest faults left."""
+
+    def size(trial: Trial) -> int:
+        return sum(len(fault.symbols) or 1 for fault in trial.left)
+
+    taken = (
+        t
+        for t in trials
+        if all(f.kind != "missing" and f.rule != "unloadable-library" for f in t.left)
+    )
+    if nearest := min(taken, key=size, default=None):
+        yield from nearest.proposal.hints
+        yield Hint.note(f"with that file, the link still has {count(size(nearest), 'fault')}")
+        yield attrs.evolve(nearest.proposal.fix, kind="guess")
 
 
 def _candidates(session: Session, lookup: Lookup, near: NearbyFiles) -> Iterator[str]:
@@ -100,7 +107,7 @@ def _suits(session: Session, path: str) -> bool:
     return False
 
 
-def _make_edit(session: Session, lookup: Lookup, path: str) -> Edit | None:
+def _make_edit(session: Session, lookup: Lookup, path: str) -> Proposal | None:
     command, item, name = session.command, lookup.input, base_name(path)
     folder = session.paths.shorten(folder_of(path))
     is_searched = folder_of(path) in (folder.path for folder in lookup.folders)
@@ -120,7 +127,7 @@ def _make_edit(session: Session, lookup: Lookup, path: str) -> Edit | None:
     )
 
 
-def _causes(session: Session, lookup: Lookup, path: str) -> list[str]:
+def _causes(session: Session, lookup: Lookup, path: str) -> tuple[Hint, ...]:
     item, name = lookup.input, base_name(path)
     wanted = [base_name(name) for name in lookup.names]
     reasons = []
@@ -130,7 +137,7 @@ def _causes(session: Session, lookup: Lookup, path: str) -> list[str]:
         )
     if name.lower() in map(str.lower, wanted):
         reasons += [] if name in wanted else ["spelled in another letter case"]
-    elif item.static and ".so" in name:
+    elif item.static and is_shared_object(name):
         reasons.append(f"a shared library, and -static or -Bstatic asks for {wanted[0]}")
     elif name.lower().endswith(".dll") and session.job.is_msvc:
         reasons.append("the DLL, and the linker needs its import library")
@@ -138,25 +145,30 @@ def _causes(session: Session, lookup: Lookup, path: str) -> list[str]:
         reasons.append(f"named with a version, which {item.spelling} does not try")
     else:
         reasons.append(f"not named {' or '.join(wanted[:3])}")
-    hints = [f"{CAUSE}{path} is {', and '.join(reasons)}"]
+    hints = [Hint.cause(f"{path} is {', and '.join(reasons)}")]
     if owner := find_owner(session.cache.files, path):
-        hints.append(f"{NOTE}that file belongs to {owner}")
+        hints.append(Hint.note(f"that file belongs to {owner}"))
         if owner.kind == "dpkg" and name not in wanted:
-            hints.append(f"{GUESS}install its development package (-dev), which has {wanted[0]}")
-    return hints
+            hints.append(
+                Hint.guess(f"install its development package (-dev), which has {wanted[0]}")
+            )
+    return tuple(hints)
 
 
-def _without_a_lead(session: Session, lookup: Lookup) -> list[str]:
+def _without_a_lead(session: Session, lookup: Lookup) -> list[Hint]:
     files, item = session.cache.files, lookup.input
     places = [f"{f.path}/{name}" for f in lookup.folders for name in lookup.names] or lookup.names
     if dangling := next((p for p in places if files.is_link(p) and not files.exists(p)), None):
-        return [f"{CAUSE}{dangling} is a symbolic link that leads nowhere", f"{GUESS}repair it"]
+        return [
+            Hint.cause(f"{dangling} is a symbolic link that leads nowhere"),
+            Hint.guess("repair it"),
+        ]
     if lookup.skipped:
-        cause = f"{CAUSE}{lookup.skipped[0].path} is skipped: {lookup.skipped[0].cause}"
-        return [cause, f"{GUESS}install or build the library for {session.machine}"]
+        cause = Hint.cause(f"{lookup.skipped[0].path} is skipped: {lookup.skipped[0].cause}")
+        return [cause, Hint.guess(f"install or build the library for {session.machine}")]
     if session.job.is_msvc and is_toolset_library(item.name):
-        return [f"{GUESS}set LIB to the library folders of Visual C++ and the Windows SDK"]
+        return [Hint.guess("set LIB to the library folders of Visual C++ and the Windows SDK")]
     if not lookup.folders or item.name.lower().endswith((".o", ".obj")):
-        return [f"{GUESS}build it first, or name the folder that the command ran in with --cwd"]
+        return [Hint.guess("build it first, or name the folder that the command ran in with --cwd")]
     option = "/LIBPATH" if session.job.is_msvc else "-L"
-    return [f"{GUESS}install its development package, or name its folder with {option}"]
+    return [Hint.guess(f"install its development package, or name its folder with {option}")]

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 
 from symsim._link.search import under_sysroot
 from symsim._link.session import Session
+from symsim._model.library_names import is_shared_object
 from symsim._model.linkmap import base_name, folder_of
 from symsim._packages.owners import site_folders
 from symsim._rules.advice.neighbourhood import homes, walk_libraries
@@ -17,7 +18,6 @@ from symsim._rules.link.fault import is_system_file
 MAX_TREES = 24
 _DEPTH = 5
 _SITE_DEPTH = 3
-_LINKABLE = re.compile(r"\.(?:so(?:\.[\w.]+)?|a|lib|lo|dll|o|obj)$", re.I)
 _SITE = re.compile(r"/[^\s,:=]*?/(?:site|dist)-packages")
 # What a compiler's folders hold that a link most often lacks, to be looked at first.
 _USUAL = ("m", "stdc++", "pthread", "dl", "rt", "atomic", "gomp", "gfortran", "z")
@@ -27,7 +27,7 @@ class NearbyFiles:
     """Lists each kind of place once, and only when it is asked for."""
 
     def __init__(self, session: Session) -> None:
-        self._session, self._files = session, session.cache.files
+        self.session, self._files = session, session.cache.files
         job = session.job
         listed = (under_sysroot(session, f.path) for f in (*job.folders, *job.linker_folders))
         self._folders = list(dict.fromkeys(listed))
@@ -49,7 +49,7 @@ class NearbyFiles:
     @functools.cached_property
     def _own_folders(self) -> dict[str, str]:
         """The folders that the command names or lies in, by their real paths."""
-        session = self._session
+        session = self.session
         inputs = (lookup.path for lookup in session.lookups if not lookup.input.word.implicit)
         near = [session.paths.cwd, *self._folders, *map(folder_of, filter(None, inputs))]
         own = (f for f in dict.fromkeys(near) if not is_system_file(session, f"{f}/"))
@@ -62,7 +62,7 @@ class NearbyFiles:
     @functools.cached_property
     def in_system(self) -> list[str]:
         """What lies in the folders that the compiler and the linker search by themselves."""
-        own = (f for f in self._folders if is_system_file(self._session, f"{f}/"))
+        own = (f for f in self._folders if is_system_file(self.session, f"{f}/"))
         distinct = {self._files.real_path(folder): folder for folder in reversed(list(own))}
         found = self._walk([(folder, 0) for folder in reversed(distinct.values())])
         return sorted(found, key=lambda path: base_name(path)[3:].partition(".")[0] not in _USUAL)
@@ -70,19 +70,19 @@ class NearbyFiles:
     @functools.cached_property
     def in_environments(self) -> list[str]:
         """What lies in the Python and conda environments at hand, and in the usual prefixes."""
-        system, files = self._session.command.system, self._files
+        system, files = self.session.command.system, self._files
         prefixes = list(dict.fromkeys(self._prefixes()))
-        texts = [word.text for word in self._session.command.words]
+        texts = [word.text for word in self.session.command.words]
         sites = [match[0] for text in texts for match in _SITE.finditer(text)]
         sites += filter(None, system.env.get("PYTHONPATH", "").split(":"))
         sites += (site for prefix in prefixes for site in site_folders(files, prefix))
-        places = [(self._session.paths.locate(site), _SITE_DEPTH) for site in sites]
+        places = [(self.session.paths.locate(site), _SITE_DEPTH) for site in sites]
         prefixes += (f"/opt/{name}" for name in files.list_folder("/opt")[:20])
         places += ((f"{prefix}/{lib}", 1) for prefix in prefixes for lib in ("lib", "lib64"))
         return self._walk(places)
 
     def _prefixes(self) -> Iterator[str]:
-        system, files, cwd = self._session.command.system, self._files, self._session.paths.cwd
+        system, files, cwd = self.session.command.system, self._files, self.session.paths.cwd
         yield from filter(None, map(system.env.get, ("VIRTUAL_ENV", "CONDA_PREFIX", "CUDA_HOME")))
         for folder in (cwd, *(f"{cwd}/{name}" for name in files.list_folder(cwd)[:500])):
             if files.is_file(f"{folder}/pyvenv.cfg") or files.is_folder(f"{folder}/conda-meta"):
@@ -97,8 +97,16 @@ class NearbyFiles:
         yield from ("/usr/local", "/usr/local/cuda")
 
     def _walk(self, places: list[tuple[str, int]]) -> list[str]:
-        walks = (walk_libraries(self._files, *place, _LINKABLE) for place in dict.fromkeys(places))
+        walks = (
+            walk_libraries(self._files, *place, _is_linkable) for place in dict.fromkeys(places)
+        )
         return list(dict.fromkeys(path for walk in walks for path in walk))
+
+
+def _is_linkable(name: str) -> bool:
+    return is_shared_object(name) or name.lower().endswith(
+        (".a", ".lib", ".lo", ".dll", ".o", ".obj")
+    )
 
 
 def _outermost(folders: Iterable[str]) -> list[str]:

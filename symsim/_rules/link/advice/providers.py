@@ -7,6 +7,8 @@ import itertools
 import re
 from collections.abc import Collection, Iterable, Set
 
+import attrs
+
 from symsim._formats.linker_script import parse_linker_script
 from symsim._formats.probe import may_mention
 from symsim._link.cover import choose_cover
@@ -14,8 +16,10 @@ from symsim._link.input_cache import InputCache, Target
 from symsim._link.job import Word
 from symsim._link.search import under_sysroot
 from symsim._link.session import Session
+from symsim._link.simulate import simulate_link
 from symsim._model.elf import ElfBinary
-from symsim._model.errors import FileError
+from symsim._model.errors import FileError, SymsimError
+from symsim._model.library_names import is_shared_object
 from symsim._model.linkmap import base_name, folder_of
 from symsim._rules.link.advice import edits
 from symsim._rules.link.advice.nearby_files import NearbyFiles
@@ -54,27 +58,27 @@ class Providers:
                 left = dict.fromkeys(name for name in left if name not in offers[path])
         return chosen
 
-    def complete(self, paths: Iterable[str], names: Collection[str]) -> list[Word] | None:
-        """Return the words that cure some undefined, with all that they need; None if none do."""
+    def with_needs(self, paths: Iterable[str], names: Collection[str]) -> list[Word]:
+        """Return the words for the files that define some names, and for all that those need."""
         session, paths = self._session, list(paths)
-        targets, before = {("reference", name) for name in names}, edits.failures(session)
+        others = {reference.name for reference in session.undefined}.difference(names)
         for _ in range(MAX_ROUNDS):
             words = [word for path in paths for word in words_for(session, path)]
-            after = edits.try_words(session, edits.appended(session.command, words))
-            if after is None:
-                return None
-            if edits.cures(session, after, targets):
-                return words
-            new = edits.failures(after) - (before - targets)
-            if any(kind != "reference" for kind, _ in new):
-                return None
-            lacking = sorted(name for _, name in new)
-            earlier = [p for p in session.archives if _defines(session.cache, p, set(lacking))]
-            more = [*self.find(lacking, far=set(lacking)), *earlier]
-            if not more:
-                return None
+            command = attrs.evolve(
+                session.command, words=tuple(edits.appended(session.command, words))
+            )
+            try:
+                undefined = simulate_link(command, session.cache).undefined
+            except SymsimError:
+                break
+            lacking = {reference.name for reference in undefined} - others
+            earlier = [
+                p for p in session.archives if lacking and _defines(session.cache, p, lacking)
+            ]
+            if not (more := [*self.find(sorted(lacking), far=lacking), *earlier]):
+                break
             paths += more
-        return None
+        return words
 
     def _probe(self, paths: Iterable[str], names: Set[str]) -> dict[str, set[str]]:
         """Libraries go before objects, and a system library counts only if ``-l`` finds it."""
@@ -102,7 +106,7 @@ class Providers:
         session, name = self._session, base_name(path)
         if session.cache.files.real_path(path) in self._excluded or _INTERCEPTORS.match(name):
             return False
-        if ".so" in name and any(item.static for item in session.job.inputs[-1:]):
+        if is_shared_object(name) and any(item.static for item in session.job.inputs[-1:]):
             return False
         if is_system_file(session, path):
             return name.lower().endswith((".so", ".a", ".lib"))

@@ -6,16 +6,18 @@ Each source of causes takes the names that it explains, and leaves the rest to t
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Container, Iterable, Iterator, Sequence, Set
+from collections.abc import Container, Iterator, Sequence, Set
+
+import attrs
 
 from symsim._formats.binaries import read_static_symbols
 from symsim._formats.objects.coff import IMPORT_PREFIX
 from symsim._link.definitions import Query, search_file
-from symsim._link.job import Input
+from symsim._link.job import Input, Word
 from symsim._link.session import Session
 from symsim._link.table import Unit
+from symsim._model.advice import Advice, Hint, Proposal
 from symsim._model.errors import FileError
-from symsim._model.findings import CAUSE, FIX, GUESS, NOTE
 from symsim._model.linkmap import base_name, folder_of
 from symsim._model.objects import UNDEFINED, Entry
 from symsim._model.phrases import listing
@@ -27,17 +29,17 @@ from symsim._rules.link.advice import edits
 from symsim._rules.link.advice.nearby_files import NearbyFiles
 from symsim._rules.link.advice.order import reorderings
 from symsim._rules.link.advice.providers import Providers, words_for
-from symsim._rules.link.fault import LinkFault, is_system_file, name_of
+from symsim._rules.link.fault import LinkFault, is_system_file, name_of, without_version
 
 _SHOWN_FILES = 4
 _MAX_SOUGHT = 64
 MAX_SCANNED_BYTES = 64 << 20  # an index lacks local symbols, so these take a reading of members
-_Explained = Iterator[tuple[Sequence[str], list[str]]]
+_Explained = Iterator[tuple[Sequence[str], Advice]]
 
 
-def advise_on_undefined(session: Session, fault: LinkFault, near: NearbyFiles) -> list[str]:
+def advise_on_undefined(near: NearbyFiles, fault: LinkFault) -> list[Advice]:
     """Explain as many of a fault's names as can be, from the link's own inputs first."""
-    return _Adviser(session, fault, near).advise()
+    return _Adviser(near.session, fault, near).advise()
 
 
 class _Adviser:
@@ -47,13 +49,13 @@ class _Adviser:
         self._pending = list(dict.fromkeys(reference.name for reference in fault.undefined))
         self._total = len(self._pending)
         self._user = name_of(fault.undefined[0].user)
-        self._hints: list[str] = []
+        self._advice: list[Advice] = []
 
-    def advise(self) -> list[str]:
-        if self._fault.cause == "private":
+    def advise(self) -> list[Advice]:
+        if self._fault.kind == "private":
             return []
         if definer := self._fault.undefined[0].definer:
-            return self._add_files([definer.path], self._pending)
+            return [self._add_files([definer.path], self._pending)]
         for source in (
             self._out_of_order,
             self._in_dependency,
@@ -64,7 +66,7 @@ class _Adviser:
         self._consult(self._kept_private())
         self._consult(self._made_static())
         self._look_further()
-        return self._hints or self._without_a_lead()
+        return self._advice or [Advice(hints=tuple(self._without_a_lead()))]
 
     def _look_further(self) -> None:
         """Say the near misses in the user's own inputs, and then the files that are not linked."""
@@ -75,23 +77,27 @@ class _Adviser:
         by_name = {n: misses[symbol.name] for n, symbol in plain.items() if symbol.name in misses}
         # A mismatch of whole builds is a better answer than a chance definition on the disk.
         sure = {n for n, miss in by_name.items() if miss.difference.kind in WHOLE_BUILD_KINDS}
-        start = len(self._hints)
+        start = len(self._advice)
         doubted = {name for name, symbol in plain.items() if symbol.name in own}
         self._consult(self._elsewhere([n for n in plain if n not in sure], by_name, doubted))
         left = set(self._pending)
         names = [symbol.name for n, symbol in plain.items() if n in left or n in doubted]
-        if self._hints or by_name:
-            at = start if own else len(self._hints)
-            self._hints[at:at] = describe_misses(names, misses, user=self._user, total=self._total)
+        if self._advice or by_name:
+            at = start if own else len(self._advice)
+            hints = describe_misses(names, misses, user=self._user, total=self._total)
+            self._advice[at:at] = [Advice(hints=tuple(hints))] if hints else []
 
-    def _consult(self, findings: _Explained) -> None:
-        for names, hints in findings if self._pending else ():
+    def _consult(self, source: _Explained) -> None:
+        for names, advice in source if self._pending else ():
             explained = set(names)
             self._pending = [name for name in self._pending if name not in explained]
-            self._hints += hints
+            self._advice.append(advice)
 
-    def _cause(self, text: str, names: Sequence[str]) -> str:
-        return f"{CAUSE}{text}{share(len(names), self._total)}"
+    def _cause(self, text: str, names: Sequence[str]) -> Hint:
+        return Hint.cause(text + share(len(names), self._total))
+
+    def _told(self, names: Sequence[str], cause: str, guess: str) -> tuple[Sequence[str], Advice]:
+        return names, Advice(hints=(self._cause(cause, names), Hint.guess(guess)))
 
     def _among(self, definitions: Container[str]) -> list[str]:
         return [name for name in self._pending if name in definitions]
@@ -118,20 +124,7 @@ class _Adviser:
                 hints.append(self._cause(text, names))
         if early:
             names = [name for names in early.values() for name in names]
-            yield (
-                names,
-                [*hints[:_SHOWN_FILES], self._first_cure(reorderings(session, early), names)],
-            )
-
-    def _first_cure(self, proposals: Iterable[edits.Edit], names: Sequence[str]) -> str:
-        session, texts = self._session, []
-        for edit in proposals:
-            texts.append(edit.text)
-            if edits.cures(
-                session, edits.try_words(session, edit.words), (("reference", n) for n in names)
-            ):
-                return FIX + edit.text
-        return GUESS + texts[0]
+            yield names, _first_cure(list(reorderings(session, early)), names, hints[:_SHOWN_FILES])
 
     def _in_dependency(self) -> _Explained:
         """lld and mold do not read a library's dependencies, so they cannot say this themselves."""
@@ -144,7 +137,7 @@ class _Adviser:
                         isinstance(u := self._fault.undefined[0].user, Unit) and u.library
                     ):
                         text = f"{path} defines it, but that is only a dependency of {user.name}"
-                        yield names, [self._cause(text, names), *self._add_files([path], names)]
+                        yield names, self._add_files([path], names, [self._cause(text, names)])
 
     def _not_found(self) -> _Explained:
         session, command = self._session, self._session.command
@@ -154,7 +147,7 @@ class _Adviser:
                 continue
             text = f"{user.name} needs {name}, which the linker does not find"
             if (path := next(copies, None)) is None:
-                yield self._pending, [self._cause(text, self._pending), f"{GUESS}install {name}"]
+                yield self._told(self._pending, text, f"install {name}")
                 return
             text += f": it is in {folder_of(path)}, and -L does not apply to dependencies"
             folder = session.paths.shorten(folder_of(path))
@@ -162,7 +155,7 @@ class _Adviser:
             with contextlib.suppress(FileError):
                 exports = session.cache.binary(path).exports.names
                 if names := [n for n in self._pending if _as_symbol(n).name in exports]:
-                    yield names, [self._cause(text, names), self._first_cure([edit], names)]
+                    yield names, _first_cure([edit], names, [self._cause(text, names)])
 
     def _import_marks(self) -> _Explained:
         """Find ``__imp_f`` wanted where ``f`` is offered, and the reverse."""
@@ -173,10 +166,10 @@ class _Adviser:
             if names := [n for n in marked if n.removeprefix(IMPORT_PREFIX) in offered]:
                 text = f"it is declared __declspec(dllimport), but {library} is a static library"
                 guess = f"compile {self._user} with the library's macro for static linking"
-                yield names, [self._cause(text, names), GUESS + guess]
+                yield self._told(names, text, guess)
             if names := [n for n in self._pending if IMPORT_PREFIX + n in offered]:
                 text = f"{library} imports it as data, and the declaration lacks dllimport"
-                yield names, [self._cause(text, names), f"{GUESS}declare it __declspec(dllimport)"]
+                yield self._told(names, text, "declare it __declspec(dllimport)")
 
     def _kept_private(self) -> _Explained:
         session, files = self._session, self._session.cache.files
@@ -190,13 +183,10 @@ class _Adviser:
             if names := [name for name in self._among(inner.names) if name not in exports]:
                 text = f"{unit.name} defines it, but it is not exported: it is hidden or local"
                 guess = 'give it visibility("default"), and list it in any version script'
-                yield names, [self._cause(text, names), GUESS + guess]
+                yield self._told(names, text, guess)
             if names := [n for n in self._among(exports) if n in session.table.hidden]:
                 text = f"{unit.name} exports it, but {self._user} declares it hidden"
-                yield (
-                    names,
-                    [self._cause(text, names), f"{GUESS}declare it with default visibility"],
-                )
+                yield self._told(names, text, "declare it with default visibility")
 
     def _made_static(self) -> _Explained:
         session, budget = self._session, MAX_SCANNED_BYTES
@@ -212,7 +202,7 @@ class _Adviser:
                 if names := self._among({definition.symbol.name for definition in found}):
                     where = base_name(path) + (f"({found[0].member})" if found[0].member else "")
                     text = f"{where} defines it, but it is local (static), so not exported"
-                    yield names, [self._cause(text, names), f"{GUESS}remove the word static"]
+                    yield self._told(names, text, "remove the word static")
 
     def _places(self, *, own: bool) -> Iterator[Place]:
         """Yield the user's own inputs, or else those of the compiler and the system."""
@@ -228,11 +218,11 @@ class _Adviser:
             if is_meant(unit.input, unit.path):
                 names = [entry.name for entry in unit.facts.definitions()]
                 table = unit.library.binary.exports if unit.library else _table_of(names)
-                yield Place(name=unit.name, symbols=table)
+                yield Place(name=unit.name, symbols=table, path=unit.path)
         for path, source in session.archives.items():
             if is_meant(source.input, path):
                 table = _table_of(session.cache.index(path).names)
-                yield Place(name=base_name(path), symbols=table)
+                yield Place(name=base_name(path), symbols=table, path=path)
 
     def _elsewhere(
         self, wanted: Sequence[str], nearly: Container[str], doubted: Set[str]
@@ -246,32 +236,56 @@ class _Adviser:
                 for path, names in found.items()
             ]
             names = [name for names in found.values() for name in names]
-            *notes, advice = self._add_files(list(found), names)
-            advice += ", if that is the definition that you mean" * (doubted >= set(names))
-            yield names, [*causes[:_SHOWN_FILES], *notes, advice]
+            proviso = ", if that is the definition that you mean" * (doubted >= set(names))
+            yield names, self._add_files(list(found), names, causes[:_SHOWN_FILES], proviso)
 
-    def _add_files(self, paths: Sequence[str], names: Sequence[str]) -> list[str]:
-        session, command = self._session, self._session.command
+    def _add_files(
+        self,
+        paths: Sequence[str],
+        names: Sequence[str],
+        causes: Sequence[Hint] = (),
+        proviso: str = "",
+    ) -> Advice:
+        session = self._session
+
+        def add(words: Sequence[Word]) -> Proposal:
+            added = edits.add(session.command, *words, at_end=not session.job.is_msvc)
+            return attrs.evolve(added, fix=attrs.evolve(added.fix, text=added.fix.text + proviso))
+
         first = [word for path in paths for word in words_for(session, path)]
-        words = self._providers.complete(paths, names)
-        ending = "" if session.job.is_msvc else " at the end"
-        if words is None:
-            return [f"{GUESS}add {edits.spell(command, first)}{ending}"]
-        named = {word.text for word in first}
+        words, named = self._providers.with_needs(paths, names), {word.text for word in first}
         further = listing(dict.fromkeys(word.text for word in words if word.text not in named))
-        notes = [f"{NOTE}that in turn needs {further}"] if further else []
-        return [*notes, f"{FIX}add {edits.spell(command, words)}{ending}"]
+        notes = (Hint.note(f"that in turn needs {further}"),) if further else ()
+        advice = _first_cure([attrs.evolve(add(words), hints=notes)], names, causes)
+        return attrs.evolve(advice, otherwise=(attrs.evolve(add(first).fix, kind="guess"),))
 
-    def _without_a_lead(self) -> list[str]:
+    def _without_a_lead(self) -> list[Hint]:
         hints = []
         if any(name.startswith("_ZTV") for name in self._pending):
             hints.append(
-                f"{NOTE}a vtable is emitted with the class's first virtual function that is not "
-                "inline, so that function is the one that is missing"
+                Hint.note(
+                    "a vtable is emitted with the class's first virtual function that is not "
+                    "inline, so that function is the one that is missing"
+                )
             )
         if "main" in self._pending:
-            return [*hints, f"{GUESS}add the object that defines main, or link a library instead"]
-        return [*hints, f"{GUESS}search for the file that defines it: symsim find NAME FOLDER"]
+            return [
+                *hints,
+                Hint.guess("add the object that defines main, or link a library instead"),
+            ]
+        return [*hints, Hint.guess("search for the file that defines it: symsim find NAME FOLDER")]
+
+
+def _first_cure(
+    proposals: Sequence[Proposal], names: Sequence[str], causes: Sequence[Hint]
+) -> Advice:
+    """Return advice that tries each proposal on some names. If none works, the first is a guess."""
+    symbols = tuple(map(without_version, names))
+    return Advice(
+        hints=tuple(causes),
+        proposals=[attrs.evolve(proposal, symbols=symbols) for proposal in proposals],
+        otherwise=(attrs.evolve(proposals[0].fix, kind="guess"),),
+    )
 
 
 def _as_symbol(name: str) -> Symbol:

@@ -1,0 +1,66 @@
+"""Diagnoses any subject: a process, an import, a link, a Windows build or a library's exports."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import attrs
+
+from symsim._diagnose.grouping import Group, group_by_cause
+from symsim._diagnose.subject import Subject
+from symsim._diagnose.trials import try_advice
+from symsim._model.advice import Advice
+from symsim._model.faults import Fault
+from symsim._model.findings import Report, make_finding, make_report
+from symsim._model.phrases import count
+from symsim._model.settings import Settings
+
+_ADVISED_IN_A_GROUP = 4
+
+
+def diagnose(
+    subjects: Sequence[Subject], settings: Settings, assumptions: Iterable[str] = ()
+) -> Report:
+    """Return one report on some subjects, with one finding for each cause."""
+    judged = {subject: subject.judge(settings) for subject in subjects}
+    weighed = {subject: list(map(subject.weigh, faults)) for subject, faults in judged.items()}
+    groups = group_by_cause(weighed)
+    wanted = [group for group in groups if settings.keeps(group.fault)]
+    shown = [group for group in wanted if not settings.accepts(group.fault)]
+    advice = {group: _advise(group) for group in _worth_advice(shown)}
+    tried = {group: try_advice(group, given, settings) for group, given in advice.items()}
+    faults = [group.subject.present(tried.get(group, group.fault)) for group in shown]
+    said = [*assumptions, *_assumptions(subjects, groups)]
+    if accepted := len(wanted) - len(shown):
+        said.append(f"[tool.symsim] accepts {count(accepted, 'finding')}")
+    return make_report(map(make_finding, faults), said)
+
+
+def _worth_advice(groups: Sequence[Group]) -> Iterable[Group]:
+    advised = Counter[Subject]()
+    for group in sorted(groups, key=lambda group: not group.fault.is_alarm):
+        advised[group.subject] += 1
+        if advised[group.subject] <= group.subject.max_advised:
+            yield group
+
+
+def _advise(group: Group) -> list[Advice]:
+    """Return the advice on a group's first fault, and any other cause that the next few have."""
+    advice = list(group.subject.advise(group.faults))
+    given = (*group.fault.hints, *(hint for each in advice for hint in each.hints))
+    topics = {hint.topic or hint for hint in given}
+    for subject, fault in group.members[1:_ADVISED_IN_A_GROUP] if group.has_variety else ():
+        for hint in (hint for each in subject.advise([fault]) for hint in each.hints):
+            if hint.kind == "cause" and (hint.topic or hint) not in topics:
+                topics.add(hint.topic or hint)
+                advice.append(Advice(hints=(attrs.evolve(hint, details=()),)))
+    return advice
+
+
+def _assumptions(subjects: Sequence[Subject], groups: Sequence[Group]) -> Iterable[str]:
+    faults: dict[Subject, list[Fault]] = {subject: [] for subject in subjects}
+    for group in groups:
+        faults[group.subject].append(group.fault)
+    for subject in subjects:
+        yield from (*subject.assumed, *subject.assumptions(faults[subject]))

@@ -1,0 +1,76 @@
+"""Reduces faults to one for each cause, within a subject and across several."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Hashable, Mapping, Sequence
+
+import attrs
+
+from symsim._diagnose.subject import Subject
+from symsim._model.advice import Hint
+from symsim._model.faults import Fault
+from symsim._model.linkmap import base_name
+from symsim._model.phrases import count, listing
+
+
+@attrs.frozen(eq=False, slots=False)
+class Group:
+    """Faults with one cause, each with the subject that it was found in. The first one leads."""
+
+    members: list[tuple[Subject, Fault]] = attrs.Factory(list)
+
+    @property
+    def subject(self) -> Subject:
+        return self.members[0][0]
+
+    @property
+    def faults(self) -> list[Fault]:
+        return [fault for _, fault in self.members]
+
+    @property
+    def has_variety(self) -> bool:
+        """Whether the later faults are about other names than the first."""
+        return len({(fault.names, fault.symbols) for fault in self.faults}) > 1
+
+    @functools.cached_property
+    def fault(self) -> Fault:
+        """All of them as one."""
+        retell = self.subject.check_of(self.faults[0]).retell
+        return join(self.faults, retell(self.faults) if retell and self.members[1:] else None)
+
+
+def group_by_cause(found: Mapping[Subject, Sequence[Fault]]) -> list[Group]:
+    """Return the groups in the order of their first faults."""
+    groups: list[Group] = []
+    by_cause: dict[Hashable, Group] = {}
+    for subject, faults in found.items():
+        for fault in subject.trace(faults):
+            causes = [(fault.rule, fault.severity, c) for c in (*fault.causes, fault.identity)]
+            group = next(filter(None, map(by_cause.get, causes)), None)
+            if group is None:
+                groups.append(group := Group())
+            group.members.append((subject, fault))
+            for cause in causes:
+                by_cause.setdefault(cause, group)
+    return groups
+
+
+def join(faults: Sequence[Fault], message: str | None = None) -> Fault:
+    """Return one fault for several. Without a ``message`` for them all, a note names the rest."""
+    first = faults[0]
+    files = {file.path: file for fault in reversed(faults) for file in fault.files}
+    joined = attrs.evolve(
+        first,
+        message=message or first.message,
+        files=tuple(files[path] for path in dict.fromkeys(p for f in faults for p in f.paths)),
+        names=tuple(dict.fromkeys(name for fault in faults for name in fault.names)),
+        symbols=tuple(dict.fromkeys(name for fault in faults for name in fault.symbols)),
+    )
+    others = [base_name(f.path) for f in joined.files[len(first.paths) :] if f.role == "importer"]
+    if message or not others:
+        return joined
+    more = len(joined.symbols) - len(first.symbols)
+    extra = f", with {count(more, 'more symbol')}" if more else ""
+    note = f"the same goes for {listing(dict.fromkeys(others), 3)}{extra}"
+    return joined.with_hints([Hint.note(note)])

@@ -1,0 +1,52 @@
+"""A simulated process as a subject."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Sequence
+
+import attrs
+
+from symsim._diagnose.short_paths import shorten_paths
+from symsim._diagnose.subject import Subject
+from symsim._fs.system import files_of
+from symsim._loaders.simulation import Recipe, Simulation
+from symsim._loaders.start import simulate
+from symsim._model.faults import Fault
+from symsim._model.settings import Settings
+from symsim._rules.rule import ProcessFault, is_survived
+
+MAX_TRIALS = 24  # for one process; each costs a simulation
+
+
+class ProcessSubject(Subject):
+    """A change to it is another recipe. The ``omitted`` rules are judged for a whole build."""
+
+    fixes_shown = 2
+    folders: tuple[str, ...] = ("process",)
+
+    def __init__(self, simulation: Simulation, *facts: object, omitted: Sequence[str] = ()) -> None:
+        super().__init__(self.folders, simulation, *facts)
+        self.simulation = simulation
+        self._omitted = tuple(omitted)
+
+    def judge(self, settings: Settings) -> list[Fault]:
+        return super().judge(attrs.evolve(settings, ignore=settings.ignore + self._omitted))
+
+    def weigh(self, fault: Fault) -> Fault:
+        is_expected = isinstance(fault, ProcessFault) and is_survived(self.simulation, fault.step)
+        return attrs.evolve(fault, tolerance="full") if is_expected else fault
+
+    def present(self, fault: Fault) -> Fault:
+        return shorten_paths(self.simulation, fault)
+
+    def assumptions(self, faults: Sequence[Fault]) -> Iterable[str]:
+        return self.simulation.link_map.assumptions
+
+    def _identify(self, change: object) -> Hashable:
+        # Two systems count as equal even if a file is replaced in one.
+        return (change, files_of(change.system)) if isinstance(change, Recipe) else change
+
+    def _simulate(self, change: object) -> Subject | None:
+        if not isinstance(change, Recipe) or len(self._trials) >= MAX_TRIALS:
+            return None
+        return ProcessSubject(simulate(change), omitted=self._omitted)

@@ -1,0 +1,60 @@
+"""Takes the ``..`` out of a fault's paths, where that leaves them naming the same files."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Callable
+
+import attrs
+
+from symsim._loaders.simulation import Simulation
+from symsim._model.faults import Fault
+from symsim._model.linkmap import folder_of
+from symsim._model.roles import File
+
+
+def shorten_paths(simulation: Simulation, fault: Fault) -> Fault:
+    """Return the fault with plain paths. The loader's own words stay as it would print them."""
+    link_map, files = simulation.link_map, simulation.files
+
+    def find_shorter() -> dict[str, str]:
+        known = {m.folder for m in link_map.modules}
+        known |= {folder_of(a.path) for d in link_map.dependencies for a in d.attempts}
+        return shorter_of(known)
+
+    def shorter_of(folders: set[str]) -> dict[str, str]:
+        plain = {folder: posixpath.normpath(folder) for folder in folders if "/.." in folder}
+        return {a: b for a, b in plain.items() if files.real_path(a) == files.real_path(b)}
+
+    shorter = simulation.remember(shorten_paths, find_shorter)
+    shorter = shorter | shorter_of(set(map(folder_of, fault.paths)))
+    longest_first = sorted(shorter, key=lambda folder: (-len(folder), folder))
+
+    def shorten(text: str) -> str:
+        for folder in longest_first if "/.." in text else ():
+            text = text.replace(folder, shorter[folder])
+        return text
+
+    return attrs.evolve(respell(fault, shorten, shorten), loader_error=fault.loader_error)
+
+
+def respell(fault: Fault, path: Callable[[str], str], text: Callable[[str], str]) -> Fault:
+    """Return a fault with one function applied to its files, and another to all its text."""
+
+    def moved(files: tuple[File, ...]) -> tuple[File, ...]:
+        return tuple(file._replace(path=path(file.path)) for file in files)
+
+    hints = (
+        attrs.evolve(
+            h, text=text(h.text), details=tuple(map(text, h.details)), files=moved(h.files)
+        )
+        for h in fault.hints
+    )
+    return attrs.evolve(
+        fault,
+        message=text(fault.message),
+        files=moved(fault.files),
+        evidence=tuple(map(text, fault.evidence)),
+        loader_error=fault.loader_error and text(fault.loader_error),
+        hints=tuple(hints),
+    )

@@ -1,0 +1,48 @@
+"""The rules that are judged once for a whole Windows build, and not in each of its processes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import attrs
+
+from symsim._fs.disk import case_twins
+from symsim._loaders.windows.target import Target
+from symsim._model.faults import Fault
+from symsim._model.linkmap import Dependency
+from symsim._model.settings import Settings
+from symsim._rules.process import case_collision, debug_runtime, unshipped_library
+from symsim._rules.rule import check
+
+
+@attrs.frozen(kw_only=True)
+class Shipment:
+    """The requests of all the processes of a build or a set of wheels, and the Windows they are on.
+
+    ``folder`` is all that is shipped, if that is known, and ``paths`` are its files.
+    """
+
+    target: Target | None
+    requests: Sequence[Dependency]
+    in_python: bool
+    folder: str | None = None
+    paths: Sequence[str] = ()
+
+
+RULES_OF_A_SHIPMENT = (
+    case_collision.RULE.name,
+    debug_runtime.RULE.name,
+    unshipped_library.RULE.name,
+)
+
+
+@check(Shipment)
+def _judge(shipment: Shipment, _settings: Settings) -> Iterator[Fault]:
+    yield from map(case_collision.report_collision, case_twins(shipment.paths))
+    target, requests = shipment.target, shipment.requests
+    if target is not None:
+        if shipment.folder and (fault := debug_runtime.report_debug_runtime(target, requests)):
+            yield fault
+        yield from unshipped_library.report_unshipped(
+            target, requests, in_python=shipment.in_python, folder=shipment.folder
+        )

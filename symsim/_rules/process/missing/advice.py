@@ -1,0 +1,143 @@
+"""Advice on a library that is missing."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterator
+
+import attrs
+
+from symsim._formats.binaries import read_binary
+from symsim._formats.ld_conf import configured_folders
+from symsim._loaders.simulation import Simulation
+from symsim._model.advice import Advice, Hint, guessing
+from symsim._model.library_names import library_stem, release_numbers
+from symsim._model.linkmap import Dependency, base_name, folder_of
+from symsim._model.phrases import listing
+from symsim._model.roles import roles
+from symsim._rules.advice import changes, windows
+from symsim._rules.advice.neighbourhood import libraries_in, nearby_libraries, usable_copies
+from symsim._rules.process.shadowing.advice import advise_on_losing_copy
+from symsim._rules.rule import ProcessFault
+from symsim._rules.wording import describe_rule
+
+
+def advise_on_missing(simulation: Simulation, fault: ProcessFault) -> Iterator[Advice]:
+    """Look for copies off the path, and for other releases of the library."""
+    request = fault.dependency
+    assert request is not None
+    advice = advise_on_losing_copy(simulation, fault) + _look_around(simulation, request)
+    known = windows.explain_missing(simulation, request) if simulation.is_windows else ()
+    yield windows.led_by(known, advice)
+
+
+def _look_around(simulation: Simulation, request: Dependency) -> Advice:
+    if request.kind == "interpreter":
+        return guessing("if it was built for another system, name that system with --root")
+    name = base_name(request.name)
+    searched = dict.fromkeys(folder_of(attempt.path) for attempt in request.attempts)
+    pool = [
+        *_reached_by_ancestors(simulation, request),
+        *(path for folder in searched for path in libraries_in(simulation, folder)),
+        *(m.path for m in simulation.link_map.modules if not m.assumed),
+        *nearby_libraries(simulation, request.requester),
+    ]
+    stem = library_stem(name.lower())
+    relatives = [p for p in pool if stem and library_stem(base_name(p).lower()) == stem]
+    fold = str.lower if simulation.is_windows else str
+    if copies := usable_copies(simulation, (p for p in pool if fold(base_name(p)) == fold(name))):
+        advice = _advise_on_copies(simulation, request, copies)
+        reached = (p for p in relatives if folder_of(p) in searched and base_name(p) != name)
+        if others := usable_copies(simulation, reached):
+            note = Hint.note(
+                f"the search path has other releases: {listing(map(base_name, others))}"
+            )
+            advice += Advice(hints=(note,))
+        return advice
+    if dangling := [a.path for a in request.attempts if simulation.files.is_link(a.path)]:
+        hint = Hint.cause(
+            f"{dangling[0]} is a symbolic link that leads nowhere", roles(other=dangling[0])
+        )
+        return Advice(
+            hints=(hint,), otherwise=(Hint.guess("repair the link, or reinstall its package"),)
+        )
+    if others := usable_copies(simulation, relatives):
+        return _advise_on_relatives(simulation, request, others)
+    if any(attempt.outcome == "skipped" for attempt in request.attempts):
+        skipped = next(a for a in request.attempts if a.outcome == "skipped")
+        hint = Hint.cause(f"{skipped.path} is skipped: {skipped.reason}", roles(other=skipped.path))
+        return Advice(hints=(hint,), otherwise=(Hint.guess(f"install a usable build of {name}"),))
+    verb = (
+        "ship it beside the program"
+        if simulation.is_windows
+        else "add its folder to LD_LIBRARY_PATH"
+    )
+    return guessing(f"install the package that provides {name}, or {verb}")
+
+
+def _reached_by_ancestors(simulation: Simulation, request: Dependency) -> dict[str, str]:
+    """Return the copies that those who loaded the requester could have found, and by what rule."""
+    return {
+        copy.path: describe_rule(copy)
+        for ancestor in simulation.chain(request.requester)[-8:-1]
+        for copy in simulation.passed_over(attrs.evolve(request, requester=ancestor))
+    }
+
+
+def _advise_on_copies(simulation: Simulation, request: Dependency, copies: list[str]) -> Advice:
+    user, first = request.requester, copies[0]
+    folder = folder_of(first)
+    guess = Hint.guess(f"put {folder} on the search path")
+    always: tuple[Hint, ...] = ()
+    if rule := _reached_by_ancestors(simulation, request).get(first):
+        why = f"on {rule}, which does not serve the needs of {user.name}"
+    elif folder == user.folder:
+        why = f"beside {user.name}, but the loader does not search a file's own folder"
+    elif not simulation.is_windows and folder in configured_folders(simulation.files):
+        why = "in a folder of ld.so.conf, but ld.so.cache does not list it"
+        guess = Hint.guess("run ldconfig", ["ldconfig"])
+        always = (guess,)
+    else:
+        why = "in a folder that is not searched"
+    hints = [Hint.cause(f"{first} is {why}", roles(other=first))]
+    if copies[1:]:
+        hints.append(Hint.note(f"there is also {listing(copies[1:])}"))
+    proposals = list(changes.copy_dll(simulation, first, request))
+    for copy in copies:
+        proposals += changes.add_folder(simulation, folder_of(copy), request.step)
+    if request.kind != "open":
+        proposals += changes.open_first(simulation, first, request.step)
+    return Advice(hints=(*hints, *always), proposals=proposals, otherwise=(guess,))
+
+
+def _advise_on_relatives(simulation: Simulation, request: Dependency, others: list[str]) -> Advice:
+    name, user = base_name(request.name), request.requester.name
+    for path in others:
+        if (
+            read_binary(simulation.files, path).soname == name
+            or base_name(path).lower() == name.lower()
+        ):
+            link = ["ln", "-s", base_name(path), f"{folder_of(path)}/{name}"]
+            hint = Hint.cause(
+                f"{path} is that library, but no file or link has the name {name}",
+                roles(other=path),
+            )
+            cure = Hint.guess(f"give it that name: {shlex.join(link)}", link)
+            cure = Hint.guess(f"rename it to {name}") if simulation.is_windows else cure
+            return Advice(hints=(hint,), otherwise=(cure,))
+    names = [read_binary(simulation.files, path).soname or base_name(path) for path in others]
+    if release_numbers(names[0]) == release_numbers(name) and simulation.is_windows:
+        hint = Hint.cause(
+            f"{others[0]} has nearly that name, as another toolchain would spell it",
+            roles(other=others[0]),
+        )
+        return Advice(
+            hints=(hint,), otherwise=(Hint.guess(f"rename it to {name}, or relink {user} with it"),)
+        )
+    found = f"{listing(dict.fromkeys(names))}, in {folder_of(others[0])}"
+    hint = Hint.cause(f"another release is installed: {found}", roles(other=others))
+    guess = (
+        f"install the release that has {name}, or a build of {user} for {names[0]}; "
+        "the number marks an incompatible interface, so a link to it is no cure"
+    )
+    return Advice(hints=(hint,), otherwise=(Hint.guess(guess),))

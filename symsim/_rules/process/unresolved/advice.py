@@ -1,0 +1,286 @@
+"""Advice on unresolved symbols: where the definition is, or what the nearest one is.
+
+Each source of causes takes the symbols that it explains, and leaves the rest to the next.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TypeVar
+
+import attrs
+
+from symsim._formats.binaries import read_binary, read_static_symbols
+from symsim._formats.probe import may_mention
+from symsim._loaders.simulation import Simulation
+from symsim._model.advice import Advice, Hint, guessing
+from symsim._model.errors import FileError
+from symsim._model.library_names import library_stem
+from symsim._model.linkmap import Module, base_name, folder_of
+from symsim._model.roles import File, roles
+from symsim._model.symbols import Symbol, SymbolTable, answers
+from symsim._rules.advice import changes, windows
+from symsim._rules.advice.differences import WHOLE_BUILD_KINDS
+from symsim._rules.advice.near_miss import describe_misses, share
+from symsim._rules.advice.nearest import Place, find_near_misses
+from symsim._rules.advice.neighbourhood import libraries_in, nearby_libraries
+from symsim._rules.process.shadowing.advice import advise_on_losing_copy
+from symsim._rules.process.shadowing.cures import find_cures
+from symsim._rules.rule import ProcessFault
+
+_MAX_PROVIDERS = 3
+_MAX_PROBED_FILES = 3000
+_MAX_PROBED_NAMES = 4
+_MAX_READ_FILES = 40
+_T = TypeVar("_T")
+
+
+@attrs.frozen(kw_only=True)
+class _Case:
+    simulation: Simulation
+    fault: ProcessFault
+
+    @property
+    def importer(self) -> Module:
+        return self.fault.module
+
+    def cause(self, topic: str, text: str, names: Sequence[str], files: Iterable[File]) -> Hint:
+        return Hint.cause(text + share(len(names), len(self.fault.symbols)), files, topic=topic)
+
+
+_Explained = Iterator[tuple[Sequence[str], Advice]]
+
+
+def advise_on_unresolved(simulation: Simulation, fault: ProcessFault) -> Iterator[Advice]:
+    """Say where the definitions are, or what the nearest ones are."""
+    advice = advise_on_losing_copy(simulation, fault) + _find_definitions(simulation, fault)
+    yield windows.led_by(windows.explain_unresolved(simulation, fault), advice)
+
+
+def _find_definitions(simulation: Simulation, fault: ProcessFault) -> Advice:
+    """Explain as many of a fault's symbols as can be, exact definitions before near misses."""
+    case = _Case(simulation=simulation, fault=fault)
+    pending = list(fault.wanted)
+    advice = Advice()
+
+    def consult(source: Callable[[_Case, list[Symbol]], _Explained], asked: list[Symbol]) -> None:
+        nonlocal pending, advice
+        for names, found in source(case, asked) if asked else ():
+            explained = set(names)
+            pending = [symbol for symbol in pending if symbol.name not in explained]
+            advice += found
+
+    consult(_in_losing_copy, pending)
+    if simulation.is_windows:
+        told = windows.explained_symbols(simulation, fault)
+        pending = [symbol for symbol in pending if symbol.name not in told]
+    consult(_in_other_module, pending)
+    misses = find_near_misses(pending, _places(case))
+    # A mismatch of whole builds is a better answer than a chance definition somewhere on the disk.
+    sure = {name for name, miss in misses.items() if miss.difference.kind in WHOLE_BUILD_KINDS}
+    if len(sure) * 2 <= len(pending):
+        consult(_hidden, [symbol for symbol in pending if symbol.name not in sure])
+        consult(_in_same_folders, [symbol for symbol in pending if symbol.name not in sure])
+        consult(_further_off, [symbol for symbol in pending if symbol.name not in misses])
+    names, total = [symbol.name for symbol in pending], len(fault.symbols)
+    advice += Advice(
+        hints=tuple(describe_misses(names, misses, user=case.importer.name, total=total))
+    )
+    return advice if advice.hints else _without_a_lead(case)
+
+
+def _places(case: _Case) -> list[Place]:
+    """Return the modules to compare with: the intended library and the needed ones first."""
+    simulation = case.simulation
+    needed = [request.provider for request in simulation.requests_of(case.importer)]
+    modules = [case.fault.other]
+    if not simulation.is_windows:
+        modules += [*needed, *simulation.loader.scope(case.importer), *simulation.link_map.modules]
+    distinct = dict.fromkeys(m for m in modules if m and m != case.importer and not m.assumed)
+    return [
+        Place(name=module.name, symbols=module.binary.exports, path=module.path)
+        for module in distinct
+    ]
+
+
+def _in_losing_copy(case: _Case, _wanted: list[Symbol]) -> _Explained:
+    simulation = case.simulation
+    cures = [c for c in find_cures(simulation) if c.explains(case.fault) and c.symbols]
+    all_at_once = tuple(changes.drop_folder(simulation, *(c.loser.winner.folder for c in cures)))
+    for cure in cures:
+        loser = cure.loser
+        text = f"{loser.path} has it, but {loser.winner.path} is loaded instead"
+        proposals = all_at_once + changes.prefer_copy(simulation, loser.request, loser.path)
+        hint = case.cause(
+            "losing-copy", text, cure.symbols, roles(loser=loser.path, winner=loser.winner)
+        )
+        yield cure.symbols, Advice(hints=(hint,), proposals=proposals)
+
+
+def _in_other_module(case: _Case, wanted: list[Symbol]) -> _Explained:
+    """Find the definition in a module of the process that the reference cannot reach."""
+    simulation, importer, step = case.simulation, case.importer, case.fault.step
+    scope = () if simulation.is_windows else simulation.loader.scope(importer)
+    others = (m for m in simulation.link_map.modules if m != importer and m != case.fault.other)
+    unreachable = (m for m in others if m not in scope or m.step > importer.step)
+    for module, names in _providers(unreachable, lambda m: m.binary.exports, wanted):
+        if simulation.is_windows:
+            text = f"{module.name} exports it, but the import names another DLL"
+            guess = f"relink {importer.name} with the import library of {module.name}"
+            hint = case.cause("other-dll", text, names, roles(other=module))
+            yield names, Advice(hints=(hint, Hint.guess(guess)))
+            continue
+        if not module.loaded:
+            why = "its own open fails"
+        elif module.step > importer.step:
+            why = "it is loaded only later"
+        else:
+            why = f"it was opened local (RTLD_LOCAL), so {importer.name} cannot see it"
+        proposals = (
+            *changes.reopen(simulation, module, "RTLD_GLOBAL"),
+            *changes.reorder(simulation, step, module.step),
+            *changes.open_first(simulation, module.path, step, globally=True),
+            *changes.preload(simulation, module.path),
+        )
+        hint = case.cause(
+            "out-of-scope", f"{module.path} defines it, but {why}", names, roles(other=module)
+        )
+        yield names, Advice(hints=(hint, _link_with(importer, module.path)), proposals=proposals)
+
+
+def _hidden(case: _Case, wanted: list[Symbol]) -> _Explained:
+    """Find the definition in the static symbol table of a module that does not export it."""
+    simulation = case.simulation
+    needed = [request.provider for request in simulation.requests_of(case.importer)]
+    modules = [case.fault.other] if simulation.is_windows else [simulation.program, *needed]
+    if not simulation.is_windows:
+        modules += simulation.loader.scope(case.importer)
+    for module in dict.fromkeys(m for m in modules if m and not m.assumed and m != case.importer):
+        table = read_static_symbols(simulation.files, module.path)
+        names = [s.name for s in wanted if s.name in table.names]
+        names = [name for name in names if name not in module.binary.exports.names]
+        if not names:
+            continue
+        if simulation.is_windows:
+            guess = "mark it __declspec(dllexport), or list it in the .def file"
+        elif module.index == 0 and table.find(names[0])[0].binding != "local":
+            guess = f"link {module.name} with -rdynamic"
+        else:
+            guess = (
+                'give it visibility("default"), and list it in the version script if there is one'
+            )
+        text = f"{module.name} defines it, but it is hidden: not exported"
+        hint = case.cause("hidden", text, names, roles(provider=module))
+        yield names, Advice(hints=(hint, Hint.guess(guess)))
+        wanted = [symbol for symbol in wanted if symbol.name not in table.names]
+        if not wanted:
+            break
+
+
+def _in_same_folders(case: _Case, wanted: list[Symbol]) -> _Explained:
+    modules = (case.importer, *case.simulation.link_map.modules)
+    folders = dict.fromkeys(module.folder for module in modules if not module.assumed)
+    paths = [path for folder in folders for path in libraries_in(case.simulation, folder)]
+    return _in_unloaded_library(case, wanted, paths)
+
+
+def _further_off(case: _Case, wanted: list[Symbol]) -> _Explained:
+    simulation = case.simulation
+    searched = {simulation.files.real_path(m.folder) for m in simulation.link_map.modules}
+    real_path = functools.cache(simulation.files.real_path)
+    nearby = nearby_libraries(simulation, case.importer)
+    paths = [path for path in nearby if real_path(folder_of(path)) not in searched]
+    for names, advice in _in_unloaded_library(case, wanted, paths):
+        # So far off, a definition may be a coincidence: it is a lead, and a fix only if tried.
+        leads = tuple(attrs.evolve(h, kind="note") for h in advice.hints if h.kind == "cause")
+        otherwise = _without_a_lead(case).otherwise
+        yield names, Advice(hints=leads, proposals=advice.proposals, otherwise=otherwise)
+
+
+def _in_unloaded_library(case: _Case, wanted: list[Symbol], paths: list[str]) -> _Explained:
+    """Find the definition in a library on the disk that nothing asks for."""
+    simulation, importer = case.simulation, case.importer
+    loaded = {library_stem(module.name): module for module in simulation.link_map.modules}
+    for path, names in _providers(
+        _candidates(case, wanted, paths), lambda p: _exports(case, p), wanted
+    ):
+        rival = loaded.get(library_stem(base_name(path)) or "")
+        if rival is not None and base_name(path).startswith(rival.name):
+            text = f"another copy of {rival.name}, which the search does not reach, has it: {path}"
+            request = next(
+                (d for d in simulation.requests_of(importer) if d.provider == rival), None
+            )
+            request = request or simulation.arrival(rival)
+            proposals = changes.prefer_copy(simulation, request, path) if request else ()
+            hint = case.cause("other-copy", text, names, roles(loser=path, winner=rival))
+            yield names, Advice(hints=(hint,), proposals=proposals)
+        elif rival is not None or simulation.is_windows:
+            text = f"{path} has it, but is not the library that {importer.name} asks for"
+            guess = Hint.guess(f"rebuild {importer.name} against {base_name(path)}")
+            hint = case.cause("other-library", text, names, roles(other=path))
+            yield names, Advice(hints=(hint, guess))
+        else:
+            text = f"{path} defines it, but it is not loaded: {importer.name} does not ask for it"
+            proposals = (
+                *changes.open_first(simulation, path, case.fault.step, globally=True),
+                *changes.preload(simulation, path),
+            )
+            hint = case.cause("not-loaded", text, names, roles(other=path))
+            yield names, Advice(hints=(hint, _link_with(importer, path)), proposals=proposals)
+
+
+def _candidates(case: _Case, wanted: Sequence[Symbol], paths: list[str]) -> Iterator[str]:
+    """Yield the files that are not loaded and that may define a sample of the symbols."""
+    files, modules = case.simulation.files, case.simulation.link_map.modules
+    names = [symbol.name for symbol in wanted[:: -(-len(wanted) // _MAX_PROBED_NAMES)]]
+    seen = {module.real_path for module in modules}
+    read = 0
+    for path in list(dict.fromkeys(paths))[:_MAX_PROBED_FILES]:
+        real_path = files.real_path(path)
+        if real_path not in seen and read < _MAX_READ_FILES:
+            seen.add(real_path)
+            if may_mention(files, path, names):
+                read += 1
+                yield path
+
+
+def _exports(case: _Case, path: str) -> SymbolTable | None:
+    try:
+        binary = read_binary(case.simulation.files, path)
+    except FileError:
+        return None
+    ours = case.importer.binary
+    return (
+        binary.exports if (binary.format, binary.machine) == (ours.format, ours.machine) else None
+    )
+
+
+def _providers(
+    sources: Iterable[_T], exports_of: Callable[[_T], SymbolTable | None], wanted: list[Symbol]
+) -> Iterator[tuple[_T, list[str]]]:
+    """Yield the first few sources that define some of the symbols, each with its share."""
+    found = 0
+    for source in sources:
+        exports = exports_of(source)
+        if exports and (names := {s.name: None for s in wanted if answers(exports, s)}):
+            yield source, list(names)
+            wanted = [symbol for symbol in wanted if symbol.name not in names]
+            found += 1
+            if not wanted or found == _MAX_PROVIDERS:
+                return
+
+
+def _link_with(importer: Module, path: str) -> Hint:
+    stem = library_stem(base_name(path)) or ""
+    option = f"-l{stem[3:]}" if stem.startswith("lib") else path
+    return Hint.guess(f"for a lasting cure, link {importer.name} with {option}")
+
+
+def _without_a_lead(case: _Case) -> Advice:
+    if case.simulation.program.assumed and not case.simulation.is_windows:
+        guess = "if a host program supplies it, name that program with --host"
+    else:
+        guess = f"install the release of the library that {case.importer.name} was built against"
+    text = "no definition like it was found in the process or near it"
+    return Advice(hints=(Hint.note(text, topic="no-lead"),)) + guessing(guess)

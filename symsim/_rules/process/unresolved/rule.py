@@ -1,0 +1,119 @@
+"""unresolved-symbol: nothing provides a strong reference."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from symsim._loaders.simulation import Simulation
+from symsim._model.linkmap import BindingGroup, Module
+from symsim._model.phrases import count, show_symbol
+from symsim._model.roles import File, roles
+from symsim._model.settings import Settings
+from symsim._model.symbols import Symbol
+from symsim._rules.process.unresolved.advice import advise_on_unresolved
+from symsim._rules.rule import ProcessFault, Rule, check
+from symsim._rules.wording import chain_line, describe_arrival, with_code
+
+RULE = Rule(
+    name="unresolved-symbol",
+    summary="nothing provides a symbol that is needed",
+    explanation="""\
+A file uses a symbol that nothing provides.
+
+On Linux, the loader searches every library in the file's scope. Data and, under RTLD_NOW or
+-z now, functions are bound at load, so the load fails. Otherwise a function is bound at its first
+call: the program starts, and dies later. Both are errors here. A weak reference may stay
+unresolved, and is not reported.
+
+On Windows, each import names one DLL, and the first file found under that name must export it.
+
+In `symsim link` it is the linker's undefined reference. With GNU ld, a library must come after the
+files that use it.
+
+The usual cause is that the file was built against another version or configuration of a library
+than the one that loads. The hints name the nearest definition and how it differs.
+""",
+)
+
+
+@check(Simulation, RULE.name, advise=advise_on_unresolved)
+def _judge(simulation: Simulation, _settings: Settings) -> Iterator[ProcessFault]:
+    link_map = simulation.link_map
+    missing_versions = {
+        (g.importer, g.library, g.version) for g in link_map.missing_versions if g.fatal
+    }
+    unresolved: dict[tuple[Module, Module | None], dict[str, BindingGroup]] = {}
+    for group in link_map.groups:
+        if group.provider is not None:
+            continue
+        for name in group.names:
+            symbol = group.symbol(name)
+            if symbol.binding == "weak" or _may_be_in_missing_library(simulation, group, symbol):
+                continue
+            if (group.importer, symbol.library, symbol.version) not in missing_versions:
+                names = unresolved.setdefault((group.importer, group.target), {})
+                if name not in names or not group.lazy:
+                    names[name] = group
+    for (importer, target), names in sorted(unresolved.items(), key=lambda item: item[0][0].index):
+        yield _report(simulation, importer, target, names)
+
+
+def _may_be_in_missing_library(simulation: Simulation, group: BindingGroup, symbol: Symbol) -> bool:
+    if simulation.is_windows:
+        return group.target is None
+    if not simulation.link_map.failed_steps:
+        return False
+    missing = {
+        request.name
+        for request in simulation.link_map.dependencies
+        if request.provider is None and request.kind in ("needed", "filter", "interpreter")
+        if request.step in (0, group.importer.step)
+    }
+    # A versioned reference names its library, so the absence of another one does not excuse it.
+    named = _named_library(simulation, group.importer, symbol)
+    return bool(missing) and (named is None or any(map(missing.__contains__, named.binary.needed)))
+
+
+def _named_library(simulation: Simulation, importer: Module, symbol: Symbol) -> Module | None:
+    requests = simulation.requests_of(importer)
+    return next((d.provider for d in requests if d.name == symbol.library), None)
+
+
+def _report(
+    simulation: Simulation,
+    importer: Module,
+    target: Module | None,
+    groups: Mapping[str, BindingGroup],
+) -> ProcessFault:
+    names = sorted(groups, key=lambda name: (groups[name].lazy, name))
+    first = groups[names[0]]
+    what = show_symbol(names[0], 120)
+    if version := first.symbol(names[0]).version:
+        what += f" at version {version}"
+    lack = f"{target.name} does not export" if target else "nothing provides"
+    if len(names) == 1:
+        message = f"{importer.name} needs {what}, which {lack}"
+    else:
+        message = f"{importer.name} needs {count(len(names), 'symbol')} that {lack}, such as {what}"
+    if first.lazy:
+        message += f"; it fails at first {'call' if first.kind == 'call' else 'use'}"
+    evidence = chain_line(simulation, importer)
+    if target is not None:
+        evidence.append(f"{target.name} was {describe_arrival(simulation, target)}")
+    if len(names) > 1:
+        shown = names if len(names) <= 4 else names[:3]
+        evidence += [f"missing: {show_symbol(name)}" for name in shown]
+        evidence += [f"and {len(names) - 3:,} more"] if names[4:] else []
+    other = target or _named_library(simulation, importer, first.symbol(names[0]))
+    return ProcessFault(
+        rule=RULE.name,
+        message=with_code(message, first.error_code(names[0])),
+        files=(File(importer.path, "importer", tuple(names)), *roles(provider=target)),
+        symbols=tuple(names),
+        evidence=tuple(evidence),
+        loader_error=first.error(names[0]),
+        wanted=tuple(groups[name].symbol(name) for name in names),
+        step=importer.step,
+        module=importer,
+        other=other,
+    )

@@ -1,0 +1,116 @@
+"""unshipped-library: a DLL that many machines have, and that a clean one does not."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from symsim._fs.disk import is_below
+from symsim._loaders.simulation import Simulation
+from symsim._loaders.windows.loader import target_of
+from symsim._loaders.windows.names import is_listed, origin_of
+from symsim._loaders.windows.order import AMBIENT_RULES
+from symsim._loaders.windows.target import Target
+from symsim._model.advice import Hint
+from symsim._model.linkmap import Dependency
+from symsim._model.phrases import listing
+from symsim._model.roles import roles
+from symsim._model.settings import Settings
+from symsim._rules.rule import ProcessFault, Rule, check
+
+RULE = Rule(
+    name="unshipped-library",
+    summary="a DLL is neither shipped nor part of Windows",
+    explanation="""\
+A Windows build needs a DLL that is neither shipped with it nor part of Windows. It runs on the
+machine that built it, and on many others, and fails with error 126 on a clean one.
+
+  The Visual C++ runtime   vcruntime140.dll, msvcp140.dll, vcomp140.dll and their like come with
+                           the Visual C++ Redistributable. Copy them beside the program, have the
+                           installer run the redistributable, or link with /MT. An extension
+                           module can count on the two vcruntime140 DLLs, which Python ships.
+  Python                   A program that embeds Python needs python3*.dll before it starts.
+  PATH                     In the check of a folder, a DLL was found only in the working
+                           directory, or outside the folder through PATH.
+
+If an installer or a host program does supply the DLL, say so with --host-dll.
+""",
+)
+
+
+def report_unshipped(
+    target: Target, requests: Sequence[Dependency], *, in_python: bool, folder: str | None = None
+) -> Iterator[ProcessFault]:
+    """Yield a fault for each source of such DLLs. ``folder`` is all that is shipped."""
+    runtime = [
+        request
+        for request in requests
+        if request.rule == "redistributable"
+        if not (in_python and is_listed(request.name, "beside-python"))
+    ]
+    if runtime:
+        yield _report(
+            runtime,
+            "it comes with the Visual C++ Redistributable, which a clean Windows lacks",
+            "copy the runtime's DLLs beside the program, install the redistributable with it, or "
+            "link with /MT",
+        )
+    embedded = [
+        request
+        for request in requests
+        if request.rule == "host" and request.step == 0 and request.kind == "needed"
+        if origin_of(request.name) == "python" and not target.is_from_host(request.name)
+    ]
+    if embedded:
+        yield _report(
+            embedded,
+            "the program embeds Python, so it starts only where that Python is on PATH",
+            "ship Python's embeddable package beside the program",
+        )
+    if folder is not None and target.is_clean:
+        yield from _report_borrowed(requests, folder)
+
+
+def _report_borrowed(requests: Sequence[Dependency], folder: str) -> Iterator[ProcessFault]:
+    borrowed: dict[str, list[Dependency]] = {}
+    for request in requests:
+        path = request.provider.path if request.provider else ""
+        # A PATH that leads into the folder was set on purpose. A working directory there is chance.
+        if request.rule in AMBIENT_RULES and not (
+            request.rule == "PATH" and is_below(path, folder)
+        ):
+            borrowed.setdefault(path, []).append(request)
+    for path, group in borrowed.items():
+        where = "on this PATH" if group[0].rule == "PATH" else "in this working directory"
+        cause = f"{path} is in no folder that Windows searches on another machine"
+        yield _report(group, cause, "copy it beside the program", f"found only {where}")
+
+
+def _report(
+    requests: Sequence[Dependency],
+    cause: str,
+    guess: str,
+    state: str = "not shipped and not part of Windows",
+) -> ProcessFault:
+    users = [request.requester for request in requests]
+    names = dict.fromkeys(request.name.lower() for request in requests)
+    who = listing(dict.fromkeys(user.name for user in users), 3)
+    verb = "is" if len(names) == 1 else "are"
+    return ProcessFault(
+        rule=RULE.name,
+        effect="risky",
+        message=f"{listing(names, 6)}, needed by {who}, {verb} {state}",
+        files=roles(importer=users, provider=(request.provider for request in requests)),
+        names=tuple(names),
+        step=requests[0].step,
+        module=requests[0].requester,
+        hints=(Hint.cause(cause), Hint.guess(guess)),
+    )
+
+
+@check(Simulation, RULE.name)
+def _judge(simulation: Simulation, _settings: Settings) -> Iterator[ProcessFault]:
+    if not simulation.is_windows:
+        return
+    requests = simulation.link_map.dependencies
+    in_python = simulation.program.assumed and any(origin_of(r.name) == "python" for r in requests)
+    yield from report_unshipped(target_of(simulation), requests, in_python=in_python)

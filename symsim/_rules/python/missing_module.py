@@ -1,0 +1,110 @@
+"""missing-module: an import needs a module that is not there."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from symsim._model.advice import Hint
+from symsim._model.faults import Effect, Fault
+from symsim._model.roles import roles
+from symsim._model.settings import Settings
+from symsim._packages.owners import site_folders
+from symsim._python.finder import Finder
+from symsim._python.follow.values import Absence
+from symsim._python.imports import Imports
+from symsim._rules.python.wrong_python import report_foreign_builds
+from symsim._rules.rule import Rule, check
+
+RULE = Rule(
+    name="missing-module",
+    summary="an import needs a Python module that is not there",
+    explanation="""\
+The import reaches a module that is nowhere on sys.path, and nothing catches the error. Either a
+dependency is not installed, or the package's own extension module was never built or is gone.
+
+It is reported only when the import is sure to get there. If an import hook or start-up code could
+supply the module, the report states an assumption instead.
+""",
+)
+
+
+@check(Imports)
+def _judge(imports: Imports, _settings: Settings) -> Iterator[Fault]:
+    return (each for each in _sort_absences(imports) if isinstance(each, Fault))
+
+
+def doubtful_absences(imports: Imports) -> list[Absence]:
+    """Return the modules that are needed and not found, but that a hook may supply."""
+    return [each for each in _sort_absences(imports) if isinstance(each, Absence)]
+
+
+def _sort_absences(imports: Imports) -> Iterator[Fault | Absence]:
+    already_fails = any(verdict.fate == "fatal" for verdict in imports.verdicts.values())
+    environment = imports.script.environment
+    finder = environment.finder()
+    told = set()
+    for absence, failure in imports.absences.items():
+        top = absence.name.partition(".")[0]
+        is_own = failure.catcher is not None and failure.catcher.top == top
+        is_fatal = failure.fate == "fatal"
+        if top in told or not (is_fatal or (is_own and failure.fate == "swallowed")):
+            continue
+        if builds := foreign_builds(finder, absence):
+            told.add(top)
+            effect: Effect = "broken" if is_fatal else "risky"
+            yield report_foreign_builds(absence.name, builds, environment.python, effect)
+        elif is_fatal and not already_fails:
+            is_plain = absence.is_plain and not (imports.has_hooks or environment.partial)
+            is_sure = is_plain or _lost_file(finder, absence)
+            already_fails = bool(is_sure)
+            yield _report(finder, absence) if is_sure else absence
+
+
+def foreign_builds(finder: Finder, absence: Absence) -> list[str]:
+    """Return a module's builds for other Pythons: beside ours, or in their site folders."""
+    builds = finder.foreign_builds(absence.name, absence.folders)
+    if builds or "." in absence.name or finder.python.prefix == finder.python.base_prefix:
+        return builds
+    others = [f for f in site_folders(finder.files, finder.python.prefix) if f not in finder.path]
+    tagged = re.compile(r"\.cpython-[\w-]+\.so$")
+    spec = finder.find(absence.name, others)
+    below = finder.files.walk(spec.folders[0]) if spec and spec.folders else ()
+    return [*finder.foreign_builds(absence.name, others), *filter(tagged.search, below)][:1]
+
+
+def _lost_file(finder: Finder, absence: Absence) -> str | None:
+    """Return the file that a RECORD lists for the module, and that is gone."""
+    stem = re.escape(absence.name.replace(".", "/"))
+    for distribution in finder.distributions():
+        if distribution.mentions(absence.name.replace(".", "/") + "."):
+            for path in distribution.members(rf"^{stem}(?:\.[\w-]+)?\.(?:so|pyd|py)$"):
+                if not finder.files.exists(path):
+                    return path
+    return None
+
+
+def _report(finder: Finder, absence: Absence) -> Fault:
+    name = absence.name
+    if lost := _lost_file(finder, absence):
+        hints = (
+            Hint.cause(f"{lost} was installed, and is gone"),
+            Hint.guess("reinstall its package"),
+        )
+    elif "." in name and absence.folders:
+        cause = Hint.cause(f"{absence.folders[0]} has no source and no build of it")
+        hints = (cause, Hint.guess("build the package, or install a release that has it"))
+    else:
+        home = posixpath.dirname(finder.python.executable)
+        hints = (
+            Hint.cause("it is not on sys.path"),
+            Hint.guess(f"install it for the Python in {home}"),
+        )
+    return Fault(
+        rule=RULE.name,
+        message=f"the module {name}, imported by {absence.importer}, is not found",
+        files=roles(importer=absence.importer_file),
+        names=(name,),
+        hints=hints,
+    )

@@ -1,0 +1,182 @@
+"""wrong-python: an extension module was built for another Python."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+import attrs
+
+from symsim._model.advice import Hint
+from symsim._model.faults import Effect, Fault
+from symsim._model.linkmap import Module, base_name
+from symsim._model.phrases import listing
+from symsim._model.roles import roles
+from symsim._model.settings import Settings
+from symsim._python.finder import parse_tag, tag_of
+from symsim._python.imports import Imports, Target
+from symsim._python.interpreter import C_API, Interpreter
+from symsim._rules.rule import ProcessFault, Rule, check
+
+RULE = Rule(
+    name="wrong-python",
+    summary="an extension module or a wheel was built for another Python",
+    explanation="""\
+An extension module fits one version of CPython on one platform, unless it uses the stable ABI.
+Its file name says which, as in _core.cpython-311-x86_64-linux-gnu.so or _core.cp311-win_amd64.pyd.
+
+Python looks only for its own tag, so a module for another one is simply not seen, and the error is
+a misleading "No module named ...". On Windows an untagged module names its Python by the DLL that
+it imports, such as python311.dll.
+
+This follows from copying an environment, upgrading Python under one, or building with another
+interpreter than the one that runs. Reinstall or rebuild the package with this interpreter.
+""",
+)
+
+_RUNTIME = re.compile(r"(?i)(?:lib)?python(\d)\.?(\d{1,2})(t?)\w{0,3}\.(?:dll|so[\d.]*)")
+
+
+def rebuild_hint(python: Interpreter) -> Hint:
+    """Return the remedy for any build for another Python."""
+    return Hint.guess(f"reinstall or rebuild it with {python.executable}")
+
+
+def describe_tag(path: str, python: Interpreter) -> str:
+    """Return the Python that a file's name is tagged for, such as "Python 3.10"."""
+    tag = parse_tag(tag_of(path) or "")
+    if tag is None:
+        return tag_of(path) or ("Linux" if path.endswith(".so") else "Windows")
+    (major, minor), flags, platform = tag
+    label = f"Python {major}.{minor}{flags}"
+    return label if label != python.label else f"{label} on {platform}"
+
+
+def report_foreign_builds(
+    name: str, paths: Sequence[str], python: Interpreter, effect: Effect = "broken"
+) -> Fault:
+    """Return the fault for a module that is there only under other Pythons' tags."""
+    built_for = listing(dict.fromkeys(describe_tag(path, python) for path in paths))
+    return Fault(
+        rule=RULE.name,
+        effect=effect,
+        message=f"{name} is built for {built_for}, and this is {python.label}",
+        kind="tag",
+        files=roles(subject=paths),
+        evidence=(f"to {python.executable} there is no such module",),
+        hints=(
+            Hint.cause(
+                f"{base_name(paths[0])} is for another Python; this one looks only for "
+                f"names that end in {', '.join(python.suffixes[:-1])} or {python.suffixes[-1]}"
+            ),
+            rebuild_hint(python),
+        ),
+    )
+
+
+@attrs.frozen
+class Unimportable:
+    """A package's extension modules that have no build for this Python."""
+
+    targets: Sequence[Target]
+    python: Interpreter
+
+
+@check(Unimportable, late=True)
+def _judge_unimportable(modules: Unimportable, so_far: Sequence[Fault]) -> Iterator[Fault]:
+    paths = [target.path for target in modules.targets]
+    if paths and not any(path in fault.paths for fault in so_far for path in paths):
+        names = listing(dict.fromkeys(target.name for target in modules.targets), 3)
+        yield report_foreign_builds(names, paths, modules.python)
+
+
+@attrs.frozen
+class UnfitWheel:
+    """A wheel whose tags rule out the Python that the user chose."""
+
+    path: str
+    python: Interpreter
+
+
+@check(UnfitWheel)
+def _judge_wheel(wheel: UnfitWheel, _settings: Settings) -> Iterator[Fault]:
+    name, python = base_name(wheel.path), wheel.python
+    yield Fault(
+        rule=RULE.name,
+        kind="wheel",
+        message=f"{name} is built for another Python than {python.label} ({python.tag})",
+        files=roles(subject=wheel.path, other=python.executable),
+        hints=(Hint.guess("leave out --python, to check it for the Python that it was built for"),),
+    )
+
+
+def explain_other_python(fault: ProcessFault, python: Interpreter) -> list[Hint]:
+    """Return the hints for a fault that lies between a library and the interpreter itself."""
+    user, symbols = fault.module.name, fault.symbols
+    if fault.rule == "unresolved-symbol" and all(map(C_API.match, symbols)):
+        why = f"{python.label} does not export {listing(symbols, 3)}"
+    elif fault.rule == "missing-library" and fault.dependency is not None:
+        linked = _linked_python(fault.dependency.name)
+        if linked is None or linked == python.label:
+            return []
+        why = f"it is linked to {linked}, and this is {python.label}"
+    else:
+        return []
+    return [Hint.cause(f"{user} was built for another Python: {why}"), rebuild_hint(python)]
+
+
+@check(Imports)
+def _judge_loaded(imports: Imports, _settings: Settings) -> Iterator[Fault]:
+    """Yield a fault for each extension module that loads, and that Python then cannot use."""
+    python = imports.script.environment.python
+    for module in imports.simulation.link_map.modules:
+        name = imports.extensions.get(module.path)
+        if name is None or not module.loaded:
+            continue
+        linked = next(filter(None, map(_linked_python, module.binary.needed)), python.label)
+        last, exports = name.rpartition(".")[2], module.binary.exports.names
+        if linked != python.label:
+            # On Linux the interpreter's own symbols come first, so the second runtime lies idle.
+            effect: Effect = "broken" if python.is_windows else "risky"
+        elif f"init{last}" in exports and f"PyInit_{last}" not in exports:
+            linked, effect = "Python 2", "broken"
+        else:
+            yield from _report_no_entry_point(imports, module, last)
+            continue
+        yield Fault(
+            rule=RULE.name,
+            effect=effect,
+            message=f"{module.name} is built for {linked}, and this is {python.label}",
+            files=roles(subject=module.path),
+            hints=(Hint.cause("it was linked for another Python"), rebuild_hint(python)),
+        )
+
+
+def _report_no_entry_point(imports: Imports, module: Module, name: str) -> Iterator[Fault]:
+    wanted = f"PyInit_{name}"
+    if module.path not in imports.required or not name.isascii():
+        return
+    modules = imports.simulation.link_map.modules  # dlsym looks in its dependencies too
+    spellings = (wanted, f"PyModExport_{name}")
+    if not any(each in m.binary.exports.names for m in modules for each in spellings):
+        others = sorted(n for n in module.binary.exports.names if n.startswith("PyInit_"))
+        cause = (
+            f"it has {listing(others)}, so it was renamed"
+            if others
+            else "it is a plain library, or its entry point is hidden"
+        )
+        yield Fault(
+            rule="missing-export",
+            message=f"{module.name} does not export {wanted}, so Python cannot import it",
+            files=roles(subject=module.path),
+            symbols=(wanted,),
+            hints=(
+                Hint.cause(cause),
+                Hint.guess("give the module the same name in its source and its file"),
+            ),
+        )
+
+
+def _linked_python(library: str) -> str | None:
+    match = _RUNTIME.fullmatch(base_name(library))
+    return match and f"Python {match[1]}.{match[2]}{match[3].lower()}"

@@ -1,0 +1,65 @@
+"""Words a report on staged packages in terms of what the user gave: wheels and their members."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+
+import attrs
+
+from symsim._diagnose.short_paths import respell
+from symsim._fs.wheel import WheelFiles
+from symsim._model.advice import Hint
+from symsim._model.faults import Fault
+from symsim._model.findings import Report, fault_of, make_finding, make_report
+from symsim._python.wheels.staging import PREFIX, STUBS
+
+_STAGED = re.compile(re.escape(PREFIX) + r"[^\s,;:'\")]*")
+# A stub is made to fit, so nothing that is found against one says anything about the real file.
+_ABOUT_THE_IMPORTER = ("missing-library", "unresolved-symbol", "missing-version", "wrong-python")
+
+
+def name_members(report: Report, files: WheelFiles) -> Report:
+    """Return the report with each staged path as ``WHEEL/MEMBER``, and no word of stubs."""
+    faults = [
+        respell(_without_stubs(fault), lambda p: _origin(p, files), lambda t: _shorten(t, files))
+        for fault in map(fault_of, report.findings)
+        if fault.rule in _ABOUT_THE_IMPORTER or not any(STUBS in path for path in fault.paths)
+    ]
+    lines = (line for line in report.assumptions if STUBS not in line)
+    return make_report(map(make_finding, faults), (_shorten(line, files) for line in lines))
+
+
+def _without_stubs(fault: Fault) -> Fault:
+    def is_of_use(hint: Hint) -> bool:
+        # A variable that points into a wheel fixes nothing for those who will install it.
+        is_staged = hint.kind == "fix" and any(f.path.startswith(PREFIX) for f in hint.files)
+        return not is_staged and STUBS not in hint.text
+
+    return attrs.evolve(
+        fault,
+        files=tuple(file for file in fault.files if STUBS not in file.path),
+        evidence=tuple(line for line in fault.evidence if STUBS not in line),
+        hints=tuple(filter(is_of_use, fault.hints)),
+    )
+
+
+def _shorten(text: str, files: WheelFiles) -> str:
+    def shorten(match: re.Match[str]) -> str:
+        return re.sub(r"^.*?/([^/]+\.whl\b)", r"\1", _origin(match[0], files))
+
+    return _STAGED.sub(shorten, text)
+
+
+def _origin(path: str, files: WheelFiles) -> str:
+    """Return a staged file or folder as part of its wheel."""
+    if not path.startswith(PREFIX):
+        return path
+    path = posixpath.normpath(path)
+    if origin := files.origin(path):
+        return origin
+    inner = path.partition("/site-packages/")[2]
+    below = next(files.walk(path), None) if inner else None
+    if below and (origin := files.origin(below)):
+        return origin.removesuffix(below.removeprefix(path))
+    return re.sub(r"^.*?(?=site-packages)", "", path).replace(PREFIX, "PREFIX")
