@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
+import itertools
 import os
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Sequence
+from typing import IO, TYPE_CHECKING, Any
 
-from symsim._api.config import make_settings
+import attrs
+
+from symsim._api.config import Opens, as_steps, make_settings
+from symsim._api.streams import is_stream, read_stream
 from symsim._fs.system import StrPath, System, files_of, subject_path
 from symsim._loaders.recipes import find_host
-from symsim._model.errors import SymsimError
-from symsim._model.findings import Report
+from symsim._loaders.simulation import Simulation
+from symsim._model.errors import FileError, SymsimError
+from symsim._model.findings import About, Report
 from symsim._model.linkmap import folder_of
-from symsim._model.steps import Open
+from symsim._model.paths import base_name
+from symsim._model.phrases import count
 from symsim._scan.jobs import Job, Request
 from symsim._scan.plan import plan_jobs
 from symsim._scan.run import run_jobs
@@ -20,50 +28,80 @@ from symsim._scan.run import run_jobs
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
+_MAX_PASTED = 16 << 20
+_JOBS_TRIED = 10
+
 
 def check(
-    *paths: StrPath,
+    *paths: StrPath | IO[Any],
     system: System | None = None,
     host: StrPath | None = None,
     python: StrPath | None = None,
-    opens: Iterable[StrPath] = (),
+    opens: Opens = (),
     select: Iterable[str] = (),
     ignore: Iterable[str] = (),
     notes: bool = False,
     config: StrPath | None = None,
     executor: Executor | None = None,
+    progress: Callable[[int, int], object] | None = None,
 ) -> Report:
     """Report what is wrong with programs, libraries, folders or wheels.
 
     Args:
-        paths: The targets.
+        paths: The targets. An open file is read for a traceback or a loader's message.
         system: The machine; by default ``System.host()``.
         host: The program that opens each library; by default a bare one.
         python: The interpreter for extension modules and wheels; by default one that suits them.
-        opens: Libraries to open, local, after each program starts and before each library.
+        opens: Libraries to open after each program starts and before each library. Each is a
+            name, or a pair of a name and its scope: ``local`` or ``global``.
         select: Report only these rules.
         ignore: Leave out these rules.
         notes: Report notes too.
         config: A pyproject.toml whose ``[tool.symsim]`` applies.
         executor: Runs the targets, in place of one local process for each core. Its workers need
             symsim, and must see the files under the same paths.
+        progress: Called with the number of targets done and their total, as each is done.
     """
     system = system or System.host()
-    names = [opens] if isinstance(opens, str | os.PathLike) else opens
     request = Request(
         system=system,
         settings=make_settings(select=select, ignore=ignore, notes=notes, config=config),
         host=find_host(system, host),
         python=None if python is None else os.fspath(python),
-        opens=tuple(Open(name=os.fspath(name)) for name in names),
+        opens=as_steps(opens),
     )
-    return run_jobs(*plan_check(paths, request), executor=executor)
-
-
-def plan_check(paths: Sequence[StrPath], request: Request) -> tuple[list[Job], list[str]]:
-    """Return the jobs for the paths that a user named, and assumptions about what is left out."""
     if not paths:
         raise SymsimError("there is nothing to check: give at least one path")
+    jobs, assumptions = _plan([p for p in paths if isinstance(p, str | os.PathLike)], request)
+    for stream in filter(is_stream, paths):
+        from symsim._scan.python.traceback import plan_traceback
+
+        jobs.append(plan_traceback(read_stream(stream, _MAX_PASTED), request))
+    done = itertools.count(1)
+
+    def advance() -> None:
+        if progress:
+            progress(next(done), len(jobs))
+
+    report = run_jobs(jobs, assumptions, executor=executor, on_result=advance)
+    title = count(len(jobs), "target") if len(jobs) != 1 else base_name(jobs[0].path)
+    processes = functools.partial(_processes_behind, report, jobs)
+    return attrs.evolve(report, about=About(title=title, processes=processes))
+
+
+def _processes_behind(report: Report, jobs: Sequence[Job]) -> Sequence[Simulation]:
+    """Simulate again the target that the worst finding is about, for the HTML report."""
+    by_path = {job.path: job for job in jobs}
+    named = (by_path[p] for finding in report.findings for p in finding.paths if p in by_path)
+    for job in itertools.islice(itertools.chain(named, jobs), _JOBS_TRIED):
+        with contextlib.suppress(FileError):  # the report says that it cannot be read
+            if found := job.simulations():
+                return found
+    return ()
+
+
+def _plan(paths: Sequence[StrPath], request: Request) -> tuple[list[Job], list[str]]:
+    """Return the jobs for the paths that a user named, and assumptions about what is left out."""
     files = files_of(request.system)
     located: dict[tuple[str, str], str] = {}
     for given in paths:

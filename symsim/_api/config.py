@@ -1,4 +1,4 @@
-"""Builds the settings of a check from its options and from ``[tool.symsim]`` in pyproject.toml."""
+"""Turns the options of a check, and ``[tool.symsim]`` in pyproject.toml, into settings."""
 
 from __future__ import annotations
 
@@ -11,7 +11,11 @@ from symsim._fs.files import FileSystem
 from symsim._fs.system import StrPath
 from symsim._model.errors import FileError, SymsimError
 from symsim._model.settings import Acceptance, Runtime, Settings
-from symsim._rules.catalogue import find_rule
+from symsim._model.steps import Open, Scope
+from symsim._rules.catalogue import all_rules, find_rule
+from symsim._rules.rule import Rule
+
+Opens = Iterable[StrPath | tuple[StrPath, str]]
 
 _TEXT, _TEXTS, _TABLES = "a string", "a list of strings", "an array of tables"
 _TOP_KEYS = {"select": _TEXTS, "ignore": _TEXTS, "accept": _TABLES, "runtime": _TABLES}
@@ -23,20 +27,6 @@ _RUNTIME_KEYS = {
     "strings": _TEXTS,
     "libraries": _TEXTS,
 }
-
-
-def find_config() -> str | None:
-    """Return the nearest pyproject.toml, from our working directory up, that mentions symsim."""
-    files, folder = FileSystem(), os.getcwd()
-    while True:
-        path = os.path.join(folder, "pyproject.toml")
-        if files.is_file(path) and files.is_readable(path):
-            text = files.read_bytes(path).replace(b"\0", b"")
-            if b"tool.symsim" in text or b"[tool]" in text:
-                return path
-        if folder == os.path.dirname(folder):
-            return None
-        folder = os.path.dirname(folder)
 
 
 def make_settings(
@@ -112,3 +102,22 @@ def _validate(table: object, keys: Mapping[str, str], title: str) -> None:
             valid = isinstance(value, list) and all(isinstance(v, item) and v for v in value)
         if not valid:
             raise SymsimError(f"in {title}, {key} must be {keys[key]}")
+
+
+def as_steps(opens: Opens) -> tuple[Open, ...]:
+    """Return the calls that the ``opens`` option stands for."""
+    given = [opens] if isinstance(opens, str | os.PathLike) else opens
+    pairs = [each if isinstance(each, tuple) else (each, "local") for each in given]
+    return tuple(Open(name=os.fspath(name), scope=checked_scope(scope)) for name, scope in pairs)
+
+
+def checked_scope(scope: str) -> Scope:
+    """Return the scope of an open, or raise ``SymsimError``."""
+    if scope not in ("local", "global"):
+        raise SymsimError(f"scope must be 'local' or 'global', not {scope!r}")
+    return "global" if scope == "global" else "local"
+
+
+def rules(name: str | None = None, /) -> tuple[Rule, ...]:
+    """Return every rule, or only the one with this name."""
+    return tuple(all_rules().values()) if name is None else (find_rule(name),)

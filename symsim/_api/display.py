@@ -2,53 +2,94 @@
 
 from __future__ import annotations
 
+import os
+
+from symsim._api.listing import ExportListing
 from symsim._api.picture import Picture
 from symsim._api.process import Process
+from symsim._api.streams import save_file
 from symsim._api.views import view_process
+from symsim._fs.system import StrPath
 from symsim._model.binary import Binary
 from symsim._model.difference import Difference
+from symsim._model.errors import SymsimError
 from symsim._model.explanation import Explanation
 from symsim._model.findings import Finding, Report
 from symsim._model.phrases import count
 from symsim._render.difference import render_difference
+from symsim._render.exports import render_exports
+from symsim._render.json_text import render_json
 from symsim._render.page import notebook
 from symsim._render.pictures.outline import render_outline
 from symsim._render.pictures.scene import compose
 from symsim._render.terminal import Pen
 from symsim._render.text import render_finding, render_report
-from symsim._render.tree import render_tree
+from symsim._render.tree import render_tree, tree_to_dict
 from symsim._render.why import render_explanation
 
 
-def as_text(value: object) -> str:
-    """Return a value as the command line prints it."""
+def render(value: object, format: str, *, verbose: bool, color: bool) -> str:
+    """Return a value in one of its formats."""
+    match value, format:
+        case _, "text":
+            return _as_text(value, Pen(color=color), verbose)
+        case Report(), "sarif":
+            from symsim._render.sarif import report_to_sarif
+
+            return render_json(report_to_sarif(value, os.path.abspath(os.curdir)))
+        case Report(), "html":
+            from symsim._render.page.document import render_page
+
+            return render_page(value, value._about.processes())
+        case ExportListing(), "raw":
+            return render_exports(value.symbols, Pen(color=color), raw=True)
+        case Process(), "json":
+            return render_json(tree_to_dict(value._simulation))
+        case _, "json" if hasattr(value, "to_dict"):
+            return render_json(value.to_dict())
+    raise SymsimError(f"a {type(value).__name__} has no {format} format")
+
+
+def save_report(report: Report, path: StrPath, format: str | None, *, verbose: bool) -> None:
+    """Write a report to a file."""
+    suffix = os.path.splitext(path)[1].lower().lstrip(".")
+    format = format or (suffix if suffix in ("json", "sarif", "html") else "text")
+    save_file(path, f"{report.render(format, verbose=verbose)}\n".encode())
+
+
+def _as_text(value: object, pen: Pen, verbose: bool) -> str:
     match value:
         case Report():
-            return render_report(value, Pen())
+            return render_report(value, pen, verbose=verbose)
         case Finding():
-            return render_finding(value, Pen())
+            return render_finding(value, pen, verbose=verbose)
         case Explanation():
-            return render_explanation(value, Pen())
+            return render_explanation(value, pen)
         case Process():
-            return render_tree(value._simulation, Pen())
+            return render_tree(value._simulation, pen, repeats=verbose)
         case Picture():
             return render_outline(compose(value._diagram))
         case Binary():
             return repr(value)
         case Difference():
-            return render_difference(value, Pen())
-    return _link_text(value)
+            return render_difference(value, pen, verbose=verbose)
+        case ExportListing():
+            return render_exports(value.symbols, pen)
+    return _link_text(value, pen, verbose)
 
 
-def _link_text(value: object) -> str:
+def _link_text(value: object, pen: Pen, verbose: bool) -> str:
     # Late, so that printing a report does not wait for all that simulates a linker.
+    from symsim._api.find import Definitions
     from symsim._api.link import Link
     from symsim._link.trail import Trail
-    from symsim._render.link import render_link, render_trail
+    from symsim._render.link import render_link, render_search, render_trail
 
+    if isinstance(value, Definitions):
+        return render_search(value._search, pen, is_list=value._is_list, verbose=verbose)
     if isinstance(value, Link):
-        return render_link(value._session, Pen())
-    return render_trail(value, Pen()) if isinstance(value, Trail) else repr(value)
+        return render_link(value._session, pen)
+    return render_trail(value, pen) if isinstance(value, Trail) else repr(value)
 
 
 def as_html(value: object) -> str:
@@ -68,14 +109,14 @@ def as_html(value: object) -> str:
             return notebook.cell(notebook.picture_html(value._diagram))
         case Binary():
             return notebook.cell(notebook.binary_html(value))
-    return notebook.cell(_link_verdict(value), notebook.text_html(as_text(value)))
+    return notebook.cell(_link_verdict(value), notebook.text_html(str(value)))
 
 
 def _link_verdict(value: object) -> str:
     from symsim._api.link import Link
 
     if isinstance(value, Link):
-        return notebook.report_html(value.check(), clean="no link fault found")
+        return notebook.report_html(value.check())
     return ""
 
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 
+import attrs
+
 from symsim._api.config import make_settings
 from symsim._diagnose.driver import diagnose
 from symsim._diagnose.exports import ExportsSubject
@@ -16,7 +18,7 @@ from symsim._fs.system import StrPath, System, files_of, subject_path
 from symsim._model.binary import Binary
 from symsim._model.errors import FileError
 from symsim._model.export_list import Baseline, ExportList
-from symsim._model.findings import Report
+from symsim._model.findings import About, Report
 from symsim._rules.exports.facts import Exports
 from symsim._rules.exports.importers import Survey, survey_users
 from symsim._rules.exports.index import ExportIndex
@@ -59,7 +61,8 @@ def check_exports(
         old=old,
         uses=survey.uses,
     )
-    return diagnose([ExportsSubject(exports, survey.errors)], settings, survey.assumptions)
+    report = diagnose([ExportsSubject(exports, survey.errors)], settings, survey.assumptions)
+    return attrs.evolve(report, about=About(clean="no export is missing or changed"))
 
 
 def _read_expected(expected: StrPath | Iterable[str]) -> ExportList:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from typing import IO, Any
 
 import attrs
 
-from symsim._formats.symbol_list import name_in_complaint
+from symsim._api.streams import is_stream, read_stream, stream_name
+from symsim._formats.symbol_list import format_of_log, name_in_complaint, parse_symbol_list
 from symsim._fs.files import FileSystem
 from symsim._fs.system import StrPath, System, files_of, subject_path
 from symsim._fs.wheel import is_wheel, mount_wheel
@@ -22,6 +24,7 @@ from symsim._link.definitions import (
     target_of,
 )
 from symsim._link.input_cache import InputCache, Target
+from symsim._model.display import Displayable
 from symsim._model.errors import FileError, SymsimError
 from symsim._model.linkmap import base_name
 from symsim._model.phrases import listing
@@ -29,26 +32,46 @@ from symsim._model.phrases import listing
 _STATUSES = ("exported", "hidden", "local")
 
 
+class Definitions(list[Definition], Displayable):
+    """What ``find_symbol`` returns: a list of ``Definition`` that knows what was not found."""
+
+    def __init__(self, search: Search, /, *, is_list: bool) -> None:
+        super().__init__(search.definitions)
+        self._search, self._is_list = search, is_list
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return plain data: ``definitions``, the ``missing`` names, and ``assumptions``."""
+        return self._search.to_dict()
+
+
 def find_symbol(
-    name: str | Iterable[str], /, *places: StrPath, system: System | None = None
-) -> list[Definition]:
+    name: str | Iterable[str] | IO[Any], /, *places: StrPath, system: System | None = None
+) -> Definitions:
     """Return the definitions of a symbol, the exported ones first.
 
     Args:
         name: A raw name, a C++ name as an error message prints it (its parameters are optional),
             or a pattern with ``*``. Given a list of names instead, only the definitions in a small
             set of files that supplies them to a link are returned, all of one format and machine.
+            An open file may hold such a list, or a linker's errors.
         places: Objects, archives, libraries, programs, wheels, or folders to search throughout.
             A bad file in a folder is passed over. By default, the working directory.
         system: The machine; by default ``System.host()``.
     """
     system = system or System.host()
     if isinstance(name, str):
-        return list(search_places([name], places, system).definitions)
-    return list(narrow_to_suppliers(search_places(list(name), places, system)).definitions)
+        return Definitions(_search_places([name], places, system), is_list=False)
+    link_format = ""
+    if is_stream(name):
+        text = read_stream(name)
+        if not (names := parse_symbol_list(text)):
+            raise FileError(stream_name(name), "holds no symbol names")
+        name, link_format = names, format_of_log(text)
+    search = _search_places(list(name), places, system)
+    return Definitions(_narrow_to_suppliers(search, link_format), is_list=True)
 
 
-def search_places(names: Sequence[str], places: Sequence[StrPath], system: System) -> Search:
+def _search_places(names: Sequence[str], places: Sequence[StrPath], system: System) -> Search:
     """Search for some names, and note what could not be read."""
     texts = list(dict.fromkeys((name_in_complaint(name) or name).strip() for name in names))
     if not texts or not all(texts):
@@ -69,7 +92,7 @@ def search_places(names: Sequence[str], places: Sequence[StrPath], system: Syste
     )
 
 
-def narrow_to_suppliers(search: Search, link_format: str = "") -> Search:
+def _narrow_to_suppliers(search: Search, link_format: str) -> Search:
     """Keep a small set of files that supplies the names to one link. Libraries are preferred."""
     linkable = list(filter(is_linkable, search.definitions))
     target = _choose_target(linkable, Target(link_format))

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, Any
+
+import attrs
 
 from symsim._api.config import make_settings
+from symsim._api.streams import is_stream, read_stream
 from symsim._diagnose.driver import diagnose
 from symsim._diagnose.link import LinkSubject
 from symsim._fs.system import StrPath, System
@@ -16,22 +19,23 @@ from symsim._link.simulate import simulate_link
 from symsim._link.trail import Trail, trace
 from symsim._model.display import Displayable
 from symsim._model.errors import SymsimError
-from symsim._model.findings import Report
+from symsim._model.findings import About, Report
 from symsim._model.phrases import count, listing
 
 if TYPE_CHECKING:
     import networkx
 
 
-def link(args: str | Iterable[StrPath], /, *, system: System | None = None) -> Link:
+def link(args: str | Iterable[StrPath] | IO[Any], /, *, system: System | None = None) -> Link:
     """Simulate a link.
 
     Args:
         args: A gcc, g++, clang, ld, link.exe or lld-link command: a list of words, or one string
-            as it stands in a build log. Response files are read.
+            as it stands in a build log, or an open file that holds one. Response files are read.
         system: The machine, whose working directory the command's paths start from; by default
             ``System.host()``.
     """
+    args = read_stream(args) if is_stream(args) else args
     words = args if isinstance(args, str) else [os.fspath(word) for word in args]
     session = simulate_link(read_command(words, system or System.host()))
     # A library that is not found is worth a report even so; nothing else could be trusted.
@@ -88,7 +92,8 @@ class Link(Displayable):
     ) -> Report:
         """Judge the link. The options are those of ``symsim.check``."""
         settings = make_settings(select=select, ignore=ignore, notes=notes, config=config)
-        return diagnose([LinkSubject(self._session)], settings)
+        report = diagnose([LinkSubject(self._session)], settings)
+        return attrs.evolve(report, about=About(clean="no link fault found"))
 
     def graph(self) -> networkx.MultiDiGraph[str]:
         """Return the objects, members and shared libraries, and the references between them.

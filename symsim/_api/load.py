@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from symsim._api.config import Opens, as_steps
 from symsim._api.process import Process
 from symsim._formats.binaries import read_binary
 from symsim._fs.files import FileSystem
@@ -23,15 +24,22 @@ def read(path: StrPath, /, *, system: System | None = None) -> Binary:
     return read_binary(files_of(system), subject_path(system, path))
 
 
-def load(path: StrPath, /, *, system: System | None = None, host: StrPath | None = None) -> Process:
+def load(
+    path: StrPath,
+    /,
+    *,
+    system: System | None = None,
+    host: StrPath | None = None,
+    opens: Opens = (),
+) -> Process:
     """Simulate the start of a program, or the opening of a library.
 
     Args:
         path: An ELF or PE program or library.
         system: The machine; by default ``System.host()``.
-        host: The program that opens the library; by default a bare one that needs nothing else.
+        host: The program that opens the library; by default one that needs nothing else.
+        opens: Libraries to open after the program starts, as for ``check``.
     """
     system = system or System.host()
-    return Process(
-        simulate(make_recipe(system, subject_path(system, path), find_host(system, host)))
-    )
+    path, host = subject_path(system, path), find_host(system, host)
+    return Process(simulate(make_recipe(system, path, host, as_steps(opens))))

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
+from typing import IO
 
-from symsim._api.saving import save_file
+from symsim._api.streams import save_file
 from symsim._fs.system import StrPath
 from symsim._model.display import Displayable
 from symsim._model.phrases import count
@@ -18,13 +19,16 @@ class Picture(Displayable):
     def __init__(self, diagram: Diagram, /) -> None:
         self._diagram = diagram
 
-    def save(self, path: StrPath, /) -> None:
-        """Write the picture in the format that the name ends in.
+    def save(self, path: StrPath | IO[bytes], /, *, format: str | None = None) -> None:
+        """Write the picture to a file, by default in the format that its name ends in.
 
         That is ``.svg`` or ``.png``, which need the ``graph`` extra; ``.dot``; ``.mmd`` for
-        Mermaid, or ``.md`` for the same in Markdown; ``.graphml``; or ``.json``.
+        Mermaid, or ``.md`` for the same in Markdown; ``.graphml``; or ``.json``. As a ``format``,
+        those two are ``mermaid`` and ``markdown``.
         """
-        save_file(path, render_diagram(self._diagram, format_of(os.fspath(path))))
+        if format is None:
+            format = format_of(os.fspath(path)) if isinstance(path, str | os.PathLike) else "dot"
+        save_file(path, render_diagram(self._diagram, format))
 
     def __repr__(self) -> str:
         boxes = count(len(self._diagram.nodes), "box", "boxes")

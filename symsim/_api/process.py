@@ -7,21 +7,22 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Self
 
-from symsim._api.config import make_settings
+import attrs
+
+from symsim._api.config import checked_scope, make_settings
 from symsim._api.queries import ModuleRef, find_module, select_bindings
 from symsim._api.why import explain
 from symsim._diagnose.driver import diagnose
 from symsim._diagnose.process import ProcessSubject
+from symsim._diagnose.subject import Subject
 from symsim._fs.system import StrPath, System
 from symsim._loaders.simulation import Simulation
 from symsim._model import steps
 from symsim._model.display import Displayable
-from symsim._model.errors import SymsimError
 from symsim._model.explanation import Explanation
-from symsim._model.findings import Finding, Report
+from symsim._model.findings import About, Finding, Report
 from symsim._model.linkmap import Binding, Dependency, Module
 from symsim._model.phrases import count
-from symsim._model.settings import Settings
 from symsim._render.subject import describe_subject
 
 if TYPE_CHECKING:
@@ -45,6 +46,11 @@ class Process(Displayable):
     def system(self) -> System:
         """The machine that it is simulated on."""
         return self._simulation.system
+
+    @property
+    def loads(self) -> bool:
+        """False if the start or an open fails. A call that fails later is left to ``check``."""
+        return not self._simulation.link_map.failed_steps
 
     @property
     def modules(self) -> tuple[Module, ...]:
@@ -81,12 +87,10 @@ class Process(Displayable):
             caller: The module that makes the call, if not the program; its paths are searched.
             flags: The flags of LoadLibraryEx, such as ``0x1100``.
         """
-        if scope not in ("local", "global"):
-            raise SymsimError(f"scope must be 'local' or 'global', not {scope!r}")
         return self._after(
             steps.Open(
                 name=os.fspath(name),
-                scope=scope,
+                scope=checked_scope(scope),
                 lazy=lazy,
                 deepbind=deepbind,
                 noload=noload,
@@ -135,7 +139,9 @@ class Process(Displayable):
         config: StrPath | None = None,
     ) -> Report:
         """Judge the process. The options are those of ``symsim.check``."""
-        return self._judge(make_settings(select=select, ignore=ignore, notes=notes, config=config))
+        settings = make_settings(select=select, ignore=ignore, notes=notes, config=config)
+        about = About(title=self._title(), processes=lambda: [self._simulation])
+        return attrs.evolve(diagnose([self._subject()], settings), about=about)
 
     def graph(
         self,
@@ -143,6 +149,7 @@ class Process(Displayable):
         view: str | Finding = "all",
         around: ModuleRef | None = None,
         fold_system: bool = False,
+        config: StrPath | None = None,
     ) -> networkx.MultiDiGraph[str]:
         """Return the process as a graph whose attributes are all strings, numbers or booleans.
 
@@ -159,10 +166,11 @@ class Process(Displayable):
                 ``packages`` for a node per package; ``overview`` to fold it to fit a screen.
             around: Keep only this library and its neighbours.
             fold_system: Gather the system's libraries into one node.
+            config: As for ``check``, whose findings are marked.
         """
         from symsim._render.graph import build_graph
 
-        return build_graph(self._view(view, around, fold_system))
+        return build_graph(self._view(view, around, fold_system, config))
 
     def draw(
         self,
@@ -170,33 +178,36 @@ class Process(Displayable):
         view: str | Finding = "overview",
         around: ModuleRef | None = None,
         fold_system: bool = False,
+        config: StrPath | None = None,
     ) -> Picture:
         """Return a picture, to show in a notebook or to save. The options are as for ``graph``."""
         from symsim._api.picture import Picture
 
-        return Picture(self._view(view, around, fold_system))
+        return Picture(self._view(view, around, fold_system, config))
 
     def save_report(self, path: StrPath, /) -> None:
         """Write the HTML report: one file with the findings, the graph and a search."""
-        from symsim._api.saving import save_file
-        from symsim._render.page.document import render_page
-
-        save_file(
-            path, render_page(self._report(), [self._simulation], title=self._title()).encode()
-        )
+        self._report().save(path, format="html")
 
     def save_snapshot(self, path: StrPath, /) -> None:
         """Write the libraries, bindings and findings as JSON, for ``diff`` on another machine."""
-        from symsim._api.saving import save_file
         from symsim._api.snapshot import take_snapshot
+        from symsim._api.streams import save_file
         from symsim._formats.snapshot import encode_snapshot
 
         save_file(path, encode_snapshot(take_snapshot(self)))
 
-    def _view(self, view: str | Finding, around: ModuleRef | None, fold_system: bool) -> Diagram:
+    def _view(
+        self,
+        view: str | Finding,
+        around: ModuleRef | None,
+        fold_system: bool,
+        config: StrPath | None,
+    ) -> Diagram:
         from symsim._api.views import view_process
 
-        return view_process(self, self._report(), view, around, fold_system=fold_system)
+        report = self._report() if config is None else self.check(config=config)
+        return view_process(self, report, view, around, fold_system=fold_system)
 
     def _report(self) -> Report:
         """Return the report under the default settings. Trying fixes is slow, so it is kept."""
@@ -212,8 +223,8 @@ class Process(Displayable):
 
         return survey(self._simulation, report, self._title())
 
-    def _judge(self, settings: Settings) -> Report:
-        return diagnose([ProcessSubject(self._simulation)], settings)
+    def _subject(self) -> Subject:
+        return ProcessSubject(self._simulation)
 
     def _after(self, step: steps.Step) -> Self:
         later = copy.copy(self)

@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import attrs
 
+from symsim._api.config import Opens, as_steps
 from symsim._api.process import Process
-from symsim._diagnose.driver import diagnose
 from symsim._diagnose.imports import ImportSubject
+from symsim._diagnose.subject import Subject
 from symsim._fs.system import StrPath, System
 from symsim._loaders.recipes import locate_opens
 from symsim._model.errors import SymsimError
-from symsim._model.findings import Report
 from symsim._model.phrases import listing
-from symsim._model.settings import Settings
-from symsim._model.steps import Open
 from symsim._python.discovery import find_python
 from symsim._python.imports import Environment, Imports, Script, follow_imports
 from symsim._python.search_path import find_search_path
@@ -33,13 +29,12 @@ class PythonProcess(Process):
     def _title(self) -> str:
         return f"import {listing(self._imports.script.modules, 6)}"
 
-    def _judge(self, settings: Settings) -> Report:
-        imports = attrs.evolve(self._imports, simulation=self._simulation)
-        return diagnose([ImportSubject(imports)], settings)
+    def _subject(self) -> Subject:
+        return ImportSubject(attrs.evolve(self._imports, simulation=self._simulation))
 
 
 def load_python(
-    *modules: str, python: StrPath | None = None, system: System | None = None
+    *modules: str, python: StrPath | None = None, system: System | None = None, opens: Opens = ()
 ) -> Process:
     """Simulate ``python -c "import a, b"``, by reading the source. Nothing is run.
 
@@ -48,14 +43,9 @@ def load_python(
         python: The interpreter: its path, its name on PATH, or an environment's folder. By default
             that of the active environment. It need not have symsim installed.
         system: The machine; by default ``System.host()``.
+        opens: Libraries to open before the imports, as for ``check``.
     """
-    return simulate_imports(modules, python, system or System.host())
-
-
-def simulate_imports(
-    modules: Sequence[str], python: StrPath | None, system: System, opens: Sequence[Open] = ()
-) -> PythonProcess:
-    """Simulate some imports, after the opens that the user names."""
+    system = system or System.host()
     if not modules:
         raise SymsimError("there is nothing to import: give at least one module")
     for name in modules:
@@ -67,7 +57,7 @@ def simulate_imports(
     script = Script(
         environment=environment,
         modules=tuple(dict.fromkeys(modules)),
-        opens=locate_opens(environment.system, environment.python.program, opens),
+        opens=locate_opens(environment.system, environment.python.program, as_steps(opens)),
     )
     imports = follow_imports(script)
     _require_modules(imports)

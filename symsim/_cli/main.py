@@ -10,7 +10,8 @@ import os
 import sys
 from collections.abc import Sequence
 
-from symsim._model.errors import SymsimError
+import symsim
+from symsim._cli.output import complain
 
 COMMANDS = {
     "check": "report what is wrong with programs, libraries, folders or wheels",
@@ -48,7 +49,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         code = _run(list(sys.argv[1:] if argv is None else argv))
         sys.stdout.flush()
-    except SymsimError as error:
+    except symsim.SymsimError as error:
         return _give_up(str(error))
     except MemoryError:
         return _give_up("there is not enough memory")
@@ -66,9 +67,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _give_up(message: str) -> int:
-    from symsim._render.terminal import printable
-
-    print(f"symsim: error: {printable(message)}", file=sys.stderr)
+    complain(f"symsim: error: {message}")
     return _COULD_NOT_RUN
 
 
@@ -89,9 +88,7 @@ def _run(argv: list[str]) -> int:
             module.add_arguments(command)
             return int(module.run(command.parse_args(argv[1:])))
     if parser.parse_args(argv).version:
-        from importlib.metadata import version
-
-        print(f"symsim {version('symsim')}")
+        print(f"symsim {symsim.__version__}")
         return 0
     parser.print_help(sys.stderr)
     return _COULD_NOT_RUN

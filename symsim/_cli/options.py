@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Sequence
+import contextlib
+import os
+import stat
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import IO, Any
 
-from symsim._api.config import find_config, make_settings
-from symsim._fs.system import System
-from symsim._model.settings import Settings
-from symsim._model.steps import Open
+import symsim
 
 REPORT_FORMATS = ("text", "json", "sarif", "html")
 
@@ -51,7 +54,6 @@ def add_process_options(parser: argparse.ArgumentParser, *, host: bool = True) -
         dest="opens",
         action="append",
         default=[],
-        type=lambda name: Open(name=name),
         help="open a library at run time (dlopen, LoadLibrary), in the order given",
     )
     add(
@@ -59,7 +61,7 @@ def add_process_options(parser: argparse.ArgumentParser, *, host: bool = True) -
         metavar="LIB",
         dest="opens",
         action="append",
-        type=lambda name: Open(name=name, scope="global"),
+        type=lambda name: (name, "global"),
         help="the same, with RTLD_GLOBAL",
     )
 
@@ -95,16 +97,50 @@ def add_report_options(parser: argparse.ArgumentParser) -> None:
     add("--config", metavar="FILE", help="where [tool.symsim] is (default: nearest pyproject.toml)")
 
 
-def system_from(args: argparse.Namespace) -> System:
+def system_from(args: argparse.Namespace) -> symsim.System:
     """Return the machine that the options describe."""
-    make = System if args.clean_env or args.root else System.host
+    make = symsim.System if args.clean_env or args.root else symsim.System.host
     return make(root=args.root, env=dict(args.env), cwd=args.cwd, host_dlls=args.host_dll)
 
 
-def settings_from(args: argparse.Namespace) -> Settings:
-    """Return the choice of findings that the options and ``[tool.symsim]`` make."""
+def report_options(args: argparse.Namespace) -> dict[str, Any]:
+    """Return the keyword arguments that choose findings."""
     config = args.config or find_config()
-    return make_settings(select=args.select, ignore=args.ignore, notes=args.notes, config=config)
+    return {"select": args.select, "ignore": args.ignore, "notes": args.notes, "config": config}
+
+
+def find_config() -> str | None:
+    """Return the nearest pyproject.toml, from our working directory up, that mentions symsim."""
+    folder = Path(os.path.abspath(os.curdir))
+    for path in (each / "pyproject.toml" for each in (folder, *folder.parents)):
+        with contextlib.suppress(OSError):
+            text = path.read_bytes().replace(b"\0", b"") if path.is_file() else b""
+            if b"tool.symsim" in text or b"[tool]" in text:
+                return str(path)
+    return None
+
+
+def standard_input() -> IO[Any]:
+    """Return standard input, as bytes if it has them."""
+    if sys.stdin is None:
+        raise symsim.SymsimError("standard input: is closed")
+    return getattr(sys.stdin, "buffer", sys.stdin)
+
+
+@contextlib.contextmanager
+def open_input(path: str) -> Iterator[IO[Any]]:
+    """Open a file of this machine, or standard input for ``-``."""
+    if path == "-":
+        yield standard_input()
+        return
+    try:
+        if not stat.S_ISREG(os.stat(path).st_mode):
+            raise symsim.SymsimError(f"{path}: is not a regular file")
+        stream = open(path, "rb")  # noqa: SIM115
+    except OSError as error:
+        raise symsim.SymsimError(f"{path}: {(error.strerror or '').lower()}") from None
+    with stream:
+        yield stream
 
 
 def _variable(text: str) -> tuple[str, str]:

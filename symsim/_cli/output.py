@@ -1,76 +1,42 @@
-"""Prints a report in the chosen format, and works out the exit code."""
+"""Prints results in the chosen format, and works out the exit status."""
 
 from __future__ import annotations
 
 import argparse
-import contextlib
-import itertools
 import os
 import sys
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from typing import Protocol
 
-from symsim._loaders.simulation import Simulation
-from symsim._model.errors import FileError
-from symsim._model.findings import Report
-from symsim._model.linkmap import base_name
-from symsim._model.phrases import count
-from symsim._render.json_text import render_json
-from symsim._render.terminal import Pen
-from symsim._render.text import render_report
-
-if TYPE_CHECKING:
-    from symsim._scan.jobs import Job
-
-_JOBS_TRIED = 10
+import symsim
 
 
-def terminal_pen() -> Pen:
-    """Return a pen that colours only on a terminal, and respects NO_COLOR."""
+class _Result(Protocol):
+    def render(self, format: str, /, *, verbose: bool, color: bool) -> str: ...
+
+
+def wants_color() -> bool:
+    """Colour is only for a terminal, and NO_COLOR turns it off."""
     wanted = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    return Pen(color=wanted and sys.stdout.isatty())
+    return wanted and sys.stdout.isatty()
 
 
-def print_jobs_report(report: Report, args: argparse.Namespace, jobs: Sequence[Job]) -> int:
-    """Print the report on some targets. HTML draws the one that the worst finding is about."""
-
-    def simulations() -> Sequence[Simulation]:
-        by_path = {job.path: job for job in jobs}
-        named = (by_path[p] for finding in report.findings for p in finding.paths if p in by_path)
-        for job in itertools.islice(itertools.chain(named, jobs), _JOBS_TRIED):
-            with contextlib.suppress(FileError):  # the report says that it cannot be read
-                if found := job.simulations():
-                    return found
-        return ()
-
-    title = count(len(jobs), "target") if len(jobs) != 1 else base_name(jobs[0].path)
-    return print_report(report, args, simulations=simulations, title=title)
+def show(result: _Result, args: argparse.Namespace) -> None:
+    """Print a result in the format that was asked for."""
+    print(result.render(args.format, verbose=getattr(args, "verbose", False), color=wants_color()))
 
 
-def print_report(
-    report: Report,
-    args: argparse.Namespace,
-    *,
-    simulations: Callable[[], Sequence[Simulation]] = tuple,
-    title: str = "",
-    clean: str = "no loader fault found",
-) -> int:
-    """Print a report and return the exit code.
+def print_report(report: symsim.Report, args: argparse.Namespace) -> int:
+    """Print a report, and return the exit status."""
+    show(report, args)
+    return exit_status(report, args)
 
-    ``simulations`` gives the processes behind it, for the formats that draw them, and ``title``
-    names what was checked. ``clean`` is the closing line of a text report with no finding.
-    """
-    if args.format == "json":
-        print(render_json(report.to_dict()))
-    elif args.format == "sarif":
-        from symsim._render.sarif import report_to_sarif
 
-        print(render_json(report_to_sarif(report, os.path.abspath(os.curdir))))
-    elif args.format == "html":
-        from symsim._render.page.document import render_page
+def exit_status(report: symsim.Report, args: argparse.Namespace) -> int:
+    """Return 1 if a finding is as grave as ``--fail-on``."""
+    return int(any(finding.severity in ("error", args.fail_on) for finding in report.findings))
 
-        print(render_page(report, simulations(), title=title, clean=clean))
-    else:
-        print(render_report(report, terminal_pen(), verbose=args.verbose, clean=clean))
-    failing = {"error", args.fail_on}
-    return int(any(finding.severity in failing for finding in report.findings))
+
+def complain(message: str) -> None:
+    """Print a line on standard error. A name in it cannot drive the terminal."""
+    shown = (c if c.isprintable() else c.encode("unicode_escape").decode() for c in message)
+    print("".join(shown), file=sys.stderr)

@@ -3,20 +3,37 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import sys
 from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 
 @contextlib.contextmanager
-def progress_bar(total: int) -> Iterator[Callable[[], None]]:
-    """Yield a function that counts one more target as done. The bar goes away at the end."""
-    if total < 2 or not sys.stderr.isatty():
-        yield lambda: None
-        return
-    from rich.console import Console
-    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+def progress_bar() -> Iterator[Callable[[int, int], None]]:
+    """Yield a function that shows how many targets are done. The bar goes away at the end."""
+    with contextlib.ExitStack() as stack:
 
-    columns = ("checking", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
-    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("", total=total)
-        yield lambda: bar.advance(task)
+        @functools.cache
+        def start() -> Progress:
+            from rich import console, progress
+
+            columns = (
+                progress.BarColumn(),
+                progress.MofNCompleteColumn(),
+                progress.TimeRemainingColumn(),
+            )
+            bar = progress.Progress(
+                "checking", *columns, console=console.Console(stderr=True), transient=True
+            )
+            bar.add_task("")
+            return stack.enter_context(bar)
+
+        def show(done: int, total: int) -> None:
+            if sys.stderr.isatty():
+                start().update(start().task_ids[0], completed=done, total=total)
+
+        yield show

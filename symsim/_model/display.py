@@ -1,6 +1,6 @@
 """Lets a value show itself without knowing how it is drawn.
 
-These two late imports are the only ones that reach a later stage; pyproject.toml declares them.
+These late imports are the only ones that reach a later stage; pyproject.toml declares them.
 """
 
 from __future__ import annotations
@@ -11,10 +11,18 @@ class Displayable:
 
     __slots__ = ()
 
-    def __str__(self) -> str:
-        from symsim._api.display import as_text
+    def render(self, format: str = "text", /, *, verbose: bool = False, color: bool = False) -> str:
+        """Return it as the command line prints it with that ``--format``.
 
-        return as_text(self)
+        All values have ``text``, and most have ``json``. A report also has ``sarif`` and ``html``.
+        ``verbose`` shortens no list, and ``color`` adds a terminal's escape codes.
+        """
+        from symsim._api.display import render
+
+        return render(self, format, verbose=verbose, color=color)
+
+    def __str__(self) -> str:
+        return self.render()
 
     def _repr_html_(self) -> str:
         from symsim._api.display import as_html

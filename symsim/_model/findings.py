@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import functools
+import os
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import attrs
@@ -88,6 +90,18 @@ class Finding(Displayable):
         return f"<Finding {self.severity}[{self.rule}]: {self.message!r}>"
 
 
+@attrs.frozen(kw_only=True)
+class About:
+    """What a report is about: a title, the words for a clean result, and the processes to draw."""
+
+    title: str = ""
+    clean: str = "no loader fault found"
+    processes: Callable[[], Sequence[Any]] = tuple
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return functools.partial(About, title=self.title, clean=self.clean), ()
+
+
 @attrs.frozen(kw_only=True, repr=False)
 class Report(Displayable):
     """The result of a check.
@@ -99,6 +113,7 @@ class Report(Displayable):
 
     findings: tuple[Finding, ...] = ()
     assumptions: tuple[str, ...] = ()
+    _about: About = attrs.field(default=About(), eq=False)
 
     @property
     def ok(self) -> bool:
@@ -113,6 +128,14 @@ class Report(Displayable):
             "assumptions": list(self.assumptions),
             "findings": [finding.to_dict() for finding in self.findings],
         }
+
+    def save(
+        self, path: str | os.PathLike[str], /, *, format: str | None = None, verbose: bool = False
+    ) -> None:
+        """Write it to a file. The format is by default what the name ends in, or else ``text``."""
+        from symsim._api.display import save_report
+
+        save_report(self, path, format, verbose=verbose)
 
     def __repr__(self) -> str:
         severities = [finding.severity for finding in self.findings]

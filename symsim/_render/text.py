@@ -17,9 +17,7 @@ _SHOWN_ASSUMPTIONS = 5
 _SAID_ONCE = ("owners", "requirement", "order", "swallowed")
 
 
-def render_report(
-    report: Report, pen: Pen, *, verbose: bool = False, clean: str = "no loader fault found"
-) -> str:
+def render_report(report: Report, pen: Pen, *, verbose: bool = False) -> str:
     """Return the findings, the assumptions and a closing line. ``verbose`` shortens nothing."""
     blocks = [render_finding(f, pen, verbose=verbose) for f in _without_repeats(report.findings)]
     shown = report.assumptions if verbose else report.assumptions[:_SHOWN_ASSUMPTIONS]
@@ -29,7 +27,7 @@ def render_report(
     severities = [finding.severity for finding in report.findings]
     totals = [count(severities.count(s), s) for s in SEVERITIES if s in severities]
     if set(severities) <= {"note"}:
-        totals.insert(0, pen(clean, "good"))
+        totals.insert(0, pen(report._about.clean, "good"))
     return "\n\n".join([*blocks, "\n".join([*closing, ", ".join(totals)])])
 
 

@@ -28,6 +28,10 @@ def render_tree(simulation: Simulation, pen: Pen, *, repeats: bool = False) -> s
         if request.provider is not None and is_first:
             deeper = (indent + ("    " if is_last else "|   "))[-4 * _MAX_INDENT :]
             pending += _branches(simulation, request.provider, deeper, repeats=repeats)
+    link_map = simulation.link_map
+    lines += [pen(f"assumed: {assumption}", "faint") for assumption in link_map.assumptions]
+    if link_map.failed_steps:
+        lines.append(pen("the load fails; symsim check says why", "error"))
     return "\n".join(lines)
 
 

@@ -3,8 +3,9 @@ import sys
 
 import pytest
 
-from symsim import demangle
+from symsim import demangle, read
 from symsim._demangle.lookup import raw_names
+from symsim._demangle.predicates import is_standard
 from tests.support.tools import need, run
 
 
@@ -90,3 +91,19 @@ NAMES = [
 )
 def test_a_name_is_found_as_people_spell_it(typed, found):
     assert raw_names(typed, [NAMES]) == [NAMES[index] for index in found]
+
+
+def test_every_cxx_export_of_the_standard_library_is_known_as_such():
+    path = run(need("g++"), "-print-file-name=libstdc++.so.6").stdout.strip()
+    names = [name for name in read(path).exports.names if name.startswith("_Z")]
+
+    assert len(names) > 5000
+    assert [name for name in names if not is_standard(name)] == []
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["_ZN3geo4areaESs", "_Z5__funv", "_ZTIN3geo5ShapeE", "?f@@YAXV?$vector@H@std@@@Z", "malloc"],
+)
+def test_a_name_that_only_mentions_the_standard_library_is_not_its_own(name):
+    assert not is_standard(name)

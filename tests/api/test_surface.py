@@ -105,3 +105,16 @@ def test_nothing_else_looks_public():
 
     assert not modules
     assert {name for name in vars(symsim) if not name.startswith("_")} <= set(symsim.__all__)
+
+
+def test_the_command_line_uses_only_the_public_api():
+    sources = {p.name: p.read_text() for p in Path(symsim.__file__).parent.glob("_cli/**/*.py")}
+    private = re.compile(r"symsim\._(?!cli\b|_version__)\w+|\.\b_[a-z]\w*(?<!_cli)\b")
+
+    assert len(sources) > len(COMMANDS)
+    assert {name: found for name, text in sources.items() if (found := private.findall(text))} == {}
+
+
+def test_the_version_is_that_of_the_command():
+    assert symsim_cli("--version").out == f"symsim {symsim.__version__}\n"
+    assert re.fullmatch(r"\d+\.\d+\.\d+", symsim.__version__)

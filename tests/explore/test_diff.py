@@ -130,3 +130,40 @@ def test_a_wrong_request_gets_one_line(app, words, complaint):
     result = symsim_cli("diff", app, *words)
     assert result.code == 2
     assert complaint in result.err
+
+
+def edited(process, path, edit):
+    """Save a snapshot with each finding changed."""
+    process.save_snapshot(path)
+    data = json.loads(path.read_text())
+    assert data["findings"]
+    for finding in data["findings"]:
+        edit(finding)
+    path.write_text(json.dumps(data))
+    return path
+
+
+def reword(finding):
+    finding.update(message="something else", evidence=[], hints=["try: another thing"])
+
+
+def drop_keys(finding):
+    """Leave what the first release saved."""
+    del finding["key"], finding["fixes"]
+
+
+@pytest.mark.parametrize("edits", [[reword], [drop_keys], [reword, drop_keys]])
+def test_wording_is_no_difference_with_or_without_keys(broken, tmp_path, edits):
+    path = edited(broken, tmp_path / "s.json", lambda finding: [edit(finding) for edit in edits])
+    assert not symsim.diff(path, broken)
+    assert not symsim.diff(broken, path)
+
+
+@pytest.mark.parametrize("edit", [dict, drop_keys])
+def test_another_missing_library_of_one_importer_is_another_finding(shop, edit):
+    def lacking(name):
+        return load(shop.program(f"{name}/app", needs=[shop.library(f"gone/lib{name}.so")]))
+
+    difference = symsim.diff(edited(lacking("one"), shop / "s.json", edit), lacking("two"))
+    ((gone,), (new,)) = difference.gone_findings, difference.new_findings
+    assert "libone.so" in gone.message and "libtwo.so" in new.message

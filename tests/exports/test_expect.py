@@ -197,3 +197,18 @@ def test_a_hidden_symbol_is_not_also_called_unexplained(shop):
     report = symsim.check_exports(library, expected=["beta", "ALPHA"])
     text = text_of(only(report, "missing-export"))
     assert "defines beta, but it is hidden" in text and "does not explain" not in text
+
+
+def test_a_script_can_choose_the_machine_and_the_rules(shop):
+    shop.library("root/opt/liba.so", "int alpha, beta;")
+    options = {"expected": ["alpha", "gone"], "system": symsim.System(root=shop / "root")}
+
+    def found(**more):
+        return [f.rule for f in symsim.check_exports("/opt/liba.so", **options, **more).findings]
+
+    assert found() == ["missing-export"]
+    assert found(notes=True) == ["missing-export", "extra-export"]
+    assert found(select=["extra-export"]) == ["extra-export"]
+    assert found(ignore=["missing-export"]) == []
+    assert found(config=shop.write("p.toml", '[tool.symsim]\nignore = ["missing-export"]')) == []
+    assert "beta" in symsim.read("/opt/liba.so", system=options["system"]).exports

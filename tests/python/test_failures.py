@@ -211,3 +211,43 @@ def test_command_exits_by_what_it_finds(venv):
     results = [symsim_cli("import", n, "--python", venv.prefix) for n in ("good", "bad", "absent")]
     assert [result.code for result in results] == [0, 1, 2]
     assert "no module named 'absent'" in results[2].err
+
+
+@pytest.mark.parametrize("content", [None, "not a library"])
+def test_a_failing_ctypes_call_is_put_down_to_its_module_and_line(venv, content):
+    name = "libnope.so.7" if content is None else venv.write("pkg/libbad.so", content)
+    source = venv.package("pkg", f"import ctypes\n\nlib = ctypes.CDLL('{name}')\n")
+    (finding,) = venv.judge("pkg").findings
+    assert str(source) in finding.paths
+    assert f"{source}:3" in str(finding)
+    assert "_ctypes." not in str((finding.message, finding.paths))
+
+
+def test_the_graph_marks_each_importer_with_its_own_count_and_the_provider(venv):
+    source = "namespace absl { inline namespace lts_%d { %s } }"
+    offered = "".join(f"int f{n}() {{ return 0; }}" for n in range(9))
+    library = framework(venv, source % (2, offered), cxx=True)
+    for number, wanted in enumerate([(0, 1), (2, 3, 4), (5, 6, 7, 8)]):
+        declared = source % (1, "".join(f"int f{n}();" for n in wanted))
+        calls = " + ".join(f"absl::f{n}()" for n in wanted)
+        text = f"{declared} int use() {{ return {calls}; }}"
+        venv.library(f"addon/_op{number}{SUFFIX}", text, needs=[library], soname=False, cxx=True)
+    venv.package("addon", "import fw\nfrom . import _op0\nfrom . import _op1\nfrom . import _op2")
+    process = venv.load("addon")
+    assert len(only(process.check(), "unresolved-symbol").symbols) == 9
+
+    lines = str(process.draw(view="findings")).splitlines()
+    for name, words_on_it in [("_op0", "2 undefined"), ("_op2", "4 undefined")]:
+        assert any(name in line and words_on_it in line for line in lines), lines
+    assert [line for line in lines if "lacks what is needed" in line and "libfw.so.2" in line]
+    assert sum("lacks what is needed" in line for line in lines) == 1
+
+
+def test_an_unmet_requirement_comes_with_its_command(venv):
+    library = framework(venv, "int renamed(void) { return 1; }")
+    add_on(venv, CALLS_RUN, [library], ["fw==2.15"])
+    fix = only(venv.judge("addon"), "unresolved-symbol").fixes[0]
+    assert (fix.tried, fix.command) == (
+        False,
+        [str(venv.python), "-m", "pip", "install", "fw==2.15"],
+    )

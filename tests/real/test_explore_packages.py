@@ -43,3 +43,12 @@ def test_two_copies_of_one_library_stand_out(visit, tmp_path):  # noqa: F811
         expect(box).to_be_in_viewport()
     [first, *_] = symsim.diff(symsim.load_python(solver, python=python), together).libraries
     assert (first.name, first.change) == ("libhighs.so.1", "replaced")
+
+
+def test_the_graph_of_an_unfit_add_on_marks_the_framework_that_lacks_its_symbols():
+    python = venv("tensorflow-cpu==2.18.0", no_deps=["tensorflow-text==2.15.0"])
+    lines = str(symsim.load_python("tensorflow_text", python=python).draw()).splitlines()
+    assert any("tflite_registrar.so" in line and "15 undefined symbols" in line for line in lines)
+    lacking = [line for line in lines if "lacks what is needed" in line]
+    assert any("libtensorflow_framework.so.2" in line for line in lacking), lines
+    assert all("libtensorflow" in line for line in lacking), lines

@@ -1,5 +1,7 @@
 """A folder's files are judged as they will be used."""
 
+import pytest
+
 import symsim
 from symsim import System
 from tests.support.cli import only
@@ -68,3 +70,14 @@ def test_the_host_is_found_among_many_nearer_programs(shop):
 
     assert not report.findings
     assert f"{plugin} is taken to be a plug-in of {host}" in report.assumptions
+
+
+@pytest.mark.parametrize(
+    ("program", "plug_in"), [("app", "addon.node"), ("my.solver", "addon.so"), ("app", "addon")]
+)
+def test_a_program_is_told_by_its_contents_and_not_its_name(shop, program, plug_in):
+    host = shop.program(f"dist/{program}", OPENER + "int api;", "-rdynamic")
+    addon = shop.library(f"dist/{plug_in}", "extern int api; int *p = &api;")
+    assert really(host, addon).returncode == 0
+
+    assert not symsim.check(shop / "dist", system=System()).findings

@@ -5,16 +5,10 @@ from __future__ import annotations
 import argparse
 import os
 
-from symsim._api.diff import diff
-from symsim._api.process import Process
+import symsim
 from symsim._cli import options
-from symsim._cli.output import terminal_pen
+from symsim._cli.output import show
 from symsim._cli.subject import add_import_options, load_imports, load_subject
-from symsim._formats.binaries import sniff_format
-from symsim._fs.files import FileSystem
-from symsim._model.errors import SymsimError
-from symsim._render.difference import render_difference
-from symsim._render.json_text import render_json
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,24 +38,23 @@ def run(args: argparse.Namespace) -> int:
     """Print the difference, or save a snapshot. The exit status is 1 if there is a difference."""
     if args.save is not None:
         if args.second is not None:
-            raise SymsimError("--save takes one process, not two")
+            raise symsim.SymsimError("--save takes one process, not two")
         _load(args, args.first).save_snapshot(args.save)
         return 0
     if args.first is None or (args.second is None and not args.imports):
-        raise SymsimError("give two programs, libraries or snapshots; --save makes a snapshot")
-    difference = diff(_side(args, args.first), _side(args, args.second))
-    if args.format == "json":
-        print(render_json(difference.to_dict()))
-    else:
-        print(render_difference(difference, terminal_pen(), verbose=args.verbose))
+        raise symsim.SymsimError(
+            "give two programs, libraries or snapshots; --save makes a snapshot"
+        )
+    difference = symsim.diff(_side(args, args.first), _side(args, args.second))
+    show(difference, args)
     return int(bool(difference))
 
 
-def _side(args: argparse.Namespace, path: str | None) -> Process | str:
+def _side(args: argparse.Namespace, path: str | None) -> symsim.Process | str:
     return path if path is not None and _is_snapshot(path) else _load(args, path)
 
 
-def _load(args: argparse.Namespace, path: str | None) -> Process:
+def _load(args: argparse.Namespace, path: str | None) -> symsim.Process:
     return load_imports(args, path or args.python) if args.imports else load_subject(args, path)
 
 
@@ -69,6 +62,9 @@ def _is_snapshot(path: str) -> bool:
     """Tell whether a path is meant as a snapshot, which is always a file of this machine."""
     if not os.path.isfile(path):
         return path.lower().endswith(".json")
-    head = FileSystem().read_head(path, 256)
+    with options.open_input(path) as stream:
+        head = stream.read(256)
     opens_an_object = head.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"{")
-    return opens_an_object or (path.lower().endswith(".json") and not sniff_format(head))
+    return opens_an_object or (
+        path.lower().endswith(".json") and not head.startswith((b"\x7fELF", b"MZ"))
+    )

@@ -3,26 +3,12 @@
 from __future__ import annotations
 
 import argparse
+import json
 import sys
-from collections.abc import Sequence
-from fnmatch import fnmatchcase
 
-from symsim._api.config import find_config
-from symsim._api.exports import check_exports
+import symsim
 from symsim._cli import options
-from symsim._cli.output import print_report, terminal_pen
-from symsim._demangle import demangle_all
-from symsim._formats.binaries import read_binary
-from symsim._formats.export_listing import listing_to_dict
-from symsim._fs.system import files_of, subject_path
-from symsim._model.binary import Binary
-from symsim._model.errors import SymsimError
-from symsim._model.findings import Report
-from symsim._model.symbols import Symbol
-from symsim._render.exports import render_exports
-from symsim._render.json_text import render_json
-from symsim._render.terminal import Pen, printable
-from symsim._render.text import render_finding
+from symsim._cli.output import complain, exit_status, print_report, wants_color
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -50,50 +36,28 @@ def run(args: argparse.Namespace) -> int:
     """Check the exports if there is something to check them against, or else list them."""
     is_check = args.expect is not None or args.baseline is not None or bool(args.used_by)
     if is_check and (args.filter is not None or args.raw):
-        raise SymsimError("--filter and --raw are for a listing, and not for a check")
+        raise symsim.SymsimError("--filter and --raw are for a listing, and not for a check")
     system = options.system_from(args)
-    library = read_binary(files_of(system), subject_path(system, args.path))
-    report = check_exports(
+    report = symsim.check_exports(
         args.path,
-        system=system,
         expected=args.expect,
         baseline=args.baseline,
         used_by=args.used_by,
-        select=args.select,
-        ignore=args.ignore,
-        notes=args.notes,
-        config=args.config or find_config(),
+        system=system,
+        **options.report_options(args),
     )
     if is_check or args.format not in ("text", "json"):
-        return print_report(report, args, clean="no export is missing or changed")
-    _print_listing(library, report, args)
-    return int(any(finding.severity in ("error", args.fail_on) for finding in report.findings))
-
-
-def _print_listing(library: Binary, report: Report, args: argparse.Namespace) -> None:
-    """Print the exports. All else goes to standard error, so that the text can be piped."""
-    exports = _select(list(library.exports), args.filter)
+        return print_report(report, args)
+    listing = symsim.list_exports(args.path, filter=args.filter, system=system)
     if args.format == "json":
-        print(render_json({**report.to_dict(), **listing_to_dict(library, exports)}))
-        return
-    if exports:
-        print(render_exports(exports, terminal_pen(), raw=args.raw))
+        print(json.dumps({**report.to_dict(), **listing.to_dict()}, indent=2))
+        return exit_status(report, args)
+    # All but the listing goes to standard error, so that it can be piped.
+    if listing.symbols:
+        print(listing.render("raw" if args.raw else "text", color=wants_color()))
     else:
-        lack = f"has no export like {args.filter}" if library.exports else "exports nothing"
-        print(printable(f"{args.path} {lack}"), file=sys.stderr)
+        lack = "exports nothing" if args.filter is None else f"has no export like {args.filter}"
+        complain(f"{args.path} {lack}")
     for finding in report.findings:
-        print(render_finding(finding, Pen()), file=sys.stderr)
-
-
-def _select(exports: Sequence[Symbol], text: str | None) -> list[Symbol]:
-    """Return the exports in a fixed order. The text may be in the raw name or the demangled one."""
-    exports = sorted(exports, key=lambda s: (s.ordinal or 0, s.name, s.version or ""))
-    if text is None:
-        return exports
-    spellings = demangle_all(symbol.name for symbol in exports)
-    return [
-        symbol
-        for symbol, spelling in zip(exports, spellings, strict=True)
-        if any(text in name or fnmatchcase(name, text) for name in (symbol.name, spelling))
-        or ("::" in text and fnmatchcase(spelling, f"* {text}"))  # MSVC puts the type first
-    ]
+        print(finding, file=sys.stderr)
+    return exit_status(report, args)

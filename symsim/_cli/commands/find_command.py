@@ -3,19 +3,12 @@
 from __future__ import annotations
 
 import argparse
-import os
+import contextlib
 import re
-import sys
 
-from symsim._api.find import narrow_to_suppliers, search_places
+import symsim
 from symsim._cli import options
-from symsim._cli.output import terminal_pen
-from symsim._formats.symbol_list import format_of_log, parse_symbol_list
-from symsim._formats.text import decode_text
-from symsim._fs.files import FileSystem
-from symsim._model.errors import FileError
-from symsim._render.json_text import render_json
-from symsim._render.link import render_search
+from symsim._cli.output import show
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,22 +33,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     """Print the definitions. The exit status is 1 if a name has none."""
     is_list = args.name.startswith("@") and not re.fullmatch(r"@\w+@\d+", args.name)  # fastcall
-    names, link_format = _read_list(args.name[1:]) if is_list else ([args.name], "")
-    search = search_places(names, args.places, options.system_from(args))
-    search = narrow_to_suppliers(search, link_format) if is_list else search
-    if args.format == "json":
-        print(render_json(search.to_dict()))
-    else:
-        print(render_search(search, terminal_pen(), is_list=is_list, verbose=args.verbose))
-    return int(bool(search.unanswered))
-
-
-def _read_list(path: str) -> tuple[list[str], str]:
-    data = (
-        sys.stdin.buffer.read() if path == "-" else FileSystem().read_bytes(os.path.abspath(path))
-    )
-    text = decode_text(data, path)
-    names = parse_symbol_list(text)
-    if not names:
-        raise FileError(path, "holds no symbol names")
-    return names, format_of_log(text)
+    with (
+        options.open_input(args.name[1:]) if is_list else contextlib.nullcontext(args.name) as name
+    ):
+        found = symsim.find_symbol(name, *args.places, system=options.system_from(args))
+    show(found, args)
+    return int(bool(found.to_dict()["missing"]))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from symsim._api.python import simulate_imports
+import symsim
 from symsim._cli import options
 from symsim._cli.output import print_report
 
@@ -24,10 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Judge the imports."""
-    settings = options.settings_from(args)
     modules = [name for word in args.modules for name in word.replace(",", " ").split()]
-    process = simulate_imports(modules, args.python, options.system_from(args), args.opens)
-    report = process._judge(settings)
-    return print_report(
-        report, args, simulations=lambda: [process._simulation], title=process._title()
-    )
+    system = options.system_from(args)
+    process = symsim.load_python(*modules, python=args.python, system=system, opens=args.opens)
+    return print_report(process.check(**options.report_options(args)), args)

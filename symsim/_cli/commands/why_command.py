@@ -4,12 +4,9 @@ from __future__ import annotations
 
 import argparse
 
-from symsim._api.why import explain
 from symsim._cli import options
-from symsim._cli.output import terminal_pen
-from symsim._cli.subject import simulate_subject
-from symsim._render.json_text import render_json
-from symsim._render.why import render_explanation
+from symsim._cli.output import show
+from symsim._cli.subject import load_file
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,9 +20,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Print the explanation. The exit status is 1 if the process knows no such name."""
-    explanation = explain(simulate_subject(args, args.path), args.name)
-    if args.format == "json":
-        print(render_json(explanation.to_dict()))
-    else:
-        print(render_explanation(explanation, terminal_pen()))
+    explanation = load_file(args, args.path).why(args.name)
+    show(explanation, args)
     return 0 if explanation else 1

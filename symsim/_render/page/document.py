@@ -31,18 +31,16 @@ _SCRIPTS = ("dom.js", "graph.js", "panel.js", "search.js", "report.js")
 def render_page(
     report: Report,
     simulations: Sequence[Simulation],
-    *,
-    title: str = "",
-    clean: str = "no loader fault found",
 ) -> str:
     """Return the page. It draws the process that has most to do with the findings, if any."""
+    title = report._about.title
     simulation = max(simulations, key=lambda s: _relevance(s, report), default=None)
     script = "\n".join(map(read_asset, _SCRIPTS))
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     return string.Template(read_asset("report.html")).substitute(
         title=escape(title or (describe_subject(simulation) if simulation else "Report")),
         subtitle=_subtitle(simulation, title, len(simulations)) if simulation else "",
-        verdict=verdict_html(report, clean),
+        verdict=verdict_html(report),
         findings=findings_html(report.findings, unfolded=1),
         assumptions=assumptions_html(report.assumptions),
         explorer=_explorer(simulation, report) if simulation else "",

@@ -27,10 +27,10 @@ def read_asset(name: str) -> str:
     return resources.files(__package__).joinpath(name).read_text(encoding="ascii")
 
 
-def verdict_html(report: Report, clean: str) -> str:
+def verdict_html(report: Report) -> str:
     """Return a badge with the totals."""
     worst = next((f.severity for f in report.findings if f.severity != "note"), "")
-    words = escape(summarise(report.findings, clean))
+    words = escape(summarise(report.findings, report._about.clean))
     return f'<span class="symsim-badge symsim-{worst or "clean"}">{_MARKS[worst]} {words}</span>'
 
 

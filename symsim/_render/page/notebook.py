@@ -41,11 +41,11 @@ def text_html(text: str) -> str:
     return f'<pre style="white-space: pre-wrap">{lines}</pre>'
 
 
-def report_html(report: Report, title: str = "", clean: str = "no loader fault found") -> str:
+def report_html(report: Report, title: str = "") -> str:
     """Return the verdict, the findings and the assumptions."""
     heading = f"<b>{escape(title)}</b> " if title else ""
     return (
-        f"<p>{heading}{verdict_html(report, clean)}</p>"
+        f"<p>{heading}{verdict_html(report)}</p>"
         + findings_html(report.findings)
         + assumptions_html(report.assumptions)
     )

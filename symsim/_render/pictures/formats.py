@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
 
-from symsim._model.errors import FileError
+from symsim._model.errors import FileError, SymsimError
 from symsim._render.diagram.values import Diagram
 from symsim._render.graph import render_graphml, render_node_link
 from symsim._render.pictures.dot import render_dot
@@ -24,23 +23,23 @@ FORMAT_OF_SUFFIX = {
     ".graphml": "graphml",
     ".json": "json",
 }
-# These are for programs to read, so they get the whole graph unless a view is asked for.
-DATA_FORMATS = ("graphml", "json")
 
 
-def format_of(path: str, formats: Mapping[str, str] = FORMAT_OF_SUFFIX) -> str:
+def format_of(path: str) -> str:
     """Return the format that a file's name calls for."""
     suffix = os.path.splitext(path)[1].lower()
-    if suffix not in formats:
-        raise FileError(path, f"the name must end in one of {', '.join(formats)}")
-    return formats[suffix]
+    if suffix not in FORMAT_OF_SUFFIX:
+        raise FileError(path, f"the name must end in one of {', '.join(FORMAT_OF_SUFFIX)}")
+    return FORMAT_OF_SUFFIX[suffix]
 
 
 def render_diagram(diagram: Diagram, format: str) -> bytes:
     """Return a diagram in one of the formats."""
+    if format not in FORMAT_OF_SUFFIX.values():
+        raise SymsimError(f"a picture has no {format} format")
     if format in ("svg", "png"):
         return lay_out(compose(diagram), format)
-    if format in DATA_FORMATS:
+    if format in ("graphml", "json"):
         text = render_graphml(diagram) if format == "graphml" else render_node_link(diagram)
     elif format == "dot":
         text = render_dot(compose(diagram))
