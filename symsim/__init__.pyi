@@ -3,13 +3,13 @@
 from ._api.check import check as check
 from ._api.config import rules as rules
 from ._api.diff import diff as diff
+from ._api.exports import ExportListing as ExportListing
 from ._api.exports import check_exports as check_exports
+from ._api.exports import list_exports as list_exports
 from ._api.find import Definitions as Definitions
 from ._api.find import find_symbol as find_symbol
 from ._api.link import Link as Link
 from ._api.link import link as link
-from ._api.listing import ExportListing as ExportListing
-from ._api.listing import list_exports as list_exports
 from ._api.load import load as load
 from ._api.load import read as read
 from ._api.picture import Picture as Picture

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import os
+import re
 import typing
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections import Counter, deque
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from posixpath import normpath
 
-from symsim._api.pairing import pair_libraries
 from symsim._api.process import Process
 from symsim._api.snapshot import take_snapshot
 from symsim._formats.snapshot import read_snapshot
@@ -21,6 +22,7 @@ from symsim._model.difference import (
     VariableChange,
 )
 from symsim._model.findings import Finding, fault_of
+from symsim._model.library_names import is_windows_name
 from symsim._model.linkmap import base_name
 from symsim._model.snapshot import Library, Snapshot
 
@@ -169,3 +171,37 @@ def _missing_names(finding: Finding, snapshot: Snapshot) -> set[str]:
     named = fault_of(finding).names or [word.rstrip(",") for word in finding.message.split()]
     is_about_them = finding.rule == "missing-library"
     return missing & {base_name(name).lower() for name in named} if is_about_them else set()
+
+
+# What follows the first dot, and the hash or version that repair tools and MinGW put before it.
+_VERSION = re.compile(r"(-[0-9a-f]{8,32}|-\d+)*(\..*)?$", re.DOTALL)
+
+
+def pair_libraries(first: Sequence[Library], second: Sequence[Library]) -> dict[int, int]:
+    """Map positions in the first list to those of their counterparts in the second."""
+    pairs = {0: 0}
+    criteria: list[Callable[[Library], Hashable]] = [
+        lambda library: (library.path, library.status),
+        *(functools.partial(_ending, parts) for parts in (4, 3, 2, 1)),
+        lambda library: (_ending(2, library)[:-1], _stem(library)),
+        _stem,
+    ]
+    for criterion in criteria:
+        taken = set(pairs.values())
+        waiting: dict[Hashable, deque[int]] = {}
+        for position, library in enumerate(second):
+            if position not in taken:
+                waiting.setdefault(criterion(library), deque()).append(position)
+        for position, library in enumerate(first):
+            if position not in pairs and (counterparts := waiting.get(criterion(library))):
+                pairs[position] = counterparts.popleft()
+    return pairs
+
+
+def _ending(parts: int, library: Library) -> tuple[str, ...]:
+    is_windows = is_windows_name(library.path)
+    return tuple(re.split(r"[/\\]", library.path.lower() if is_windows else library.path)[-parts:])
+
+
+def _stem(library: Library) -> str:
+    return _VERSION.sub("", _ending(1, library)[0][:255], count=1)

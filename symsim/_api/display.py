@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import os
 
-from symsim._api.listing import ExportListing
-from symsim._api.picture import Picture
+from symsim._api.exports import ExportListing
+from symsim._api.picture import Picture, view_process
 from symsim._api.process import Process
 from symsim._api.streams import save_file
-from symsim._api.views import view_process
 from symsim._fs.system import StrPath
 from symsim._model.binary import Binary
 from symsim._model.difference import Difference
@@ -17,13 +16,11 @@ from symsim._model.explanation import Explanation
 from symsim._model.findings import Finding, Report
 from symsim._model.phrases import count
 from symsim._render.difference import render_difference
-from symsim._render.exports import render_exports
-from symsim._render.json_text import render_json
 from symsim._render.page import notebook
 from symsim._render.pictures.outline import render_outline
 from symsim._render.pictures.scene import compose
-from symsim._render.terminal import Pen
-from symsim._render.text import render_finding, render_report
+from symsim._render.terminal import Pen, render_json
+from symsim._render.text import render_exports, render_finding, render_report
 from symsim._render.tree import render_tree, tree_to_dict
 from symsim._render.why import render_explanation
 

@@ -1,27 +1,32 @@
-"""``check_exports``: does a library still export what is wanted of it?"""
+"""``check_exports`` and ``list_exports``: what a library exports, and whether that will do."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
+from typing import Any
 
 import attrs
 
 from symsim._api.config import make_settings
+from symsim._api.load import read
+from symsim._demangle import demangle_all
 from symsim._diagnose.driver import diagnose
 from symsim._diagnose.exports import ExportsSubject
 from symsim._formats.binaries import read_binary
 from symsim._formats.export_list import list_of_names, read_export_list
-from symsim._formats.export_listing import read_baseline
+from symsim._formats.export_listing import listing_to_dict, read_baseline
 from symsim._fs.files import FileSystem
 from symsim._fs.system import StrPath, System, files_of, subject_path
 from symsim._model.binary import Binary
+from symsim._model.display import Displayable
 from symsim._model.errors import FileError
 from symsim._model.export_list import Baseline, ExportList
 from symsim._model.findings import About, Report
-from symsim._rules.exports.facts import Exports
+from symsim._model.symbols import Symbol
+from symsim._rules.exports.facts import ExportIndex, Exports
 from symsim._rules.exports.importers import Survey, survey_users
-from symsim._rules.exports.index import ExportIndex
 
 
 def check_exports(
@@ -77,3 +82,41 @@ def _read_baseline(path: StrPath, library: Binary) -> Baseline:
         formats = f"{old.format.upper()}, and {library.path} is {library.format.upper()}"
         raise FileError(old.path, f"cannot be the baseline: it is {formats}")
     return old
+
+
+class ExportListing(Displayable):
+    """What ``list_exports`` returns. It also renders as ``raw``, which does not demangle."""
+
+    def __init__(self, library: Binary, symbols: Sequence[Symbol], /) -> None:
+        self._library, self._symbols = library, tuple(symbols)
+
+    @property
+    def symbols(self) -> tuple[Symbol, ...]:
+        """The exports, by ordinal and then by name."""
+        return self._symbols
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the listing as plain data. Saved as JSON, it can serve as a baseline."""
+        return listing_to_dict(self._library, self._symbols)
+
+
+def list_exports(
+    path: StrPath, /, *, filter: str | None = None, system: System | None = None
+) -> ExportListing:
+    """List what a library exports, or only the names that hold a text or fit a wildcard."""
+    library = read(path, system=system)
+    return ExportListing(library, _select(list(library.exports), filter))
+
+
+def _select(exports: Sequence[Symbol], text: str | None) -> list[Symbol]:
+    """Return the exports in a fixed order. The text may be in the raw name or the demangled one."""
+    exports = sorted(exports, key=lambda s: (s.ordinal or 0, s.name, s.version or ""))
+    if text is None:
+        return exports
+    spellings = demangle_all(symbol.name for symbol in exports)
+    return [
+        symbol
+        for symbol, spelling in zip(exports, spellings, strict=True)
+        if any(text in name or fnmatchcase(name, text) for name in (symbol.name, spelling))
+        or ("::" in text and fnmatchcase(spelling, f"* {text}"))  # MSVC puts the type first
+    ]

@@ -104,7 +104,7 @@ class Link(Displayable):
         Its ``kind`` is ``pulls``, with the ``symbol`` that brought the provider in, or ``symbols``,
         with their ``count``.
         """
-        from symsim._render.link_graph import build_link_graph
+        from symsim._render.graph import build_link_graph
 
         return build_link_graph(self._session, self.check())
 

@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Self
 import attrs
 
 from symsim._api.config import checked_scope, make_settings
-from symsim._api.queries import ModuleRef, find_module, select_bindings
-from symsim._api.why import explain
+from symsim._api.queries import ModuleRef, explain, find_module, select_bindings
 from symsim._diagnose.driver import diagnose
 from symsim._diagnose.process import ProcessSubject
 from symsim._diagnose.subject import Subject
@@ -23,7 +22,7 @@ from symsim._model.explanation import Explanation
 from symsim._model.findings import About, Finding, Report
 from symsim._model.linkmap import Binding, Dependency, Module
 from symsim._model.phrases import count
-from symsim._render.subject import describe_subject
+from symsim._render.tree import describe_subject
 
 if TYPE_CHECKING:
     import networkx
@@ -204,7 +203,7 @@ class Process(Displayable):
         fold_system: bool,
         config: StrPath | None,
     ) -> Diagram:
-        from symsim._api.views import view_process
+        from symsim._api.picture import view_process
 
         report = self._report() if config is None else self.check(config=config)
         return view_process(self, report, view, around, fold_system=fold_system)

@@ -7,8 +7,7 @@ from collections.abc import Iterator, Sequence
 from symsim._diagnose.subject import Subject
 from symsim._model.errors import FileError
 from symsim._model.faults import Fault
-from symsim._rules.exports.facts import Exports
-from symsim._rules.exports.index import lacks_versions
+from symsim._rules.exports.facts import Exports, lacks_versions
 
 
 class ExportsSubject(Subject):

@@ -1,6 +1,8 @@
-"""Colour, and the guarantee that text from a binary cannot drive the terminal."""
+"""Makes text from a binary safe to print: on a terminal, with colour, or as JSON."""
 
 from __future__ import annotations
+
+import json
 
 import attrs
 
@@ -37,3 +39,8 @@ class Pen:
     def __call__(self, text: str, style: str | None = None) -> str:
         text = printable(text)
         return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if self.color and style and text else text
+
+
+def render_json(data: object) -> str:
+    """Return plain data as indented JSON."""
+    return json.dumps(data, indent=2)

@@ -1,4 +1,4 @@
-"""A report as a compiler would print it: one line that says it, the evidence, what to try."""
+"""Reports as a compiler would print them, and a library's exports as a table."""
 
 from __future__ import annotations
 
@@ -6,10 +6,12 @@ from collections.abc import Iterator, Sequence
 
 import attrs
 
+from symsim._demangle import demangle_all
 from symsim._model.advice import HINT_LABELS, Hint
 from symsim._model.faults import SEVERITIES
 from symsim._model.findings import Finding, Report, fault_of, make_finding
 from symsim._model.phrases import count
+from symsim._model.symbols import Symbol
 from symsim._render.terminal import Pen
 
 _SHOWN_PATHS = 4
@@ -66,3 +68,21 @@ def render_finding(finding: Finding, pen: Pen, *, verbose: bool = False) -> str:
         lines.append(f"   {pen('=', 'faint')} {opening}{pen(hint.text)}")
         lines += [f"       {pen(line)}" for line in hint.details]
     return "\n".join(lines)
+
+
+def render_exports(exports: Sequence[Symbol], pen: Pen, *, raw: bool = False) -> str:
+    """Return a line for each export."""
+    names = [symbol.name for symbol in exports]
+    shown = names if raw else demangle_all(names)
+    return "\n".join(_line(symbol, name, pen) for symbol, name in zip(exports, shown, strict=True))
+
+
+def _line(symbol: Symbol, name: str, pen: Pen) -> str:
+    number = "" if symbol.ordinal is None else f"{symbol.ordinal:5}  "
+    kind = "forward" if symbol.forwarder else symbol.kind
+    if symbol.version:
+        name += ("@@" if symbol.default_version else "@") + symbol.version
+    remark = f"-> {symbol.forwarder}" if symbol.forwarder else ""
+    if symbol.binding != "global":
+        remark = f"[{symbol.binding}]"
+    return f"{pen(f'{number}{kind:8}', 'faint')}  {pen(name)} {pen(remark, 'faint')}".rstrip()

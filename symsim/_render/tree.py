@@ -1,4 +1,4 @@
-"""A process as a tree: each library under the module that first asked for it."""
+"""A process as text: its title, and its libraries as a tree."""
 
 from __future__ import annotations
 
@@ -8,7 +8,8 @@ from typing import Any
 from symsim._loaders.simulation import Simulation
 from symsim._model.explanation import dependency_to_dict
 from symsim._model.findings import SCHEMA_VERSION
-from symsim._model.linkmap import Dependency, Module
+from symsim._model.linkmap import Dependency, Module, base_name
+from symsim._model.phrases import listing
 from symsim._render.terminal import Pen
 from symsim._rules.wording import describe_rule, is_refused
 
@@ -95,3 +96,12 @@ def _describe(request: Dependency, pen: Pen, *, is_first: bool) -> str:
         notes += ["assumed"] * provider.assumed
         notes += ["the open failed"] * (not provider.loaded and request.kind == "open")
     return text + (pen(f" [{', '.join(notes)}]", "faint") if notes else "")
+
+
+def describe_subject(simulation: Simulation) -> str:
+    """Return the name of the program, or of what a bare program opens."""
+    requests = simulation.link_map.dependencies
+    opened = [base_name(request.name) for request in requests if request.kind == "open"]
+    if simulation.program.assumed and opened:
+        return listing(dict.fromkeys(opened), 3)
+    return simulation.program.name

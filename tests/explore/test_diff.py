@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 import symsim
-from symsim._api.pairing import pair_libraries
+from symsim._api.diff import pair_libraries
 from symsim._model.snapshot import Library
 from tests.explore.scenes import load
 from tests.support.cli import symsim_cli

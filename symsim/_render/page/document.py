@@ -22,7 +22,7 @@ from symsim._render.page.findings import (
     verdict_html,
 )
 from symsim._render.page.symbols import index_symbols
-from symsim._render.subject import describe_subject
+from symsim._render.tree import describe_subject
 
 _STYLES = ("findings.css", "report.css", "graph.css")
 _SCRIPTS = ("dom.js", "graph.js", "panel.js", "search.js", "report.js")

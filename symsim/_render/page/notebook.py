@@ -21,7 +21,7 @@ from symsim._render.page.findings import (
     read_asset,
     verdict_html,
 )
-from symsim._render.pictures.layout import MAX_BOXES, can_lay_out, lay_out
+from symsim._render.pictures.formats import MAX_BOXES, can_lay_out, lay_out
 from symsim._render.pictures.outline import render_outline
 from symsim._render.pictures.scene import Scene, compose
 from symsim._rules.wording import describe_rule

@@ -14,7 +14,7 @@ import attrs
 
 from symsim._model.phrases import count
 from symsim._render.diagram.values import PASSED_OVER, SYMBOLS, Diagram, Edge
-from symsim._render.pictures.abbreviations import short_name
+from symsim._render.pictures.boxes import short_name
 
 ARROW_LOOKS = {
     "needs": "needs",

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import posixpath
+import re
 from collections import Counter
 from collections.abc import Iterator
 
@@ -9,7 +11,6 @@ import attrs
 
 from symsim._model.phrases import count, listing
 from symsim._render.diagram.values import Diagram, Node
-from symsim._render.pictures.abbreviations import short_folder, short_name
 from symsim._render.terminal import printable
 
 _SHOWN_CAPTIONS = 2
@@ -129,3 +130,31 @@ def _caption(diagram: Diagram, node: Node, position: int) -> str:
     if finding.rule == "unresolved-symbol" and finding.symbols:
         return count(node.marks[position].symbols or len(finding.symbols), "undefined symbol")
     return finding.rule.replace("-", " ")
+
+
+_WIDTH = 44
+_LONGEST_LINE = 1000
+_PYTHON_TAG = re.compile(r"\.(cpython-|cp|pypy)\d[\w-]*(?=\.(so|pyd)$)")
+
+
+def short_name(text: str) -> str:
+    """Return a name without a Python extension's platform tag and, if need be, its middle."""
+    text, half = printable(_PYTHON_TAG.sub(".*", text)), _WIDTH // 2 - 1
+    return text if len(text) <= _WIDTH else f"{text[:half]}...{text[-half:]}"
+
+
+def short_folder(path: str) -> str:
+    """Return the end of the folder that holds a path."""
+    parts = [part for part in re.split(r"[/\\]", path)[:-1] if part != "."]
+    return "/".join(parts if len(parts) <= 3 else ["...", *parts[-2:]]) + "/"
+
+
+def short_paths(line: str) -> str:
+    """Return a line of prose in which each long path has only its end."""
+    return re.sub(r"(?<![^\s='])/[^\s']{44,}", lambda path: _end_of(path[0]), line[:_LONGEST_LINE])
+
+
+def _end_of(path: str) -> str:
+    path = posixpath.normpath(path)
+    _, found, inside = path.rpartition("-packages/")
+    return ".../" + (inside if found else "/".join(path.split("/")[-3:]))

@@ -1,16 +1,72 @@
-"""The formats that a diagram can be written in."""
+"""Writes a diagram in each format. SVG and PNG come from pygraphviz, whose wheels hold Graphviz."""
 
 from __future__ import annotations
 
+import contextlib
 import os
+from collections.abc import Iterator
+from typing import Any
 
 from symsim._model.errors import FileError, SymsimError
 from symsim._render.diagram.values import Diagram
 from symsim._render.graph import render_graphml, render_node_link
 from symsim._render.pictures.dot import render_dot
-from symsim._render.pictures.layout import lay_out
 from symsim._render.pictures.mermaid import render_mermaid
-from symsim._render.pictures.scene import compose
+from symsim._render.pictures.scene import Scene, compose
+
+# Graphviz's time grows faster than the square of the size, and nobody can read more than this.
+MAX_BOXES = 1000
+_PNG_DOTS_PER_INCH = 120
+_MAX_PNG_INCHES = 100
+
+
+def can_lay_out() -> bool:
+    """Tell whether pygraphviz is installed."""
+    try:
+        _import_pygraphviz()
+    except SymsimError:
+        return False
+    return True
+
+
+def lay_out(scene: Scene, format: str) -> bytes:
+    """Return the scene as ``svg`` or ``png``."""
+    pygraphviz = _import_pygraphviz()
+    if len(scene.boxes) > MAX_BOXES:
+        raise SymsimError(
+            f"{len(scene.boxes):,} boxes are too many to lay out (the limit is {MAX_BOXES:,}); "
+            "choose a smaller view, or write DOT or GraphML"
+        )
+    with _quiet_stderr():
+        graph = pygraphviz.AGraph(string=render_dot(scene))
+        if format == "png":
+            graph.graph_attr.update(dpi=_PNG_DOTS_PER_INCH, size=_MAX_PNG_INCHES)
+        return bytes(graph.draw(format=format, prog="dot"))
+
+
+def _import_pygraphviz() -> Any:
+    try:
+        import pygraphviz
+    except ImportError:
+        raise SymsimError(
+            "SVG and PNG need symsim's graph extra: pip install 'pygraphviz>=2.0'. "
+            "DOT, Mermaid, GraphML and HTML need nothing more"
+        ) from None
+    return pygraphviz
+
+
+@contextlib.contextmanager
+def _quiet_stderr() -> Iterator[None]:
+    """Hide the complaints that the wheel's fontconfig makes about the machine's font settings."""
+    saved = os.dup(2)
+    try:
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
+
 
 FORMAT_OF_SUFFIX = {
     ".svg": "svg",

@@ -12,9 +12,8 @@ from symsim._model.faults import SEVERITIES
 from symsim._model.findings import Finding, fault_of
 from symsim._model.phrases import count
 from symsim._render.diagram.values import Diagram
-from symsim._render.pictures.abbreviations import short_paths
 from symsim._render.pictures.arrows import ARROW_LOOKS, Arrow, make_arrows
-from symsim._render.pictures.boxes import BOX_LOOKS, Box, make_boxes
+from symsim._render.pictures.boxes import BOX_LOOKS, Box, make_boxes, short_paths
 from symsim._render.terminal import printable
 
 _SHOWN_FINDINGS = 4

@@ -12,12 +12,10 @@ from symsim._model.export_list import Baseline
 from symsim._model.faults import Effect, Fault
 from symsim._model.settings import Settings
 from symsim._model.symbols import Symbol
-from symsim._rules.exports.advice import advise_on_missing_export
 from symsim._rules.exports.changed_export import report_changed, report_renamed
 from symsim._rules.exports.extra_export import report_extra
-from symsim._rules.exports.facts import ExportFault, Exports
-from symsim._rules.exports.index import ExportIndex
-from symsim._rules.exports.missing_export import report_missing
+from symsim._rules.exports.facts import ExportFault, ExportIndex, Exports
+from symsim._rules.exports.missing_export import advise_on_missing_export, report_missing
 from symsim._rules.rule import check
 
 # Linkers and start-up files define these, and differ in whether they export them.

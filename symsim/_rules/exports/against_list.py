@@ -15,12 +15,10 @@ from symsim._model.linkmap import base_name
 from symsim._model.phrases import listing, show_symbol
 from symsim._model.settings import Settings
 from symsim._model.symbols import Symbol
-from symsim._rules.exports.advice import advise_on_missing_export
 from symsim._rules.exports.changed_export import report_changed
 from symsim._rules.exports.extra_export import report_extra
-from symsim._rules.exports.facts import ExportFault, Exports
-from symsim._rules.exports.index import ExportIndex, lacks_versions
-from symsim._rules.exports.missing_export import describe, report_missing
+from symsim._rules.exports.facts import ExportFault, ExportIndex, Exports, lacks_versions
+from symsim._rules.exports.missing_export import advise_on_missing_export, describe, report_missing
 from symsim._rules.rule import check
 
 _SHOWN = 8

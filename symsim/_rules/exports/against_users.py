@@ -9,11 +9,9 @@ from symsim._model.faults import Fault
 from symsim._model.linkmap import base_name
 from symsim._model.phrases import listing, show_symbol
 from symsim._model.settings import Settings
-from symsim._rules.exports.advice import advise_on_missing_export
 from symsim._rules.exports.changed_export import report_changed
-from symsim._rules.exports.facts import Exports, Use
-from symsim._rules.exports.index import ExportIndex
-from symsim._rules.exports.missing_export import report_missing
+from symsim._rules.exports.facts import ExportIndex, Exports, Use
+from symsim._rules.exports.missing_export import advise_on_missing_export, report_missing
 from symsim._rules.rule import check
 
 

@@ -7,7 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import attrs
 
-from symsim._formats.binaries import read_binary, sniff_format
+from symsim._demangle.structure import parse_name, without_template
+from symsim._formats.binaries import read_binary, read_static_symbols, sniff_format
+from symsim._fs.files import FileSystem
 from symsim._fs.system import StrPath, System, files_of, subject_path
 from symsim._loaders.recipes import make_recipe
 from symsim._loaders.start import simulate
@@ -16,13 +18,13 @@ from symsim._loaders.windows.names import with_extension
 from symsim._model.binary import Binary
 from symsim._model.errors import FileError
 from symsim._model.export_list import Baseline
-from symsim._model.library_names import is_library_name, is_windows_name
+from symsim._model.library_names import is_library_name, is_windows_name, library_stem
 from symsim._model.linkmap import base_name
 from symsim._model.pe import PeBinary, ordinal_of
 from symsim._model.phrases import count, listing, show_symbol
 from symsim._model.symbols import Symbol
+from symsim._rules.advice.nearest import Place, find_near_misses
 from symsim._rules.exports.facts import Use
-from symsim._rules.exports.related_names import related_names
 
 # What an interpreter offers to the extension modules that it opens.
 _OF_AN_INTERPRETER = re.compile(r"_?Py[A-Z_]|napi_|node_api_")
@@ -189,3 +191,34 @@ class _ElfUsers:
         copies = [b for b in binaries if self.names & {b.soname, base_name(b.path)}]
         others = [b for b in binaries if b not in copies and b.path != user.path]
         return [b.exports.names for b in others], [b.exports.names for b in copies], sorted(wanted)
+
+
+# The first word of core_open, coreOpen, CoreOpen or XOpen.
+_PREFIX = re.compile(
+    r"_*([A-Za-z][A-Za-z0-9]*?(?=_)|[A-Z]?[a-z0-9]+(?=[A-Z])|[A-Z]+(?=[A-Z][a-z]))"
+)
+_OF_ANYBODY = frozenset(("", "std", "get", "set", "is", "do", "on", "init", "create", "make"))
+
+
+def related_names(files: FileSystem, library: Binary, wanted: Sequence[Symbol]) -> set[str]:
+    """Return the names that the library hides, nearly has, or has the namespace or prefix of."""
+    name = base_name(library.path)
+    families = {_family(raw) for raw in library.exports.names}
+    families.add((library_stem(name) or "").removeprefix("lib").lower())
+    families -= _OF_ANYBODY
+    hidden = read_static_symbols(files, library.path).names
+    near = find_near_misses(wanted, [Place(name=name, symbols=library.exports)])
+    return {
+        symbol.name
+        for symbol in wanted
+        if symbol.name in hidden or symbol.name in near or _family(symbol.name) in families
+    }
+
+
+def _family(raw: str) -> str:
+    """Return the outermost namespace or class of a name, or else its prefix."""
+    name = parse_name(raw)
+    if name and (name.scope or name.special):
+        return without_template((*name.scope, name.name)[0]).lower()
+    prefix = _PREFIX.match(name.name if name else raw)
+    return prefix[1].lower() if prefix else ""

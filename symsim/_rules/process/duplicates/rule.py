@@ -9,11 +9,10 @@ from symsim._model.advice import Advice
 from symsim._model.settings import Settings
 from symsim._rules.advice import changes
 from symsim._rules.process.duplicates.channels import find_channels
-from symsim._rules.process.duplicates.context import Context
+from symsim._rules.process.duplicates.context import Context, Packages
 from symsim._rules.process.duplicates.copies import judge_copies
 from symsim._rules.process.duplicates.exchange import judge_exchanges
 from symsim._rules.process.duplicates.interposition import judge_interposition, retell_interposition
-from symsim._rules.process.duplicates.packages import Packages
 from symsim._rules.process.duplicates.split_state import judge_split_state
 from symsim._rules.process.duplicates.table import all_entries
 from symsim._rules.process.duplicates.wording import RULE_NAME

@@ -1,1 +1,0 @@
-"""missing-library in a process: the rule, and the search for the library elsewhere."""
