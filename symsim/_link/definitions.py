@@ -40,7 +40,7 @@ class Definition:
         member: The member of the archive or wheel; None for any other file.
         symbol: The symbol's entry there.
         status: ``exported``: any link can use it. ``hidden``: only a link of this very object or
-            archive can, and a finished library keeps it to itself. ``local``: it is static.
+            archive can, and a linked library keeps it to itself. ``local``: it is static.
         dll: For an entry of an import library, the DLL that it stands for.
     """
 
@@ -50,7 +50,7 @@ class Definition:
     status: Status
     dll: str | None = None
     _asked: str = attrs.field(default="", eq=False)
-    _is_finished: bool = attrs.field(default=False, eq=False)
+    _is_linked: bool = attrs.field(default=False, eq=False)
     _target: Target = attrs.field(factory=Target, eq=False)
 
     @property
@@ -114,7 +114,7 @@ def target_of(definition: Definition) -> Target:
 def is_linkable(definition: Definition) -> bool:
     """Tell whether a link could take a definition from its file."""
     return definition.status == "exported" or not (
-        definition.status == "local" or definition._is_finished
+        definition.status == "local" or definition._is_linked
     )
 
 
@@ -124,18 +124,20 @@ class Query:
 
     raw: frozenset[str]
     spelled: tuple[str, ...] = ()
-    sieve: re.Pattern[bytes] | None = None
+    prefilter: re.Pattern[bytes] | None = None
 
     @classmethod
     def exact(cls, names: Collection[str]) -> Query:
-        return cls(raw=frozenset(names), sieve=_make_sieve(names))
+        return cls(raw=frozenset(names), prefilter=_make_prefilter(names))
 
     @classmethod
     def as_typed(cls, texts: Collection[str]) -> Query:
         """A text can be a raw name, a C++ name as a message prints it, or a pattern."""
         raw = frozenset(text.removeprefix(IMPORT_PREFIX) for text in texts)
         spelled = tuple(text for text in raw if not is_mangled(text) or "*" in text)
-        return cls(raw=raw, spelled=spelled, sieve=_make_sieve(list(map(_sure_word, raw))))
+        return cls(
+            raw=raw, spelled=spelled, prefilter=_make_prefilter(list(map(_required_word, raw)))
+        )
 
     def select(self, names: Collection[str]) -> dict[str, str]:
         """Return the raw names that are meant, each with the text that means it."""
@@ -153,7 +155,7 @@ def _is_pattern(text: str) -> bool:
     return bool(re.search(r"\*|.\?|\[(?!abi:)", head)) and not re.search("operator| ", head)
 
 
-def _sure_word(text: str) -> str:
+def _required_word(text: str) -> str:
     if _is_pattern(text):
         words = re.findall(r"\w+", re.sub(r"\[.*?\]|\(.*", " ", text))
         words = [w for w in words if w not in "std allocator basic_string basic_iostream operator"]
@@ -161,7 +163,7 @@ def _sure_word(text: str) -> str:
     return text if is_mangled(text) else next(iter(sure_words(text)), "")
 
 
-def _make_sieve(words: Collection[str]) -> re.Pattern[bytes] | None:
+def _make_prefilter(words: Collection[str]) -> re.Pattern[bytes] | None:
     if not all(words) or len(words) > _MAX_WORDS:
         return None
     encoded = (word.encode("utf-8", "surrogateescape")[:_MAX_WORD_LENGTH] for word in words)
@@ -170,7 +172,7 @@ def _make_sieve(words: Collection[str]) -> re.Pattern[bytes] | None:
 
 def _match_pattern(text: str, names: Iterable[str]) -> list[str]:
     """Match the raw name, the demangled one, or its qualified name alone."""
-    pattern, word = re.compile(fnmatch.translate(text)), _sure_word(text)
+    pattern, word = re.compile(fnmatch.translate(text)), _required_word(text)
     near = [name for name in names if word in name]
     spellings = zip(near, map(shorten_types, demangle_all(near)), strict=True)
     return [
@@ -202,7 +204,7 @@ def _read_if_likely(region: Region, query: Query) -> ObjectFile | None:
     if sniff_input(head) != "object":
         return None
     is_plain = not head.startswith((b"BC", b"\xde"))
-    if query.sieve and is_plain and not region.holds(query.sieve, _MAX_WORD_LENGTH):
+    if query.prefilter and is_plain and not region.holds(query.prefilter, _MAX_WORD_LENGTH):
         return None
     return read_object(region)
 
@@ -283,7 +285,7 @@ def _status(is_local: bool, is_hidden: bool) -> Status:
 def _search_binary(cache: InputCache, path: str, query: Query) -> Iterator[Definition]:
     """Look among the exports, and in the static symbol table for what the file keeps inside."""
     with cache.open(path) as region:
-        if query.sieve and not region.holds(query.sieve, _MAX_WORD_LENGTH):
+        if query.prefilter and not region.holds(query.prefilter, _MAX_WORD_LENGTH):
             return
     binary = cache.binary(path)
     exports, meant, target = binary.exports, query.select(binary.exports.names), Target.of(binary)
@@ -301,4 +303,4 @@ def _search_binary(cache: InputCache, path: str, query: Query) -> Iterator[Defin
         is_exported = not exports.names.isdisjoint((name, name.partition("@")[0]))
         for symbol in () if is_exported else inner.find(name):
             status = _status(symbol.binding == "local" and symbol.visibility != "hidden", True)
-            yield Definition(path=path, symbol=symbol, status=status, asked=asked, is_finished=True)
+            yield Definition(path=path, symbol=symbol, status=status, asked=asked, is_linked=True)

@@ -87,9 +87,9 @@ class Finder:
         names, inner = self.listing(folder), self.files.join(folder, last)
         is_folder = last in names and self.files.is_folder(inner)
         if is_folder and (init := self._file_in(inner, "__init__")):
-            return Spec(kind=kind_of(init), file=init, folders=(inner,), found_in=folder)
+            return attrs.evolve(spec_of_file(init), found_in=folder)
         if file := self._file_in(folder, last):
-            return Spec(kind=kind_of(file), file=file, folders=None, found_in=folder)
+            return attrs.evolve(spec_of_file(file), folders=None, found_in=folder)
         if is_folder:
             return Spec(kind="namespace", file=None, folders=(inner,), found_in=folder)
         return None
@@ -137,11 +137,9 @@ class Finder:
         target = self._redirects.get(name)
         if target is None:
             return None
-        folder, last = folder_of(target), base_name(target)
         if self.files.is_folder(target):
-            return self.find_in(folder, last)
-        folders = (folder,) if last.startswith("__init__.") else None
-        return Spec(kind=kind_of(target), file=target, folders=folders, found_in=folder)
+            return self.find_in(folder_of(target), base_name(target))
+        return spec_of_file(target)
 
 
 def tag_of(path: str) -> str | None:
@@ -156,6 +154,9 @@ def parse_tag(tag: str) -> tuple[tuple[int, int], str, str] | None:
     return ((int(match[1]), int(match[2])), match[3], match[4] or "") if match else None
 
 
-def kind_of(path: str) -> Kind:
-    """Tell how a module's file is imported. Bytecode with no source is opaque to us."""
-    return "source" if path.endswith(".py") else "opaque" if path.endswith(".pyc") else "extension"
+def spec_of_file(path: str) -> Spec:
+    """Return the module in a file. Bytecode with no source is opaque to us."""
+    kinds: dict[str, Kind] = {"py": "source", "pyc": "opaque"}
+    kind, folder = kinds.get(path.rpartition(".")[2], "extension"), folder_of(path)
+    folders = (folder,) if base_name(path).startswith("__init__.") else None
+    return Spec(kind=kind, file=path, folders=folders, found_in=folder)

@@ -87,7 +87,9 @@ def _enter(
         if files_of(system).is_folder(path):
             system = vary(system, cwd=path)
         else:
-            assumptions.append(f"there is no folder {folder}, so paths are taken from {system.cwd}")
+            assumptions.append(
+                f"there is no folder {folder}, so relative paths start at {system.cwd}"
+            )
     return vary(system, env={**system.env, **dict(invocation.variables)})
 
 

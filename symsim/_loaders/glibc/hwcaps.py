@@ -63,7 +63,7 @@ def find_capabilities(
     known = native or system.hwcaps is not None
     assumption = None
     if system.hwcaps is None and (system.root or not native):
-        assumption = f"the CPU is taken to be {'like this one' if native else 'a basic one'}"
+        assumption = f"the CPU is {'like this one' if native else 'a basic one'}"
     return Capabilities(
         platform=platform,
         levels=levels,

@@ -8,11 +8,11 @@ from collections.abc import Callable, Sequence
 from pathlib import PurePath
 
 from symsim._model.errors import FileError
-from symsim._model.paths import base_name, folder_of, join
+from symsim._model.paths import join
 from symsim._model.steps import Open
 from symsim._packages.distributions import read_text
 from symsim._python.extension_imports import PLAIN_NAMES, modules_named_in
-from symsim._python.finder import Finder, Spec, kind_of
+from symsim._python.finder import Finder, Spec, spec_of_file
 from symsim._python.follow import load_models
 from symsim._python.follow.library_models import absolute_name, spec_record
 from symsim._python.follow.loads import Loads, open_with_flags
@@ -35,6 +35,7 @@ MAX_IMPORT_DEPTH = 200
 MAX_MODULES = 50_000
 _MAX_RUNS = 3  # of a module whose import keeps failing
 
+_NO_FILE = Spec(kind="opaque", file=None, folders=None, found_in="")
 _NOT_FOUND = ("ModuleNotFoundError", "ImportError")
 _DYNAMIC_WORDS = (
     "globals()",
@@ -97,12 +98,9 @@ class Importer(Skim):
     def import_file(self, name: str, path: str) -> PyModule:
         if not self.files.is_file(path):
             raise RaisedError(["FileNotFoundError", "OSError", "ImportError"])
-        folder, last = folder_of(path), base_name(path)
-        folders = (folder,) if last.startswith("__init__.") else None
-        spec = Spec(kind=kind_of(path), file=path, folders=folders, found_in=folder)
         before = self.modules.get(name, ABSENT)
         try:
-            return self._load(name, spec)
+            return self._load(name, spec_of_file(path))
         finally:
             if isinstance(before, PyModule):
                 self.modules[name] = before
@@ -126,12 +124,12 @@ class Importer(Skim):
     def find_spec(self, name: str) -> Spec | None:
         parent = name.rpartition(".")[0]
         if not parent and is_built_in(name, self.python, found=True):
-            return Spec(kind="opaque", file=None, folders=None, found_in="")
+            return _NO_FILE
         if parent:
             self.import_module(parent)
         spec = self.finder.find(name, self._folders(parent))
         if spec is None and not parent and is_built_in(name, self.python, found=False):
-            return Spec(kind="opaque", file=None, folders=None, found_in="")
+            return _NO_FILE
         return spec
 
     def _import(self, name: str) -> Value:
@@ -148,9 +146,7 @@ class Importer(Skim):
             raise self._absence(name, _NOT_FOUND)
         if spec.file in self._running and spec.folders:
             # A package that leaves sys.modules and imports its name again wants its extension.
-            spec = self.finder.find(name, spec.folders) or Spec(
-                kind="opaque", file=None, folders=None, found_in=""
-            )
+            spec = self.finder.find(name, spec.folders) or _NO_FILE
         if not parent:
             self.found.setdefault(name, spec)
         module = self._load(name, spec)
