@@ -18,8 +18,7 @@ from symsim._loaders.recipes import find_host
 from symsim._loaders.simulation import Simulation
 from symsim._model.errors import FileError, SymsimError
 from symsim._model.findings import About, Report
-from symsim._model.linkmap import folder_of
-from symsim._model.paths import base_name
+from symsim._model.paths import base_name, folder_of
 from symsim._model.phrases import count
 from symsim._scan.jobs import Job, Request
 from symsim._scan.plan import plan_jobs

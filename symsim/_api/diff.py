@@ -8,7 +8,6 @@ import re
 import typing
 from collections import Counter, deque
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from posixpath import normpath
 
 from symsim._api.process import Process
 from symsim._api.snapshot import take_snapshot
@@ -23,7 +22,7 @@ from symsim._model.difference import (
 )
 from symsim._model.findings import Finding, fault_of
 from symsim._model.library_names import is_windows_name
-from symsim._model.linkmap import base_name
+from symsim._model.paths import base_name, normalize
 from symsim._model.snapshot import Library, Snapshot
 
 _NO_FILE = ("missing", "refused")
@@ -48,9 +47,11 @@ def compare(first: Snapshot, second: Snapshot) -> Difference:
     """Return the difference between two snapshots."""
     pairs = pair_libraries(first.libraries, second.libraries)
     changes = {a: _change(first.libraries[a], second.libraries[b]) for a, b in pairs.items()}
+    if first.libraries[0].status == second.libraries[0].status == "assumed":
+        changes[0] = None  # such a program has no file, and its path is only a label
     kept = {a: b for a, b in pairs.items() if a == 0 or changes[a] != "replaced"}
     new, gone = _only_in(second, first), _only_in(first, second)
-    named = {normpath(path) for finding in (*new, *gone) for path in finding.paths}
+    named = {normalize(path) for finding in (*new, *gone) for path in finding.paths}
     libraries = sorted(
         _library_changes(first, second, pairs, changes), key=lambda c: _rank(c, named)
     )
@@ -73,7 +74,7 @@ def _change(first: Library, second: Library) -> Change | None:
         return "found" if first.status in _NO_FILE else "missing"
     if first.status in _NO_FILE:
         return None if (first.status, first.name) == (second.status, second.name) else "changed"
-    same_path = normpath(first.path) == normpath(second.path)
+    same_path = normalize(first.path) == normalize(second.path)
     if first.sha256 == second.sha256:
         return None if same_path else "relocated"
     packages = [library.owner.rpartition(" ")[0] for library in (first, second)]
@@ -103,7 +104,7 @@ def _library_changes(
 
 def _rank(change: LibraryChange, named: set[str]) -> tuple[bool, bool, int, bool]:
     sides = [side for side in (change.first, change.second) if side]
-    is_suspect = change.change == "missing" or any(normpath(side.path) in named for side in sides)
+    is_suspect = change.change == "missing" or any(normalize(side.path) in named for side in sides)
     order = typing.get_args(Change).index(change.change)
     return change.change == "relocated", not is_suspect, order, all(side.system for side in sides)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import IO, Any
 
@@ -12,7 +11,7 @@ from symsim._api.streams import is_stream, read_stream, stream_name
 from symsim._formats.symbol_list import format_of_log, name_in_complaint, parse_symbol_list
 from symsim._fs.files import FileSystem
 from symsim._fs.system import StrPath, System, files_of, subject_path
-from symsim._fs.wheel import is_wheel, mount_wheel
+from symsim._fs.wheel import mount_wheel
 from symsim._link.cover import choose_cover
 from symsim._link.definitions import (
     Definition,
@@ -26,7 +25,8 @@ from symsim._link.definitions import (
 from symsim._link.input_cache import InputCache, Target
 from symsim._model.display import Displayable
 from symsim._model.errors import FileError, SymsimError
-from symsim._model.linkmap import base_name
+from symsim._model.library_names import is_wheel
+from symsim._model.paths import base_name, normalize, relative_path
 from symsim._model.phrases import listing
 
 _STATUSES = ("exported", "hidden", "local")
@@ -159,7 +159,7 @@ class _Searcher:
 
     def _wheel(self, files: FileSystem, path: str) -> Iterator[Definition]:
         with mount_wheel(files, path) as mounted:
-            for definition in self.place(mounted, os.path.normpath(path)):
-                inner = os.path.relpath(definition.path, path)
+            for definition in self.place(mounted, normalize(path)):
+                inner = relative_path(definition.path, path)
                 member = inner + (f"({definition.member})" if definition.member else "")
                 yield attrs.evolve(definition, path=path, member=member)

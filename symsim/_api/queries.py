@@ -10,7 +10,8 @@ from symsim._fs.system import StrPath
 from symsim._loaders.simulation import Simulation
 from symsim._model.errors import SymsimError
 from symsim._model.explanation import Candidate, Explanation
-from symsim._model.linkmap import Binding, BindingGroup, Dependency, Module, base_name
+from symsim._model.linkmap import Binding, BindingGroup, Dependency, Module
+from symsim._model.paths import base_name, has_folder
 from symsim._model.phrases import count
 from symsim._model.symbols import Symbol
 
@@ -26,7 +27,7 @@ def matching_modules(simulation: Simulation, reference: ModuleRef) -> list[Modul
         )
     name, files = os.fspath(reference), simulation.files
     fold = str.lower if simulation.is_windows else str
-    if "/" in name or os.sep in name:
+    if has_folder(name):
         real_path = files.real_path(files.join(simulation.system.cwd, name))
         return [m for m in modules if m.path == name or fold(m.real_path) == fold(real_path)]
     return [m for m in modules if fold(name) in (fold(m.name), fold(m.binary.soname or m.name))]

@@ -10,7 +10,7 @@ import attrs
 from symsim._diagnose.subject import Subject
 from symsim._model.advice import Hint
 from symsim._model.faults import Fault
-from symsim._model.linkmap import base_name
+from symsim._model.paths import base_name
 from symsim._model.phrases import count, listing
 
 

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import posixpath
 from collections.abc import Callable
 
 import attrs
 
 from symsim._loaders.simulation import Simulation
 from symsim._model.faults import Fault
-from symsim._model.linkmap import folder_of
+from symsim._model.paths import folder_of, normalize
 from symsim._model.roles import File
 
 
@@ -23,7 +22,7 @@ def shorten_paths(simulation: Simulation, fault: Fault) -> Fault:
         return shorter_of(known)
 
     def shorter_of(folders: set[str]) -> dict[str, str]:
-        plain = {folder: posixpath.normpath(folder) for folder in folders if "/.." in folder}
+        plain = {folder: normalize(folder) for folder in folders if "/.." in folder}
         return {a: b for a, b in plain.items() if files.real_path(a) == files.real_path(b)}
 
     shorter = simulation.remember(shorten_paths, find_shorter)

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from symsim._formats.text import decode_text
 from symsim._fs.files import FileSystem
 from symsim._model.errors import FileError
-from symsim._model.linkmap import base_name, folder_of
+from symsim._model.paths import base_name, folder_of
 
 _MAX_INCLUDES = 256
 

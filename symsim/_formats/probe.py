@@ -13,7 +13,7 @@ from symsim._formats.elf.loadable import classify, require_loadable
 from symsim._formats.elf.properties import read_build_id
 from symsim._fs.files import FileSystem
 from symsim._model.errors import FileError
-from symsim._model.linkmap import base_name
+from symsim._model.paths import base_name
 
 _CHUNK = 1 << 20
 _MAX_PROBED = 64 << 20

@@ -160,10 +160,14 @@ def subject_path(system: System, path: StrPath) -> str:
     return choices[0]
 
 
+def split_variable(system: System, name: str, default: str = "") -> list[str]:
+    """Return the entries of a variable that lists folders, as the machine's shell would."""
+    return system.env.get(name, default).split(";" if is_windows_path(system.cwd) else ":")
+
+
 def programs_on_path(system: System, name: str) -> Iterator[str]:
     """Yield the files that a bare program name could mean, in the order of PATH."""
-    separator = ";" if is_windows_path(system.cwd) else ":"
-    for folder in system.env.get("PATH", "/usr/local/bin:/usr/bin:/bin").split(separator):
+    for folder in split_variable(system, "PATH", "/usr/local/bin:/usr/bin:/bin"):
         for spelling in (name, name + ".exe"):
             if files_of(system).is_file(path := join(system.cwd, folder, spelling)):
                 yield path

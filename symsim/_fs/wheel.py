@@ -43,11 +43,6 @@ _ZIP_ERRORS = (
 )
 
 
-def is_wheel(path: str) -> bool:
-    """Tell a wheel by its name, as installers do."""
-    return path.lower().endswith(".whl")
-
-
 class Wheel:
     """An open archive whose member names and sizes have been checked."""
 

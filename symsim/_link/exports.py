@@ -7,7 +7,7 @@ import re
 from symsim._formats.objects.coff import IMPORT_PREFIX
 from symsim._link.session import Session
 from symsim._link.table import Defined
-from symsim._model.linkmap import base_name
+from symsim._model.paths import base_name
 
 _MINGW_EXPORT = re.compile(r'-export:"?([^\s",]+)')
 _MINGW_PRIVATE = (IMPORT_PREFIX, ".refptr.", ".weak.", "__nm_", "_head_", "DllMain")
@@ -28,7 +28,7 @@ def exported_names(session: Session) -> list[str]:
     table, names = session.table, list(session.table.defined)
     if session.job.kind == "program" and not session.job.export_all:
         used = {name for unit in session.needed for name, _ in table.references(unit)}
-        names = [n for n in names if n in used or n in table.shared_users or n in table.shared]
+        names = [n for n in names if n in used or n in table.shared_referrers or n in table.shared]
     return [name for name in names if not is_private(session, name)]
 
 

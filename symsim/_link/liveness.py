@@ -47,7 +47,7 @@ def _roots(session: Session) -> Iterator[_Place]:
     for unit in table.units:
         for number, section in enumerate(unit.facts.sections):
             is_bounded = any(
-                f"__{end}_{section.name}" in table.regular_users for end in ("start", "stop")
+                f"__{end}_{section.name}" in table.regular_referrers for end in ("start", "stop")
             )
             if section.loaded and (section.retained or is_bounded):
                 yield unit, number

@@ -27,10 +27,6 @@ class Paths:
             return short
         return path
 
-    def in_any_case(self, path: str) -> str:
-        """Return a path as it is spelled on the disk."""
-        return self.disk.locate(path, self.cwd)
-
     def shorten(self, path: str) -> str:
         """Return a path as the command could spell it."""
         return "." if path == self.cwd else below(path, self.cwd) or path

@@ -53,7 +53,7 @@ class UndefinedReference(NamedTuple):
     """
 
     name: str
-    user: Unit | Root
+    referrer: Unit | Root
     cause: Literal["undefined", "indirect", "private"] = "undefined"
     definer: Unit | None = None
 
@@ -63,7 +63,7 @@ class RelocationError(NamedTuple):
 
     cause: Literal["fixed-address", "tls-definition", "tls-use"]
     name: str
-    user: Unit
+    referrer: Unit
     definer: Unit | None = None
 
 
@@ -181,7 +181,7 @@ class Session:
                 member=member,
                 facts=self._with_index(facts, source.path, offset) if facts.opaque else facts,
                 symbol=symbol,
-                wanted_by=None if symbol is None else self.table.user(symbol),
+                wanted_by=None if symbol is None else self.table.referrer(symbol),
             )
             return self._accept(unit)
         return None

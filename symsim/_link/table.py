@@ -15,8 +15,8 @@ import attrs
 from symsim._formats.objects.archive import Member
 from symsim._link.input_cache import SharedLibrary, spellings_of
 from symsim._link.job import Input, Root
-from symsim._model.linkmap import base_name
 from symsim._model.objects import ABSOLUTE, COMMON, UNDEFINED, Entry, ObjectFile
+from symsim._model.paths import base_name
 
 _NO_OBJECT = ObjectFile(format="elf")
 
@@ -82,8 +82,8 @@ class Table:
         self.defined: dict[str, Defined] = {}
         self.shared: dict[str, Unit] = {}
         self.provided: set[str] = set()
-        self.regular_users: dict[str, Unit | Root] = {}
-        self.shared_users: dict[str, Unit] = {}
+        self.regular_referrers: dict[str, Unit | Root] = {}
+        self.shared_referrers: dict[str, Unit] = {}
         self.wanted: dict[str, None] = {}
         self.weakly_used: set[str] = set()
         self.hidden: set[str] = set()
@@ -104,12 +104,12 @@ class Table:
 
     def is_optional(self, name: str) -> bool:
         """Tell whether objects refer to a name, but only weakly."""
-        return name in self.weakly_used and name not in self.regular_users
+        return name in self.weakly_used and name not in self.regular_referrers
 
     def is_used_by_object(self, name: str) -> bool:
         """Tell whether an object refers to a name that is strongly wanted, as by ``-u``."""
-        user = self.regular_users.get(name)
-        return isinstance(user, Unit) or (user is not None and name in self.weakly_used)
+        referrer = self.regular_referrers.get(name)
+        return isinstance(referrer, Unit) or (referrer is not None and name in self.weakly_used)
 
     def is_common(self, name: str) -> bool:
         return name in self.defined and self.defined[name].entry.section == COMMON
@@ -119,9 +119,9 @@ class Table:
             return self.defined[name].unit
         return None if name in self.hidden else self.shared.get(name)
 
-    def user(self, name: str) -> Unit | Root | None:
+    def referrer(self, name: str) -> Unit | Root | None:
         """Return the first to want a name; for a common symbol, the one that holds it."""
-        first = self.regular_users.get(name) or self.shared_users.get(name)
+        first = self.regular_referrers.get(name) or self.shared_referrers.get(name)
         return first or self.provider(name)
 
     def references(self, unit: Unit) -> Iterator[tuple[str, bool]]:
@@ -144,12 +144,12 @@ class Table:
         uses = (name for name, weak in self.references(unit) if not weak)
         return [*commons, *(name for name in uses if self.want(name, unit))]
 
-    def want(self, name: str, user: Unit | Root) -> bool:
+    def want(self, name: str, referrer: Unit | Root) -> bool:
         """Enter a strong reference, and tell whether it is undefined."""
-        if isinstance(user, Unit) and user.library is not None:
-            self.shared_users.setdefault(name, user)
-        elif not isinstance(self.regular_users.get(name), Unit):  # an object outranks an option
-            self.regular_users[name] = user
+        if isinstance(referrer, Unit) and referrer.library is not None:
+            self.shared_referrers.setdefault(name, referrer)
+        elif not isinstance(self.regular_referrers.get(name), Unit):  # an object outranks an option
+            self.regular_referrers[name] = referrer
         if self.is_defined(name):
             return False
         self.wanted[name] = None

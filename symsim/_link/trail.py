@@ -15,7 +15,7 @@ from symsim._link.table import Unit
 from symsim._link.undefined import resolve_name
 from symsim._model.display import Displayable
 from symsim._model.findings import SCHEMA_VERSION
-from symsim._model.linkmap import base_name
+from symsim._model.paths import base_name
 
 MAX_CHAINS = 50
 
@@ -70,8 +70,8 @@ def trace(session: Session, name: str) -> Trail:
     table = session.table
     pools: list[Collection[str]] = [
         table.defined,
-        table.regular_users,
-        table.shared_users,
+        table.regular_referrers,
+        table.shared_referrers,
         table.shared,
     ]
     pools += [session.cache.index(path).positions for path in session.archives]
@@ -90,9 +90,9 @@ def cause_of(session: Session, unit: Unit) -> tuple[Unit | Root | None, str | No
     """Return who wanted a unit, and for which name. lld and mold settle libraries at the end."""
     if unit.wanted_by is None and unit.library is not None:
         table = session.table
-        for name, user in table.regular_users.items():
+        for name, referrer in table.regular_referrers.items():
             if table.provider(name) is unit:
-                return user, name
+                return referrer, name
     return unit.wanted_by, unit.symbol
 
 
@@ -108,11 +108,11 @@ def _chain(session: Session, unit: Unit) -> tuple[Pull, ...]:
     current: Unit | Root | None = unit
     while isinstance(current, Unit) and current not in seen:
         seen.add(current)
-        user, symbol = cause_of(session, current)
+        referrer, symbol = cause_of(session, current)
         pulls.append(
-            Pull(user=_label(user) or _origin(current), symbol=symbol, provider=current.label)
+            Pull(user=_label(referrer) or _origin(current), symbol=symbol, provider=current.label)
         )
-        current = user
+        current = referrer
     return tuple(reversed(pulls))
 
 
@@ -123,22 +123,22 @@ def _origin(unit: Unit) -> str:
     return item.named_by or ("the compiler" if item.word.implicit else "the command line")
 
 
-def _label(user: Unit | Root | None) -> str | None:
-    if user is None:
+def _label(referrer: Unit | Root | None) -> str | None:
+    if referrer is None:
         return None
-    return user.reason if isinstance(user, Root) else user.label
+    return referrer.reason if isinstance(referrer, Root) else referrer.label
 
 
 def _symbol_chain(session: Session, name: str) -> tuple[Pull, ...]:
     table = session.table
     provider = table.provider(resolve_name(session, name) or name)
-    user = table.regular_users.get(name) or table.shared_users.get(name)
-    if provider is not None and (provider.symbol == name or user is None):
+    referrer = table.regular_referrers.get(name) or table.shared_referrers.get(name)
+    if provider is not None and (provider.symbol == name or referrer is None):
         return _chain(session, provider)
-    if user is None:
+    if referrer is None:
         return ()
-    last = Pull(user=_label(user) or "", symbol=name, provider=_label(provider))
-    return (*(_chain(session, user) if isinstance(user, Unit) else ()), last)
+    last = Pull(user=_label(referrer) or "", symbol=name, provider=_label(provider))
+    return (*(_chain(session, referrer) if isinstance(referrer, Unit) else ()), last)
 
 
 def _losers(session: Session, name: str) -> Iterator[str]:

@@ -96,10 +96,10 @@ def _undefined_in_objects(session: Session) -> list[UndefinedReference]:
     if is_allowed is None:
         is_allowed = job.kind == "library" and job.format == "elf"
     # For GNU ld, a shared library's strong reference makes an object's weak one strong.
-    hardened = table.weakly_used & table.shared_users.keys() if job.linker == "bfd" else ()
+    hardened = table.weakly_used & table.shared_referrers.keys() if job.linker == "bfd" else ()
     names = {
         name
-        for name in (*table.regular_users, *hardened)
+        for name in (*table.regular_referrers, *hardened)
         if not is_allowed or name in table.hidden or ("@" in name and job.format == "elf")
         if not table.is_defined(name) and _is_missing(session, name)
     }
@@ -113,14 +113,15 @@ def _undefined_in_objects(session: Session) -> list[UndefinedReference]:
         for name, weak in table.references(unit)
         if name in names and unit.library is None
         if not weak
-        or (job.linker != "mold" and not isinstance(table.regular_users.get(name), Unit))
+        or (job.linker != "mold" and not isinstance(table.regular_referrers.get(name), Unit))
     ]
     if job.is_msvc or not undefined:
         return undefined
     used = used_names(
-        session, {reference.user for reference in undefined if isinstance(reference.user, Unit)}
+        session,
+        {reference.referrer for reference in undefined if isinstance(reference.referrer, Unit)},
     )
-    return [reference for reference in undefined if (reference.user, reference.name) in used]
+    return [reference for reference in undefined if (reference.referrer, reference.name) in used]
 
 
 def _is_first_used_weakly(session: Session, name: str) -> bool:
@@ -153,7 +154,7 @@ def _undefined_in_libraries(session: Session) -> Iterator[UndefinedReference]:
             continue
         for name in (name for name, weak in table.references(unit) if not weak):
             # GNU ld leaves a name that an object uses to that object; lld lets it make it weak.
-            is_used = name in table.regular_users or name in table.weakly_used
+            is_used = name in table.regular_referrers or name in table.weakly_used
             is_used = is_used and not session.job.collect_garbage
             is_excused = is_used if linker == "bfd" else table.is_optional(name)
             if name in table.shared or (is_excused and name not in table.defined):

@@ -14,7 +14,8 @@ from symsim._fs.system import System, files_of
 from symsim._model.linkmap import Attempt, BindingGroup, Dependency, LinkMap, Module
 from symsim._model.steps import Open, Step
 
-BARE_PROGRAM = "(bare program)"
+# The path of the program that opens a library if no host is named. It needs only the C library.
+BARE_PROGRAM = "(a minimal host program)"
 _T = TypeVar("_T")
 
 

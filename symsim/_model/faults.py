@@ -9,7 +9,7 @@ from typing import Literal, Self
 import attrs
 
 from symsim._model.advice import HINT_LABELS, Hint
-from symsim._model.linkmap import base_name
+from symsim._model.paths import base_name
 from symsim._model.roles import File
 
 # What a rule says: the load, link or run goes wrong; it may; or nothing suggests that it does.

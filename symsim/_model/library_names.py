@@ -30,6 +30,11 @@ def is_windows_name(path: str) -> bool:
     return path.lower().endswith((*_DLL_ENDINGS, ".exe"))
 
 
+def is_wheel(path: str) -> bool:
+    """Tell a wheel by its name, as installers do."""
+    return path.lower().endswith(".whl")
+
+
 def library_stem(name: str) -> str | None:
     """Return ``libfoo`` for libfoo.so.1 or libfoo-2.1.so, ``foo`` for libfoo3.dll, or else None."""
     match = _LIBRARY.fullmatch(name) if len(name) < 256 else None

@@ -9,8 +9,7 @@ from typing import Any, Literal
 import attrs
 
 from symsim._model.binary import Binary
-from symsim._model.paths import base_name as base_name
-from symsim._model.paths import folder_of as folder_of
+from symsim._model.paths import base_name, folder_of
 from symsim._model.symbols import Symbol
 
 DependencyKind = Literal[

@@ -16,6 +16,7 @@ import re
 from collections.abc import Iterator
 
 _WINDOWS_ROOT = re.compile(r"[A-Za-z]:[/\\]|\\\\")
+_SITE = re.compile(r"[/\\](?:site|dist)-packages(?=[/\\]|$)")
 
 
 def is_windows_path(path: str) -> bool:
@@ -86,3 +87,8 @@ def relative_path(path: str, folder: str) -> str:
         if (rest := below(path + "/", top)) is not None:
             return ("../" * steps + rest).rstrip("/") or "."
     return path  # it is on another drive
+
+
+def enclosing_sites(path: str) -> list[str]:
+    """Return the site-packages folders that hold a path, or are it, the outermost first."""
+    return [path[: match.end()] for match in _SITE.finditer(path)]

@@ -8,7 +8,7 @@ import attrs
 
 from symsim._demangle import demangle
 from symsim._model.faults import Fault
-from symsim._model.linkmap import base_name
+from symsim._model.paths import base_name
 
 
 @attrs.frozen(kw_only=True)

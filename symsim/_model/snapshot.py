@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import attrs
 
 from symsim._model.findings import Finding
-from symsim._model.linkmap import base_name
+from symsim._model.paths import base_name
 
 
 @attrs.frozen(kw_only=True, repr=False)

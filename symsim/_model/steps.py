@@ -10,13 +10,13 @@ Scope = Literal["local", "global"]
 
 
 class SourceLine(NamedTuple):
-    """A line of a Python file."""
+    """A line of a Python file, or with no ``line`` the whole file."""
 
     path: str
-    line: int
+    line: int | None = None
 
     def __str__(self) -> str:
-        return f"{self.path}:{self.line}"
+        return f"{self.path}:{self.line}" if self.line else self.path
 
 
 @attrs.frozen(kw_only=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from symsim._model.library_names import library_stem
-from symsim._model.linkmap import base_name
+from symsim._model.paths import base_name
 
 # The libraries of each toolkit and its driver, and the word that frameworks put in theirs.
 _TOOLKITS = {

@@ -13,7 +13,7 @@ from symsim._fs.files import FileSystem
 from symsim._model.binary import Binary
 from symsim._model.errors import FileError
 from symsim._model.library_names import library_stem
-from symsim._model.linkmap import base_name
+from symsim._model.paths import base_name
 from symsim._packages.distributions import Distribution
 from symsim._packages.owners import find_distribution
 from symsim._python.packages import is_extension

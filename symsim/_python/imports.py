@@ -2,11 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
-import os
-import re
-import sys
 from collections.abc import Callable, Iterator, Mapping
 
 import attrs
@@ -16,8 +12,9 @@ from symsim._fs.system import System, files_of
 from symsim._loaders.simulation import Recipe, Simulation
 from symsim._loaders.start import simulate
 from symsim._model.linkmap import Dependency
+from symsim._model.paths import below
 from symsim._model.phrases import listing
-from symsim._model.steps import AddDllDirectory, Open, Step
+from symsim._model.steps import AddDllDirectory, Open, SourceLine, Step
 from symsim._python.finder import Finder, Spec
 from symsim._python.follow.importer import Importer
 from symsim._python.follow.loads import Failure, Loads
@@ -25,8 +22,6 @@ from symsim._python.follow.values import Absence, OutOfStepsError, RaisedError
 from symsim._python.interpreter import Interpreter
 from symsim._python.search_path import SearchPath
 from symsim._python.verdicts import Verdict, judge_failures
-
-_RECURSION_LIMIT = 6_000  # an import costs us a dozen frames, and they nest deeply
 
 
 @attrs.frozen(kw_only=True)
@@ -184,22 +179,23 @@ class Session:
             self._loads.open(attrs.evolve(call, module=None), ("OSError",), 0)
 
     def _run(self, name: str, action: Callable[[], object]) -> None:
-        with _deep_recursion():
-            try:
-                action()
-            except RaisedError as error:
-                self._loads.fail(error, self._importer.frame.module, error.doubt)
-            except (OutOfStepsError, RecursionError):
-                self._loads.cannot_read(f"import {name}")
+        try:
+            action()
+        except RaisedError as error:
+            self._loads.fail(error, self._importer.frame.module, error.doubt)
+        except (OutOfStepsError, RecursionError):
+            self._loads.cannot_read(SourceLine(f"import {name}"))
 
     def _unread(self) -> Iterator[str]:
-        if self._loads.unread:
-            folders = sorted(self._importer.finder.path, key=len, reverse=True)
-            start = re.compile("|".join("^" + re.escape(folder + os.sep) for folder in folders))
-            places = [start.sub("", place, count=1) for place in self._loads.unread]
+        folders = sorted(self._importer.finder.path, key=len, reverse=True)
+        places = [
+            str(SourceLine(next(filter(None, (below(path, f) for f in folders)), path), line))
+            for path, line in self._loads.unread
+        ]
+        if places:
             yield (
-                f"what {listing(places)} may load cannot be read, and is left out; "
-                "name it with --open or --open-global"
+                f"the code at {listing(places)}, which cannot be followed, loads no library; "
+                "name any that it does with --open or --open-global"
             )
 
 
@@ -230,13 +226,3 @@ def _start(script: Script) -> Simulation:
     if python.is_windows and python.is_stub:
         steps = (Open(name="python{}{}.dll".format(*python.version)), *steps)
     return simulate(Recipe(system=environment.system, program=python.program, steps=steps))
-
-
-@contextlib.contextmanager
-def _deep_recursion() -> Iterator[None]:
-    before = sys.getrecursionlimit()
-    sys.setrecursionlimit(max(before, _RECURSION_LIMIT))
-    try:
-        yield
-    finally:
-        sys.setrecursionlimit(before)

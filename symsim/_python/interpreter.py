@@ -145,11 +145,6 @@ def read_interpreter(system: System, executable: str) -> Interpreter:
     )
 
 
-def windows_path(system: System, path: str, machine: str) -> str:
-    """Return the simulated path for one that is written as on Windows."""
-    return Disk(files_of(system)).locate(path, system.cwd)
-
-
 def _launched_program(system: System, launcher: str, home: str, binary: Binary) -> str:
     program = Disk(files_of(system)).locate(home + "\\python.exe", system.cwd)
     if files_of(system).is_file(program):

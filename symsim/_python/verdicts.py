@@ -7,7 +7,6 @@ meets a puzzling error later, or a slow fallback.
 
 from __future__ import annotations
 
-import posixpath
 from collections.abc import Mapping, Set
 from typing import Literal
 
@@ -15,6 +14,8 @@ import attrs
 
 from symsim._loaders.simulation import Simulation
 from symsim._model.linkmap import Module
+from symsim._model.paths import below, folder_of
+from symsim._model.steps import SourceLine
 from symsim._packages.owners import find_distribution
 from symsim._python.accelerators import family_of, toolkit_of
 from symsim._python.follow.loads import Failure, Fate
@@ -29,7 +30,7 @@ class Verdict:
 
     outcome: Survival
     fate: Fate
-    place: str = ""
+    place: SourceLine | None = None
 
 
 def judge_failures(
@@ -61,8 +62,8 @@ def _judge(simulation: Simulation, step: int, failure: Failure, sure: Set[str]) 
 
 def _is_beside(simulation: Simulation, module: Module, path: str) -> bool:
     """Tell whether a like-named library lies near enough to be the same one, for another CPU."""
-    folders = [posixpath.dirname(p) for p in (module.real_path, simulation.files.real_path(path))]
-    above = [posixpath.dirname(folder) for folder in folders]
+    folders = [folder_of(p) for p in (module.real_path, simulation.files.real_path(path))]
+    above = [folder_of(folder) for folder in folders]
     is_cousin = above[0] == above[1] and family_of(folders[0]) == family_of(folders[1])
     return is_cousin or folders[0] == above[1] or folders[1] == above[0]
 
@@ -71,16 +72,16 @@ def _owns(simulation: Simulation, catcher: PyModule, path: str) -> bool:
     if catcher.file is None or catcher.is_standard:
         return False
     levels = catcher.name.count(".") - (not catcher.file.endswith("__init__.py"))
-    home = posixpath.dirname(catcher.file)
+    home = folder_of(catcher.file)
     for _ in range(levels):
-        home = posixpath.dirname(home)
+        home = folder_of(home)
     files = simulation.files
     ours, theirs = find_distribution(files, catcher.file), find_distribution(files, path)
     if ours is not None and theirs is not None:
         return ours.key == theirs.key
     if levels < 0:  # a lone module owns only what lies beside it
-        return posixpath.dirname(path) == home
-    return files.real_path(path).startswith(files.real_path(home) + "/")
+        return folder_of(path) == home
+    return bool(below(files.real_path(path), files.real_path(home)))
 
 
 def _lacks_only_a_gpu(simulation: Simulation, step: int) -> bool:

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from symsim._model.difference import BindingMove, Difference, LibraryChange, VariableChange
 from symsim._model.findings import Finding
-from symsim._model.linkmap import base_name
+from symsim._model.paths import base_name
 from symsim._model.phrases import count, listing, symbol_lines
 from symsim._model.snapshot import Library
 from symsim._render.terminal import Pen

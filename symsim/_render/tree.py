@@ -8,7 +8,8 @@ from typing import Any
 from symsim._loaders.simulation import Simulation
 from symsim._model.explanation import dependency_to_dict
 from symsim._model.findings import SCHEMA_VERSION
-from symsim._model.linkmap import Dependency, Module, base_name
+from symsim._model.linkmap import Dependency, Module
+from symsim._model.paths import base_name
 from symsim._model.phrases import listing
 from symsim._render.terminal import Pen
 from symsim._rules.wording import describe_rule, is_refused

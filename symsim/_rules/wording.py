@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from symsim._loaders.simulation import Simulation
-from symsim._model.linkmap import Attempt, Dependency, Module, base_name, folder_of
+from symsim._model.linkmap import Attempt, Dependency, Module
+from symsim._model.paths import base_name, folder_of
 from symsim._model.phrases import listing
 from symsim._model.steps import SourceLine
 

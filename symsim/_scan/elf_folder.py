@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import functools
 import os
-import posixpath
 from collections.abc import Sequence
 
 import attrs
@@ -26,7 +25,7 @@ from symsim._loaders.recipes import make_recipe
 from symsim._loaders.simulation import Simulation
 from symsim._loaders.start import simulate
 from symsim._model.errors import FileError
-from symsim._model.linkmap import base_name, folder_of
+from symsim._model.paths import ancestors, base_name, below, folder_of
 from symsim._model.steps import Open
 from symsim._rules.catalogue import load_faults
 from symsim._scan.jobs import Job, Outcome, Request
@@ -131,7 +130,8 @@ def plan_elf_folder(paths: Sequence[str], request: Request) -> list[Job]:
 
     @functools.cache
     def hosts_near(folder: str) -> tuple[str, ...]:
-        nearest = sorted(programs, key=lambda other: -len(posixpath.commonpath([other, folder])))
+        tops = (folder, *ancestors(folder))
+        nearest = sorted(programs, key=lambda other: sum(not below(other, top) for top in tops))
         return tuple(nearest[:MAX_HOSTS])
 
     return [

@@ -17,13 +17,11 @@ from symsim._fs.system import files_of
 from symsim._loaders.recipes import make_recipe
 from symsim._loaders.start import simulate
 from symsim._model.errors import FileError
-from symsim._model.library_names import is_library_name, is_windows_name
-from symsim._model.linkmap import base_name
+from symsim._model.library_names import is_library_name, is_wheel, is_windows_name
+from symsim._model.paths import base_name, below, enclosing_sites
 from symsim._model.phrases import count, listing
 from symsim._scan.elf_folder import plan_elf_folder
 from symsim._scan.jobs import Job, Request
-
-_SITE = re.compile(r".*?/(?:site|dist)-packages(?=/|$)")
 
 
 @attrs.frozen(kw_only=True)
@@ -61,7 +59,7 @@ class _Plan:
         request = self._request
         if self._files.is_folder(path):
             self._jobs += self._plan_python_folder(path) or self._plan_folder(path)
-        elif _is_wheel(path):
+        elif is_wheel(path):
             self._wheels.append(path)
         elif self._is_extension(path) or (self._is_installed(path) and is_library_name(path)):
             self._extensions[True].append(path)
@@ -86,7 +84,7 @@ class _Plan:
         return self._jobs, assumptions
 
     def _is_installed(self, path: str) -> bool:
-        return self._request.host is None and _SITE.match(path) is not None
+        return self._request.host is None and bool(enclosing_sites(path))
 
     def _is_extension(self, path: str) -> bool:
         """Tell an extension module by its name, or else by a look for its entry point."""
@@ -125,9 +123,10 @@ class _Plan:
         found: dict[str, dict[str, str]] = {"elf": {}, "pe": {}, "site": {}, "python": {}}
         wheels = len(self._wheels)
         for path in files.walk(folder, self._unlisted):
-            if self._is_installed(path) and (site := _SITE.match(path)):
-                found["site"].setdefault(files.real_path(site[0]), site[0])
-            elif _is_wheel(path) and path.count("/") == folder.count("/") + 1:
+            if self._is_installed(path):
+                site = enclosing_sites(path)[0]
+                found["site"].setdefault(files.real_path(site), site)
+            elif is_wheel(path) and below(path, folder) == base_name(path):
                 self._wheels.append(path)
             elif kind := _format_of(files, path):
                 kind = "python" if kind == "elf" and self._is_extension(path) else kind
@@ -143,10 +142,6 @@ class _Plan:
 
             jobs += plan_windows_folder(folder, list(found["pe"].values()), request)
         return jobs
-
-
-def _is_wheel(path: str) -> bool:
-    return path.lower().endswith(".whl")
 
 
 def _format_of(files: FileSystem, path: str) -> str | None:

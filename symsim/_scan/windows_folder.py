@@ -16,7 +16,7 @@ from symsim._model.advice import Hint
 from symsim._model.errors import FileError
 from symsim._model.faults import Fault
 from symsim._model.library_names import is_library_name, is_windows_name
-from symsim._model.linkmap import base_name
+from symsim._model.paths import base_name
 from symsim._model.pe import PeBinary
 from symsim._model.phrases import count, listing
 from symsim._model.steps import AddDllDirectory

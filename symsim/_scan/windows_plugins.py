@@ -18,7 +18,8 @@ from symsim._loaders.simulation import Recipe, Simulation
 from symsim._loaders.start import simulate
 from symsim._loaders.windows.names import origin_of, with_extension
 from symsim._loaders.windows.unknown_flags import RESTRICTED, PlugInOpen, fails, unanswered
-from symsim._model.linkmap import Dependency, base_name, folder_of
+from symsim._model.linkmap import Dependency
+from symsim._model.paths import base_name, folder_of
 from symsim._model.pe import PeBinary
 from symsim._model.steps import AddDllDirectory, Open
 from symsim._scan.jobs import Request

@@ -167,3 +167,13 @@ def test_another_missing_library_of_one_importer_is_another_finding(shop, edit):
     difference = symsim.diff(edited(lacking("one"), shop / "s.json", edit), lacking("two"))
     ((gone,), (new,)) = difference.gone_findings, difference.new_findings
     assert "libone.so" in gone.message and "libtwo.so" in new.message
+
+
+def test_label_of_the_assumed_host_is_no_difference(shop):
+    process = symsim.load(shop.library("libalone.so"))
+    process.save_snapshot(shop / "new.json")
+    text = (shop / "new.json").read_text()
+    assert process.modules[0].path in text
+    older = shop.write("old.json", text.replace(process.modules[0].path, "(bare program)"))
+    difference = symsim.diff(older, process)
+    assert (changes(difference), moves(difference)) == ({}, {})

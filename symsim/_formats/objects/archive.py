@@ -8,7 +8,6 @@ so its size does not matter. LIEF does not read archives.
 from __future__ import annotations
 
 import contextlib
-import posixpath
 import re
 import struct
 from collections.abc import Iterator, Sequence
@@ -18,6 +17,7 @@ import attrs
 
 from symsim._formats.bounded import Region
 from symsim._fs.files import FileSystem
+from symsim._model.paths import folder_of
 
 _MAGIC_SIZE, _HEADER_SIZE = 8, 60
 MAX_MEMBER_NAME = 4096
@@ -84,7 +84,7 @@ class Archive:
         if not self.is_thin:
             yield Region(whole.stream, label, member.start, member.size)
             return
-        with files.open(files.join(posixpath.dirname(self.path), member.name)) as stream:
+        with files.open(files.join(folder_of(self.path), member.name)) as stream:
             yield Region(stream, label)
 
 

@@ -10,7 +10,7 @@ from symsim._link.line.driver_options import SOURCE_NAME, DriverOptions
 from symsim._link.line.toolchain import machine_of
 from symsim._link.paths import Paths
 from symsim._model.errors import SymsimError
-from symsim._model.linkmap import base_name
+from symsim._model.paths import base_name
 
 _OPTION = re.compile(r"[-/]([A-Za-z?][\w-]*)(?::(.*))?", re.S)
 _HARMLESS = re.compile(

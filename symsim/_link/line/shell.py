@@ -15,7 +15,7 @@ import attrs
 from symsim._formats.response_file import split_windows
 from symsim._link.job import Tool
 from symsim._model.errors import SymsimError
-from symsim._model.linkmap import base_name
+from symsim._model.paths import base_name
 
 _VERSION = r"(?:-[\d.]+)?(?:-(?:posix|win32))?"
 _TOOLS: tuple[tuple[Tool, re.Pattern[str]], ...] = (

@@ -101,7 +101,7 @@ class _Linker:
             self.waiting[source] = unit
             return
         if name is not None:
-            unit = attrs.evolve(unit, symbol=name, wanted_by=self._table.user(name))
+            unit = attrs.evolve(unit, symbol=name, wanted_by=self._table.referrer(name))
         assert unit.library is not None
         self._sonames.add(unit.soname)
         self._dependencies.update(unit.library.binary.needed)
@@ -118,8 +118,8 @@ class _Linker:
             elif table.is_defined(name) or name in table.hidden:
                 is_used = False
             else:
-                is_used = isinstance(table.regular_users.get(name), Unit) or (
-                    serves_libraries and name in table.shared_users
+                is_used = isinstance(table.regular_referrers.get(name), Unit) or (
+                    serves_libraries and name in table.shared_referrers
                 )
             if is_used:
                 return name

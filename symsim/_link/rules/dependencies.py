@@ -42,15 +42,15 @@ def load_dependencies(session: Session) -> None:
         u for u in session.needed if u.input.copy_needed or checks_shared_libraries(session)
     )
     while queue:
-        user = queue.popleft()
-        assert user.library is not None
-        for name in user.library.binary.needed:
+        referrer = queue.popleft()
+        assert referrer.library is not None
+        for name in referrer.library.binary.needed:
             if name in known:
                 continue
             known.add(name)
-            unit = _find(session, user, name)
+            unit = _find(session, referrer, name)
             if unit is None:
-                session.lost.append((user, name))
+                session.lost.append((referrer, name))
             else:
                 _add(session, unit)
                 queue.append(unit)
@@ -60,44 +60,49 @@ def _add(session: Session, unit: Unit) -> None:
     assert unit.library is not None
     table = session.table
     taken = [
-        (name, user)
+        (name, referrer)
         for name in table.wanted
         if name in unit.library.definitions and not table.is_defined(name)
-        if isinstance(user := table.regular_users.get(name), Unit) and name not in table.hidden
+        if isinstance(referrer := table.regular_referrers.get(name), Unit)
+        and name not in table.hidden
     ]
     if taken and unit.input.copy_needed:
         session.needed.append(unit)
     else:
         session.undefined += [
-            UndefinedReference(name, user, "indirect", unit) for name, user in taken
+            UndefinedReference(name, referrer, "indirect", unit) for name, referrer in taken
         ]
     table.add(unit)
 
 
-def _find(session: Session, user: Unit, name: str) -> Unit | None:
+def _find(session: Session, referrer: Unit, name: str) -> Unit | None:
     for unit in session.dropped:
         if name in (unit.soname, unit.name):
-            return attrs.evolve(unit, input=user.input, wanted_by=user, indirect=True)
-    folders = [session.paths.cwd] if "/" in name else _folders(session, user)
+            return attrs.evolve(unit, input=referrer.input, wanted_by=referrer, indirect=True)
+    folders = [session.paths.cwd] if "/" in name else _folders(session, referrer)
     for path in (session.paths.locate(name, session.paths.locate(f or ".")) for f in folders):
         with contextlib.suppress(FileError):
             binary = session.cache.binary(path)
             if isinstance(binary, ElfBinary) and binary.machine == session.machine:
                 library = session.cache.shared(binary)
                 return Unit(
-                    path=path, input=user.input, library=library, wanted_by=user, indirect=True
+                    path=path,
+                    input=referrer.input,
+                    library=library,
+                    wanted_by=referrer,
+                    indirect=True,
                 )
     return None
 
 
-def _folders(session: Session, user: Unit) -> Iterator[str]:
-    assert user.library is not None
-    job, env, binary = session.job, session.command.system.env, user.library.binary
+def _folders(session: Session, referrer: Unit) -> Iterator[str]:
+    assert referrer.library is not None
+    job, env, binary = session.job, session.command.system.env, referrer.library.binary
     run_path = "" if job.rpath or job.rpath_link else env.get("LD_RUN_PATH", "")
     own = binary.rpath if binary.runpath is None else binary.runpath
     listed = [*job.rpath_link, *(job.sysroot * f.startswith("/") + f for f in job.rpath)]
     for text in filter(None, (run_path, env.get("LD_LIBRARY_PATH"), own)):
         listed += text.split(":")
-    yield from (with_origin(folder, user.path) for folder in listed)
+    yield from (with_origin(folder, referrer.path) for folder in listed)
     yield from (job.sysroot + folder for folder in configured_folders(session.cache.files))
     yield from (under_sysroot(session, folder.path) for folder in job.linker_folders)

@@ -41,7 +41,7 @@ def extract(session: Session, lazy: LazySymbol, name: str) -> Unit | None:
     if lazy.offset is not None:
         return session.take_member(lazy.source, lazy.offset, name)
     unit = session.open_file(lazy.source) if session.take_once(lazy.source, None) else None
-    return unit and attrs.evolve(unit, symbol=name, wanted_by=session.table.user(name))
+    return unit and attrs.evolve(unit, symbol=name, wanted_by=session.table.referrer(name))
 
 
 def open_eager(session: Session, source: Source) -> list[Unit]:
@@ -57,7 +57,7 @@ def open_eager(session: Session, source: Source) -> list[Unit]:
 def used_by_objects(session: Session) -> set[Unit | None]:
     """Return the units that answer a strong reference of an object."""
     table = session.table
-    return set(map(table.provider, filter(table.is_used_by_object, table.regular_users)))
+    return set(map(table.provider, filter(table.is_used_by_object, table.regular_referrers)))
 
 
 def settle_shared(session: Session, units: list[Unit], used: Set[Unit | None]) -> None:

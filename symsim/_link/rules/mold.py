@@ -75,7 +75,7 @@ class _Linker:
             # One shared library's reference does not make another needed.
             if (
                 not (chosen and chosen.library)
-                or name in table.regular_users
+                or name in table.regular_referrers
                 or table.is_common(name)
             ):
                 settled.add(name)

@@ -74,16 +74,16 @@ class _Linker:
             if self._table.is_undefined(name):
                 self._pull(name, None)
 
-    def _pull(self, name: str, user: Unit | None) -> None:
+    def _pull(self, name: str, referrer: Unit | None) -> None:
         """Queue the member for a name. A weak external with a fallback pulls nothing."""
         lazy_symbols = self._lazy_symbols.get(name)
         if not lazy_symbols or name in self._asked or name in self._table.fallbacks:
             return
         self._asked.add(name)
         start = 0
-        if not self._is_lld and user is not None and user.path in self._places:
+        if not self._is_lld and referrer is not None and referrer.path in self._places:
             places = [self._places[lazy.source.path] for lazy in lazy_symbols]
-            start = bisect.bisect_left(places, self._places[user.path]) % len(lazy_symbols)
+            start = bisect.bisect_left(places, self._places[referrer.path]) % len(lazy_symbols)
         unit = extract(self._session, lazy_symbols[start], name)
         if unit is not None:
             self._queue.append(unit)

@@ -12,7 +12,7 @@ from symsim._formats.text import decode_text
 from symsim._link.job import Input, Root, Word
 from symsim._link.session import Lookup, Session
 from symsim._link.table import Unit
-from symsim._model.linkmap import base_name
+from symsim._model.paths import base_name
 
 # The function that a program defines, and the runtime's entry point that calls it.
 _STARTUPS = {

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Mapping, Sequence
 
+from symsim._model.steps import SourceLine
 from symsim._python.follow import library_models, load_models
 from symsim._python.follow.expressions import Expressions
 from symsim._python.follow.relevance import IMPORTS, LOADS, NOTHING, note_waste, weigh
@@ -105,7 +106,7 @@ class Calls(Expressions):
             return self._run(function, args, options, owner)
         except OutOfStepsError:
             if weight == LOADS and not function.scope.module.is_standard:
-                self.loads.cannot_read(f"{function.snippet.path}:{function.snippet.line()}")
+                self.loads.cannot_read(SourceLine(function.snippet.path, function.snippet.line()))
             return UNKNOWN
         finally:
             self.call_depth -= 1

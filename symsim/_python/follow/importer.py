@@ -9,7 +9,7 @@ from pathlib import PurePath
 
 from symsim._model.errors import FileError
 from symsim._model.paths import join
-from symsim._model.steps import Open
+from symsim._model.steps import Open, SourceLine
 from symsim._packages.distributions import read_text
 from symsim._python.extension_imports import PLAIN_NAMES, modules_named_in
 from symsim._python.finder import Finder, Spec, spec_of_file
@@ -266,7 +266,7 @@ class Importer(Skim):
             raise failures[-1]
         self.modules[name] = module
         if len(self._running) >= MAX_IMPORT_DEPTH or len(self.modules) > MAX_MODULES:
-            self.loads.cannot_read(spec.file or name)
+            self.loads.cannot_read(SourceLine(spec.file or name))
             return module
         saved = (self.budget, self.branches, self.call_depth, self.force_depth, self.handling)
         self.budget, self.branches, self.call_depth, self.force_depth = (
@@ -313,7 +313,7 @@ class Importer(Skim):
             text = decode_source(self.files.read_bytes(module.file))
         except FileError:
             module.kind = "opaque"
-            self.loads.cannot_read(module.file)
+            self.loads.cannot_read(SourceLine(module.file))
             return
         if "__path__" in module.names or "meta_path" in text:
             module.is_dynamic = any(word in text for word in _DYNAMIC_WORDS)

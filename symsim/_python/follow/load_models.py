@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import functools
-import posixpath
 import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -12,13 +11,8 @@ from typing import TYPE_CHECKING
 import attrs
 
 from symsim._model.library_names import is_library_name
-from symsim._model.steps import (
-    AddDllDirectory,
-    Open,
-    SetDefaultDllDirectories,
-    SetDllDirectory,
-    SourceLine,
-)
+from symsim._model.paths import base_name, below, folder_of, has_folder, join
+from symsim._model.steps import AddDllDirectory, Open, SetDefaultDllDirectories, SetDllDirectory
 from symsim._packages.owners import find_distribution
 from symsim._python.follow import loads
 from symsim._python.follow.registry import CONSTANTS, FUNCTIONS, models
@@ -61,7 +55,7 @@ def _open(state: State, name: Value, flags: Value, winmode: Value = None) -> Val
     if path is None:
         state.loads.cannot_read(state.frame.place())
         return UNKNOWN
-    is_path = any(slash in str(name) for slash in "/\\")
+    is_path = has_folder(str(name))
     target, doubt = path if is_path else str(name), state.doubt
     if not state.python.is_windows:
         if not isinstance(flags, int):
@@ -77,8 +71,7 @@ def _open(state: State, name: Value, flags: Value, winmode: Value = None) -> Val
             doubt += 1  # the search depends on a PATH or a folder that the program has changed
             target = _on_changed_path(state, target)
         call = Open(name=target, flags=winmode, module=_importing(state))
-    frame = state.frame
-    call = attrs.evolve(call, source=SourceLine(frame.snippet.path, frame.snippet.line(frame.line)))
+    call = attrs.evolve(call, source=state.frame.place())
     state.loads.open(call, _NOT_FOUND if state.python.is_windows else _CTYPES_ERROR, doubt)
     return handle
 
@@ -86,7 +79,7 @@ def _open(state: State, name: Value, flags: Value, winmode: Value = None) -> Val
 def _on_changed_path(state: State, name: str) -> str:
     listed = state.environ["PATH"]
     folders = [state.cwd, *(listed.split(";") if isinstance(listed, str) else ())]
-    paths = (state.as_path(posixpath.join(folder, name)) for folder in folders if folder)
+    paths = (state.as_path(join(folder, name)) for folder in folders if folder)
     return next((path for path in paths if path and state.files.is_file(path)), name)
 
 
@@ -169,7 +162,7 @@ def _load_library(state: State, name: Value, _file: Value = None, flags: Value =
 def follow_wrapper(
     state: State, node: ast.Call, callee: Value, args: Sequence[Value], unread: int
 ) -> None:
-    """Take a call that is named like a loader, and that loaded nothing when followed, at its word.
+    """Guess the load behind a call that is named like a loader, but loaded nothing when followed.
 
     Its work is done by native code, or by Python that is beyond us. The library is its first
     argument, or else a literal name in the call that the caller's distribution has a file for.
@@ -203,10 +196,10 @@ def follow_wrapper(
 def _own_file(state: State, name: str) -> str | None:
     """Return the file of this name beside the calling module, or in its distribution."""
     caller = state.frame.snippet.path
-    if state.files.is_file(beside := posixpath.join(posixpath.dirname(caller), name)):
+    if state.files.is_file(beside := join(folder_of(caller), name)):
         return beside
     distribution = find_distribution(state.files, caller)
-    ending = rf"(?:^|/){re.escape(posixpath.basename(name))}$"
+    ending = rf"(?:^|/){re.escape(base_name(name))}$"
     return next(iter(distribution.members(ending)), None) if distribution else None
 
 
@@ -215,14 +208,14 @@ def guess_unread_preloads(state: State, module: PyModule, error: RaisedError) ->
     top = state.modules.get(module.top)
     if not isinstance(top, PyModule) or top.kind != "source" or not error.steps:
         return False
-    home = posixpath.dirname(top.file or "")
-    place = next((p for p in state.loads.unread if p.startswith(home + "/")), None)
+    home = folder_of(top.file or "")
+    place = next((p for p in state.loads.unread if below(p.path, home)), None)
     requests = state.loads.simulation.link_map.dependencies
     missing = {d.name for d in requests if d.step == error.steps[0] and d.provider is None}
     if place is None or not missing:
         return False
     listed = (p for d in state.finder.distributions() for p in d.members(r"\.so|\.dll"))
-    held = {posixpath.basename(path): path for path in (*listed, *state.files.walk(home))}
+    held = {base_name(path): path for path in (*listed, *state.files.walk(home))}
     if not missing <= held.keys():
         return False
     state.loads.failures[error.steps[0]].fate = "replaced"

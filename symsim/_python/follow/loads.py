@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import attrs
 
 from symsim._loaders.simulation import Simulation
-from symsim._model.steps import Open, Step
+from symsim._model.steps import Open, SourceLine, Step
 from symsim._python.follow.values import Absence, Frame, PyModule, RaisedError
 
 RTLD_LAZY, RTLD_NOW, RTLD_NOLOAD, RTLD_DEEPBIND, RTLD_GLOBAL = 0x1, 0x2, 0x4, 0x8, 0x100
@@ -31,7 +31,7 @@ class Failure:
 
     fate: Fate = "unsure"
     catcher: PyModule | None = None
-    place: str = ""
+    place: SourceLine | None = None
     falls_back: bool = False
 
 
@@ -53,7 +53,7 @@ class Loads:
         self.modules = 0
         self.last_error = 0
         self.failures: dict[int | Absence, Failure] = {}
-        self.unread: dict[str, None] = {}  # places where a load could not be read
+        self.unread: dict[SourceLine, None] = {}  # where a load could not be followed
         self.assumptions: dict[str, None] = {}
         self._done: set[Step] = set()
         self._failed: dict[Open, list[int]] = {}
@@ -67,7 +67,7 @@ class Loads:
     def assume(self, text: str) -> None:
         self.assumptions[text] = None
 
-    def cannot_read(self, place: str) -> None:
+    def cannot_read(self, place: SourceLine) -> None:
         self.unread[place] = None
 
     def change(self, step: Step) -> None:
@@ -126,7 +126,7 @@ class Loads:
                 for key, failure in self.failures.items()
                 if isinstance(key, int) and failure.fate == "swallowed"
                 if failure.catcher is module
-                or error.place.startswith(failure.place.rpartition(":")[0])
+                or (failure.place and failure.place.path == error.place.path)
             ]
             if error.is_about_loading and not (failures or self.has_failed or module.is_standard):
                 self.assume(f"the raise statement at {error.place} is not reached")

@@ -9,6 +9,7 @@ from typing import Any, Literal, NoReturn
 
 import attrs
 
+from symsim._model.steps import SourceLine
 from symsim._python.follow.source import Snippet
 
 MAX_VALUE_SIZE = 100_000  # in characters and items, with all that a value holds
@@ -91,8 +92,8 @@ class Frame:
     on_yield: Callable[[Value], None] | None = None
     owner: Value = None  # for super(): the class and the instance
 
-    def place(self) -> str:
-        return f"{self.snippet.path}:{self.snippet.line(self.line)}"
+    def place(self) -> SourceLine:
+        return SourceLine(self.snippet.path, self.snippet.line(self.line))
 
 
 @attrs.define(eq=False, repr=False)
@@ -187,7 +188,7 @@ class RaisedError(Exception):
         self.steps = tuple(steps)
         self.absent: Absence | None = None
         self.doubt = 0
-        self.place: str | None = None
+        self.place: SourceLine | None = None
         self.value = Record("exception", {"args": (text,), "msg": text, "error": self})
 
     @property

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import attrs
 
-from symsim._model.linkmap import base_name
+from symsim._model.paths import base_name
 from symsim._packages.distributions import canonical_name
 
 _NAME = re.compile(r"(?i)([^-]+)-.+-([^-]+)-([^-]+)-([^-]+)\.whl")

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from posixpath import normpath
 
 import attrs
 
 from symsim._model.faults import Fault
 from symsim._model.findings import Finding, fault_of
+from symsim._model.paths import normalize, with_slashes
 from symsim._render.diagram.flows import Flow
 from symsim._render.diagram.values import PASSED_OVER, SYMBOLS, Diagram, Edge, Mark, Node
 
@@ -19,7 +19,7 @@ def mark_findings(diagram: Diagram, flows: Mapping[tuple[str, str], Flow]) -> Di
     by_path: dict[str, list[Node]] = defaultdict(list)
     for node in diagram.nodes:
         for path in {node.path, node.module.real_path if node.module else node.path}:
-            by_path[normpath(path)].append(node)
+            by_path[normalize(path)].append(node)
     marks: dict[str, dict[int, Mark]] = defaultdict(dict)
     for position, finding in enumerate(diagram.findings):
         for node, mark in _involved(diagram, finding, by_path).items():
@@ -41,7 +41,7 @@ def _involved(
     # Where only a few can be shown, both sides come before further importers.
     files[1:] = sorted(files[1:], key=lambda file: file.role in ("importer", "other"))
     for rank, file in enumerate(files, len(absent[:1])):
-        if found := by_path.get(normpath(file.path)) or _in_wheel(diagram, file.path):
+        if found := by_path.get(normalize(file.path)) or _in_wheel(diagram, file.path):
             lacks = file.role == "importer" and fault.rule in (
                 "unresolved-symbol",
                 "missing-version",
@@ -56,7 +56,11 @@ def _involved(
 def _in_wheel(diagram: Diagram, path: str) -> list[Node]:
     """Return the nodes for a member of a wheel, which is simulated as if it were installed."""
     _, is_member, member = path.partition(".whl/")
-    return [node for node in diagram.nodes if is_member and node.path.endswith(f"/{member}")]
+    return [
+        node
+        for node in diagram.nodes
+        if is_member and with_slashes(node.path).endswith(with_slashes(f"/{member}"))
+    ]
 
 
 def _rehang_losers(diagram: Diagram) -> Diagram:

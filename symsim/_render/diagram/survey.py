@@ -8,7 +8,8 @@ from typing import Any
 
 from symsim._loaders.simulation import Simulation
 from symsim._model.findings import Report
-from symsim._model.linkmap import Attempt, Dependency, Module, base_name
+from symsim._model.linkmap import Attempt, Dependency, Module
+from symsim._model.paths import base_name
 from symsim._packages.owners import find_owner
 from symsim._render.diagram.flows import Flow, find_flows
 from symsim._render.diagram.marks import mark_findings

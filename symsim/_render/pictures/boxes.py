@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterator
 
 import attrs
 
+from symsim._model.paths import normalize, with_slashes
 from symsim._model.phrases import count, listing
 from symsim._render.diagram.values import Diagram, Node
 from symsim._render.terminal import printable
@@ -155,6 +155,6 @@ def short_paths(line: str) -> str:
 
 
 def _end_of(path: str) -> str:
-    path = posixpath.normpath(path)
+    path = with_slashes(normalize(path))
     _, found, inside = path.rpartition("-packages/")
     return ".../" + (inside if found else "/".join(path.split("/")[-3:]))

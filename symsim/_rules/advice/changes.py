@@ -12,7 +12,8 @@ from symsim._fs.substitute import Substitution
 from symsim._fs.system import vary
 from symsim._loaders.simulation import Recipe, Simulation
 from symsim._model.advice import Hint, Proposal
-from symsim._model.linkmap import Dependency, Module, base_name, folder_of
+from symsim._model.linkmap import Dependency, Module
+from symsim._model.paths import base_name, folder_of
 from symsim._model.phrases import listing
 from symsim._model.roles import roles
 from symsim._model.steps import AddDllDirectory, Open, Step

@@ -13,12 +13,12 @@ from symsim._fs.files import FileSystem
 from symsim._loaders.simulation import Simulation
 from symsim._model.errors import FileError
 from symsim._model.library_names import is_library_name
-from symsim._model.linkmap import Module, base_name, folder_of
+from symsim._model.linkmap import Module
+from symsim._model.paths import base_name, enclosing_sites, folder_of
 
 MAX_ENTRIES = 30_000  # for each place that is walked
 _MAX_DEPTH = 5
 _COPIES_TRIED = 3
-_PACKAGE_FOLDERS = ("site-packages", "dist-packages")
 _TOO_WIDE = ("/", "/usr", "/home", "/var", "/mnt", "/opt", "/usr/local", "/proc", "/sys", "/dev")
 _USUAL_PLACES = (("/usr/local/lib", 1), ("/usr/local/lib64", 1), ("/usr/lib", 2), ("/usr/lib64", 1))
 _SKIPPED = ("__pycache__", "node_modules", "include", "share", "man", "doc")
@@ -51,10 +51,7 @@ def homes(files: FileSystem, folder: str) -> Iterator[str]:
     """Yield a folder, then the tree that it is part of: its parent, or its site-packages."""
     folder = files.real_path(folder)
     tops = [folder] if _is_a_tree_of_its_own(files, folder) else [folder, folder_of(folder)]
-    for name in _PACKAGE_FOLDERS:
-        if name in folder:
-            tops.append(folder[: folder.rindex(name) + len(name)])
-    for top in tops:
+    for top in (*tops, *enclosing_sites(folder)[-1:]):
         if top not in _TOO_WIDE and not top.startswith(("/usr/bin", "/usr/sbin")):
             shared = files.is_folder(top) and files.stat(top).st_mode & stat.S_ISVTX  # like /tmp
             if not shared and top != folder_of(top):

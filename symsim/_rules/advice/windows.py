@@ -5,15 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from symsim._formats.binaries import read_binary
 from symsim._loaders.simulation import Simulation
 from symsim._loaders.windows.binding import Hops, PeGroup, describe_route
 from symsim._loaders.windows.loader import target_of
 from symsim._loaders.windows.names import origin_of
 from symsim._loaders.windows.search import ERROR_BAD_EXE_FORMAT
 from symsim._model.advice import Advice, Hint
-from symsim._model.errors import FileError
-from symsim._model.linkmap import Dependency, Module, base_name
+from symsim._model.linkmap import Dependency, Module
+from symsim._model.paths import base_name
 from symsim._model.pe import PeBinary, ordinal_of
 from symsim._model.phrases import listing
 from symsim._rules.rule import ProcessFault
@@ -75,11 +74,7 @@ def explain_missing(simulation: Simulation, request: Dependency) -> Iterator[Hin
 def explain_refused(simulation: Simulation, request: Dependency) -> Iterator[Hint]:
     """Yield what is known of a DLL that is refused."""
     machine = simulation.program.binary.machine
-    try:
-        theirs = read_binary(simulation.files, request.attempts[-1].path).machine
-    except FileError:
-        return
-    if request.error_code == ERROR_BAD_EXE_FORMAT and theirs != machine:
+    if request.error_code == ERROR_BAD_EXE_FORMAT and request.attempts[-1].wrong_machine:
         yield Hint.cause("a process can load only DLLs of its own architecture")
         yield Hint.guess(f"ship the {machine} build of {base_name(request.name)}")
 

@@ -11,7 +11,7 @@ from symsim._demangle.spelling import as_declared, split_declaration
 from symsim._model.advice import Hint
 from symsim._model.export_list import Expectation, ExportList
 from symsim._model.faults import Fault
-from symsim._model.linkmap import base_name
+from symsim._model.paths import base_name
 from symsim._model.phrases import listing, show_symbol
 from symsim._model.settings import Settings
 from symsim._model.symbols import Symbol

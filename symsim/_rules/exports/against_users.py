@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from symsim._model.advice import Hint
 from symsim._model.faults import Fault
-from symsim._model.linkmap import base_name
+from symsim._model.paths import base_name
 from symsim._model.phrases import listing, show_symbol
 from symsim._model.settings import Settings
 from symsim._rules.exports.changed_export import report_changed

@@ -8,7 +8,7 @@ from symsim._model.advice import Hint
 from symsim._model.binary import Binary
 from symsim._model.export_list import Baseline
 from symsim._model.faults import Effect, Fault
-from symsim._model.linkmap import base_name
+from symsim._model.paths import base_name
 from symsim._model.phrases import count, show_symbol
 from symsim._model.roles import roles
 from symsim._rules.rule import Rule

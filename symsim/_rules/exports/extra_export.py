@@ -6,7 +6,7 @@ from collections.abc import Iterator, Set
 
 from symsim._model.binary import Binary
 from symsim._model.faults import Fault
-from symsim._model.linkmap import base_name
+from symsim._model.paths import base_name
 from symsim._model.phrases import count, symbol_lines
 from symsim._model.roles import roles
 from symsim._rules.rule import Rule

@@ -19,7 +19,7 @@ from symsim._model.binary import Binary
 from symsim._model.errors import FileError
 from symsim._model.export_list import Baseline
 from symsim._model.library_names import is_library_name, is_windows_name, library_stem
-from symsim._model.linkmap import base_name
+from symsim._model.paths import base_name
 from symsim._model.pe import PeBinary, ordinal_of
 from symsim._model.phrases import count, listing, show_symbol
 from symsim._model.symbols import Symbol

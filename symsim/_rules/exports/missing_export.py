@@ -9,7 +9,7 @@ from symsim._formats.binaries import read_static_symbols
 from symsim._model.advice import Advice, Hint
 from symsim._model.binary import Binary
 from symsim._model.faults import Effect, Fault
-from symsim._model.linkmap import base_name
+from symsim._model.paths import base_name
 from symsim._model.phrases import count, listing, show_symbol, symbol_lines
 from symsim._model.roles import roles
 from symsim._model.symbols import Symbol

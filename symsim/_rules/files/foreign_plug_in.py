@@ -9,7 +9,7 @@ import attrs
 
 from symsim._model.advice import Hint
 from symsim._model.faults import Effect, Fault
-from symsim._model.linkmap import base_name
+from symsim._model.paths import base_name
 from symsim._model.pe import PeBinary
 from symsim._model.phrases import count, listing
 from symsim._model.roles import roles

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from symsim._model.errors import FileError
 from symsim._model.faults import Fault
-from symsim._model.linkmap import base_name
+from symsim._model.paths import base_name
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
 from symsim._rules.rule import Rule, check

@@ -12,7 +12,7 @@ from symsim._link.table import Clash, Unit
 from symsim._model.advice import Hint
 from symsim._model.errors import FileError
 from symsim._model.faults import Effect
-from symsim._model.linkmap import base_name
+from symsim._model.paths import base_name
 from symsim._model.phrases import count
 from symsim._model.roles import roles
 from symsim._model.settings import Settings

@@ -11,7 +11,7 @@ from symsim._link.job import Input, Root
 from symsim._link.session import Lookup, Session, UndefinedReference
 from symsim._link.table import Unit
 from symsim._model.faults import Fault
-from symsim._model.linkmap import base_name, folder_of
+from symsim._model.paths import base_name
 from symsim._model.phrases import count, show_symbol
 
 
@@ -42,9 +42,9 @@ def some_names(names: Iterable[str]) -> str:
     )
 
 
-def name_of(user: Unit | Root) -> str:
+def name_of(referrer: Unit | Root) -> str:
     """Return what to call the maker of a reference."""
-    return user.name if isinstance(user, Unit) else user.reason
+    return referrer.name if isinstance(referrer, Unit) else referrer.reason
 
 
 def paths_of(units: Iterable[Unit | Root | None]) -> tuple[str, ...]:
@@ -72,11 +72,10 @@ def pulled_line(unit: Unit) -> list[str]:
     ]
 
 
-def is_system_file(session: Session, path: str) -> bool:
-    """Tell whether a file lies in a folder that the compiler or the linker searches by itself."""
+def is_system_folder(session: Session, folder: str) -> bool:
+    """Tell whether the compiler or the linker searches a folder by itself."""
     folders = (*session.job.folders, *session.job.linker_folders)
-    own = (f.path.lstrip("=") for f in folders if f.rule.startswith("the ") or f.rule == "LIB")
-    return folder_of(path) in own
+    return any(f.is_system and f.path.lstrip("=") == folder for f in folders)
 
 
 def without_version(name: str) -> str:

@@ -7,6 +7,7 @@ from an object is a common practice, so that is only a note unless the library c
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections.abc import Iterator, Sequence
 
 from symsim._link.contents import are_alike
@@ -16,9 +17,10 @@ from symsim._link.session import Session, Source
 from symsim._link.table import Defined, Unit
 from symsim._model.advice import Hint
 from symsim._model.errors import FileError
+from symsim._model.paths import folder_of
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
-from symsim._rules.link.fault import LinkFault, is_system_file, name_of, some_names
+from symsim._rules.link.fault import LinkFault, is_system_folder, name_of, some_names
 from symsim._rules.rule import check
 
 # Libraries offer these as defaults, for a program to replace.
@@ -31,13 +33,14 @@ def judge_hiding(session: Session, _settings: Settings) -> Iterator[LinkFault]:
     if session.missing or session.refusals:
         return
     table, files = session.table, session.cache.files
-    linked = {(files.real_path(u.path), u.member.offset) for u in table.units if u.member}
+    real_path = functools.cache(files.real_path)
+    linked = {(real_path(u.path), u.member.offset) for u in table.units if u.member}
     for path, source in session.archives.items():
         if _is_runtime(source):
             continue
         groups: dict[str, list[tuple[Defined, Unit]]] = {}
         with contextlib.suppress(FileError):  # the linker would not have read that member
-            for winner, loser in _hidden_in(session, source, files.real_path(path), linked):
+            for winner, loser in _hidden_in(session, source, real_path(path), linked):
                 groups.setdefault(winner.unit.path, []).append((winner, loser))
         for pairs in groups.values():
             yield _report(session, pairs)
@@ -59,7 +62,7 @@ def _hidden_in(
         winner = table.defined.get(name)
         if winner is None or (real_path, offset) in linked or name in _REPLACEABLE:
             continue
-        is_used = name in table.regular_users or name in table.shared_users
+        is_used = name in table.regular_referrers or name in table.shared_referrers
         if not is_used or winner.unit.input.word.implicit:
             continue
         if winner.entry.section <= 0 or winner.unit.facts.group_of(winner.entry) is not None:
@@ -86,15 +89,17 @@ def _report(session: Session, pairs: Sequence[tuple[Defined, Unit]]) -> LinkFaul
     misled = next((u for u in siblings if any(n in wanted for n, _ in table.references(u))), None)
     is_weak = winner.entry.binding == "weak"
     is_chosen = winner.unit.member is None and not is_weak and misled is None
-    is_routine = is_system_file(session, loser.path) and (
-        winner.unit.member is None or is_system_file(session, winner.unit.path)
+    is_routine = is_system_folder(session, folder_of(loser.path)) and (
+        winner.unit.member is None or is_system_folder(session, folder_of(winner.unit.path))
     )
     if is_weak:
         why = "a weak definition is enough, so no archive is searched for a strong one"
     else:
         why = f"the linker takes the first definition that it meets, and never opens {loser.name}"
     evidence = [
-        f"{name_of(user)} uses it" for user in [table.user(names[0])] if user and not misled
+        f"{name_of(referrer)} uses it"
+        for referrer in [table.referrer(names[0])]
+        if referrer and not misled
     ]
     if misled:
         evidence.append(f"{misled.name} gets that one too, in place of its own library's")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from symsim._link.session import Lookup, Session
 from symsim._model.advice import Hint
-from symsim._model.linkmap import base_name
+from symsim._model.paths import base_name
 from symsim._model.phrases import listing
 from symsim._model.roles import roles
 from symsim._model.settings import Settings

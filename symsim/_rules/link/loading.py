@@ -15,7 +15,8 @@ from symsim._loaders.simulation import BARE_PROGRAM
 from symsim._model.advice import Hint
 from symsim._model.elf import ElfBinary
 from symsim._model.faults import Effect, Fault
-from symsim._model.linkmap import Dependency, base_name, folder_of
+from symsim._model.linkmap import Dependency
+from symsim._model.paths import base_name, folder_of
 from symsim._model.roles import roles
 from symsim._rules.link.advice.loading import advise_on_loading
 from symsim._rules.link.fault import LinkFault, some_names
@@ -86,7 +87,7 @@ def _other_copy(
         return
     assert isinstance(provider.binary, ElfBinary)
     table, offered = session.table, session.cache.shared(provider.binary).definitions
-    used = [name for name in table.regular_users if table.provider(name) is unit]
+    used = [name for name in table.regular_referrers if table.provider(name) is unit]
     if lacking := [name for name in used if name not in offered]:
         rule = describe_rule(request.attempts[-1]).replace(BARE_PROGRAM, output)
 

@@ -32,30 +32,30 @@ def judge_references(session: Session, _settings: Settings) -> Iterator[LinkFaul
         return
     groups: dict[tuple[str, Unit | None], list[UndefinedReference]] = {}
     for reference in session.undefined:
-        is_shared = isinstance(reference.user, Unit) and reference.user.library is not None
-        side = reference.user if isinstance(reference.user, Unit) and is_shared else None
+        is_shared = isinstance(reference.referrer, Unit) and reference.referrer.library is not None
+        side = reference.referrer if isinstance(reference.referrer, Unit) and is_shared else None
         groups.setdefault((reference.cause, reference.definer or side), []).append(reference)
     for undefined in groups.values():
         yield _report(undefined)
 
 
 def _report(undefined: Sequence[UndefinedReference]) -> LinkFault:
-    first, users = undefined[0], dict.fromkeys(reference.user for reference in undefined)
+    first, referrers = undefined[0], dict.fromkeys(reference.referrer for reference in undefined)
     by_name = {reference.name: reference for reference in reversed(undefined)}
     names = list(dict.fromkeys(reference.name for reference in undefined))
-    who = listing(dict.fromkeys(map(name_of, users)), 3)
+    who = listing(dict.fromkeys(map(name_of, referrers)), 3)
     message = f"undefined reference to {some_names(names)}, needed by {who}"
-    evidence = [f"{name_of(by_name[n].user)} needs {show_name(n)}" for n in names[:_SHOWN]]
+    evidence = [f"{name_of(by_name[n].referrer)} needs {show_name(n)}" for n in names[:_SHOWN]]
     evidence = evidence if len(names) > 1 else []
     if len(names) > _SHOWN:
         evidence.append(f"and {len(names) - _SHOWN:,} more")
-    if isinstance(first.user, Unit):
-        evidence += pulled_line(first.user)
+    if isinstance(first.referrer, Unit):
+        evidence += pulled_line(first.referrer)
 
     return LinkFault(
         rule="unresolved-symbol",
         message=message,
-        files=roles(importer=paths_of(users), provider=paths_of([first.definer])),
+        files=roles(importer=paths_of(referrers), provider=paths_of([first.definer])),
         symbols=tuple(dict.fromkeys(map(without_version, names))),
         evidence=tuple(evidence),
         hints=_known_cause(first),
@@ -72,7 +72,7 @@ def _known_cause(reference: UndefinedReference) -> tuple[Hint, ...]:
         return (
             Hint.cause(
                 f"{definer.name} defines it, but it is hidden or made local, so it is not "
-                f"exported to {name_of(reference.user)}"
+                f"exported to {name_of(reference.referrer)}"
             ),
             Hint.guess('give it visibility("default"), and list it in any version script'),
         )

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from symsim._link.session import RelocationError, Session
 from symsim._model.advice import Hint
 from symsim._model.faults import Fault
-from symsim._model.linkmap import base_name
+from symsim._model.paths import base_name
 from symsim._model.phrases import listing
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
@@ -28,35 +28,35 @@ def judge_relocations(session: Session, _settings: Settings) -> Iterator[Fault]:
 def _thread_local(group: Sequence[RelocationError]) -> Fault:
     first, names = group[0], tuple(dict.fromkeys(error.name for error in group))
     assert first.definer is not None
-    sides = first.definer.name, listing(dict.fromkeys(error.user.name for error in group), 3)
+    sides = first.definer.name, listing(dict.fromkeys(error.referrer.name for error in group), 3)
     local, plain = sides if first.cause == "tls-definition" else sides[::-1]
     return Fault(
         rule="mismatched-objects",
         message=f"mismatch for {some_names(names)}: thread-local (TLS) in {local}, not in {plain}",
         kind="thread-local",
-        files=roles(importer=paths_of(e.user for e in group), provider=first.definer.path),
+        files=roles(importer=paths_of(e.referrer for e in group), provider=first.definer.path),
         symbols=names,
-        evidence=tuple(pulled_line(first.user)),
+        evidence=tuple(pulled_line(first.referrer)),
         hints=(Hint.guess("declare it thread_local (or __thread) on both sides, or on neither"),),
     )
 
 
 def _fixed_address(session: Session, group: Sequence[RelocationError]) -> Fault:
-    first, users = group[0], dict.fromkeys(error.user for error in group)
+    first, referrers = group[0], dict.fromkeys(error.referrer for error in group)
     is_library = session.job.kind == "library"
     output = "a shared library" if is_library else "a position-independent program (PIE)"
-    who = listing(dict.fromkeys(user.name for user in users), 3)
-    files = listing(map(base_name, paths_of(users)), 3)
+    who = listing(dict.fromkeys(referrer.name for referrer in referrers), 3)
+    files = listing(map(base_name, paths_of(referrers)), 3)
     return Fault(
         rule="mismatched-objects",
         message=f"{who} cannot go into {output}: the code is not position-independent",
         kind="fixed-address",
-        files=roles(subject=paths_of(users)),
+        files=roles(subject=paths_of(referrers)),
         symbols=tuple(dict.fromkeys(m.name for m in group if not m.name.startswith("."))),
-        evidence=tuple(pulled_line(first.user)),
+        evidence=tuple(pulled_line(first.referrer)),
         hints=(
             Hint.cause(
-                f"{first.user.name} has a relocation that needs the address of "
+                f"{first.referrer.name} has a relocation that needs the address of "
                 f"{show_name(first.name)} at link time, and only the loader will know it"
             ),
             Hint.guess(

@@ -17,7 +17,7 @@ from symsim._model.advice import Hint
 from symsim._model.binary import Binary
 from symsim._model.elf import ElfBinary
 from symsim._model.errors import FileError
-from symsim._model.linkmap import base_name, folder_of
+from symsim._model.paths import base_name, folder_of
 from symsim._model.phrases import listing
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
@@ -63,7 +63,7 @@ def _libraries(session: Session) -> Iterator[Binary]:
         ):
             with contextlib.suppress(FileError):
                 yield session.cache.binary(
-                    session.paths.in_any_case(session.paths.locate(name, folder))
+                    session.paths.disk.join(session.paths.locate(folder), name)
                 )
                 break
 

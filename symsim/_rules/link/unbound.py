@@ -12,7 +12,8 @@ from symsim._link.rules.dependencies import checks_shared_libraries
 from symsim._link.session import Session
 from symsim._model.advice import Hint
 from symsim._model.elf import ElfBinary
-from symsim._model.linkmap import Dependency, base_name
+from symsim._model.linkmap import Dependency
+from symsim._model.paths import base_name
 from symsim._model.roles import roles
 from symsim._rules.link.fault import LinkFault, some_names
 

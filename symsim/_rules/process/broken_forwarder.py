@@ -14,7 +14,7 @@ from symsim._loaders.windows.names import with_extension
 from symsim._model.advice import Hint
 from symsim._model.errors import FileError
 from symsim._model.faults import Fault
-from symsim._model.linkmap import base_name, folder_of
+from symsim._model.paths import base_name, folder_of
 from symsim._model.pe import PeBinary
 from symsim._model.phrases import count, listing, show_symbol
 from symsim._model.roles import roles

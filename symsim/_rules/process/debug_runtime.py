@@ -10,7 +10,8 @@ from symsim._loaders.windows.names import origin_of
 from symsim._loaders.windows.target import Target
 from symsim._model.advice import Hint
 from symsim._model.faults import Fault
-from symsim._model.linkmap import Dependency, base_name
+from symsim._model.linkmap import Dependency
+from symsim._model.paths import base_name
 from symsim._model.phrases import listing
 from symsim._model.roles import roles
 from symsim._model.settings import Settings

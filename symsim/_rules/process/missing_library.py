@@ -13,7 +13,8 @@ from symsim._loaders.simulation import Simulation
 from symsim._model.advice import Advice, Hint, guessing
 from symsim._model.faults import Effect
 from symsim._model.library_names import library_stem, release_numbers
-from symsim._model.linkmap import Dependency, base_name, folder_of
+from symsim._model.linkmap import Dependency
+from symsim._model.paths import base_name, folder_of
 from symsim._model.phrases import listing
 from symsim._model.roles import roles
 from symsim._model.settings import Settings

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from symsim._loaders.simulation import Simulation
 from symsim._model.advice import Advice, Hint, Proposal, guessing
 from symsim._model.elf import ElfBinary
-from symsim._model.linkmap import Dependency, Refusal, base_name, folder_of
+from symsim._model.linkmap import Dependency, Refusal
+from symsim._model.paths import base_name, folder_of
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
 from symsim._rules.advice import changes, windows

@@ -8,6 +8,7 @@ import attrs
 
 from symsim._model.advice import Advice, Hint, Proposal
 from symsim._model.faults import SEVERITIES, Fault
+from symsim._model.paths import below, join
 from symsim._model.roles import roles
 from symsim._packages.owners import find_owner
 from symsim._python import search_path
@@ -30,15 +31,14 @@ class Hidden:
 
     def holds(self, path: str) -> bool:
         """Tell whether a file is part of the copy that won."""
-        homes = tuple(folder + "/" for folder in self.winner.folders or ())
-        return path == self.winner.file or path.startswith(homes)
+        return path == self.winner.file or any(below(path, f) for f in self.winner.folders or ())
 
     def has(self, imports: Imports, absence: Absence) -> bool:
         """Tell whether the copy that lost has a submodule."""
         top, *inner = absence.name.split(".")
         if top != self.name or not inner or not self.loser.folders:
             return False
-        folder = "/".join([self.loser.folders[0], *inner[:-1]])
+        folder = join(self.loser.folders[0], *inner[:-1])
         return imports.script.environment.finder().find_in(folder, inner[-1]) is not None
 
     def describe(self) -> str:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import posixpath
 import re
 from collections.abc import Iterator
 
 from symsim._model.advice import Hint
 from symsim._model.faults import Effect, Fault
+from symsim._model.paths import folder_of
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
 from symsim._packages.owners import site_folders
@@ -96,7 +96,7 @@ def _report(finder: Finder, absence: Absence) -> Fault:
         cause = Hint.cause(f"{absence.folders[0]} has no source and no build of it")
         hints = (cause, Hint.guess("build the package, or install a release that has it"))
     else:
-        home = posixpath.dirname(finder.python.executable)
+        home = folder_of(finder.python.executable)
         hints = (
             Hint.cause("it is not on sys.path"),
             Hint.guess(f"install it for the Python in {home}"),

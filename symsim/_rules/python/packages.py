@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from symsim._loaders.simulation import Simulation
 from symsim._model.advice import Hint, HintKind
 from symsim._model.faults import Fault
-from symsim._model.linkmap import base_name
+from symsim._model.paths import base_name
 from symsim._model.phrases import listing
 from symsim._model.roles import roles
 from symsim._packages.distributions import Distribution

@@ -9,7 +9,8 @@ import attrs
 
 from symsim._model.advice import Hint
 from symsim._model.faults import Effect, Fault
-from symsim._model.linkmap import Module, base_name
+from symsim._model.linkmap import Module
+from symsim._model.paths import base_name
 from symsim._model.phrases import listing
 from symsim._model.roles import roles
 from symsim._model.settings import Settings

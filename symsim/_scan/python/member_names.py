@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import posixpath
 import re
 
 import attrs
@@ -12,6 +11,7 @@ from symsim._fs.wheel import WheelFiles
 from symsim._model.advice import Hint
 from symsim._model.faults import Fault
 from symsim._model.findings import Report, fault_of, make_finding, make_report
+from symsim._model.paths import normalize
 from symsim._python.wheels.staging import PREFIX, STUBS
 
 _STAGED = re.compile(re.escape(PREFIX) + r"[^\s,;:'\")]*")
@@ -46,7 +46,7 @@ def _without_stubs(fault: Fault) -> Fault:
 
 def _shorten(text: str, files: WheelFiles) -> str:
     def shorten(match: re.Match[str]) -> str:
-        return re.sub(r"^.*?/([^/]+\.whl\b)", r"\1", _origin(match[0], files))
+        return re.sub(r"^.*?[/\\]([^/\\]+\.whl\b)", r"\1", _origin(match[0], files))
 
     return _STAGED.sub(shorten, text)
 
@@ -55,11 +55,11 @@ def _origin(path: str, files: WheelFiles) -> str:
     """Return a staged file or folder as part of its wheel."""
     if not path.startswith(PREFIX):
         return path
-    path = posixpath.normpath(path)
+    path = normalize(path)
     if origin := files.origin(path):
         return origin
     inner = path.partition("/site-packages/")[2]
-    below = next(files.walk(path), None) if inner else None
-    if below and (origin := files.origin(below)):
-        return origin.removesuffix(below.removeprefix(path))
+    member = next(files.walk(path), None) if inner else None
+    if member and (origin := files.origin(member)):
+        return origin[: len(path) - len(member)]
     return re.sub(r"^.*?(?=site-packages)", "", path).replace(PREFIX, "PREFIX")

@@ -83,7 +83,7 @@ class PackageJob(Job):
         # On Windows one module cannot disturb another's symbols, so all can share a process.
         judged = left if self.named or self.environment.python.is_windows else failed
         if kept := tuple(target for target in judged if target not in optional):
-            before = [name for t in kept if t in failed for name in self._users(t, wrappers)]
+            before = [name for t in kept if t in failed for name in self._importers(t, wrappers)]
             modules = (*list(dict.fromkeys(before))[:MAX_WRAPPERS], *script.modules)
             imports = follow_imports(attrs.evolve(script, modules=modules, targets=kept))
         requests = [request for trial in trials.values() for request in trial.requests]
@@ -115,7 +115,7 @@ class PackageJob(Job):
                 return False
         return bool(missing)
 
-    def _users(self, target: Target, wrappers: Wrappers) -> list[str]:
+    def _importers(self, target: Target, wrappers: Wrappers) -> list[str]:
         """Return the modules that may prepare the way for a file."""
         distribution = find_distribution(self.environment.files, target.path)
         own = target.name.partition(".")[0]

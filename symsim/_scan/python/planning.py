@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from symsim._fs.system import files_of
 from symsim._model.errors import FileError
+from symsim._model.paths import below, enclosing_sites, folder_of, join
 from symsim._python.discovery import find_python, python_of_prefix, python_of_site
 from symsim._python.interpreter import Interpreter
 from symsim._python.packages import import_root, native_files
@@ -25,10 +26,12 @@ def plan_environment(prefix: str, request: Request, unlisted: list[str]) -> list
     if python is None:
         return None
     environment = site.installed_environment(system, python)
-    inside = files.real_path(prefix) + "/"
     paths = site.environment_files(environment, unlisted)
-    if request.python and not (files.real_path(python.prefix) + "/").startswith(inside):
-        paths = [path for path in native_files(files, prefix) if "/site-packages/" in path]
+    if (
+        request.python
+        and below(files.real_path(python.prefix) + "/", files.real_path(prefix)) is None
+    ):
+        paths = [path for path in native_files(files, prefix) if enclosing_sites(path)]
     return site.plan_site(environment, paths, request, prefix)
 
 
@@ -74,11 +77,9 @@ def _python_for(path: str, request: Request) -> Interpreter | None:
 
 
 def _is_site(folder: str, request: Request) -> bool:
-    return (
-        not files_of(request.system).is_file(f"{folder}/__init__.py") and "-packages/" not in folder
-    )
+    is_package = files_of(request.system).is_file(join(folder, "__init__.py"))
+    return not is_package and not enclosing_sites(folder_of(folder))
 
 
 def _root_of(path: str, request: Request) -> str:
-    head, mark, _ = path.rpartition("-packages/")
-    return import_root(files_of(request.system), path, [head + mark[:-1]] if mark else [])
+    return import_root(files_of(request.system), path, enclosing_sites(path)[-1:])

@@ -10,7 +10,7 @@ from symsim._diagnose.subject import Subject
 from symsim._fs.files import FileSystem
 from symsim._fs.system import System, files_of
 from symsim._loaders.recipes import locate_opens
-from symsim._model.linkmap import base_name
+from symsim._model.paths import base_name
 from symsim._python.finder import EXTENSION_NAME
 from symsim._python.imports import Environment
 from symsim._python.interpreter import Interpreter
@@ -97,7 +97,7 @@ def environment_files(environment: Environment, unlisted: list[str]) -> list[str
     files, search_path = environment.files, environment.search_path
     folders = list(search_path.sites)
     for entry in search_path.entries:
-        if entry.origin.endswith(".pth"):
+        if entry.from_pth:
             folders += _packages_in(files, entry.folder)
     folders += [path for name, path in search_path.redirects if files.is_folder(path)]
     found = (path for folder in folders for path in native_files(files, folder, unlisted))

@@ -16,7 +16,7 @@ from symsim._fs.wheel import WheelFiles
 from symsim._loaders.windows.loader import target_of
 from symsim._model.errors import FileError
 from symsim._model.findings import Report
-from symsim._model.linkmap import base_name
+from symsim._model.paths import base_name, below, join, relative_path
 from symsim._model.phrases import listing
 from symsim._python.discovery import find_python
 from symsim._python.interpreter import Interpreter
@@ -104,8 +104,8 @@ class LooseJob(StagedJob):
 
 def _libraries_near(files: WheelFiles, root: str, paths: Sequence[str]) -> Iterator[str]:
     """Yield the other native files of the packages that some files lie in."""
-    tops = {path.removeprefix(root + "/").partition("/")[0] for path in paths}
-    for folder in (f"{root}/{top}{ending}" for top in sorted(tops) for ending in ("", ".libs")):
+    tops = {relative_path(path, root).partition("/")[0] for path in paths}
+    for folder in (join(root, top + ending) for top in sorted(tops) for ending in ("", ".libs")):
         yield from (path for path in native_files(files, folder) if path not in paths)
 
 
@@ -127,7 +127,7 @@ class WheelsJob(StagedJob):
             names = listing(base_name(wheel.path) for wheel in self.wheels)
             nothing = [f"there is no ELF or PE library to check in {names}"]
             return _unreadable(files, paths).assuming(nothing)
-        inside = [path for path in paths if path.startswith(site + "/")]
+        inside = [path for path in paths if below(path, site)]
         jobs = plan_site(stage.environment, inside, request, self.path)
         return stage, jobs
 

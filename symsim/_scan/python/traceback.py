@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import posixpath
 import re
 from collections.abc import Iterator, Sequence
 
@@ -11,16 +10,26 @@ import attrs
 from symsim._diagnose.imports import ImportSubject
 from symsim._diagnose.subject import Subject
 from symsim._formats.probe import may_mention
+from symsim._fs.disk import Disk
 from symsim._fs.system import files_of, subject_path
 from symsim._loaders.recipes import find_host, locate_opens
 from symsim._model.errors import FileError, SymsimError
 from symsim._model.findings import Report, merge_reports
 from symsim._model.library_names import library_stem
-from symsim._model.linkmap import base_name
+from symsim._model.paths import (
+    base_name,
+    below,
+    enclosing_sites,
+    folder_of,
+    has_folder,
+    is_windows_path,
+    join,
+    normalize,
+    relative_path,
+)
 from symsim._packages.distributions import read_text
 from symsim._python.discovery import find_python, python_of_site
 from symsim._python.imports import Environment, Imports, Script, Target, follow_imports
-from symsim._python.interpreter import windows_path
 from symsim._python.packages import as_target, import_root, is_extension, native_files
 from symsim._python.search_path import find_search_path
 from symsim._python.tracebacks import Complaint, TraceFrame, read_complaint
@@ -61,18 +70,18 @@ def _locate(path: str, request: Request) -> str | None:
     system, files = request.system, files_of(request.system)
     if path.startswith("~/"):
         path = system.env.get("HOME", "") + path[1:]
-    if re.match(r"[A-Za-z]:[/\\]", path):
-        path = windows_path(system, path, "x86_64")
+    if is_windows_path(path):
+        path = Disk(files).locate(path, system.cwd)
     whole = files.join(system.cwd, path)
-    if ("/" not in path and not path.endswith(".py")) or not files.is_file(whole):
+    if (not has_folder(path) and not path.endswith(".py")) or not files.is_file(whole):
         return None
-    plain = posixpath.normpath(whole)
+    plain = normalize(whole)
     return plain if files.real_path(plain) == files.real_path(whole) else whole
 
 
 def _plan_without_python(complaint: Complaint, file: str | None, request: Request) -> Job | None:
     files = files_of(request.system)
-    if file and not complaint.program and ("-packages/" in file or is_extension(files, file)):
+    if file and not complaint.program and (enclosing_sites(file) or is_extension(files, file)):
         return None
     if complaint.program and "python" not in base_name(complaint.program):
         try:
@@ -157,9 +166,7 @@ class TracebackJob(Job):
         environment = installed_environment(system, python)
         path = find_search_path(system, python)
         if complaint.frames and _is_script(first := complaint.frames[0], environment):
-            path = environment.search_path.led_by(
-                posixpath.dirname(first.path), "the script's folder"
-            )
+            path = environment.search_path.led_by(folder_of(first.path), "the script's folder")
         for shown in paths:  # that process may have had a PYTHONPATH that we were not given
             folders = [entry.folder for entry in path.entries]
             if (root := import_root(files_of(system), shown, folders)) not in folders:
@@ -198,19 +205,20 @@ def _fails(imports: Imports) -> bool:
 def _module_of(environment: Environment, path: str) -> str | None:
     """Return the name of the module in a file; None for the standard library's."""
     root = import_root(environment.files, path, (e.folder for e in environment.search_path.entries))
-    name = posixpath.relpath(path, root).removesuffix(".py").removesuffix("/__init__")
+    name = relative_path(path, root).removesuffix(".py").removesuffix("/__init__")
     is_module = all(map(str.isidentifier, name.split("/"))) and not name.endswith("__main__")
     return name.replace("/", ".") if is_module and root not in environment.python.stdlib else None
 
 
 def _home(environment: Environment, path: str) -> str:
     root = import_root(environment.files, path, (e.folder for e in environment.search_path.entries))
-    return f"{root}/{posixpath.relpath(path, root).partition('/')[0]}"
+    return join(root, relative_path(path, root).partition("/")[0])
 
 
 def _is_script(frame: TraceFrame, environment: Environment) -> bool:
-    beside = posixpath.join(posixpath.dirname(frame.path), "__init__.py")
-    is_installed = "-packages/" in frame.path or frame.path.startswith(environment.python.stdlib)
+    beside = join(folder_of(frame.path), "__init__.py")
+    stdlib = environment.python.stdlib
+    is_installed = enclosing_sites(frame.path) or any(below(frame.path, f) for f in stdlib)
     return not is_installed and not environment.files.is_file(beside)
 
 
@@ -227,8 +235,8 @@ def _imported_before(environment: Environment, frame: TraceFrame) -> Iterator[st
             top, *inner = name.split(".")
             spec = finder.find(top, finder.path)
             if spec is not None:
-                below = [posixpath.join(folder, *inner) for folder in spec.folders or ()]
-                yield f"{name}.{first}" if first and finder.find(first, below) else name
+                inside = [join(folder, *inner) for folder in spec.folders or ()]
+                yield f"{name}.{first}" if first and finder.find(first, inside) else name
 
 
 def _outermost(modules: Sequence[str]) -> Iterator[str]:
@@ -246,7 +254,7 @@ def _rivals(imports: Imports) -> Iterator[str]:
     stems = {library_stem(module.name) for module in own} - {None}
     for site in environment.search_path.sites:
         for path in native_files(environment.files, site):
-            top = posixpath.relpath(path, site).partition("/")[0].removesuffix(".libs")
+            top = relative_path(path, site).partition("/")[0].removesuffix(".libs")
             is_other = top.isidentifier() and top not in imports.found
             if (
                 is_other

@@ -15,7 +15,7 @@ from symsim._link.session import Lookup, Session
 from symsim._model.advice import Advice, Hint, Proposal, Trial
 from symsim._model.errors import FileError
 from symsim._model.library_names import is_shared_object
-from symsim._model.linkmap import base_name, folder_of
+from symsim._model.paths import base_name, folder_of, join
 from symsim._model.phrases import count
 from symsim._packages.owners import find_owner
 from symsim._rules.link.advice import edits
@@ -157,7 +157,7 @@ def _causes(session: Session, lookup: Lookup, path: str) -> tuple[Hint, ...]:
 
 def _without_a_lead(session: Session, lookup: Lookup) -> list[Hint]:
     files, item = session.cache.files, lookup.input
-    places = [f"{f.path}/{name}" for f in lookup.folders for name in lookup.names] or lookup.names
+    places = [join(f.path, name) for f in lookup.folders for name in lookup.names] or lookup.names
     if dangling := next((p for p in places if files.is_link(p) and not files.exists(p)), None):
         return [
             Hint.cause(f"{dangling} is a symbolic link that leads nowhere"),

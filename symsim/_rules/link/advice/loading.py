@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from symsim._link.job import Command
 from symsim._model.advice import Advice, Hint, Proposal
-from symsim._model.linkmap import base_name, folder_of
+from symsim._model.paths import base_name, folder_of
 from symsim._rules.link.advice import edits
 from symsim._rules.link.advice.nearby_files import NearbyFiles
 from symsim._rules.link.advice.providers import Providers, words_for

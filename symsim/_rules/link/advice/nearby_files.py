@@ -7,13 +7,14 @@ import re
 import sys
 from collections.abc import Iterable, Iterator
 
+from symsim._fs.system import programs_on_path, split_variable
 from symsim._link.search import under_sysroot
 from symsim._link.session import Session
 from symsim._model.library_names import is_shared_object
-from symsim._model.linkmap import base_name, folder_of
+from symsim._model.paths import base_name, below, folder_of, join
 from symsim._packages.owners import site_folders
 from symsim._rules.advice.neighbourhood import homes, walk_libraries
-from symsim._rules.link.fault import is_system_file
+from symsim._rules.link.fault import is_system_folder
 
 MAX_TREES = 24
 _DEPTH = 5
@@ -52,7 +53,7 @@ class NearbyFiles:
         session = self.session
         inputs = (lookup.path for lookup in session.lookups if not lookup.input.word.implicit)
         near = [session.paths.cwd, *self._folders, *map(folder_of, filter(None, inputs))]
-        own = (f for f in dict.fromkeys(near) if not is_system_file(session, f"{f}/"))
+        own = (f for f in dict.fromkeys(near) if not is_system_folder(session, f))
         return {self._files.real_path(folder): folder for folder in own}
 
     @functools.cached_property
@@ -62,7 +63,7 @@ class NearbyFiles:
     @functools.cached_property
     def in_system(self) -> list[str]:
         """What lies in the folders that the compiler and the linker search by themselves."""
-        own = (f for f in self._folders if is_system_file(self.session, f"{f}/"))
+        own = (f for f in self._folders if is_system_folder(self.session, f))
         distinct = {self._files.real_path(folder): folder for folder in reversed(list(own))}
         found = self._walk([(folder, 0) for folder in reversed(distinct.values())])
         return sorted(found, key=lambda path: base_name(path)[3:].partition(".")[0] not in _USUAL)
@@ -74,24 +75,23 @@ class NearbyFiles:
         prefixes = list(dict.fromkeys(self._prefixes()))
         texts = [word.text for word in self.session.command.words]
         sites = [match[0] for text in texts for match in _SITE.finditer(text)]
-        sites += filter(None, system.env.get("PYTHONPATH", "").split(":"))
+        sites += filter(None, split_variable(system, "PYTHONPATH"))
         sites += (site for prefix in prefixes for site in site_folders(files, prefix))
         places = [(self.session.paths.locate(site), _SITE_DEPTH) for site in sites]
         prefixes += (f"/opt/{name}" for name in files.list_folder("/opt")[:20])
-        places += ((f"{prefix}/{lib}", 1) for prefix in prefixes for lib in ("lib", "lib64"))
+        places += ((join(prefix, lib), 1) for prefix in prefixes for lib in ("lib", "lib64"))
         return self._walk(places)
 
     def _prefixes(self) -> Iterator[str]:
         system, files, cwd = self.session.command.system, self._files, self.session.paths.cwd
         yield from filter(None, map(system.env.get, ("VIRTUAL_ENV", "CONDA_PREFIX", "CUDA_HOME")))
-        for folder in (cwd, *(f"{cwd}/{name}" for name in files.list_folder(cwd)[:500])):
+        for folder in (cwd, *(join(cwd, name) for name in files.list_folder(cwd)[:500])):
             if files.is_file(f"{folder}/pyvenv.cfg") or files.is_folder(f"{folder}/conda-meta"):
                 yield folder
-        for folder in system.env.get("PATH", "").split(":"):
-            if any(files.is_file(f"{folder}/{name}") for name in ("python", "python3")):
-                yield folder_of(folder.rstrip("/"))
+        for name in ("python", "python3") if system.env.get("PATH") else ():
+            yield from (folder_of(folder_of(path)) for path in programs_on_path(system, name))
         if home := system.env.get("HOME"):
-            yield f"{home}/.local"
+            yield join(home, ".local")
         if system.root is None and system.env.get("PATH"):
             yield sys.prefix
         yield from ("/usr/local", "/usr/local/cuda")
@@ -113,6 +113,6 @@ def _outermost(folders: Iterable[str]) -> list[str]:
     """Return the first few folders that do not lie in an earlier one."""
     tops: list[str] = []
     for folder in folders:
-        if len(tops) < MAX_TREES and not any(f"{folder}/".startswith(f"{top}/") for top in tops):
+        if len(tops) < MAX_TREES and not any(top == folder or below(folder, top) for top in tops):
             tops.append(folder)
     return tops

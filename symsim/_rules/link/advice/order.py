@@ -11,7 +11,7 @@ from symsim._rules.link.advice import edits
 
 
 def reorderings(session: Session, early: Collection[Input]) -> Iterator[Proposal]:
-    """Yield edits that let the linker see some libraries after their users."""
+    """Yield edits that let the linker see some libraries after their referrers."""
     command, written = session.command, set(session.command.words)
     own = [item for item in session.job.inputs if item.word in written]
     words = list(dict.fromkeys(item.word for item in early))

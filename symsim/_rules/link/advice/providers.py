@@ -20,10 +20,10 @@ from symsim._link.simulate import simulate_link
 from symsim._model.elf import ElfBinary
 from symsim._model.errors import FileError, SymsimError
 from symsim._model.library_names import is_shared_object
-from symsim._model.linkmap import base_name, folder_of
+from symsim._model.paths import base_name, folder_of, join
 from symsim._rules.link.advice import edits
 from symsim._rules.link.advice.nearby_files import NearbyFiles
-from symsim._rules.link.fault import is_system_file
+from symsim._rules.link.fault import is_system_folder
 
 MAX_PROBED_FILES = 5000
 MAX_ROUNDS = 8
@@ -108,7 +108,7 @@ class Providers:
             return False
         if is_shared_object(name) and any(item.static for item in session.job.inputs[-1:]):
             return False
-        if is_system_file(session, path):
+        if is_system_folder(session, folder_of(path)):
             return name.lower().endswith((".so", ".a", ".lib"))
         return not name.lower().endswith(".dll")
 
@@ -138,7 +138,7 @@ def _defines(cache: InputCache, path: str, names: Set[str], depth: int = 0) -> s
 def words_for(session: Session, path: str) -> list[Word]:
     """Return the shortest way to put a file on the command line."""
     name, job = base_name(path), session.job
-    link = f"{folder_of(path)}/{name.partition('.so.')[0]}.so"
+    link = join(folder_of(path), name.partition(".so.")[0] + ".so")
     name = base_name(link) if session.cache.files.is_file(link) else name
     folders = (*job.folders, *(job.linker_folders if job.linker == "bfd" else ()))
     if folder_of(path) in (under_sysroot(session, folder.path) for folder in folders):

@@ -18,8 +18,8 @@ from symsim._link.session import Session
 from symsim._link.table import Unit
 from symsim._model.advice import Advice, Hint, Proposal
 from symsim._model.errors import FileError
-from symsim._model.linkmap import base_name, folder_of
 from symsim._model.objects import UNDEFINED, Entry
+from symsim._model.paths import base_name, folder_of
 from symsim._model.phrases import listing
 from symsim._model.symbols import Symbol, SymbolTable
 from symsim._rules.advice.differences import WHOLE_BUILD_KINDS
@@ -29,7 +29,7 @@ from symsim._rules.link.advice import edits
 from symsim._rules.link.advice.nearby_files import NearbyFiles
 from symsim._rules.link.advice.order import reorderings
 from symsim._rules.link.advice.providers import Providers, words_for
-from symsim._rules.link.fault import LinkFault, is_system_file, name_of, without_version
+from symsim._rules.link.fault import LinkFault, is_system_folder, name_of, without_version
 
 _SHOWN_FILES = 4
 _MAX_SOUGHT = 64
@@ -48,7 +48,7 @@ class _Adviser:
         self._providers = Providers(session, near)
         self._pending = list(dict.fromkeys(reference.name for reference in fault.undefined))
         self._total = len(self._pending)
-        self._user = name_of(fault.undefined[0].user)
+        self._referrer = name_of(fault.undefined[0].referrer)
         self._advice: list[Advice] = []
 
     def advise(self) -> list[Advice]:
@@ -84,7 +84,7 @@ class _Adviser:
         names = [symbol.name for n, symbol in plain.items() if n in left or n in doubted]
         if self._advice or by_name:
             at = start if own else len(self._advice)
-            hints = describe_misses(names, misses, user=self._user, total=self._total)
+            hints = describe_misses(names, misses, user=self._referrer, total=self._total)
             self._advice[at:at] = [Advice(hints=tuple(hints))] if hints else []
 
     def _consult(self, source: _Explained) -> None:
@@ -116,11 +116,14 @@ class _Adviser:
             if names := [name for name in left if name in definitions]:
                 left = dict.fromkeys(name for name in left if name not in definitions)
                 early[item] = names
-                user = name_of(next(g.user for g in self._fault.undefined if g.name == names[0]))
+                referrer = name_of(
+                    next(g.referrer for g in self._fault.undefined if g.name == names[0])
+                )
                 rule = "--as-needed drops a library that nothing needs yet"
                 if path in session.archives:
                     rule = "GNU ld does not go back to an earlier archive"
-                text = f"wrong order: {base_name(path)} defines it, but comes before {user}; {rule}"
+                name = base_name(path)
+                text = f"wrong order: {name} defines it, but comes before {referrer}; {rule}"
                 hints.append(self._cause(text, names))
         if early:
             names = [name for names in early.values() for name in names]
@@ -129,23 +132,25 @@ class _Adviser:
     def _in_dependency(self) -> _Explained:
         """lld and mold do not read a library's dependencies, so they cannot say this themselves."""
         session = self._session
-        for user in session.needed + session.dropped:
-            for path in _dependencies_of(session, user, self._near):
+        for referrer in session.needed + session.dropped:
+            for path in _dependencies_of(session, referrer, self._near):
                 with contextlib.suppress(FileError):
                     names = self._among(session.cache.binary(path).exports.names)
                     if names and not (
-                        isinstance(u := self._fault.undefined[0].user, Unit) and u.library
+                        isinstance(u := self._fault.undefined[0].referrer, Unit) and u.library
                     ):
-                        text = f"{path} defines it, but that is only a dependency of {user.name}"
+                        text = (
+                            f"{path} defines it, but that is only a dependency of {referrer.name}"
+                        )
                         yield names, self._add_files([path], names, [self._cause(text, names)])
 
     def _not_found(self) -> _Explained:
         session, command = self._session, self._session.command
-        for user, name in session.lost:
+        for referrer, name in session.lost:
             copies = (p for p in self._near.in_build if base_name(p) == base_name(name))
-            if user is not self._fault.undefined[0].user:
+            if referrer is not self._fault.undefined[0].referrer:
                 continue
-            text = f"{user.name} needs {name}, which the linker does not find"
+            text = f"{referrer.name} needs {name}, which the linker does not find"
             if (path := next(copies, None)) is None:
                 yield self._told(self._pending, text, f"install {name}")
                 return
@@ -165,7 +170,7 @@ class _Adviser:
             marked = (n for n in self._pending if n.startswith(IMPORT_PREFIX))
             if names := [n for n in marked if n.removeprefix(IMPORT_PREFIX) in offered]:
                 text = f"it is declared __declspec(dllimport), but {library} is a static library"
-                guess = f"compile {self._user} with the library's macro for static linking"
+                guess = f"compile {self._referrer} with the library's macro for static linking"
                 yield self._told(names, text, guess)
             if names := [n for n in self._pending if IMPORT_PREFIX + n in offered]:
                 text = f"{library} imports it as data, and the declaration lacks dllimport"
@@ -185,7 +190,7 @@ class _Adviser:
                 guess = 'give it visibility("default"), and list it in any version script'
                 yield self._told(names, text, guess)
             if names := [n for n in self._among(exports) if n in session.table.hidden]:
-                text = f"{unit.name} exports it, but {self._user} declares it hidden"
+                text = f"{unit.name} exports it, but {self._referrer} declares it hidden"
                 yield self._told(names, text, "declare it with default visibility")
 
     def _made_static(self) -> _Explained:
@@ -209,11 +214,11 @@ class _Adviser:
         session = self._session
 
         def is_meant(item: Input, path: str) -> bool:
-            return own != (item.word.implicit or is_system_file(session, path))
+            return own != (item.word.implicit or is_system_folder(session, folder_of(path)))
 
         units = dict.fromkeys((*session.table.units, *session.dropped))
         for unit in (
-            u for u in units if u.member is None and u is not self._fault.undefined[0].user
+            u for u in units if u.member is None and u is not self._fault.undefined[0].referrer
         ):
             if is_meant(unit.input, unit.path):
                 names = [entry.name for entry in unit.facts.definitions()]
@@ -297,12 +302,12 @@ def _table_of(names: Sequence[str]) -> SymbolTable:
     return SymbolTable(column, range(len(column)), lambda row: Symbol(name=column[row]))
 
 
-def _dependencies_of(session: Session, user: Unit, near: NearbyFiles) -> Iterator[str]:
-    assert user.library is not None
+def _dependencies_of(session: Session, referrer: Unit, near: NearbyFiles) -> Iterator[str]:
+    assert referrer.library is not None
     linked = {unit.soname for unit in (*session.needed, *session.dropped)}
-    if user.input.word.implicit:
+    if referrer.input.word.implicit:
         return
-    for name in (name for name in user.library.binary.needed if name not in linked):
+    for name in (name for name in referrer.library.binary.needed if name not in linked):
         pools = (*near.in_build, *near.in_system)
         if path := next((p for p in pools if base_name(p) == name), None):
             yield path

@@ -14,7 +14,8 @@ import attrs
 from symsim._demangle.predicates import CPP_PREFIXES, is_inline, is_standard
 from symsim._loaders.simulation import Simulation
 from symsim._model.elf import ElfBinary
-from symsim._model.linkmap import BindingGroup, Module, base_name
+from symsim._model.linkmap import BindingGroup, Module
+from symsim._model.paths import base_name
 from symsim._rules.process.duplicates.context import Context
 from symsim._rules.process.duplicates.data_access import reaches_directly
 from symsim._rules.process.duplicates.evidence import is_mutable

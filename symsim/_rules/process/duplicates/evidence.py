@@ -17,7 +17,8 @@ from symsim._fs.files import FileSystem
 from symsim._model.binary import Binary
 from symsim._model.elf import ElfBinary
 from symsim._model.errors import FileError
-from symsim._model.linkmap import Module, base_name
+from symsim._model.linkmap import Module
+from symsim._model.paths import base_name
 from symsim._model.pe import PeBinary
 from symsim._model.symbols import SymbolTable, table_of
 from symsim._rules.process.duplicates.table import Entry, built_in_symbols, select_names

@@ -11,7 +11,8 @@ from symsim._loaders.windows.names import origin_of
 from symsim._loaders.windows.unknown_flags import PlugInOpen
 from symsim._model.elf import ElfBinary
 from symsim._model.library_names import release_numbers
-from symsim._model.linkmap import Dependency, Module, base_name, folder_of
+from symsim._model.linkmap import Dependency, Module
+from symsim._model.paths import base_name, folder_of
 from symsim._model.pe import PeBinary
 from symsim._rules.process.shadowing.losers import Loser, distinct_requests, losers_of
 from symsim._rules.process.shadowing.wording import shadowing_fault

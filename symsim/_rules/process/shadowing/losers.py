@@ -12,7 +12,8 @@ from symsim._loaders.simulation import Simulation
 from symsim._model.binary import Binary
 from symsim._model.elf import ElfBinary
 from symsim._model.errors import FileError
-from symsim._model.linkmap import Attempt, Dependency, Module, base_name
+from symsim._model.linkmap import Attempt, Dependency, Module
+from symsim._model.paths import base_name
 
 BESIDE = "beside"
 
@@ -39,7 +40,7 @@ def losers_of(simulation: Simulation, request: Dependency) -> Iterator[Loser]:
     winner = request.provider
     if winner is None or winner.assumed or request.kind == "interpreter":
         return
-    if base_name(request.name) != request.name:
+    if base_name(request.name) != request.name or request.rule == "api-set":  # no search is made
         return
     files = simulation.files
     copies = simulation.passed_over(request)

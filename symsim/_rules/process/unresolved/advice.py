@@ -17,7 +17,8 @@ from symsim._loaders.simulation import Simulation
 from symsim._model.advice import Advice, Hint, guessing
 from symsim._model.errors import FileError
 from symsim._model.library_names import library_stem
-from symsim._model.linkmap import Module, base_name, folder_of
+from symsim._model.linkmap import Module
+from symsim._model.paths import base_name, folder_of
 from symsim._model.roles import File, roles
 from symsim._model.symbols import Symbol, SymbolTable, answers
 from symsim._rules.advice import changes, windows
