@@ -29,16 +29,21 @@ def dependencies_on_windows():
     )
 
 
-@pytest.fixture
-def on_windows(wine, win):
-    """Return a function that runs the command line on Windows."""
+def symsim_for_windows():
+    """Return the folders from which Windows CPython can import symsim and its dependencies."""
     packages = dependencies_on_windows()
 
     def build(folder):
         target = ("--platform", "win_amd64", "--python-version", "3.11", "--only-binary=:all:")
         run(sys.executable, "-m", "pip", "install", "-q", *target, "--target", folder, *packages)
 
-    site = [installs.cached("site-win_amd64", packages, build), Path(symsim.__file__).parent.parent]
+    return [installs.cached("site-win_amd64", packages, build), Path(symsim.__file__).parent.parent]
+
+
+@pytest.fixture
+def on_windows(wine, win):
+    """Return a function that runs the command line on Windows."""
+    site = symsim_for_windows()
 
     def on_windows(*words, **options):
         options.setdefault("cwd", win.folder)
