@@ -116,6 +116,8 @@ def test_an_api_set_beats_a_file_only_if_the_schema_maps_it(win, wine, name, win
     process = symsim.load(app, system=symsim.System(root=wine.prefix))
     assert provider_of(process, name).name == winner and process.check().ok
     assert (beside in wine.run(app).loaded) == (winner == name)
+    assert not process.why(name).passed_over
+    assert "shadowed-library" not in rules(process.check(notes=True))
 
 
 @pytest.mark.parametrize(

@@ -7,10 +7,10 @@ import hashlib
 import json
 import string
 from collections.abc import Sequence
-from posixpath import normpath
 
 from symsim._loaders.simulation import Simulation
 from symsim._model.findings import Report
+from symsim._model.paths import normalize
 from symsim._model.phrases import count
 from symsim._render.diagram.survey import survey
 from symsim._render.page.data import page_data
@@ -51,8 +51,8 @@ def render_page(
 
 
 def _relevance(simulation: Simulation, report: Report) -> tuple[int, int]:
-    paths = {normpath(module.path) for module in simulation.link_map.modules}
-    return sum(not paths.isdisjoint(map(normpath, f.paths[:1])) for f in report.findings), len(
+    paths = {normalize(module.path) for module in simulation.link_map.modules}
+    return sum(not paths.isdisjoint(map(normalize, f.paths[:1])) for f in report.findings), len(
         paths
     )
 
