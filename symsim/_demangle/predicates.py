@@ -15,7 +15,7 @@ _STANDARD = re.compile(
     r"|_Z(?:GTt)?(?:n[wa]|d[la])|_ZT[IS](?:PK?)?(?:[a-z]|D[a-z]|DF\d+[_bx]|N?St.*)$"
     # MSVC: new and delete, array helpers and type_info; then a name in std or Concurrency
     r"|\?\?(?:[23]|_[UVLM])@|\?\?\w{1,2}type_info@@|\?(?:terminate@|\w+@type_info@)@"
-    r"|\?(?:(?!@@[0-9A-Z]).)*@(?:std|Concurrency)@@[0-9A-Z]"
+    r"|\?(?:(?!@@[0-9A-Z]).)*@(?:std|Concurrency)@@[0-9A-Z]|\?\?\$?\w+@(?:\w+@)*std@@"
 )
 _OUTERMOST = re.compile(_ITANIUM_HEAD + r"(?<=[NrVKROZ])(?<!^_Z)(\d{1,4})")
 _MSVC_RESERVED = re.compile(r"\?_[A-Z_]\w*@\?")  # a local static in the runtime's own headers
@@ -25,6 +25,11 @@ _LENGTH = re.compile(r"\d{1,4}")
 def is_standard(name: str) -> bool:
     """Tell whether a C++ name belongs to the standard library or the compiler's runtime."""
     return _STANDARD.match(name) is not None
+
+
+def may_be_from_runtime(name: str) -> bool:
+    """Tell whether the C or C++ runtime could define a name: any in C, or a reserved one in C++."""
+    return not name.startswith(CPP_PREFIXES) or name.startswith("?_") or is_standard(name)
 
 
 def outer_namespace(name: str) -> str | None:

@@ -90,11 +90,6 @@ def wrong_format_error(path: str, head: bytes, wanted: str = "an ELF or PE file"
     return FileError(path, f"not {wanted}", "unknown-format")
 
 
-def describe_other_file(head: bytes) -> str:
-    """Say what a file is, given that it is neither ELF nor PE."""
-    return wrong_format_error("", head).cause
-
-
 def _weight(binary: Binary) -> int:
     return len(binary.exports) + len(binary.imports) + _SYMBOLS_PER_FILE
 

@@ -28,10 +28,6 @@ class Region:
         self.stream, self.path, self.start = stream, path, start
         self.size = stream.seek(0, os.SEEK_END) if size is None else size
 
-    @property
-    def label(self) -> str:
-        return self.path
-
     def corrupt(self, what: str) -> FileError:
         return FileError(self.path, f"corrupt: {what}", "corrupt")
 

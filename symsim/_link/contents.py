@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from symsim._formats.bounded import Region
 from symsim._formats.objects.reader import read_relocations
-from symsim._formats.objects.region import Region
 from symsim._link.input_cache import InputCache
 from symsim._link.table import Defined, Unit
 from symsim._model.objects import Entry, ObjectFile, Section

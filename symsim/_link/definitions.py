@@ -16,9 +16,9 @@ import attrs
 from symsim._demangle import demangle_all, is_mangled
 from symsim._demangle.lookup import raw_names, sure_words
 from symsim._formats.binaries import read_static_symbols
+from symsim._formats.bounded import Region
 from symsim._formats.objects.coff import IMPORT_PREFIX
 from symsim._formats.objects.reader import HEAD_SIZE, read_object, sniff_input
-from symsim._formats.objects.region import Region
 from symsim._link.input_cache import InputCache, Target
 from symsim._model.findings import SCHEMA_VERSION
 from symsim._model.objects import UNDEFINED, Entry, ObjectFile

@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 import attrs
 
 from symsim._formats.binaries import read_binary
+from symsim._formats.bounded import Region
 from symsim._formats.objects.archive import Archive, Member, read_archive
 from symsim._formats.objects.coff import IMPORT_PREFIX
 from symsim._formats.objects.reader import (
@@ -19,7 +20,6 @@ from symsim._formats.objects.reader import (
     read_typed_relocations,
     sniff_input,
 )
-from symsim._formats.objects.region import Region
 from symsim._fs.files import FileSystem
 from symsim._model.binary import Binary
 from symsim._model.elf import ElfBinary
@@ -202,7 +202,7 @@ class InputCache:
     def _read_object(self, whole: Region, offset: int | None) -> tuple[Member | None, ObjectFile]:
         if offset is None:
             return None, read_object(whole)
-        archive = self.archive(whole.label)
+        archive = self.archive(whole.path)
         member = archive.member_at(whole, offset)
         with archive.open_member(self.files, whole, member) as region:
             return member, read_object(region)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from symsim._demangle.predicates import may_be_from_runtime
 from symsim._formats.objects.coff import IMPORT_PREFIX
 from symsim._link.exports import is_private
 from symsim._link.liveness import used_names
@@ -28,12 +29,6 @@ _MINGW_SYMBOLS = re.compile(
     r"|(?:data|bss|IAT|tls|crt_x\w)_(?:start|end)__|end(?:__)?|(?:size_of|m..or)_\w+__|dll__"
     r"|(?:section|file)_alignment__|subsystem__|loader_flags__|dll_characteristics__)"
 )
-# A C++ name that is not the standard library's, nor an operator such as new.
-_OWN_CXX_NAME = re.compile(
-    r"(?:__imp_)?(?:\?(?!\?[23]@|\?_[UVLM]@|\?_7type_info|_|[^@]*@(?:[^@]+@|@)*?(?:std|Concurrency)@@"
-    r"|\?\w+@std@@|\w*(?:terminate|type_info))|_Z(?!T?[A-Z]?N?K?(?:S[tabsiod]|10__cxxabiv1|9__gnu_cxx)"
-    r"|n[wa]|d[la]|T[IS]P?K?[a-z]$))"
-)
 
 
 def find_undefined(session: Session) -> None:
@@ -51,13 +46,10 @@ def find_undefined(session: Session) -> None:
     )
     lacks_runtime = job.lacks_runtime or bool(session.absent_runtime)
     for reference in found:
-        is_unsure = is_blind or (lacks_runtime and not is_own_name(reference.name))
+        is_unsure = is_blind or (
+            lacks_runtime and may_be_from_runtime(reference.name.removeprefix(IMPORT_PREFIX))
+        )
         (session.unsure if is_unsure else session.undefined).append(reference)
-
-
-def is_own_name(name: str) -> bool:
-    """Tell whether a name is surely not from the C or C++ runtime, or from the system."""
-    return bool(_OWN_CXX_NAME.match(name))
 
 
 def resolve_name(session: Session, name: str) -> str | None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator
 
 import attrs
@@ -10,11 +9,10 @@ import attrs
 from symsim._formats.binaries import read_binary
 from symsim._fs.files import FileSystem
 from symsim._model.errors import FileError
+from symsim._model.library_names import is_library_name
 from symsim._model.paths import ancestors, base_name, below, folder_of, relative_path
 from symsim._python.finder import EXTENSION_NAME, tag_of
 from symsim._python.imports import Target
-
-_NATIVE = re.compile(r"(?i)\.(?:so(?:\.\d\w*)*|pyd|dll)$")
 
 
 @attrs.frozen(kw_only=True)
@@ -26,14 +24,9 @@ class Package:
     paths: tuple[str, ...]
 
 
-def is_native(path: str) -> bool:
-    """Tell whether a file is named like a library or an extension module."""
-    return bool(_NATIVE.search(path[-80:]))
-
-
 def native_files(files: FileSystem, folder: str, unreadable: list[str] | None = None) -> list[str]:
     """Return the libraries and extension modules below a folder."""
-    return list(filter(is_native, files.walk(folder, unreadable)))
+    return list(filter(is_library_name, files.walk(folder, unreadable)))
 
 
 def is_extension(files: FileSystem, path: str) -> bool:

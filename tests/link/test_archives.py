@@ -6,7 +6,7 @@ import tracemalloc
 import pytest
 
 import symsim
-from symsim._formats.objects.region import Region
+from symsim._formats.bounded import Region
 from tests.link.bench import CALLS_F, DEFINES_F
 from tests.support.cli import only
 

@@ -38,6 +38,8 @@ def cured(bench, line, rule):
     assert rules(report) == [rule], str(report)
     finding = report.findings[0]
     assert bench.real(apply(line, fix_of(finding))).ok
+    if line.startswith("lld-link"):
+        return finding  # its output has no runtime to start with
     bench.run(bench / "real.out")
     (bench / "real.out").unlink()
     bench.run(*finding.fixes[0].command, "-o", "real.out")

@@ -16,8 +16,7 @@ from symsim._formats.elf.image import PT_DYNAMIC, PT_INTERP, Image
 from symsim._model.errors import FileError
 
 MAX_DYNAMIC_ENTRIES = 65_536
-NO_LOADABLE_SEGMENT = "corrupt: it has no loadable segment"
-NO_DYNAMIC_SECTION = "it has no dynamic section, like a separate file of debug information"
+
 _OTHER_TYPES = {ET_REL: "an object file", ET_CORE: "a core dump"}
 
 
@@ -29,14 +28,15 @@ def require_loadable(image: Image) -> list[tuple[int, int]]:
         cause = f"it is {what}, not a program or a shared library"
         raise FileError(image.path, cause, "wrong-elf-type")
     if not image.loads:
-        raise FileError(image.path, NO_LOADABLE_SEGMENT, "no-loadable-segment")
+        raise FileError(image.path, "corrupt: it has no loadable segment", "no-loadable-segment")
     # Mapping a file that ends before its segments do would end in SIGBUS.
     end = max((load.offset + load.file_size for load in image.loads if load.file_size), default=0)
     image.require(0, end, "segments")
     entries = _read_entries(image)
     if entries is None:
         if kind == ET_DYN or image.segment(PT_DYNAMIC):
-            raise FileError(image.path, NO_DYNAMIC_SECTION, "no-dynamic-section")
+            cause = "it has no dynamic section, like a separate file of debug information"
+            raise FileError(image.path, cause, "no-dynamic-section")
         return []
     if not dict(entries).keys() >= {tags.DT_STRTAB, tags.DT_SYMTAB}:
         raise image.corrupt("its dynamic section names no symbol or string table")

@@ -15,8 +15,6 @@ from symsim._formats.elf.image import (
     PT_TLS,
     Image,
 )
-from symsim._formats.elf.loadable import NO_DYNAMIC_SECTION as NO_DYNAMIC_SECTION
-from symsim._formats.elf.loadable import NO_LOADABLE_SEGMENT as NO_LOADABLE_SEGMENT
 from symsim._formats.elf.loadable import classify, require_loadable
 from symsim._formats.elf.properties import (
     GNU_PROPERTY_1_NEEDED,

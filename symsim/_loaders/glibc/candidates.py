@@ -10,7 +10,7 @@ import errno
 import stat
 from typing import NamedTuple
 
-from symsim._formats.binaries import describe_other_file, read_binary
+from symsim._formats.binaries import read_binary, wrong_format_error
 from symsim._formats.elf import header as elf
 from symsim._formats.elf.machines import machine_name
 from symsim._fs.files import FileSystem
@@ -66,10 +66,13 @@ def judge_header(files: FileSystem, path: str, program: ElfBinary, profile: Prof
     if len(head) < elf.HEADER_SIZES[program.bits]:
         cause = f"truncated: only {len(head)} bytes long"
         return _refuse(
-            cause if head.startswith(elf.MAGIC) else describe_other_file(head), "file too short"
+            cause if head.startswith(elf.MAGIC) else wrong_format_error("", head).cause,
+            "file too short",
         )
     if not head.startswith(elf.MAGIC):
-        reason = "it is a Windows file" if head.startswith(b"MZ") else describe_other_file(head)
+        reason = (
+            "it is a Windows file" if head.startswith(b"MZ") else wrong_format_error("", head).cause
+        )
         return _refuse(reason, "invalid ELF header")
     if head[elf.EI_CLASS] != program.bits // 32:
         other = 96 - program.bits

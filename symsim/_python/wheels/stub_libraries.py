@@ -10,6 +10,7 @@ import contextlib
 import re
 from collections.abc import Mapping, Sequence
 
+from symsim._demangle.predicates import may_be_from_runtime
 from symsim._formats.elf.header import parse_header
 from symsim._fs.system import System
 from symsim._fs.wheel import WheelFiles
@@ -121,7 +122,7 @@ class StubLibraries:
                     source = symbol.library
                 elif C_API.match(name) or any(name in each.exports.names for each in held):
                     continue
-                elif foreign or not supply.could_be_standard(name):
+                elif foreign or not may_be_from_runtime(name):
                     source = foreign or ""
                 else:
                     source = libc or next(iter(stubbed), "")

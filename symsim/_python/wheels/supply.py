@@ -19,10 +19,6 @@ _PLATFORM = re.compile(
 )
 _DRIVER = re.compile(r"lib(?:cuda|nvidia-\w+|nvcuvid|OpenCL|vulkan|EGL|ze_loader)\.so[.\d]*")
 _RUNTIME = re.compile(r"libpython3[\d.]*t?\.so[.\d]*")
-_STANDARD_CXX = re.compile(
-    r"_Z(?:T[VISTC]|Th\w{0,8}_|Tv\w{0,12}_|GTt|GV|Z)?(?:N[KRO]*)?(?:S[tabsiod]|\d+__)"
-    r"|_Z(?:n[wa]|d[la]|T[IS]P?K?(?:[a-z]|D[a-z])$)"
-)
 
 
 def is_platform_library(name: str) -> bool:
@@ -33,11 +29,6 @@ def is_platform_library(name: str) -> bool:
 def is_python_runtime(name: str) -> bool:
     """Tell whether a library is the interpreter itself."""
     return bool(_RUNTIME.fullmatch(name))
-
-
-def could_be_standard(symbol: str) -> bool:
-    """Tell whether the C or C++ runtime could define a symbol: no other library's C++ name can."""
-    return not symbol.startswith("_Z") or bool(_STANDARD_CXX.match(symbol))
 
 
 def names_of(binary: Binary) -> set[str]:

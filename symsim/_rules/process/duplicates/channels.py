@@ -60,7 +60,7 @@ def _may_carry_objects(group: BindingGroup, provider: Module) -> bool:
     return group.kind == "copy" or any(n.startswith(CPP_PREFIXES) for n in group.names)
 
 
-def _stays_behind(simulation: Simulation, library: Module, name: str) -> bool:
+def _keeps_own_variable(simulation: Simulation, library: Module, name: str) -> bool:
     """Tell whether a library goes on using its own variable after the program has copied it."""
     if is_symbolic(library):
         return True
@@ -85,10 +85,12 @@ def is_standard_library(path: str) -> bool:
 
 
 def _crossing_names(simulation: Simulation, group: BindingGroup) -> list[str]:
-    """Leave out inline code that the importer also has: which copy runs is the loader's whim."""
+    """Return the C++ names that a group takes, except inline code that the importer has too."""
     source = group.provider if group.kind == "copy" else None  # a split copy counts even in C
     split = (
-        [name for name in group.names if _stays_behind(simulation, source, name)] if source else []
+        [name for name in group.names if _keeps_own_variable(simulation, source, name)]
+        if source
+        else []
     )
     names = [name for name in group.names if name.startswith(CPP_PREFIXES)]
     own = group.importer.binary.exports.names
@@ -115,7 +117,7 @@ def holder_of(simulation: Simulation, module: Module, name: str) -> Module:
     holder = provider_of(simulation, module, name) or module
     program = simulation.program
     if program in (module, holder) and (source := copy_source(simulation, name)):
-        return program if _stays_behind(simulation, source, name) else source
+        return program if _keeps_own_variable(simulation, source, name) else source
     return holder
 
 

@@ -54,7 +54,7 @@ def _share_registry(simulation: Simulation, entry: Entry, copies: Sequence[Modul
 
 
 def _find_copies(simulation: Simulation, entry: Entry, *, thorough: bool) -> dict[Module, Sign]:
-    """Every file's data is read only on request, or once a copy is in plain sight."""
+    """Find each copy. Unless ``thorough``, data is read only if some file exports a copy."""
     files = simulation.files
     modules = [module for module in simulation.link_map.modules if module.loaded]
     if not thorough:

@@ -84,7 +84,7 @@ def guard_of(name: str) -> str:
 
 
 def _is_set_once(name: str, changes: Sequence[str]) -> bool:
-    """The one change is the initialiser's, but a function may also return that same address."""
+    """Tell whether only the initialiser writes a variable. A local's address may be returned."""
     return len(changes) == 1 and not (name.startswith("_ZZ") and changes[0] == "address")
 
 

@@ -63,17 +63,17 @@ def _is_users(name: str) -> bool:
 
 
 def _is_apart(simulation: Simulation, ends: Sequence[Module], name: str) -> bool:
-    """A local static that is not exported goes wherever the calls of its function go."""
+    """Tell whether two modules use separate instances. A local static follows its function."""
     exports = [end.binary.exports.names for end in ends]
     if not simulation.is_windows and not all(name in names for names in exports):
         shared = (f for f in enclosing_functions(name) if all(f in names for names in exports))
         name = next(shared, name)
     holders = {holder_of(simulation, end, name) for end in ends}
-    return len(holders) > 1 and not any(_is_dormant(simulation, end, name) for end in ends)
+    return len(holders) > 1 and not any(_is_unused(simulation, end, name) for end in ends)
 
 
-def _is_dormant(simulation: Simulation, module: Module, name: str) -> bool:
-    """An ELF library that used a variable which it exports would refer to it in some way."""
+def _is_unused(simulation: Simulation, module: Module, name: str) -> bool:
+    """Tell whether an ELF library exports a variable and never refers to it."""
     binary = module.binary
     if simulation.is_windows or binary.kind == "program" or is_symbolic(module):
         return False

@@ -70,7 +70,7 @@ def _direct(leg: Channel) -> Route:
 
 
 def _may_keep_copies(context: Context, module: Module) -> bool:
-    """The loader joins all that two stripped, ordinary ELF files can be seen to define."""
+    """Tell whether a private copy could be seen. A stripped ELF file shows only merged names."""
     if module.assumed or context.packages.is_from_wheel(module):
         return False
     if context.simulation.is_windows or is_symbolic(module):
