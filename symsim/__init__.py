@@ -4,7 +4,20 @@ Start with ``check`` for a report, or ``load`` for a process to explore. Nothing
 is ever run or loaded. The names in ``__all__`` are public, and nothing else is.
 """
 
-import lazy_loader as _lazy_loader
-
 __version__ = "0.2.0"
-__getattr__, __dir__, __all__ = _lazy_loader.attach_stub(__name__, __file__)
+
+
+def __getattr__(name: str) -> object:
+    # Importing the package imports nothing else, so that the command can first take the folders
+    # under inspection off sys.path. The first use of a name replaces this function.
+    import sys
+
+    import lazy_loader
+
+    attached = lazy_loader.attach_stub(__name__, __file__)
+    globals().update(zip(("__getattr__", "__dir__", "__all__"), attached, strict=True))
+    return getattr(sys.modules[__name__], name)
+
+
+def __dir__() -> object:
+    return __getattr__("__all__")

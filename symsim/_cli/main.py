@@ -1,17 +1,14 @@
-"""Parses the command line, runs one command, and turns every failure into a line and a code."""
+"""Parses the command line, runs one command, and turns every failure into a line and a code.
 
-from __future__ import annotations
+Most imports are inside the functions, as they must wait until ``console`` has cleaned ``sys.path``.
+"""
 
-import argparse
 import gc
-import importlib
-import io
 import os
 import sys
-from collections.abc import Sequence
 
 import symsim
-from symsim._cli.output import complain
+from symsim._cli.isolation import clean_module_path, restart_without_loader_variables
 
 COMMANDS = {
     "check": "report what is wrong with programs, libraries, folders or wheels",
@@ -31,47 +28,61 @@ _BROKEN_PIPE = 141
 
 
 def console() -> int:
-    """Run the command line as a process of its own, which can spare the garbage collector's work.
-
-    What is parsed is many long-lived containers, and next to no garbage.
-    """
-    gc.set_threshold(200_000, 20, 100)
-    code = main()
-    gc.freeze()
-    return code
-
-
-def main(argv: Sequence[str] | None = None) -> int:
-    """Run the command line. Return 0 if all is well, 1 for findings, 2 if it could not run."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+    """Run the command line as a process of its own, which it may therefore rearrange."""
     try:
-        code = _run(list(sys.argv[1:] if argv is None else argv))
-        sys.stdout.flush()
-    except symsim.SymsimError as error:
-        return _give_up(str(error))
-    except MemoryError:
-        return _give_up("there is not enough memory")
-    except KeyboardInterrupt:
-        return _INTERRUPTED
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return _BROKEN_PIPE
-    except Exception as error:  # an exit status of 1 would pass for a finding
-        if os.environ.get("SYMSIM_TRACEBACK"):
-            raise
-        what = f"{type(error).__name__}: {error}"
-        return _give_up(f"a bug in symsim ({what}); set SYMSIM_TRACEBACK=1 to see where")
-    return code
+        clean_module_path()
+        if sys.argv[1:] and sys.argv[1] in COMMANDS:
+            restart_without_loader_variables()
+        from symsim._cli.signals import stopping_on_signals
+        from symsim._cli.streams import reserve_standard_descriptors
+
+        reserve_standard_descriptors()
+        # What is parsed is many long-lived containers, and next to no garbage.
+        gc.set_threshold(200_000, 20, 100)
+        with stopping_on_signals():
+            return main()
+    except KeyboardInterrupt as stop:
+        return getattr(stop, "status", _INTERRUPTED)
+    finally:
+        gc.freeze()
+
+
+def main(argv: list[str] | None = None) -> int:
+    """Run the command line. Return 0 if all is well, 1 for findings, 2 if it could not run."""
+    from symsim._cli.streams import OutputError, guarded_streams
+
+    with guarded_streams():
+        try:
+            try:
+                return _run(list(sys.argv[1:] if argv is None else argv))
+            finally:
+                sys.stdout.flush()
+        except KeyboardInterrupt as stop:
+            return getattr(stop, "status", _INTERRUPTED)
+        except OutputError as error:
+            return _BROKEN_PIPE if error.is_broken_pipe else _give_up(str(error))
+        except symsim.SymsimError as error:
+            return _give_up(str(error))
+        except MemoryError:
+            return _give_up("there is not enough memory")
+        except Exception as error:  # an exit status of 1 would pass for a finding
+            if os.environ.get("SYMSIM_TRACEBACK"):
+                raise
+            what = f"{type(error).__name__}: {error}"
+            return _give_up(f"a bug in symsim ({what}); set SYMSIM_TRACEBACK=1 to see where")
 
 
 def _give_up(message: str) -> int:
+    from symsim._cli.output import complain
+
     complain(f"symsim: error: {message}")
     return _COULD_NOT_RUN
 
 
 def _run(argv: list[str]) -> int:
+    import argparse
+    import importlib
+
     parser = argparse.ArgumentParser(
         prog="symsim",
         description="Simulates the loader: which libraries load, what each symbol binds to, and "

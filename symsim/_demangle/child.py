@@ -11,6 +11,7 @@ import threading
 import time
 from collections import deque
 
+from symsim._children import child_environment
 from symsim._demangle import backends
 
 _FAILURES_BORNE = 8
@@ -61,6 +62,7 @@ def _start() -> subprocess.Popen[bytes]:
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
+        env=child_environment(),
     )
     return child
 

@@ -27,13 +27,13 @@ class FileSystem:
 
     def locate(self, path: str) -> str:
         """Return the path on this machine that holds a simulated path's file."""
-        if "\0" in path:
+        if not _is_possible(path):
             raise OSError(errno.ENOENT, os.strerror(errno.ENOENT))
         return path
 
     def real_path(self, path: str) -> str:
         """Return a simulated path with its symbolic links resolved, as far as it exists."""
-        return os.path.realpath(path)
+        return os.path.realpath(path) if _is_possible(path) else path
 
     def drive(self, letter: str) -> str | None:
         """Return the simulated path of a Windows drive's root; None if there is no such drive."""
@@ -136,3 +136,11 @@ class FileSystem:
 
     def __hash__(self) -> int:
         return hash(type(self))
+
+
+def _is_possible(path: str) -> bool:
+    """Tell whether a file could have this path. Text from JSON or source code can be anything."""
+    try:
+        return "\0" not in path and (path.isascii() or bool(os.fsencode(path)))
+    except UnicodeEncodeError:
+        return False

@@ -11,7 +11,6 @@ import errno
 import io
 import lzma
 import os
-import shutil
 import stat
 import tempfile
 import weakref
@@ -22,8 +21,9 @@ from typing import IO, BinaryIO, Self
 
 import attrs
 
+from symsim._fs import scratch
 from symsim._fs.files import FileSystem, Stamp
-from symsim._model.errors import FileError
+from symsim._model.errors import FileError, SymsimError
 from symsim._model.paths import ancestors, base_name, below, join, normalize
 
 MAX_MEMBERS = 500_000
@@ -107,6 +107,7 @@ class WheelFiles(FileSystem):
         self._mounts: tuple[str, ...] = ()
         self._unpacked: dict[str, str] = {}
         self._scratch: str | None = None
+        self._scratch_error: SymsimError | None = None
         self._stack = contextlib.ExitStack()
         weakref.finalize(self, self._stack.close)
 
@@ -143,7 +144,12 @@ class WheelFiles(FileSystem):
         if inner is None:
             return self.base.locate(self._outer(path))
         if inner not in self._unpacked:
-            self._unpacked[inner] = self._unpack(self._content(inner))
+            try:
+                self._unpacked[inner] = self._unpack(self._content(inner))
+            except SymsimError as error:
+                if not isinstance(error, FileError):
+                    self._scratch_error = error
+                raise
         return self._unpacked[inner]
 
     def real_path(self, path: str) -> str:
@@ -232,18 +238,23 @@ class WheelFiles(FileSystem):
 
     def _unpack(self, content: _Member | bytes) -> str:
         if self._scratch is None:
-            self._scratch = tempfile.mkdtemp(prefix="symsim-")
-            self._stack.callback(shutil.rmtree, self._scratch, ignore_errors=True)
-        handle, target = tempfile.mkstemp(dir=self._scratch)
-        with open(handle, "wb") as output, _open_content(content) as stream:
-            shutil.copyfileobj(stream, output, 1 << 20)
+            self._scratch = scratch.make_folder()
+            self._stack.callback(scratch.remove_folder, self._scratch)
+        with scratch.writing():
+            handle, target = tempfile.mkstemp(dir=self._scratch)
+            with open(handle, "wb") as output, _open_content(content) as stream:
+                while chunk := stream.read(1 << 20):
+                    with scratch.writing():  # or the open member would take the error for its own
+                        output.write(chunk)
         return target
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_details: object) -> None:
+    def __exit__(self, kind: object, *_details: object) -> None:
         self.close()
+        if kind is None and self._scratch_error:  # a caller went on, so its answer is incomplete
+            raise self._scratch_error
 
     def __eq__(self, other: object) -> bool:
         return self is other

@@ -15,6 +15,8 @@ import subprocess
 import sys
 import time
 
+from symsim._children import child_environment
+from symsim._fs import scratch
 from symsim._model.errors import SymsimError
 from symsim._scan.guard import run_guarded
 from symsim._scan.jobs import Job, Outcome
@@ -33,17 +35,21 @@ class Worker:
 
     def __init__(self) -> None:
         self.is_fresh = True
+        self._stem: str | None = None
         self._process = subprocess.Popen(
             [sys.executable, "-I", "-c", _START, *map(os.path.abspath, sys.path)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
+            env=child_environment(),
             start_new_session=True,  # Ctrl-C goes to the parent, which stops its workers
         )
 
     def run(self, job: Job) -> Outcome | SymsimError:
         """Hand over one job and wait, or raise ``WorkerDiedError``."""
-        process, request = self._process, pickle.dumps(job)
+        with contextlib.suppress(SymsimError):  # most jobs need no temporary folder
+            self._stem = scratch.new_stem()
+        process, request = self._process, pickle.dumps((self._stem, job))
         assert process.stdin is not None
         assert process.stdout is not None
         started = time.monotonic()
@@ -67,7 +73,7 @@ class Worker:
         self._process.kill()
 
     def close(self) -> None:
-        """Let the process finish, so that it removes its temporary files, or else end it."""
+        """Let the process finish, or else end it. Remove what its last job left unpacked."""
         with contextlib.suppress(OSError), self._process as process:
             assert process.stdin is not None
             with contextlib.suppress(OSError):
@@ -76,6 +82,8 @@ class Worker:
                 process.wait(5)
             except subprocess.TimeoutExpired:
                 process.kill()
+        if self._stem:
+            scratch.remove_leftovers(self._stem)
 
 
 def serve() -> None:
@@ -87,10 +95,11 @@ def serve() -> None:
         # faulthandler's watchdog is a C thread, so it fires even while native code spins.
         faulthandler.dump_traceback_later(_IDLE_SECONDS, exit=True)
         try:
-            job = pickle.load(requests)
+            stem, job = pickle.load(requests)
         except EOFError:
             gc.freeze()  # spares a walk over all that was parsed, on the way out
             return
         faulthandler.dump_traceback_later(MAX_JOB_SECONDS, exit=True)
+        scratch.assign_stem(stem)
         pickle.dump(run_guarded(job), answers)
         answers.flush()

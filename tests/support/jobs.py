@@ -8,6 +8,7 @@ from pathlib import Path
 import attrs
 
 from symsim import Report
+from symsim._fs import scratch
 from symsim._scan.jobs import Job
 
 
@@ -37,3 +38,10 @@ class Hang(Job):
         Path(self.path + ".new").write_text(str(os.getpid()))
         os.rename(self.path + ".new", self.path)
         time.sleep(3600)
+
+
+@attrs.frozen(kw_only=True)
+class UnpackAndHang(Hang):
+    def run(self):
+        scratch.make_folder()
+        super().run()

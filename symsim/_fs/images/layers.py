@@ -13,6 +13,7 @@ import shutil
 import stat
 import tarfile
 
+from symsim._fs import scratch
 from symsim._fs.sysroot import Sysroot
 from symsim._model.errors import FileError
 
@@ -32,8 +33,8 @@ class Unpacker:
         self._root = Sysroot(folder)
         self._image = image
         self._files_left = MAX_IMAGE_FILES
-        room = shutil.disk_usage(folder).free * 9 // 10
-        self._limit = min(MAX_IMAGE_BYTES, (1 << 30) + MAX_EXPANSION * image_size, room)
+        self._room = shutil.disk_usage(folder).free * 9 // 10
+        self._limit = min(MAX_IMAGE_BYTES, (1 << 30) + MAX_EXPANSION * image_size)
         self._bytes_left = self._limit
         self._of_this_layer: set[str] = set()
         self._folders: dict[str, str] = {}
@@ -63,6 +64,9 @@ class Unpacker:
             raise FileError(
                 self._image, f"it unpacks to more than the limit, {self._limit:,} bytes"
             )
+        if self._limit - self._bytes_left > self._room:
+            cause = f"{self._image} needs more than the {self._room:,} bytes that it can spare"
+            raise scratch.unusable_error(cause)
 
     def _add(self, layer: tarfile.TarFile, member: tarfile.TarInfo, target: str) -> None:
         if not (member.isdir() and _is_real_folder(target)):

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import os
-import shutil
 import stat
 import tempfile
 import weakref
 from collections.abc import Iterator
 from typing import IO, Any
 
+from symsim._fs import scratch
 from symsim._fs.files import FileSystem
 from symsim._fs.images.layers import Unpacker
 from symsim._fs.images.manifest import Manifest, OpenMember, read_manifest
@@ -50,19 +50,14 @@ def open_image(path: str) -> ImageRoot:
     key = tuple(files.stamp(p) for p in (path, *listings) if files.exists(p))
     root = _unpacked.get(key)
     if root is None:
-        folder = tempfile.mkdtemp(prefix="symsim-image-")
+        folder = scratch.make_folder()
         try:
             root = _unpacked[key] = _unpack(path, folder)
         except BaseException:
-            shutil.rmtree(folder, ignore_errors=True)
+            scratch.remove_folder(folder)
             raise
-        weakref.finalize(root, _discard, folder, os.getpid())
+        weakref.finalize(root, scratch.remove_folder, folder)
     return root
-
-
-def _discard(folder: str, owner: int) -> None:
-    if os.getpid() == owner:  # a forked worker's exit must not take its parent's files
-        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _reopen(image: str, folder: str, manifest: Manifest, modes: dict[int, int]) -> ImageRoot:
@@ -101,7 +96,7 @@ def _open_members(path: str, unpacker: Unpacker) -> Iterator[OpenMember]:
         yield lambda name: inside.open(f"/{name}") if inside.is_file(f"/{name}") else None
         return
     what = "it is no folder, and as an image's tar archive it"
-    with FileSystem().open(path) as stream, contextlib.ExitStack() as stack:
+    with FileSystem().open(path) as stream, scratch.needing_room(), contextlib.ExitStack() as stack:
         seekable: IO[bytes] = stream
         with reporting_damage(path, what):
             if (contents := decompressed(stream)) is not stream:

@@ -11,6 +11,7 @@ import zlib
 from collections.abc import Iterator
 from typing import IO, Any, cast
 
+from symsim._fs import scratch
 from symsim._model.errors import FileError
 
 MAX_READ = 16 << 20  # tarfile reads a long name or an extended header in one call
@@ -71,7 +72,8 @@ def open_tar(stream: IO[bytes], path: str, what: str) -> Iterator[tarfile.TarFil
 def reporting_damage(path: str, what: str) -> Iterator[None]:
     """Turn whatever the archive and compression modules raise into a ``FileError``."""
     try:
-        yield
+        with scratch.needing_room():
+            yield
     except Exception as error:
         is_zstd = type(error).__name__ == "ZstdError"  # its package is imported only at need
         if not is_zstd and not isinstance(error, (*_DAMAGE, OSError, ValueError)):
