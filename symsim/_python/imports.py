@@ -217,12 +217,13 @@ def _with_optional(simulation: Simulation, optional: set[int]) -> Simulation:
 def _start(script: Script) -> Simulation:
     environment = script.environment
     python, files = environment.python, environment.files
-    # conda patches its Python to add the folder of conda's own DLLs.
-    conda = files.join(python.base_prefix, "Library", "bin")
-    is_conda = python.is_windows and files.is_folder(files.join(python.base_prefix, "conda-meta"))
     steps: tuple[Step, ...] = script.opens
-    if is_conda:
-        steps = (AddDllDirectory(folder=conda), *steps)
+    if python.is_windows and files.is_folder(files.join(python.base_prefix, "conda-meta")):
+        # conda patches its Python to add these, in this order (CondaEcosystemModifyDllSearchPath).
+        added = ("bin", "Scripts", "Library/bin", "Library/usr/bin", "Library/mingw-w64/bin")
+        folders = filter(files.is_folder, (files.join(python.base_prefix, name) for name in added))
+        steps = (*(AddDllDirectory(folder=folder) for folder in folders), *steps)
     if python.is_windows and python.is_stub:
-        steps = (Open(name="python{}{}.dll".format(*python.version)), *steps)
+        runtime = "python{}{}".format(*python.version) + "t" * python.is_free_threaded
+        steps = (Open(name=f"{runtime}.dll"), *steps)
     return simulate(Recipe(system=environment.system, program=python.program, steps=steps))
