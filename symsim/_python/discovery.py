@@ -16,6 +16,7 @@ from symsim._python.interpreter import Interpreter, read_interpreter, read_venv_
 
 _MAX_WRAPPERS = 8
 _PROGRAMS = ("bin/python", "bin/python3", "Scripts/python.exe", "python.exe")
+_OTHER_PROGRAMS = re.compile(r"python3\.\d+t?d?|python(?:3\.\d+t)?(?:_d)?\.exe")
 _SITE = re.compile(
     r"(?i)(.*?)(?:/local)?/lib(?:64)?(?:/(python3[\d.]*t?))?/(?:site-packages|dist-packages|lib-dynload)"
 )
@@ -46,7 +47,8 @@ def active_pythons(system: System) -> Iterator[Interpreter]:
 
 def pythons_of_version(system: System, version: tuple[int, int]) -> Iterator[Interpreter]:
     """Yield the active or installed interpreters of one version."""
-    named = _readable(system, list(programs_on_path(system, "python{}.{}".format(*version))))
+    names = ["python{}.{}".format(*version) + flags for flags in ("", "t")]
+    named = _readable(system, [path for name in names for path in programs_on_path(system, name)])
     for group in (active_pythons(system), named):
         yield from (python for python in group if python.version == version)
 
@@ -79,9 +81,11 @@ def _readable(system: System, programs: list[str]) -> Iterator[Interpreter]:
 
 
 def _programs_in(files: FileSystem, prefix: str) -> list[str]:
-    versioned = files.list_folder(files.join(prefix, "bin"))
-    names = [*_PROGRAMS, *(f"bin/{n}" for n in versioned if re.fullmatch(r"python3\.\d+t?", n))]
-    return [path for name in names if files.is_file(path := files.join(prefix, name))]
+    paths = [files.join(prefix, name) for name in _PROGRAMS]
+    for folder in (files.join(prefix, "bin"), files.join(prefix, "Scripts"), prefix):
+        names = filter(_OTHER_PROGRAMS.fullmatch, files.list_folder(folder))
+        paths += [files.join(folder, name) for name in names]
+    return list(filter(files.is_file, dict.fromkeys(paths)))
 
 
 def _locate(system: System, name: str) -> str:

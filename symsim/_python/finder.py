@@ -20,7 +20,9 @@ from symsim._python.search_path import SearchPath
 
 Kind = Literal["extension", "source", "opaque", "namespace"]
 
-EXTENSION_NAME = re.compile(r"([^\W\d]\w*)(?:\.(abi3|(?:cp|pypy|graalpy)[\w-]+))?\.(?:so|pyd)")
+EXTENSION_NAME = re.compile(
+    r"([^\W\d]\w*)(?:\.(abi3t?(?:-[\w-]+)?|(?:cp|pypy|graalpy)[\w-]+))?\.(?:so|pyd)"
+)
 
 
 @attrs.frozen(kw_only=True)

@@ -12,15 +12,23 @@ from symsim._fs.files import FileSystem
 from symsim._fs.system import System, files_of
 from symsim._model.binary import Binary
 from symsim._model.errors import FileError
-from symsim._model.paths import ancestors, base_name, folder_of, normalize
+from symsim._model.paths import ancestors, base_name, folder_of, join, normalize
 from symsim._packages.distributions import read_text
+from symsim._python.build import OLDEST as OLDEST
+from symsim._python.build import Build, identify_build, linked_runtime
 
-OLDEST = (3, 8)
 C_API = re.compile(r"_?Py[A-Z_]")
 
-_VERSION = re.compile(r"(?i)^(?:lib)?python(\d)\.?(\d{1,2})(t?)(?!\d)")
-_ENTRY_POINTS = ("Py_BytesMain", "Py_Main", "Py_Initialize", "Py_RunMain")
 _WINDOWS_PLATFORMS = {"x86_64": "win_amd64", "x86": "win32", "aarch64": "win_arm64"}
+
+
+@attrs.frozen(kw_only=True)
+class PathFile:
+    """A ``._pth`` file. Its folders replace ``sys.path``, and Python then ignores its variables."""
+
+    path: str
+    folders: tuple[str, ...]
+    imports_site: bool
 
 
 @attrs.frozen(kw_only=True)
@@ -30,6 +38,7 @@ class Interpreter:
     ``executable`` is what the user would run, and ``program`` what the process starts from; on
     Windows a virtual environment's executable only launches it. ``stdlib`` is empty if the standard
     library cannot be read. ``tag`` is the mark of extension modules for exactly this Python.
+    ``built_in`` holds the modules that are compiled in, if the runtime's symbols show them.
     """
 
     executable: str
@@ -43,6 +52,9 @@ class Interpreter:
     base_prefix: str
     stdlib: tuple[str, ...] = ()
     tag: str
+    is_debug: bool = False
+    built_in: frozenset[str] | None = None
+    path_file: PathFile | None = None
     sees_base_packages: bool = True
     is_stub: bool = False
 
@@ -63,10 +75,24 @@ class Interpreter:
 
     @property
     def suffixes(self) -> tuple[str, ...]:
-        """The endings of extension modules, in the order that they are tried."""
+        """The endings of extension modules, in the order of ``_PyImport_DynLoadFiletab``."""
         if self.is_windows:
-            return (f".{self.tag}.pyd", ".pyd")
-        return (f".{self.tag}.so", ".abi3.so", ".so")
+            debug = "_d" * self.is_debug
+            return (f"{debug}.{self.tag}.pyd", f"{debug}.pyd")
+        # A debug build has the ABI of the ordinary one, and takes its modules too.
+        tags = [self.tag, re.sub(r"^(cpython-\d+t?)d", r"\1", self.tag)]
+        if self.version < (3, 15):
+            tags.append("abi3")  # a free-threaded build looks for it too, though no wheel suits
+        else:
+            platform = self.tag.split("-", 2)[2:]
+            for abi in self.stable_abis:
+                tags += ["-".join((abi, *platform)), abi]
+        return (*(f".{tag}.so" for tag in dict.fromkeys(tags)), ".so")
+
+    @property
+    def stable_abis(self) -> tuple[str, ...]:
+        """The stable ABIs that it has: abi3 needs the GIL, and abi3t (PEP 803) needs 3.15."""
+        return ("abi3",) * (not self.is_free_threaded) + ("abi3t",) * (self.version >= (3, 15))
 
     @property
     def markers(self) -> dict[str, str]:
@@ -87,14 +113,16 @@ class Interpreter:
 
     def accepts(self, path: str) -> bool:
         """Tell whether an extension module has a name that this Python looks for."""
-        return "." + base_name(path).partition(".")[2] in self.suffixes
+        name = base_name(path)
+        return any(name.endswith(s) and "." not in name.removesuffix(s) for s in self.suffixes)
 
 
 def extension_tag(version: tuple[int, int], binary: Binary, flags: str = "") -> str:
     """Return the usual tag of extension modules, for a Python that is built like this file."""
     number = f"{version[0]}{version[1]}{flags}"
     if binary.format == "pe":
-        return f"cp{number}-{_WINDOWS_PLATFORMS.get(binary.machine, binary.machine)}"
+        platform = _WINDOWS_PLATFORMS.get(binary.machine, binary.machine)
+        return f"cp{number.removesuffix('d')}-{platform}"
     machine = {"x86": "i386", "ppc64": "powerpc64le"}.get(binary.machine, binary.machine)
     libc = "musl" if any("musl" in name for name in binary.needed) else "gnu"
     return f"cpython-{number}-{machine}-linux-{libc}" + ("eabihf" if machine == "arm" else "")
@@ -120,68 +148,96 @@ def read_interpreter(system: System, executable: str) -> Interpreter:
     program, is_windows = executable, binary.format == "pe"
     home = config.get("home")
     if is_windows and home:
-        program = _launched_program(system, executable, home, binary)
+        program = _launched_program(system, executable, config, binary)
         binary = read_binary(files, program)
-    version, flags = _find_version(files, program, binary, config)
-    starts = [folder_of(files.real_path(program)), *([home] if home and not is_windows else [])]
-    base, stdlib = _find_stdlib(system, starts, version, flags, is_windows=is_windows)
-    stated = re.match(
-        r"\d+\.\d+\.(\d{1,3})", config.get("version") or config.get("version_info", "")
-    )
+    real = files.real_path(program)
+    stated = config.get("version") or config.get("version_info", "")
+    build = identify_build(files, binary, stated)
+    starts = [folder_of(real)]
+    if home and not is_windows:  # a copy of the interpreter knows its installation only by this
+        starts.insert(int(files.is_link(program)), home)
+    path_file = _find_path_file(system, build, (executable, real), is_windows=is_windows)
+    if path_file:
+        base, stdlib = folder_of(path_file.path), _listed_stdlib(files, path_file)
+    else:
+        base, stdlib = _find_stdlib(system, starts, build, is_windows=is_windows)
+    micro = re.match(r"\d+\.\d+\.(\d{1,3})", stated)
     return Interpreter(
         executable=executable,
         program=program,
-        version=version,
-        micro=int(stated[1]) if stated else _find_micro(files, base, version),
+        version=build.version,
+        micro=int(micro[1]) if micro else _find_micro(files, base, build),
         machine=binary.machine,
         bits=binary.bits,
         is_windows=is_windows,
         prefix=prefix or base,
         base_prefix=base,
         stdlib=stdlib,
-        tag=_built_tag(files, stdlib) or extension_tag(version, binary, flags),
-        sees_base_packages=prefix is None
-        or config.get("include-system-site-packages", "").lower() == "true",
+        tag=_built_tag(files, stdlib, build) or extension_tag(build.version, binary, build.flags),
+        is_debug=build.is_debug,
+        built_in=build.built_in,
+        path_file=path_file,
+        sees_base_packages=config.get("include-system-site-packages", "true").lower() == "true",
     )
 
 
-def _launched_program(system: System, launcher: str, home: str, binary: Binary) -> str:
-    program = Disk(files_of(system)).locate(home + "\\python.exe", system.cwd)
-    if files_of(system).is_file(program):
-        return program
-    if any(map(_VERSION.match, binary.needed)):  # a copy of the interpreter, not a launcher
+def _launched_program(system: System, launcher: str, config: dict[str, str], binary: Binary) -> str:
+    """Return the interpreter that a Windows environment starts. Its home may hold several."""
+    files, home = files_of(system), config["home"]
+    creator = config.get("base-executable") or config.get("executable", "")
+    for name in filter(None, (base_name(creator), base_name(launcher), "python.exe")):
+        if files.is_file(program := Disk(files).locate(f"{home}\\{name}", system.cwd)):
+            return program
+    if linked_runtime(binary):  # a copy of the interpreter, not a launcher
         return launcher
     raise FileError(launcher, f"starts the Python in {home}, which is not there")
 
 
-def _find_version(
-    files: FileSystem, program: str, binary: Binary, config: dict[str, str]
-) -> tuple[tuple[int, int], str]:
-    linked = [name for name in binary.needed if _VERSION.match(name)]
-    is_python = linked or any(
-        n in binary.exports.names or n in binary.imports.names for n in _ENTRY_POINTS
+def _find_path_file(
+    system: System, build: Build, programs: tuple[str, str], *, is_windows: bool
+) -> PathFile | None:
+    """Return the ``._pth`` file beside the DLL or the program. Linux has had them since 3.11."""
+    files = files_of(system)
+    if is_windows:
+        dll = [files.join(folder_of(programs[-1]), build.library)] if build.library else []
+        stems = [path.rpartition(".")[0] for path in (*dll, *programs)]
+    else:
+        stems = list(programs) if build.version >= (3, 11) else []
+    path = next(filter(files.is_file, (stem + "._pth" for stem in stems)), None)
+    if path is None:
+        return None
+    lines = [line.partition("#")[0].strip() for line in read_text(files, path).split("\n")]
+    folders = (
+        locate_folder(system, line, folder_of(path), is_windows=is_windows)
+        for line in lines
+        if line and not line.startswith("import ")
     )
-    if binary.kind != "program" or not is_python:
-        raise FileError(program, "is not a CPython interpreter")
-    real = files.real_path(program)
-    lib = files.join(folder_of(folder_of(real)), "lib")
-    stated = "python" + (config.get("version") or config.get("version_info", ""))
-    beside = [n for n in files.list_folder(lib) if files.is_file(files.join(lib, n, "os.py"))]
-    for name in (*linked, base_name(real), stated, *beside):
-        if match := _VERSION.match(name):
-            version = (int(match[1]), int(match[2]))
-            if version < OLDEST:
-                raise FileError(program, "is Python {}.{}; 3.8 is the oldest".format(*version))
-            return version, match[3]
-    raise FileError(program, "is a Python whose version cannot be told from its files")
+    return PathFile(path=path, folders=tuple(folders), imports_site="import site" in lines)
+
+
+def locate_folder(system: System, path: str, start: str, *, is_windows: bool) -> str:
+    """Return the simulated path of a folder that Python is given, relative to ``start``."""
+    if is_windows:
+        return Disk(files_of(system)).locate(path, start)
+    return normalize(join(start, path))
+
+
+def _listed_stdlib(files: FileSystem, path_file: PathFile) -> tuple[str, ...]:
+    library = next((folder for folder in path_file.folders if _is_stdlib(files, folder)), None)
+    native = (f for f in path_file.folders if base_name(f).lower() in ("dlls", "lib-dynload"))
+    return (library, *native) if library else ()
+
+
+def _is_stdlib(files: FileSystem, folder: str) -> bool:
+    return any(files.is_file(files.join(folder, landmark)) for landmark in ("os.py", "os.pyc"))
 
 
 def _find_stdlib(
-    system: System, starts: list[str], version: tuple[int, int], flags: str, *, is_windows: bool
+    system: System, starts: list[str], build: Build, *, is_windows: bool
 ) -> tuple[str, tuple[str, ...]]:
     """Return the installation's prefix and its library, found by the landmark os.py."""
     files = files_of(system)
-    name = "python{}.{}".format(*version) + flags
+    name = "python{}.{}".format(*build.version) + build.flags.removesuffix("d")
     layouts = ["Lib"] if is_windows else [f"lib/{name}", f"lib64/{name}"]
     prefixes = [folder for start in starts for folder in (start, *ancestors(start))]
     if forced := system.env.get("PYTHONHOME"):
@@ -190,22 +246,23 @@ def _find_stdlib(
         )
     for prefix in prefixes:
         for library in (files.join(prefix, layout) for layout in layouts):
-            if any(files.is_file(files.join(library, mark)) for mark in ("os.py", "os.pyc")):
+            if _is_stdlib(files, library):
                 native = (prefix, "DLLs") if is_windows else (library, "lib-dynload")
                 return prefix, (library, files.join(*native))
     return starts[0] if is_windows else folder_of(starts[0]), ()
 
 
-def _find_micro(files: FileSystem, prefix: str, version: tuple[int, int]) -> int:
-    headers = ("include/python{}.{}/patchlevel.h".format(*version), "include/patchlevel.h")
-    text = "".join(read_text(files, files.join(prefix, header)) for header in headers)
+def _find_micro(files: FileSystem, prefix: str, build: Build) -> int:
+    folders = ("include/python{}.{}".format(*build.version) + build.flags, "include")
+    text = "".join(read_text(files, files.join(prefix, f, "patchlevel.h")) for f in folders)
     match = re.search(r"PY_MICRO_VERSION\s+(\d{1,3})", text)
     return int(match[1]) if match else 0
 
 
-def _built_tag(files: FileSystem, stdlib: tuple[str, ...]) -> str | None:
+def _built_tag(files: FileSystem, stdlib: tuple[str, ...], build: Build) -> str | None:
     """Return the tag that the standard library's own extension modules carry."""
-    names = files.list_folder(stdlib[-1]) if stdlib else []
-    tags = [m[1] for name in names if (m := re.fullmatch(r"\w+\.(cpython-[\w-]+)\.so", name))]
     # Debian keeps a debug build's modules, and other architectures', in the same folder.
-    return tags[0] if len(set(tags)) == 1 else None
+    own = re.compile(r"\w+\.(cpython-{}{}{}(?:-[\w-]+)?)\.so".format(*build.version, build.flags))
+    names = files.list_folder(stdlib[-1]) if stdlib else []
+    tags = {match[1] for match in map(own.fullmatch, names) if match}
+    return tags.pop() if len(tags) == 1 else None

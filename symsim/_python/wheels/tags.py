@@ -9,6 +9,7 @@ import attrs
 
 from symsim._model.paths import base_name
 from symsim._packages.distributions import canonical_name
+from symsim._python.interpreter import Interpreter
 
 _NAME = re.compile(r"(?i)([^-]+)-.+-([^-]+)-([^-]+)-([^-]+)\.whl")
 _PLATFORM = re.compile(r"(many|musl)?linux(?:_(\d{1,3})_(\d{1,3})|(\d{1,4}))?_(\w+)")
@@ -19,16 +20,25 @@ _LEGACY_GLIBC = {"1": (2, 5), "2010": (2, 12), "2014": (2, 17)}
 class Tags:
     """What a wheel's name says. A field is None if the wheel fits any.
 
-    ``python`` is an exact version such as ``3.13t``; ``oldest`` is the least of a stable-ABI wheel.
+    ``python`` is an exact version such as ``3.13t``; ``oldest`` is the least of a stable-ABI wheel,
+    and ``stable_abis`` are those that it has, of ``abi3`` and ``abi3t``.
     """
 
     path: str
     project: str
     python: str | None = None
     oldest: tuple[int, int] | None = None
+    stable_abis: tuple[str, ...] = ()
     platform: str | None = None
     glibc: tuple[int, int] | None = None
     is_supported: bool = True
+
+    def suits_abi(self, python: Interpreter) -> bool:
+        """Tell whether a Python has the ABI that the wheel was built for."""
+        if self.stable_abis:
+            is_new_enough = python.version >= (self.oldest or (3, 0))
+            return is_new_enough and any(abi in python.stable_abis for abi in self.stable_abis)
+        return self.python in (None, python.label.removeprefix("Python "))
 
 
 def read_tags(path: str) -> Tags:
@@ -45,12 +55,15 @@ def read_tags(path: str) -> Tags:
         platform = f"{'musl' if linux[1] == 'musl' else 'glibc'} {linux[5]}"
         if linux[1] == "many":
             glibc = (int(linux[2]), int(linux[3])) if linux[2] else _LEGACY_GLIBC.get(linux[4])
-    is_cpython = bool(exact and (int(exact[1]), int(exact[2])) >= (3, 8)) or abi in ("abi3", "none")
+    stable_abis = tuple(each for each in abi.split(".") if each in ("abi3", "abi3t"))
+    is_recent = exact and (int(exact[1]), int(exact[2])) >= (3, 8)
+    is_cpython = bool(is_recent or stable_abis) or abi == "none"
     return Tags(
         path=path,
         project=canonical_name(project),
         python=exact and f"{exact[1]}.{exact[2]}{exact[3]}",
         oldest=stable and (int(stable[1]), int(stable[2])),
+        stable_abis=stable_abis,
         platform=None if platform == "any" else platform,
         glibc=glibc,
         is_supported=is_cpython and (bool(linux) or platforms.startswith(("win", "any"))),
@@ -71,5 +84,16 @@ def group_wheels(wheels: Sequence[Tags]) -> list[list[Tags]]:
 
 
 def _agree(one: Tags, other: Tags) -> bool:
+    if _excludes(one, other) or _excludes(other, one):
+        return False
     pairs = ((one.python, other.python), (one.platform, other.platform))
     return one.project != other.project and all(None in p or p[0] == p[1] for p in pairs)
+
+
+def _excludes(stable: Tags, exact: Tags) -> bool:
+    """Tell whether a stable-ABI wheel is unfit for the one Python that another wheel needs."""
+    version = re.fullmatch(r"(\d)\.(\d+)(t?)", exact.python or "")
+    if version is None or not stable.stable_abis:
+        return False
+    is_too_old = (int(version[1]), int(version[2])) < (stable.oldest or (3, 0))
+    return is_too_old or (bool(version[3]) and "abi3t" not in stable.stable_abis)
