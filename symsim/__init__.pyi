@@ -28,6 +28,7 @@ from ._model.explanation import Explanation as Explanation
 from ._model.findings import Finding as Finding
 from ._model.findings import Fix as Fix
 from ._model.findings import Report as Report
+from ._model.findings import Skipped as Skipped
 from ._model.linkmap import Attempt as Attempt
 from ._model.linkmap import Binding as Binding
 from ._model.linkmap import Dependency as Dependency

@@ -9,20 +9,18 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from typing import IO, TYPE_CHECKING, Any
 
-import attrs
-
 from symsim._api.config import Opens, as_steps, make_settings
 from symsim._api.streams import is_stream, read_stream
 from symsim._fs.system import StrPath, System, files_of, subject_path
 from symsim._loaders.recipes import find_host
 from symsim._loaders.simulation import Simulation
 from symsim._model.errors import FileError, SymsimError
-from symsim._model.findings import About, Report
+from symsim._model.findings import About, Report, conclude
 from symsim._model.paths import base_name, folder_of
 from symsim._model.phrases import count
 from symsim._scan.jobs import Job, Request
-from symsim._scan.plan import plan_jobs
-from symsim._scan.run import run_jobs
+from symsim._scan.plan import plan_check
+from symsim._scan.run import run_here, run_plan, run_spread
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -71,21 +69,23 @@ def check(
     )
     if not paths:
         raise SymsimError("there is nothing to check: give at least one path")
-    jobs, assumptions = _plan([p for p in paths if isinstance(p, str | os.PathLike)], request)
+    plan = plan_check(
+        _locate([p for p in paths if isinstance(p, str | os.PathLike)], request), request
+    )
     for stream in filter(is_stream, paths):
         from symsim._scan.python.traceback import plan_traceback
 
-        jobs.append(plan_traceback(read_stream(stream, _MAX_PASTED), request))
-    done = itertools.count(1)
-
-    def advance() -> None:
-        if progress:
-            progress(next(done), len(jobs))
-
-    report = run_jobs(jobs, assumptions, executor=executor, on_result=advance)
+        plan.jobs.append(plan_traceback(read_stream(stream, _MAX_PASTED), request))
+    jobs = plan.jobs
+    if len(paths) == 1 and len(jobs) == 1 and not jobs[0].group and executor is None:
+        report = run_plan(plan, request, functools.partial(run_here, guarded=False))
+    else:
+        report = run_plan(plan, request, functools.partial(run_spread, executor=executor), progress)
     title = count(len(jobs), "target") if len(jobs) != 1 else base_name(jobs[0].path)
     processes = functools.partial(_processes_behind, report, jobs)
-    return attrs.evolve(report, about=About(title=title, processes=processes))
+    return conclude(
+        report, About(title=title, filters=request.settings.filters, processes=processes)
+    )
 
 
 def _processes_behind(report: Report, jobs: Sequence[Job]) -> Sequence[Simulation]:
@@ -99,12 +99,11 @@ def _processes_behind(report: Report, jobs: Sequence[Job]) -> Sequence[Simulatio
     return ()
 
 
-def _plan(paths: Sequence[StrPath], request: Request) -> tuple[list[Job], list[str]]:
-    """Return the jobs for the paths that a user named, and assumptions about what is left out."""
+def _locate(paths: Sequence[StrPath], request: Request) -> list[str]:
     files = files_of(request.system)
     located: dict[tuple[str, str], str] = {}
     for given in paths:
         path = subject_path(request.system, given)
         # Links within one folder, as from libz.so.1 to libz.so.1.3, are one target.
         located.setdefault((folder_of(path), files.real_path(path)), path)
-    return plan_jobs(list(located.values()), request)
+    return list(located.values())

@@ -7,8 +7,6 @@ from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from typing import Any
 
-import attrs
-
 from symsim._api.config import make_settings
 from symsim._api.load import read
 from symsim._demangle import demangle_all
@@ -23,7 +21,7 @@ from symsim._model.binary import Binary
 from symsim._model.display import Displayable
 from symsim._model.errors import FileError
 from symsim._model.export_list import Baseline, ExportList
-from symsim._model.findings import About, Report
+from symsim._model.findings import About, Report, conclude
 from symsim._model.symbols import Symbol
 from symsim._rules.exports.facts import ExportIndex, Exports
 from symsim._rules.exports.importers import Survey, survey_users
@@ -67,7 +65,8 @@ def check_exports(
         uses=survey.uses,
     )
     report = diagnose([ExportsSubject(exports, survey.errors)], settings, survey.assumptions)
-    return attrs.evolve(report, about=About(clean="no export is missing or changed"))
+    about = About(clean="no export is missing or changed", filters=settings.filters)
+    return conclude(report, about)
 
 
 def _read_expected(expected: StrPath | Iterable[str]) -> ExportList:

@@ -6,8 +6,6 @@ import os
 from collections.abc import Iterable
 from typing import IO, TYPE_CHECKING, Any
 
-import attrs
-
 from symsim._api.config import make_settings
 from symsim._api.streams import is_stream, read_stream
 from symsim._diagnose.driver import diagnose
@@ -19,7 +17,7 @@ from symsim._link.simulate import simulate_link
 from symsim._link.trail import Trail, trace
 from symsim._model.display import Displayable
 from symsim._model.errors import SymsimError
-from symsim._model.findings import About, Report
+from symsim._model.findings import About, Report, conclude
 from symsim._model.phrases import count, listing
 
 if TYPE_CHECKING:
@@ -93,7 +91,7 @@ class Link(Displayable):
         """Judge the link. The options are those of ``symsim.check``."""
         settings = make_settings(select=select, ignore=ignore, notes=notes, config=config)
         report = diagnose([LinkSubject(self._session)], settings)
-        return attrs.evolve(report, about=About(clean="no link fault found"))
+        return conclude(report, About(clean="no link fault found", filters=settings.filters))
 
     def graph(self) -> networkx.MultiDiGraph[str]:
         """Return the objects, members and shared libraries, and the references between them.

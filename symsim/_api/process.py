@@ -7,8 +7,6 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Self
 
-import attrs
-
 from symsim._api.config import checked_scope, make_settings
 from symsim._api.queries import ModuleRef, explain, find_module, select_bindings
 from symsim._diagnose.driver import diagnose
@@ -19,7 +17,7 @@ from symsim._loaders.simulation import Simulation
 from symsim._model import steps
 from symsim._model.display import Displayable
 from symsim._model.explanation import Explanation
-from symsim._model.findings import About, Finding, Report
+from symsim._model.findings import About, Finding, Report, conclude
 from symsim._model.linkmap import Binding, Dependency, Module
 from symsim._model.phrases import count
 from symsim._render.tree import describe_subject
@@ -139,8 +137,10 @@ class Process(Displayable):
     ) -> Report:
         """Judge the process. The options are those of ``symsim.check``."""
         settings = make_settings(select=select, ignore=ignore, notes=notes, config=config)
-        about = About(title=self._title(), processes=lambda: [self._simulation])
-        return attrs.evolve(diagnose([self._subject()], settings), about=about)
+        about = About(
+            title=self._title(), filters=settings.filters, processes=lambda: [self._simulation]
+        )
+        return conclude(diagnose([self._subject()], settings), about)
 
     def graph(
         self,

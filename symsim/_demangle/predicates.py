@@ -76,3 +76,8 @@ def enclosing_functions(name: str) -> list[str]:
     """Return the names that the function around an Itanium local static might have."""
     ends = re.finditer("E", name) if name.startswith("_ZZ") else ()
     return [f"_Z{name[3 : end.start()]}" for end in ends]
+
+
+def is_linker_defined(name: str) -> bool:
+    """Tell the marks that linkers and start-up files add, and that some toolchains export."""
+    return name in ("_init", "_fini", "_edata", "_end", "_etext", "__bss_start")

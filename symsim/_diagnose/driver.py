@@ -12,7 +12,7 @@ from symsim._diagnose.subject import Subject
 from symsim._diagnose.trials import try_advice
 from symsim._model.advice import Advice
 from symsim._model.faults import Fault
-from symsim._model.findings import Report, make_finding, make_report
+from symsim._model.findings import Report, Skipped, make_finding, make_report
 from symsim._model.phrases import count
 from symsim._model.settings import Settings
 
@@ -34,7 +34,7 @@ def diagnose(
     said = [*assumptions, *_assumptions(subjects, groups)]
     if accepted := len(wanted) - len(shown):
         said.append(f"[tool.symsim] accepts {count(accepted, 'finding')}")
-    return make_report(map(make_finding, faults), said)
+    return make_report(map(make_finding, faults), said, *_account(subjects, settings))
 
 
 def _worth_advice(groups: Sequence[Group]) -> Iterable[Group]:
@@ -64,3 +64,15 @@ def _assumptions(subjects: Sequence[Subject], groups: Sequence[Group]) -> Iterab
         faults[group.subject].append(group.fault)
     for subject in subjects:
         yield from (*subject.assumed, *subject.assumptions(faults[subject]))
+
+
+def _account(subjects: Sequence[Subject], settings: Settings) -> tuple[list[str], list[Skipped]]:
+    checked: list[str] = []
+    skipped = [each for subject in subjects for each in subject.skipped]
+    for subject in subjects:
+        if subject.has_rule_for(settings):
+            checked += subject.judged.values()
+        else:
+            reason = f"no rule that applies to it is chosen ({settings.filters})"
+            skipped += [Skipped(path, reason) for path in subject.judged.values()]
+    return checked, skipped

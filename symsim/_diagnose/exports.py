@@ -16,6 +16,7 @@ class ExportsSubject(Subject):
     def __init__(self, exports: Exports, errors: Sequence[FileError] = ()) -> None:
         super().__init__(["exports", "files"], exports, *errors)
         self._exports = exports
+        self.judged = {p: p for p in (exports.library.path, *(use.path for use in exports.uses))}
 
     def trace(self, faults: Sequence[Fault]) -> Sequence[Fault]:
         """An importer that a renumbering is known to harm replaces the warning that one may be."""

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 
 import attrs
 
 from symsim._diagnose.subject import Subject
 from symsim._model.advice import Hint
 from symsim._model.faults import Fault
+from symsim._model.findings import Finding, fault_of, make_finding
 from symsim._model.paths import base_name
 from symsim._model.phrases import count, listing
 
@@ -67,10 +68,27 @@ def join(faults: Sequence[Fault], message: str | None = None) -> Fault:
         names=tuple(dict.fromkeys(name for fault in faults for name in fault.names)),
         symbols=tuple(dict.fromkeys(name for fault in faults for name in fault.symbols)),
     )
-    others = [base_name(f.path) for f in joined.files[len(first.paths) :] if f.role == "importer"]
+    others = [
+        base_name(f.path)
+        for f in joined.files[len(first.paths) :]
+        if f.role in ("importer", "winner")
+    ]
     if message or not others:
         return joined
     more = len(joined.symbols) - len(first.symbols)
     extra = f", with {count(more, 'more symbol')}" if more else ""
     note = f"the same goes for {listing(dict.fromkeys(others), 3)}{extra}"
     return joined.with_hints([Hint.note(note)])
+
+
+def merge_findings(findings: Iterable[Finding]) -> list[Finding]:
+    """Join what separate jobs found of one cause, such as a library that many plug-ins lack."""
+    groups: dict[Hashable, list[Finding]] = {}
+    for finding in findings:
+        fault = fault_of(finding)
+        cause = (fault.kind, fault.names, fault.causes[0]) if fault.causes else fault.identity
+        groups.setdefault((fault.rule, fault.severity, cause), []).append(finding)
+    return [
+        make_finding(join([fault_of(each) for each in group])) if group[1:] else group[0]
+        for group in groups.values()
+    ]

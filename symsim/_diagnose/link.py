@@ -13,7 +13,10 @@ from symsim._link.session import Session
 from symsim._link.simulate import simulate_link
 from symsim._model.advice import Advice, Proposal
 from symsim._model.faults import Fault
+from symsim._model.findings import Skipped
 from symsim._model.phrases import count, listing
+from symsim._model.settings import Settings
+from symsim._rules.catalogue import LOAD_FAILURES
 from symsim._rules.link.advice import edits
 from symsim._rules.link.advice.nearby_files import NearbyFiles
 from symsim._rules.link.fault import some_names
@@ -27,6 +30,14 @@ class LinkSubject(Subject):
     def __init__(self, session: Session) -> None:
         super().__init__(["link"], session)
         self._session = session
+        self.judged = {lookup.path: lookup.path for lookup in session.lookups if lookup.path}
+        self.skipped = [Skipped(path, "it is source code") for path in session.job.sources]
+
+    def judge(self, settings: Settings) -> list[Fault]:
+        """Every rule runs whatever is selected, as a link that fails is not judged as a load."""
+        return super().judge(
+            settings if settings is LOAD_FAILURES else attrs.evolve(settings, select=(), ignore=())
+        )
 
     def advise(self, group: Sequence[Fault]) -> Iterable[Advice]:
         advise = self.check_of(group[0]).advise

@@ -12,6 +12,7 @@ from symsim._fs.system import files_of
 from symsim._loaders.simulation import Recipe, Simulation
 from symsim._loaders.start import simulate
 from symsim._model.faults import Fault
+from symsim._model.linkmap import Module
 from symsim._model.settings import Settings
 from symsim._rules.rule import ProcessFault, is_survived
 
@@ -28,6 +29,7 @@ class ProcessSubject(Subject):
         super().__init__(self.folders, simulation, *facts)
         self.simulation = simulation
         self._omitted = tuple(omitted)
+        self.judged = paths_of_modules(simulation.link_map.modules)
 
     def judge(self, settings: Settings) -> list[Fault]:
         return super().judge(attrs.evolve(settings, ignore=settings.ignore + self._omitted))
@@ -50,3 +52,9 @@ class ProcessSubject(Subject):
         if not isinstance(change, Recipe) or len(self._trials) >= MAX_TRIALS:
             return None
         return ProcessSubject(simulate(change), omitted=self._omitted)
+
+
+def paths_of_modules(modules: Iterable[Module]) -> dict[str, str]:
+    """Return the files of some modules by their real paths. A path with ``..`` is resolved."""
+    files = (module for module in modules if not module.assumed)
+    return {m.real_path: m.real_path if "/.." in m.path else m.path for m in files}

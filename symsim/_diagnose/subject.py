@@ -10,8 +10,9 @@ import attrs
 from symsim._model.advice import Advice, Proposal
 from symsim._model.errors import SymsimError
 from symsim._model.faults import Fault
+from symsim._model.findings import Skipped
 from symsim._model.settings import Settings
-from symsim._rules.catalogue import find_checks, run_checks
+from symsim._rules.catalogue import find_checks, is_for, run_checks
 from symsim._rules.rule import Check
 
 
@@ -28,6 +29,8 @@ class Subject:
         self._checks = find_checks(*folders)
         self._facts = facts
         self.assumed: list[str] = []  # what was taken for granted in setting it up
+        self.judged: dict[str, str] = {}  # the path of each file, by its real path
+        self.skipped: list[Skipped] = []
         self._trials: dict[Hashable, Subject | None] = {}
 
     def assuming(self, lines: Iterable[str]) -> Self:
@@ -37,6 +40,12 @@ class Subject:
     def judge(self, settings: Settings) -> list[Fault]:
         """Return what the rules find."""
         return run_checks(self._checks.values(), self._facts, settings)
+
+    def has_rule_for(self, settings: Settings) -> bool:
+        """Tell whether the user's choice leaves any rule that could find something here."""
+        checks = (c for c in self._checks.values() if any(is_for(c, each) for each in self._facts))
+        rules = [rule for check in checks for rule in check.rules]
+        return any(map(settings.wants, rules)) or "unreadable-file" in settings.select
 
     def weigh(self, fault: Fault) -> Fault:
         """Return a fault with the program's tolerance of it."""

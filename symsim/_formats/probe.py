@@ -74,14 +74,15 @@ def may_mention(files: FileSystem, path: str, names: Sequence[str]) -> bool:
         if kind is None:
             return False
         text = (
-            _dynamic_strings(files, path) if kind == "elf" else files.read_bytes(path, _MAX_PROBED)
+            dynamic_strings(files, path) if kind == "elf" else files.read_bytes(path, _MAX_PROBED)
         )
     except (FileError, OSError):
         return False
     return any(name.encode("utf-8", "surrogateescape") + b"\0" in text for name in names)
 
 
-def _dynamic_strings(files: FileSystem, path: str) -> bytes:
+def dynamic_strings(files: FileSystem, path: str) -> bytes:
+    """Return an ELF file's dynamic string table, or raise ``FileError``."""
     with files.open(path) as stream:
         image = Image(stream, path)
         values = dict(require_loadable(image))

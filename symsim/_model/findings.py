@@ -11,7 +11,9 @@ import attrs
 
 from symsim._model.advice import HINT_LABELS, Hint, HintKind
 from symsim._model.display import Displayable
+from symsim._model.errors import SymsimError
 from symsim._model.faults import EFFECTS, SEVERITIES, Fault, Severity
+from symsim._model.phrases import listing
 from symsim._model.roles import roles
 
 SCHEMA_VERSION = 1
@@ -90,16 +92,33 @@ class Finding(Displayable):
         return f"<Finding {self.severity}[{self.rule}]: {self.message!r}>"
 
 
+@attrs.frozen
+class Skipped:
+    """A file that was not judged.
+
+    Attributes:
+        path: The file, or a whole folder.
+        reason: Why not.
+    """
+
+    path: str
+    reason: str
+    _other_platform: bool = attrs.field(default=False, repr=False)
+
+
 @attrs.frozen(kw_only=True)
 class About:
-    """What a report is about: a title, the words for a clean result, and the processes to draw."""
+    """What a report's renderers need besides: ``filters`` says which rules were left out."""
 
     title: str = ""
     clean: str = "no loader fault found"
+    filters: str = ""
     processes: Callable[[], Sequence[Any]] = tuple
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return functools.partial(About, title=self.title, clean=self.clean), ()
+        return functools.partial(
+            About, title=self.title, clean=self.clean, filters=self.filters
+        ), ()
 
 
 @attrs.frozen(kw_only=True, repr=False)
@@ -109,10 +128,14 @@ class Report(Displayable):
     Attributes:
         findings: The faults, errors first.
         assumptions: What could not be checked, and what was taken for granted instead.
+        checked: The paths of the files that were judged: the targets, and what they load.
+        skipped: The programs and libraries among the targets that were not.
     """
 
     findings: tuple[Finding, ...] = ()
     assumptions: tuple[str, ...] = ()
+    checked: tuple[str, ...] = ()
+    skipped: tuple[Skipped, ...] = ()
     _about: About = attrs.field(default=About(), eq=False)
 
     @property
@@ -127,6 +150,8 @@ class Report(Displayable):
             "ok": self.ok,
             "assumptions": list(self.assumptions),
             "findings": [finding.to_dict() for finding in self.findings],
+            "checked": list(self.checked),
+            "skipped": [{"path": each.path, "reason": each.reason} for each in self.skipped],
         }
 
     def save(
@@ -184,22 +209,28 @@ def _stored_hint(line: str) -> Hint:
     return Hint(kind, text, tuple(details))
 
 
-def make_report(findings: Iterable[Finding], assumptions: Iterable[str] = ()) -> Report:
+def make_report(
+    findings: Iterable[Finding] = (),
+    assumptions: Iterable[str] = (),
+    checked: Iterable[str] = (),
+    skipped: Iterable[Skipped] = (),
+) -> Report:
     """Build a report with the worst findings first, and nothing said twice."""
     distinct: dict[tuple[object, ...], Finding] = {}
     for finding in findings:
-        key = (finding.key, finding.severity, finding.paths)
-        distinct.setdefault(key, finding)
+        distinct.setdefault((finding.key, finding.severity, finding.paths), finding)
+    judged = dict.fromkeys(checked)
     return Report(
         findings=tuple(sorted(distinct.values(), key=lambda f: SEVERITIES.index(f.severity))),
         assumptions=tuple(dict.fromkeys(assumptions)),
+        checked=tuple(judged),
+        skipped=tuple({each.path: each for each in skipped if each.path not in judged}.values()),
     )
 
 
-def merge_reports(reports: Iterable[Report]) -> Report:
-    """Join the reports of several targets."""
-    parts = list(reports)
-    return make_report(
-        (finding for part in parts for finding in part.findings),
-        (assumption for part in parts for assumption in part.assumptions),
-    )
+def conclude(report: Report, about: About) -> Report:
+    """Return a report for the user. One that rests on nothing would read as a pass, and raises."""
+    if not (report.checked or report.findings):
+        reasons = (f"{each.path}: {each.reason}" for each in report.skipped)
+        raise SymsimError(f"nothing could be checked: {listing(reasons, 3) or 'no file was found'}")
+    return attrs.evolve(report, about=about)

@@ -59,6 +59,13 @@ class Settings:
     accepted: tuple[Acceptance, ...] = ()
     runtimes: tuple[Runtime, ...] = ()
 
+    @property
+    def filters(self) -> str:
+        """The choice of rules in words; empty if all are wanted."""
+        only = f"only {', '.join(self.select)}" if self.select else ""
+        without = f"ignoring {', '.join(self.ignore)}" if self.ignore else ""
+        return "; ".join(filter(None, (only, without)))
+
     def wants(self, rule: str) -> bool:
         return rule not in self.ignore and (not self.select or rule in self.select)
 

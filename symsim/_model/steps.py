@@ -26,7 +26,8 @@ class Open:
     ``caller`` is the path of the module that makes the call, if not the program. ``flags`` are
     LoadLibraryEx's. An ``optional`` open is one whose failure the program expects and survives.
     ``module`` is the Python module whose import makes the call, and ``source`` the line of Python
-    that names the library. Neither makes it another call.
+    that names the library. Neither makes it another call. ``supplied`` are symbols that a
+    host which is not at hand is taken to export.
     """
 
     name: str
@@ -37,6 +38,7 @@ class Open:
     caller: str | None = None
     flags: int = 0
     optional: bool = False
+    supplied: frozenset[str] = frozenset()
     module: str | None = attrs.field(default=None, eq=False)
     source: SourceLine | None = attrs.field(default=None, eq=False)
 

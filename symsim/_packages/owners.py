@@ -11,6 +11,7 @@ import attrs
 
 from symsim._fs.files import FileSystem, Stamp
 from symsim._model.errors import FileError
+from symsim._model.library_names import is_library_name
 from symsim._model.paths import ancestors, is_absolute, normalize, relative_path
 from symsim._packages.distributions import Distribution, distributions_in, read_text
 
@@ -135,3 +136,22 @@ def _stamp(files: FileSystem, path: str) -> Stamp | None:
         return files.stamp(path)
     except FileError:
         return None
+
+
+def programs_of_package(files: FileSystem, path: str) -> list[str]:
+    """Return what may be programs in a file's package, and in the Debian packages that it needs."""
+    owner = find_owner(files, path)
+    if owner is None or owner.kind == "python":
+        return []
+    if owner.kind == "conda":
+        prefixes = (p for p in ancestors(path) if _stamp(files, files.join(p, "conda-meta")))
+        folders = [files.join(prefix, name) for prefix in prefixes for name in ("bin", "sbin")]
+        return [
+            files.join(folder, name) for folder in folders for name in files.list_folder(folder)
+        ]
+    stanza = rf"(?m)^Package: {re.escape(owner.name)}\n(?:.+\n)*?Depends: (.*)"
+    depends = re.findall(stanza, read_text(files, f"{_DPKG}/status"))
+    names = {owner.name, *re.findall(r"(?:^|[,|] )([\w.+-]+)", "".join(depends[:1]))}
+    index = _dpkg_index(files, files.stamp(f"{_DPKG}/status"))
+    listed = (p for p, each in index.items() if each.name in names and not is_library_name(p))
+    return [p if files.exists(p) else f"/usr{p}" for p in listed if not p.startswith("/etc/")]

@@ -24,9 +24,9 @@ class Package:
     paths: tuple[str, ...]
 
 
-def native_files(files: FileSystem, folder: str, unreadable: list[str] | None = None) -> list[str]:
+def native_files(files: FileSystem, folder: str) -> list[str]:
     """Return the libraries and extension modules below a folder."""
-    return list(filter(is_library_name, files.walk(folder, unreadable)))
+    return list(filter(is_library_name, files.walk(folder)))
 
 
 def is_extension(files: FileSystem, path: str) -> bool:

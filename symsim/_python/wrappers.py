@@ -25,6 +25,10 @@ class Wrappers:
         self._home = home
         self._read = functools.cache(functools.partial(read_text, files))
 
+    def all(self, target: Target) -> list[str]:
+        """Return the modules that import a file anywhere."""
+        return [name for name, _ in self._mentions(target)]
+
     def eager(self, target: Target) -> list[str]:
         """Return the modules that load a file whenever they are imported."""
         return [name for name, is_eager in self._mentions(target) if is_eager]

@@ -22,7 +22,8 @@ _MAX_RELATED = 100
 def report_to_sarif(report: Report, root: str) -> dict[str, Any]:
     """Return the report as a SARIF log. Files below the folder ``root`` are named from there."""
     rules = list(dict.fromkeys(finding.rule for finding in report.findings))
-    notes = [{"level": "note", "message": _message(text)} for text in report.assumptions]
+    said = [*report.assumptions, *(f"{s.path} is skipped: {s.reason}" for s in report.skipped)]
+    notes = [{"level": "note", "message": _message(text)} for text in said]
     driver = {"name": "symsim", "version": __version__, "rules": list(map(_rule, rules))}
     run = {
         "tool": {"driver": driver},

@@ -30,7 +30,18 @@ def render_report(report: Report, pen: Pen, *, verbose: bool = False) -> str:
     totals = [count(severities.count(s), s) for s in SEVERITIES if s in severities]
     if set(severities) <= {"note"}:
         totals.insert(0, pen(report._about.clean, "good"))
-    return "\n\n".join([*blocks, "\n".join([*closing, ", ".join(totals)])])
+    if verbose:
+        closing += [pen(f"checked: {path}", "faint") for path in report.checked]
+        closing += [pen(f"skipped: {each.path}: {each.reason}", "faint") for each in report.skipped]
+    closing.append(f"{', '.join(totals)} ({pen(describe_extent(report))})")
+    return "\n\n".join([*blocks, "\n".join(closing)])
+
+
+def describe_extent(report: Report) -> str:
+    """Return how many files a report rests on, and any filter in force."""
+    skipped = f", {len(report.skipped):,} skipped" if report.skipped else ""
+    counts = f"{count(len(report.checked), 'file')} checked{skipped}"
+    return "; ".join(filter(None, (counts, report._about.filters)))
 
 
 def _without_repeats(findings: Sequence[Finding]) -> Iterator[Finding]:

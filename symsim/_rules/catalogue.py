@@ -55,10 +55,15 @@ def run_checks(checks: Iterable[Check], facts: Sequence[object], settings: Setti
     """Run each wanted check on the facts of its type."""
     faults: list[Fault] = []
     for check in checks:
-        if check.rule is None or check.rule in LOAD_RULES or settings.wants(check.rule):
-            for each in (each for each in facts if isinstance(each, check.facts)):
-                faults += _run(check, each, settings, faults)
+        is_wanted = any(rule in LOAD_RULES or settings.wants(rule) for rule in check.rules)
+        for each in facts if is_wanted or not check.rules else ():
+            faults += _run(check, each, settings, faults) if is_for(check, each) else ()
     return sorted(faults, key=_by_time)
+
+
+def is_for(check: Check, facts: object) -> bool:
+    """Tell whether a check has anything to say about some facts."""
+    return isinstance(facts, check.facts) and check.applies(facts)
 
 
 def load_faults(simulation: Simulation) -> list[ProcessFault]:
@@ -74,7 +79,7 @@ def _run(check: Check, facts: object, settings: Settings, so_far: list[Fault]) -
 
     if not isinstance(facts, Simulation):
         return judge()
-    notes = check.rule not in LOAD_RULES and settings.wants_notes(check.rule or "")
+    notes = any(settings.wants_notes(rule) for rule in check.rules if rule not in LOAD_RULES)
     return facts.remember((check.name, notes, settings.runtimes), judge)
 
 

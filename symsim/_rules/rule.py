@@ -35,13 +35,15 @@ class Rule:
 class Check:
     """A function that finds faults in one type of ``facts``, with the advice for them.
 
-    It is skipped if the user does not want its ``rule``. ``retell`` words a group of its faults.
+    It reports under ``rules``, and only on facts that it ``applies`` to. ``retell`` words a group
+    of its faults.
     """
 
     name: str
     facts: type
     judge: Judge
-    rule: str | None = None
+    rules: tuple[str, ...]
+    applies: Callable[[Any], bool]
     advise: Callable[[Any, Any], Iterable[Advice]] | None = None
     retell: Callable[[Sequence[Any]], str | None] | None = None
     is_late: bool = False
@@ -49,8 +51,8 @@ class Check:
 
 def check(
     facts: type,
-    rule: str | None = None,
-    *,
+    *rules: str,
+    applies: Callable[[Any], bool] = lambda _facts: True,
     advise: Callable[[Any, Any], Iterable[Advice]] | None = None,
     retell: Callable[[Sequence[Any]], str | None] | None = None,
     late: bool = False,
@@ -60,7 +62,8 @@ def check(
         name=f"{judge.__module__}.{judge.__name__}",
         facts=facts,
         judge=judge,
-        rule=rule,
+        rules=rules,
+        applies=applies,
         advise=advise,
         retell=retell,
         is_late=late,
@@ -91,3 +94,8 @@ def is_survived(simulation: Simulation, step: int) -> bool:
 def in_process(fault: Fault, step: int, module: Module) -> ProcessFault:
     """Return a fault of some files as one of the process that they are in."""
     return ProcessFault(**attrs.asdict(fault, recurse=False), step=step, module=module)
+
+
+def on_windows(simulation: Simulation) -> bool:
+    """Tell a Windows process, for a check that ``applies`` to no other."""
+    return simulation.is_windows

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence, Set
 
 import attrs
 
@@ -11,7 +11,8 @@ from symsim._diagnose.process import ProcessSubject
 from symsim._diagnose.subject import Subject
 from symsim._fs.system import System
 from symsim._loaders.simulation import Simulation
-from symsim._model.findings import Report
+from symsim._model.errors import FileError
+from symsim._model.findings import Report, Skipped
 from symsim._model.settings import Settings
 from symsim._model.steps import Open
 
@@ -32,36 +33,59 @@ class Request:
 
 @attrs.frozen(kw_only=True)
 class Outcome:
-    """A job's result in a scan.
+    """A job's result. ``judged`` has the path of each file that it covers, by its real path.
 
-    ``loaded`` holds the real paths of the files that it judged. If its target is a ``library``
-    that another job loads, the other job's judgement stands, and this report is dropped.
+    If its target is a ``library`` that another job loads, that job's judgement stands instead.
     """
 
     report: Report
     library: str | None = None
-    loaded: frozenset[str] = frozenset()
+    judged: Mapping[str, str] = attrs.field(factory=dict)
 
 
 @attrs.frozen(kw_only=True)
 class Job:
-    """One target. ``path`` names it in progress and in errors."""
+    """One target. ``path`` names it in errors, and ``group`` is the folder that it was found in.
+
+    A job that ``waits`` runs after the others, on what they have not covered.
+    """
 
     path: str
     settings: Settings
+    group: str = ""
+    waits: bool = False
 
     def subjects(self) -> Sequence[Subject]:
         """Simulate what there is to judge."""
         return ()
 
-    def run(self) -> Report:
+    def run(self) -> Outcome:
         """Judge the target."""
-        return diagnose(self.subjects(), self.settings)
+        return self.judge(self.subjects())
 
-    def run_in_scan(self) -> Outcome:
-        """Judge the target as one of several."""
-        return Outcome(report=self.run())
+    def judge(self, subjects: Sequence[Subject]) -> Outcome:
+        judged = {real: path for subject in subjects for real, path in subject.judged.items()}
+        return Outcome(report=diagnose(subjects, self.settings), judged=judged)
+
+    def without(self, covered: Set[str]) -> Job | None:
+        """Return what is left to do, given the real paths of the files that are dealt with."""
+        return self
 
     def simulations(self) -> Sequence[Simulation]:
         """Return the processes behind the report, for the formats that draw them."""
         return [each.simulation for each in self.subjects() if isinstance(each, ProcessSubject)]
+
+
+@attrs.define(kw_only=True)
+class Plan:
+    """The jobs of a check, and what planning has learnt of the files.
+
+    ``files`` has the real path of each program and library among the targets: each must end up
+    checked or skipped.
+    """
+
+    jobs: list[Job] = attrs.Factory(list)
+    files: dict[str, str] = attrs.Factory(dict)
+    errors: list[FileError] = attrs.Factory(list)
+    skipped: list[Skipped] = attrs.Factory(list)
+    assumptions: list[str] = attrs.Factory(list)

@@ -1,4 +1,8 @@
-"""Turns the paths given to ``check`` into jobs."""
+"""Turns the paths given to ``check`` into jobs.
+
+Python's extension modules are judged as their packages import them. Whatever else a folder holds
+is judged as a program or as a plug-in, unless something has loaded it by then.
+"""
 
 from __future__ import annotations
 
@@ -7,81 +11,106 @@ from collections.abc import Sequence, Set
 
 import attrs
 
-from symsim._diagnose.process import ProcessSubject
-from symsim._diagnose.subject import Subject
-from symsim._formats.binaries import sniff_format
-from symsim._formats.elf.header import ET_DYN, ET_EXEC, parse_header
 from symsim._formats.probe import may_mention
-from symsim._fs.files import FileSystem
 from symsim._fs.system import files_of
-from symsim._loaders.recipes import make_recipe
-from symsim._loaders.start import simulate
 from symsim._model.errors import FileError
-from symsim._model.library_names import is_library_name, is_wheel, is_windows_name
-from symsim._model.paths import base_name, below, enclosing_sites
-from symsim._model.phrases import count, listing
-from symsim._scan.elf_folder import plan_elf_folder
-from symsim._scan.jobs import Job, Request
+from symsim._model.library_names import is_library_name, is_wheel
+from symsim._model.paths import base_name, enclosing_sites
+from symsim._scan.elf_files import FileJob
+from symsim._scan.folders import Folder, plan_folders
+from symsim._scan.inventory import Inventory, take_inventory
+from symsim._scan.jobs import Plan, Request
+
+_TAGGED = re.compile(r"\.(?:cpython-[\w-]+\.so|abi3[\w-]*\.so|pyd)$")
 
 
-@attrs.frozen(kw_only=True)
-class FileJob(Job):
-    """A program or library. It is not read until the job runs."""
-
-    request: Request
-
-    def subjects(self) -> Sequence[Subject]:
-        request = self.request
-        recipe = make_recipe(request.system, self.path, request.host, request.opens)
-        return [ProcessSubject(simulate(recipe))]
-
-
-def plan_jobs(paths: Sequence[str], request: Request) -> tuple[list[Job], list[str]]:
-    """Return the jobs for some simulated, absolute paths, and assumptions on what is left out."""
-    plan = _Plan(request)
+def plan_check(paths: Sequence[str], request: Request) -> Plan:
+    """Return the plan for some simulated, absolute paths."""
+    planner = _Planner(request)
     for path in paths:
-        plan.add(path)
-    return plan.finish()
+        planner.add(path)
+    return planner.finish()
 
 
-class _Plan:
+class _Planner:
     """Sorts the targets. The code for Python's is imported only if there are any."""
 
     def __init__(self, request: Request) -> None:
         self._request = request
         self._files = files_of(request.system)
-        self._jobs: list[Job] = []
-        self._wheels: list[str] = []
-        self._extensions: dict[bool, list[str]] = {True: [], False: []}  # by: did the user name it
-        self._unlisted: list[str] = []
+        self._plan = Plan()
+        self._folders: list[Folder] = []
+        self._wheels: dict[str, bool] = {}  # did the user name it
+        self._extensions: dict[bool, list[str]] = {True: [], False: []}  # by the same
 
     def add(self, path: str) -> None:
         request = self._request
         if self._files.is_folder(path):
-            self._jobs += self._plan_python_folder(path) or self._plan_folder(path)
+            self._add_folder(path)
         elif is_wheel(path):
-            self._wheels.append(path)
-        elif self._is_extension(path) or (self._is_installed(path) and is_library_name(path)):
-            self._extensions[True].append(path)
+            self._wheels[path] = True
         else:
-            self._jobs.append(FileJob(path=path, settings=request.settings, request=request))
+            self._plan.files[path] = self._files.real_path(path)
+            if self._is_extension(path) or (self._is_installed(path) and is_library_name(path)):
+                self._extensions[True].append(path)
+            else:
+                self._plan.jobs.append(
+                    FileJob(path=path, settings=request.settings, request=request)
+                )
 
-    def finish(self) -> tuple[list[Job], list[str]]:
-        assumptions: list[str] = []
+    def finish(self) -> Plan:
+        plan, request = self._plan, self._request
         for named, paths in self._extensions.items():
             if paths:
                 from symsim._scan.python.planning import plan_extensions
 
-                self._jobs += plan_extensions(paths, self._request, named=named)
+                plan.jobs += plan_extensions(paths, request, named=named)
         if self._wheels:
             from symsim._scan.python.staged import plan_wheels
 
-            self._jobs += plan_wheels(self._wheels, self._request, assumptions)
-        if unlisted := self._unlisted:
-            assumptions.append(
-                f"{count(len(unlisted), 'folder')} cannot be read: {listing(unlisted)}"
-            )
-        return self._jobs, assumptions
+            plan_wheels(self._wheels, request, plan)
+        plan_folders(self._folders, request, plan)
+        return plan
+
+    def _add_folder(self, top: str) -> None:
+        found = take_inventory(self._files, top)
+        self._wheels |= dict.fromkeys(found.wheels, False)
+        packages = (
+            self._plan_python(top, found) if self._request.host is None else Folder(top, found)
+        )
+        self._folders.append(packages)
+        if not (
+            found.real_paths or found.wheels or found.errors or found.skipped or self._plan.jobs
+        ):
+            raise FileError(top, "the folder holds no program, library or wheel")
+
+    def _plan_python(self, top: str, found: Inventory) -> Folder:
+        """Add the jobs for the Python packages in a folder, and return what is known of it."""
+        names = set(self._files.list_folder(top))
+        is_environment = not names.isdisjoint(("pyvenv.cfg", "conda-meta"))
+        sites = dict.fromkeys(site for p in found.real_paths for site in enclosing_sites(p)[:1])
+        has_packages = any(name.endswith(".dist-info") for name in names)
+        if self._is_installed(top) or (
+            has_packages and not self._is_application(top, names, found)
+        ):
+            sites = {top: None}
+        folder = Folder(top, found, sites=tuple(sites))
+        jobs = None
+        if is_environment or sites:
+            from symsim._scan.python import planning
+
+            if is_environment and (planned := planning.plan_environment(top, found, self._request)):
+                jobs, is_windows = planned
+                folder = attrs.evolve(folder, only_format="pe" if is_windows else "elf")
+            else:
+                jobs = [
+                    job for site in sites for job in planning.plan_site_folder(site, self._request)
+                ]
+        self._plan.jobs += [attrs.evolve(job, group=top) for job in jobs or ()]
+        if folder.only_format is None:
+            loose = (path for path in found.elf if not folder.is_packaged(path))
+            self._extensions[False] += filter(self._is_extension, loose)
+        return folder
 
     def _is_installed(self, path: str) -> bool:
         return self._request.host is None and bool(enclosing_sites(path))
@@ -91,66 +120,10 @@ class _Plan:
         name = base_name(path)
         if self._request.host is not None or not name.endswith((".so", ".pyd")):
             return False
-        is_tagged = re.search(r"\.(?:cpython-[\w-]+\.so|abi3\.so|pyd)$", name)
-        return bool(is_tagged) or may_mention(
-            self._files, path, ["PyInit_" + name.partition(".")[0]]
-        )
+        entry_point = "PyInit_" + name.partition(".")[0]
+        return bool(_TAGGED.search(name)) or may_mention(self._files, path, [entry_point])
 
-    def _plan_python_folder(self, folder: str) -> list[Job] | None:
-        names = set(self._files.list_folder(folder))
-        if self._request.host is not None:
-            return None
-        if not names.isdisjoint(("pyvenv.cfg", "conda-meta")):
-            from symsim._scan.python.planning import plan_environment
-
-            return plan_environment(folder, self._request, self._unlisted)
-        has_packages = any(name.endswith(".dist-info") for name in names)
-        has_packages = has_packages and not self._is_application(folder, names)
-        if has_packages or self._is_installed(folder):
-            from symsim._scan.python.planning import plan_site_folder
-
-            return plan_site_folder(folder, self._request, self._unlisted)
-        return None
-
-    def _is_application(self, folder: str, names: Set[str]) -> bool:
+    def _is_application(self, top: str, names: Set[str], found: Inventory) -> bool:
         """Tell whether a folder is a program with its Python inside, and so no site folder."""
-        paths = (self._files.join(folder, name) for name in names if not is_library_name(name))
-        programs = (path for path in paths if self._files.is_file(path))
-        return "base_library.zip" in names or any(_format_of(self._files, p) for p in programs)
-
-    def _plan_folder(self, folder: str) -> list[Job]:
-        files, request = self._files, self._request
-        found: dict[str, dict[str, str]] = {"elf": {}, "pe": {}, "site": {}, "python": {}}
-        wheels = len(self._wheels)
-        for path in files.walk(folder, self._unlisted):
-            if self._is_installed(path):
-                site = enclosing_sites(path)[0]
-                found["site"].setdefault(files.real_path(site), site)
-            elif is_wheel(path) and below(path, folder) == base_name(path):
-                self._wheels.append(path)
-            elif kind := _format_of(files, path):
-                kind = "python" if kind == "elf" and self._is_extension(path) else kind
-                found[kind].setdefault(files.real_path(path), path)
-        if not any(found.values()) and wheels == len(self._wheels):
-            raise FileError(folder, "the folder holds no program, library or wheel")
-        self._extensions[False] += found["python"].values()
-        jobs = plan_elf_folder(list(found["elf"].values()), request)
-        for site_folder in found["site"].values():
-            jobs += self._plan_python_folder(site_folder) or ()
-        if found["pe"]:
-            from symsim._scan.windows_folder import plan_windows_folder
-
-            jobs += plan_windows_folder(folder, list(found["pe"].values()), request)
-        return jobs
-
-
-def _format_of(files: FileSystem, path: str) -> str | None:
-    """Return the format of a file that a loader could be given, even a broken one."""
-    try:
-        head = files.read_head(path, 64)
-        kind = sniff_format(head)
-        if kind == "elf" and parse_header(head, path).type not in (ET_EXEC, ET_DYN):
-            return None
-    except FileError:
-        return "elf"  # its job will say why
-    return kind or ("pe" if is_windows_name(path) else None)
+        paths = (self._files.join(top, name) for name in names if not is_library_name(name))
+        return "base_library.zip" in names or any(path in found.real_paths for path in paths)

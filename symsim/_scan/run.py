@@ -1,58 +1,121 @@
-"""Runs the jobs of a check, and joins their reports in a fixed order."""
+"""Runs the jobs of a check, joins their reports in a fixed order, and accounts for every file."""
 
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
+import attrs
+
+from symsim._diagnose.grouping import merge_findings
+from symsim._fs.system import files_of
 from symsim._model.errors import SymsimError
-from symsim._model.findings import Report, merge_reports
-from symsim._scan.guard import run_guarded
-from symsim._scan.jobs import Job, Outcome
+from symsim._model.findings import Finding, Report, Skipped, make_report
+from symsim._model.paths import base_name
+from symsim._model.phrases import count, listing
+from symsim._scan.guard import report_unreadable, run_guarded
+from symsim._scan.jobs import Job, Outcome, Plan, Request
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
 
-def run_jobs(
-    jobs: Sequence[Job],
-    assumptions: Sequence[str] = (),
-    *,
-    executor: Executor | None = None,
-    on_result: Callable[[], None] = lambda: None,
+Results = Generator[tuple[int, Outcome | SymsimError], None, None]
+
+
+def run_plan(
+    plan: Plan,
+    request: Request,
+    run: Callable[[Sequence[Job]], Results],
+    progress: Callable[[int, int], object] | None = None,
+    done: Sequence[Outcome] = (),
 ) -> Report:
-    """Run jobs. A single one runs here, and raises if its file cannot be read."""
-    outcomes: dict[int, Outcome] = {}
-    if len(jobs) == 1 and executor is None:
-        outcomes[0] = Outcome(report=jobs[0].run())
-    elif jobs:
-        with contextlib.closing(_results(jobs, executor)) as results:
+    """Run the jobs, the waiting ones last, and account for every file.
+
+    ``run`` is one of the functions below. ``done`` are the outcomes of work that the caller did.
+    """
+    real_path = files_of(request.system).real_path
+    outcomes = dict(enumerate(done, -len(done)))
+    for waits in (False, True):
+        covered = {real for outcome in outcomes.values() for real in outcome.judged}
+        covered |= {real_path(s.path) for each in outcomes.values() for s in each.report.skipped}
+        due = {n: job.without(covered) for n, job in enumerate(plan.jobs) if job.waits == waits}
+        jobs = {number: job for number, job in due.items() if job is not None}
+        numbers, total = list(jobs), len(plan.jobs) - (len(due) - len(jobs))
+        with contextlib.closing(run(list(jobs.values()))) as results:
             for index, result in results:
                 if isinstance(result, SymsimError):
                     raise result
-                outcomes[index] = result
-                on_result()
-    reports = _standing_reports([outcomes[index] for index in range(len(jobs))])
-    return merge_reports([Report(assumptions=tuple(assumptions)), *reports])
+                outcomes[numbers[index]] = result
+                if progress and total > 1:
+                    progress(len(outcomes), total)
+    return _join(plan, request, _standing(outcomes))
 
 
-def _standing_reports(outcomes: Sequence[Outcome]) -> list[Report]:
-    """Drop the report on a library that a program, or a larger tree of libraries, loads."""
+def _standing(outcomes: Mapping[int, Outcome]) -> dict[int, Outcome]:
+    """Drop the outcome for a library that a larger tree of libraries loads."""
     judged: set[str] = set()
     standing = {}
-    for index, outcome in sorted(
-        enumerate(outcomes), key=lambda item: (item[1].library is not None, -len(item[1].loaded))
+    for number, outcome in sorted(
+        outcomes.items(),
+        key=lambda item: (item[1].library is not None, -len(item[1].judged), item[0]),
     ):
         if outcome.library not in judged:
-            judged |= outcome.loaded
-            standing[index] = outcome.report
-    return [standing[index] for index in sorted(standing)]
+            judged.update(outcome.judged)
+            standing[number] = outcome
+    return dict(sorted(standing.items()))
 
 
-def _results(
-    jobs: Sequence[Job], executor: Executor | None
-) -> Generator[tuple[int, Outcome | SymsimError], None, None]:
+def _join(plan: Plan, request: Request, outcomes: Mapping[int, Outcome]) -> Report:
+    groups: dict[object, list[Finding]] = {}
+    for number, outcome in outcomes.items():
+        group = plan.jobs[number].group if number >= 0 else ""
+        groups.setdefault(group or number, []).extend(outcome.report.findings)
+    findings = [finding for group in groups.values() for finding in merge_findings(group)]
+    told = {path for finding in findings for path in finding.paths}
+    unreadable = report_unreadable([e for e in plan.errors if e.path not in told], request.settings)
+    reports = [*(outcome.report for outcome in outcomes.values()), unreadable]
+    checked, skipped = _account(plan, list(outcomes.values()))
+    skipped += [Skipped(error.path, error.cause) for error in plan.errors]
+    assumptions = [*plan.assumptions, *(line for each in reports for line in each.assumptions)]
+    if others := [base_name(each.path) for each in skipped if each._other_platform]:
+        line = f"{count(len(others), 'file')} for other platforms can be left aside"
+        assumptions.insert(0, f"{line}: {listing(dict.fromkeys(others))}")
+    return make_report([*findings, *unreadable.findings], assumptions, checked, skipped)
+
+
+def _account(plan: Plan, outcomes: Sequence[Outcome]) -> tuple[list[str], list[Skipped]]:
+    """Return the checked and the skipped files, each of the targets under its own path."""
+    judged: dict[str, str] = {}
+    for outcome in outcomes:
+        reals = {path: real for real, path in outcome.judged.items()}
+        judged |= {reals.get(path, path): path for path in outcome.report.checked}
+    checked = [path for path, real in plan.files.items() if real in judged]
+    targets = set(plan.files.values())
+    checked += [path for real, path in judged.items() if real not in targets]
+    skipped = [*plan.skipped, *(each for outcome in outcomes for each in outcome.report.skipped)]
+    reasons = {plan.files.get(each.path, each.path): each for each in skipped}
+    named = {each.path for each in skipped}
+    for path, real in plan.files.items():
+        if real not in judged and path not in named:
+            skipped.append(
+                attrs.evolve(reasons.get(real, Skipped(path, "nothing loads it")), path=path)
+            )
+    return checked, [each for each in skipped if plan.files.get(each.path) not in judged]
+
+
+def run_here(jobs: Sequence[Job], *, guarded: bool = True) -> Results:
+    """Run jobs in this process. Unless ``guarded``, a file that cannot be read raises."""
+    for index, job in enumerate(jobs):
+        yield index, run_guarded(job) if guarded else job.run()
+
+
+def run_spread(jobs: Sequence[Job], executor: Executor | None = None) -> Results:
+    """Run jobs on the caller's executor, or else on worker processes if there are several."""
+    if len(jobs) < 2 and executor is None:
+        yield from run_here(jobs)
+        return
     from concurrent.futures import BrokenExecutor, as_completed
 
     from symsim._scan.pool import run_in_workers

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 
 import attrs
 
@@ -15,7 +15,7 @@ from symsim._loaders.windows.loader import target_of
 from symsim._model.advice import Hint
 from symsim._model.errors import FileError
 from symsim._model.faults import Fault
-from symsim._model.library_names import is_library_name, is_windows_name
+from symsim._model.findings import Skipped
 from symsim._model.paths import base_name
 from symsim._model.pe import PeBinary
 from symsim._model.phrases import count, listing
@@ -25,23 +25,27 @@ from symsim._rules.files.foreign_plug_in import PlugIns
 from symsim._rules.files.windows_build import RULES_OF_A_SHIPMENT, Shipment
 from symsim._rules.rule import ProcessFault
 from symsim._scan.jobs import Job, Request
-from symsim._scan.windows_plugins import Build
+from symsim._scan.windows_plugins import Build, with_path
 
 _Processes = Sequence[tuple[Simulation, PeBinary | None]]
 
 
-def plan_windows_folder(folder: str, pe_paths: Sequence[str], request: Request) -> list[Job]:
-    """Return the jobs for the files below a folder that are, or are named like, PE files."""
-    paths = tuple(pe_paths)
-    return [WindowsFolderJob(path=folder, settings=request.settings, paths=paths, request=request)]
-
-
 @attrs.frozen(kw_only=True)
 class WindowsFolderJob(Job):
-    """It is one job, because what the programs load decides which DLLs are plug-ins."""
+    """It is one job, because what the programs load decides which DLLs are plug-ins.
+
+    The ``packaged`` files lie among Python packages, and imports have dealt with the ``covered``.
+    """
 
     paths: tuple[str, ...]
     request: Request
+    packaged: frozenset[str] = frozenset()
+    covered: frozenset[str] = frozenset()
+
+    def without(self, covered: Set[str]) -> Job | None:
+        real_path = files_of(self.request.system).real_path
+        done = frozenset(path for path in self.paths if real_path(path) in covered)
+        return attrs.evolve(self, covered=done) if len(done) < len(self.paths) else None
 
     def subjects(self) -> Sequence[Subject]:
         binaries, errors = self._read()
@@ -58,7 +62,7 @@ class WindowsFolderJob(Job):
         dlls = [dll for _, dll in processes if dll and not build.is_imported(dll)]
         plug_ins = PlugIns(
             folder=self.path,
-            dlls=() if self.request.host else dlls,
+            dlls=() if self.request.host or self.waits else dlls,
             binaries=binaries,
             in_python=build.holds_python,
         )
@@ -68,12 +72,27 @@ class WindowsFolderJob(Job):
         whole = Subject(
             ["files"], shipment, plug_ins, *(e for e in errors if e.path not in refused)
         )
-        whole.assuming(_state_optional([p for p, dll in processes if build.is_optional(dll)]))
+        optional = {dll.path: p for p, dll in processes if dll and build.is_optional(dll, p)}
+        whole.assuming(_state_optional(list(optional.values())))
+        whole.assuming(build.assumptions)
+        drivers = (binary.path for binary in binaries if not binary.is_user_mode)
+        whole.skipped += [Skipped(path, "it is a driver or firmware") for path in drivers]
         whole.assuming(_state_layout(processes, dlls, binaries))
         return [*_subjects_of(processes, build), whole]
 
     def _build(self, binaries: Sequence[PeBinary]) -> Build:
-        return Build([binary for binary in binaries if binary.is_user_mode], self.request)
+        loadable = [binary for binary in binaries if binary.is_user_mode]
+        return Build(
+            loadable, self._activated(), self.covered, self.packaged if self.waits else None
+        )
+
+    def _activated(self) -> Request:
+        """A conda prefix is used with its folders of DLLs on PATH."""
+        files = files_of(self.request.system)
+        if not files.is_folder(files.join(self.path, "conda-meta")):
+            return self.request
+        inner = ("", "Library/mingw-w64/bin", "Library/usr/bin", "Library/bin", "Scripts", "bin")
+        return with_path(self.request, [files.join(self.path, folder) for folder in inner])
 
     def _read(self) -> tuple[list[PeBinary], list[FileError]]:
         binaries, errors = [], []
@@ -81,9 +100,7 @@ class WindowsFolderJob(Job):
             try:
                 binary = read_binary(files_of(self.request.system), path)
             except FileError as error:
-                # Any file may happen to start with the two letters MZ.
-                if is_windows_name(path) or is_library_name(path):
-                    errors.append(error)
+                errors.append(error)
             else:
                 binaries += [binary] if isinstance(binary, PeBinary) else []
         return binaries, errors
@@ -91,7 +108,7 @@ class WindowsFolderJob(Job):
 
 def _subjects_of(processes: _Processes, build: Build) -> Iterator[Subject]:
     for process, plug_in in processes:
-        kind = _BackEnd if build.is_optional(plug_in) else ProcessSubject
+        kind = _BackEnd if plug_in and build.is_optional(plug_in, process) else ProcessSubject
         yield kind(process, omitted=RULES_OF_A_SHIPMENT)
         if plug_in and (other := build.with_unfit_neighbour(process, plug_in)):
             yield _PossibleOpen(other, omitted=RULES_OF_A_SHIPMENT)

@@ -9,20 +9,26 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
+
+import attrs
 
 from symsim._fs.disk import is_below
-from symsim._fs.system import files_of
+from symsim._fs.system import files_of, vary
 from symsim._loaders.recipes import locate_open, make_recipe
 from symsim._loaders.simulation import Recipe, Simulation
 from symsim._loaders.start import simulate
 from symsim._loaders.windows.names import origin_of, with_extension
 from symsim._loaders.windows.unknown_flags import RESTRICTED, PlugInOpen, fails, unanswered
 from symsim._model.linkmap import Dependency
-from symsim._model.paths import base_name, folder_of
+from symsim._model.paths import base_name, folder_of, is_windows_path
 from symsim._model.pe import PeBinary
+from symsim._model.phrases import listing
 from symsim._model.steps import AddDllDirectory, Open
+from symsim._scan.conventions import conventions_for, describe_absent_host
+from symsim._scan.elf_files import host_for
 from symsim._scan.jobs import Request
+from symsim._scan.packaged import is_left_to_the_user
 
 MAX_ADDED_FOLDERS = 32  # for one plug-in
 
@@ -34,10 +40,20 @@ def is_extension_module(binary: PeBinary) -> bool:
 
 
 class Build:
-    """The readable PE files below one folder."""
+    """The readable PE files below one folder. The ``covered`` ones need no process of their own.
 
-    def __init__(self, binaries: Sequence[PeBinary], request: Request) -> None:
-        self._request = request
+    In a Python environment, ``packaged`` are the files that lie among its packages.
+    """
+
+    def __init__(
+        self,
+        binaries: Sequence[PeBinary],
+        request: Request,
+        covered: Set[str] = frozenset(),
+        packaged: Set[str] | None = None,
+    ) -> None:
+        self._request, self._covered, self._packaged = request, covered, packaged
+        self.assumptions: list[str] = []
         self._programs = [binary for binary in binaries if binary.kind == "program"]
         self._dlls = [binary for binary in binaries if binary.kind == "library"]
         self._by_name: dict[str, list[PeBinary]] = {}
@@ -53,17 +69,24 @@ class Build:
         reached: set[str] = set()
         for binary in (*self._programs, *sorted(self._dlls, key=self._rank)):
             is_program = binary.kind == "program"
+            if binary.path in self._covered:
+                continue
             if is_program or files.real_path(binary.path) not in reached:
-                process = self._start(binary.path) if is_program else self._open(binary)
+                process = self._launch(binary) if is_program else self._open(binary)
                 reached.update(module.real_path for module in process.link_map.modules)
                 yield process, None if is_program else binary
 
-    def is_optional(self, plug_in: PeBinary | None) -> bool:
+    def is_optional(self, plug_in: PeBinary, process: Simulation) -> bool:
         """Tell whether a plug-in is one of the back ends that a Python package loads if it can.
 
         Toolkits bundle such DLLs for database clients and codecs that they leave to the user.
         """
-        return self.holds_python and plug_in is not None and not is_extension_module(plug_in)
+        if self._packaged is None:
+            return self.holds_python and not is_extension_module(plug_in)
+        missing = [r.name for r in _last_requests(process) if r.provider is None]
+        return plug_in.path in self._packaged and is_left_to_the_user(
+            process.files, plug_in.path, missing
+        )
 
     def is_imported(self, dll: PeBinary) -> bool:
         """Tell whether some file of the build asks for a DLL of this name."""
@@ -93,6 +116,23 @@ class Build:
             self._started[program] = simulate(recipe)
         return self._started[program]
 
+    def _launch(self, program: PeBinary) -> Simulation:
+        """Start a program. One among Python packages gets the folders that it needs on PATH."""
+        process, folders = self._start(program.path), list[str]()
+        while program.path in (self._packaged or ()) and len(folders) < MAX_ADDED_FOLDERS:
+            missing = (r for r in process.link_map.dependencies if r.provider is None)
+            copies = filter(None, (self._nearest_copy(request, program) for request in missing))
+            if not (more := {folder_of(copy.path) for copy in copies}.difference(folders)):
+                break
+            folders += sorted(more)
+            system = with_path(self._request, folders).system
+            process = simulate(attrs.evolve(process.recipe, system=system))
+        if folders:
+            self.assumptions.append(
+                f"its package starts {program.path} with {listing(folders)} on PATH"
+            )
+        return process
+
     def _open(self, dll: PeBinary) -> Simulation:
         host = self._find_host(dll)
         start = self._start(host) if host else self._start_bare(dll)
@@ -103,9 +143,31 @@ class Build:
         if not _unanswered(tried[0]):
             return tried[0]
         # A program finds its own DLLs, but a library's user, such as Python code, adds folders.
-        if self.holds_python or host is None or self._request.host:
+        if self.holds_python or host is None or host_for(self._request, dll):
             tried.append(self._open_with_folders(start, dll))
-        return min(tried, key=lambda process: len(_unanswered(process)))
+        best = min(tried, key=lambda process: len(_unanswered(process)))
+        return self._with_engine(start, best, dll)
+
+    def _with_engine(self, start: Simulation, process: Simulation, dll: PeBinary) -> Simulation:
+        """Give a plug-in the DLLs that a well-known host has loaded before it."""
+        missing = [request for request in _last_requests(process) if request.provider is None]
+        for convention in conventions_for((), [request.name for request in missing]):
+            wanted = [request for request in missing if convention.has_library(request.name)]
+            if copies := list(filter(None, (self._nearest_copy(each, dll) for each in wanted))):
+                for copy in copies:
+                    start = start.apply(PlugInOpen(name=copy.path))
+                    self.assumptions.append(
+                        f"{start.program.name} is taken to open {copy.path} first"
+                    )
+            elif not any(convention.is_program(program.path) for program in self._programs):
+                system, names = start.system, [request.name for request in wanted]
+                hosted = attrs.evolve(system, env=system.env, host_dlls=(*system.host_dlls, *names))
+                start = simulate(attrs.evolve(start.recipe, system=vary(hosted, files=start.files)))
+                self.assumptions.append(describe_absent_host(convention))
+            else:
+                continue
+            process = start.apply(process.recipe.steps[-1])
+        return process
 
     def _start_bare(self, dll: PeBinary) -> Simulation:
         system = self._request.system
@@ -114,8 +176,8 @@ class Build:
 
     def _find_host(self, dll: PeBinary) -> str | None:
         """Return the program that it imports from, or lies below, or takes DLLs from."""
-        if self._request.host:  # making the recipe refuses a host that is no Windows program
-            return make_recipe(self._request.system, dll.path, self._request.host).program
+        if named := host_for(self._request, dll):  # making the recipe refuses what is no program
+            return make_recipe(self._request.system, dll.path, named).program
         names = _names_imported_by(dll)
         fitting = [p for p in self._programs if p.machine == dll.machine and not p.is_managed]
         fitting.sort(key=lambda program: -_closeness(program, dll))
@@ -143,6 +205,16 @@ class Build:
         copies = self._by_name.get(with_extension(request.name).lower(), ())
         fitting = (copy for copy in copies if copy.machine == dll.machine)
         return max(fitting, key=lambda copy: _closeness(copy, dll), default=None)
+
+
+def with_path(request: Request, folders: Sequence[str]) -> Request:
+    """Return a request in which some folders lead the simulated PATH."""
+    env = request.system.env
+    name = next((name for name in env if name.upper() == "PATH"), "PATH")
+    listed = ";".join(folders)  # the variable of a Linux host means nothing to Windows
+    if ";" in env.get(name, "") or is_windows_path(env.get(name, "")):
+        listed += f";{env[name]}"
+    return attrs.evolve(request, system=vary(request.system, env={**env, name: listed + ";"}))
 
 
 def _names_imported_by(binary: PeBinary) -> set[str]:

@@ -12,9 +12,8 @@ import pytest
 import symsim
 from symsim import SymsimError, System
 from symsim._model.settings import Settings
-from symsim._scan.run import run_jobs
 from tests.support.cli import only, rules, symsim_cli
-from tests.support.jobs import Bug, Crash, Say
+from tests.support.jobs import Bug, Crash, Say, run_jobs
 from tests.support.tools import run
 
 ENV = {**os.environ, "PYTHONPATH": os.getcwd()}
@@ -150,7 +149,7 @@ def test_an_unreadable_folder_is_named(folder, monkeypatch):
 def test_ctrl_c_stops_the_scan_and_its_workers(shop):
     script = f"""
 import signal
-from symsim._scan.run import run_jobs
+from tests.support.jobs import run_jobs
 from symsim._model.settings import Settings
 from tests.support.jobs import Hang
 signal.signal(signal.SIGINT, signal.default_int_handler)

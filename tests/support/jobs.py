@@ -7,9 +7,11 @@ from pathlib import Path
 
 import attrs
 
-from symsim import Report
+from symsim import Report, System
 from symsim._fs import scratch
-from symsim._scan.jobs import Job
+from symsim._model.settings import Settings
+from symsim._scan.jobs import Job, Outcome, Plan, Request
+from symsim._scan.run import run_plan, run_spread
 
 
 @attrs.frozen(kw_only=True)
@@ -27,7 +29,7 @@ class Bug(Job):
 @attrs.frozen(kw_only=True)
 class Say(Job):
     def run(self):
-        return Report(assumptions=(self.path,))
+        return Outcome(report=Report(assumptions=(self.path,)))
 
 
 @attrs.frozen(kw_only=True)
@@ -45,3 +47,8 @@ class UnpackAndHang(Hang):
     def run(self):
         scratch.make_folder()
         super().run()
+
+
+def run_jobs(jobs, executor=None):
+    request = Request(system=System(), settings=Settings())
+    return run_plan(Plan(jobs=list(jobs)), request, lambda due: run_spread(due, executor))

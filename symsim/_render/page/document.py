@@ -15,8 +15,8 @@ from symsim._model.phrases import count
 from symsim._render.diagram.survey import survey
 from symsim._render.page.data import page_data
 from symsim._render.page.findings import (
-    assumptions_html,
     escape,
+    extent_html,
     findings_html,
     read_asset,
     verdict_html,
@@ -42,7 +42,7 @@ def render_page(
         subtitle=_subtitle(simulation, title, len(simulations)) if simulation else "",
         verdict=verdict_html(report),
         findings=findings_html(report.findings, unfolded=1),
-        assumptions=assumptions_html(report.assumptions),
+        assumptions=extent_html(report),
         explorer=_explorer(simulation, report) if simulation else "",
         style="\n".join(map(read_asset, _STYLES)),
         script=script,

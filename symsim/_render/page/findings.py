@@ -11,6 +11,7 @@ from symsim._model.findings import Finding, Report, fault_of
 from symsim._model.phrases import count, show_symbol
 from symsim._render.pictures.scene import summarise
 from symsim._render.terminal import printable
+from symsim._render.text import describe_extent
 
 MAX_FINDINGS = 500
 MAX_LISTED = 100
@@ -72,9 +73,17 @@ def finding_html(
     )
 
 
-def assumptions_html(assumptions: Sequence[str]) -> str:
-    """Return what could not be checked, folded."""
-    return fold_html(count(len(assumptions), "assumption"), assumptions, len(assumptions))
+def extent_html(report: Report) -> str:
+    """Return what was checked and what was not, folded."""
+    skipped = [f"{each.path}: {each.reason}" for each in report.skipped]
+    return "".join(
+        fold_html(title, lines, len(lines))
+        for title, lines in (
+            (count(len(report.assumptions), "assumption"), report.assumptions),
+            (f"{count(len(skipped), 'file')} skipped", skipped),
+            (describe_extent(report), report.checked),
+        )
+    )
 
 
 def fold_html(title: str, lines: Iterable[str], total: int, *, unfolded: bool = False) -> str:

@@ -13,8 +13,8 @@ from symsim._model.symbols import SymbolTable
 from symsim._render.diagram.values import Diagram
 from symsim._render.page.findings import (
     MAX_LISTED,
-    assumptions_html,
     escape,
+    extent_html,
     finding_html,
     findings_html,
     fold_html,
@@ -47,7 +47,7 @@ def report_html(report: Report, title: str = "") -> str:
     return (
         f"<p>{heading}{verdict_html(report)}</p>"
         + findings_html(report.findings)
-        + assumptions_html(report.assumptions)
+        + extent_html(report)
     )
 
 

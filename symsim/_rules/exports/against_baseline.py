@@ -5,7 +5,7 @@ from __future__ import annotations
 import bisect
 from collections.abc import Iterable, Iterator, Sequence
 
-from symsim._demangle.predicates import is_standard
+from symsim._demangle.predicates import is_linker_defined, is_standard
 from symsim._model.advice import Hint
 from symsim._model.binary import Binary
 from symsim._model.export_list import Baseline
@@ -18,15 +18,13 @@ from symsim._rules.exports.facts import ExportFault, ExportIndex, Exports
 from symsim._rules.exports.missing_export import advise_on_missing_export, report_missing
 from symsim._rules.rule import check
 
-# Linkers and start-up files define these, and differ in whether they export them.
-_OF_THE_TOOLCHAIN = frozenset(("_init", "_fini", "_edata", "_end", "_etext", "__bss_start"))
 _KIND_WORDS = {"function": "a function", "data": "data", "tls": "thread-local data"}
 _WRONG_STORAGE = "mix up an address and an offset in a thread's storage, and reach other memory"
 
 _Pairs = Sequence[tuple[Symbol, Symbol]]
 
 
-@check(Exports, advise=advise_on_missing_export)
+@check(Exports, "missing-export", "changed-export", "extra-export", advise=advise_on_missing_export)
 def _judge(exports: Exports, _settings: Settings) -> Iterator[Fault]:
     """Yield what has been removed, changed and added since the older build."""
     index, library, old = exports.index, exports.library, exports.old
@@ -37,7 +35,7 @@ def _judge(exports: Exports, _settings: Settings) -> Iterator[Fault]:
     for symbol in old.exports:
         if successor := _successor(index, symbol):
             pairs.append((symbol, successor))
-        elif symbol.name not in _OF_THE_TOOLCHAIN:
+        elif not is_linker_defined(symbol.name):
             removed.setdefault(_effect_of_removing(symbol), []).append(symbol)
     for effect, symbols in removed.items():
         yield _report_removed(index, old, symbols, effect)

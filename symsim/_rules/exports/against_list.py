@@ -24,7 +24,7 @@ from symsim._rules.rule import check
 _SHOWN = 8
 
 
-@check(Exports, advise=advise_on_missing_export)
+@check(Exports, "missing-export", "changed-export", "extra-export", advise=advise_on_missing_export)
 def _judge(exports: Exports, _settings: Settings) -> Iterator[Fault]:
     """Yield what the library lacks, what it has otherwise than listed, and what it has besides."""
     index, expected = exports.index, exports.expected

@@ -15,7 +15,7 @@ from symsim._rules.exports.missing_export import advise_on_missing_export, repor
 from symsim._rules.rule import check
 
 
-@check(Exports, advise=advise_on_missing_export)
+@check(Exports, "missing-export", "changed-export", advise=advise_on_missing_export)
 def _judge(exports: Exports, _settings: Settings) -> Iterator[Fault]:
     """Yield a fault for each set of missing symbols, with all the files that lack just those."""
     index, uses, old = exports.index, exports.uses, exports.old

@@ -30,7 +30,7 @@ To fix it, export only what is marked (turn off WINDOWS_EXPORT_ALL_SYMBOLS or
 _WARN_FROM = MAX_EXPORTS * 9 // 10
 
 
-@check(Exports)
+@check(Exports, RULE.name, applies=lambda exports: exports.library.format == "pe")
 def _judge(exports: Exports, _settings: Settings) -> Iterator[Fault]:
     """Yield a warning if a DLL has nearly all the exports that it can have."""
     dll = exports.library

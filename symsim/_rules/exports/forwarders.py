@@ -13,7 +13,7 @@ from symsim._rules.process.broken_forwarder import report_forwarders
 from symsim._rules.rule import check
 
 
-@check(Exports)
+@check(Exports, "broken-forwarder", applies=lambda exports: exports.library.format == "pe")
 def _judge(exports: Exports, _settings: Settings) -> Iterator[Fault]:
     dll = exports.library
     if isinstance(dll, PeBinary):

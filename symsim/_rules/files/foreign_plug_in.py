@@ -30,7 +30,7 @@ class PlugIns:
     in_python: bool
 
 
-@check(PlugIns)
+@check(PlugIns, "unloadable-library")
 def _judge(plug_ins: PlugIns, _settings: Settings) -> Iterator[Fault]:
     """Yield a fault for each machine that has plug-ins here, and no program."""
     binaries = plug_ins.binaries

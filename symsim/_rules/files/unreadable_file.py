@@ -15,8 +15,9 @@ RULE = Rule(
     name="unreadable-file",
     summary="one of several targets could not be read",
     explanation="""\
-A file in a scan is truncated, corrupt, over one of symsim's limits, or not readable by this user,
-so nothing is known about it. The other files are judged as usual.
+A file in a scan is named like a library, and is empty, a Git LFS pointer or a link that leads
+nowhere. Or it is truncated, corrupt, over one of symsim's limits, or not readable by this user.
+The other files are judged as usual.
 
 A single file that cannot be read is no finding: the command stops with exit status 2, and the
 library raises SymsimError.
@@ -24,7 +25,7 @@ library raises SymsimError.
 )
 
 
-@check(FileError)
+@check(FileError, RULE.name)
 def _judge(error: FileError, _settings: Settings) -> Iterator[Fault]:
     message = f"{base_name(error.path)} cannot be checked: {error.cause}"
     yield Fault(rule=RULE.name, message=message, files=roles(subject=error.path))

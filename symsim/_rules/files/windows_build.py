@@ -36,7 +36,7 @@ RULES_OF_A_SHIPMENT = (
 )
 
 
-@check(Shipment)
+@check(Shipment, *RULES_OF_A_SHIPMENT)
 def _judge(shipment: Shipment, _settings: Settings) -> Iterator[Fault]:
     yield from map(case_collision.report_collision, case_twins(shipment.paths))
     target, requests = shipment.target, shipment.requests

@@ -23,7 +23,7 @@ from symsim._rules.rule import check
 RULE_NAME = "duplicate-definition"
 
 
-@check(Session, advise=advise_on_duplicate)
+@check(Session, RULE_NAME, advise=advise_on_duplicate)
 def judge_clashes(session: Session, _settings: Settings) -> Iterator[LinkFault]:
     """Report each pair of files that clash, and each repeated object."""
     pairs: dict[tuple[Input, Input], list[Clash]] = {}

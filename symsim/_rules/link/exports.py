@@ -20,7 +20,7 @@ MAX_LIBRARY_MEMBERS = 65_535  # LNK1189
 MAX_LIBRARY_SIZE = 1 << 32  # its index holds 32-bit offsets
 
 
-@check(Session)
+@check(Session, "export-limit", "missing-version", "missing-export")
 def judge_exports(session: Session, _settings: Settings) -> Iterator[Fault]:
     """Report what the output cannot export, and archives that its linker cannot read."""
     yield from (*_too_many_exports(session), *_too_large(session), *_versions(session))

@@ -25,7 +25,7 @@ _ADVICE = {
 }
 
 
-@check(Session, advise=advise_on_input)
+@check(Session, "missing-library", "unloadable-library", "unreadable-file", advise=advise_on_input)
 def judge_inputs(session: Session, _settings: Settings) -> Iterator[LinkFault]:
     """Report each input that is missing or refused."""
     for error in session.command.unreadable:

@@ -25,7 +25,14 @@ from symsim._rules.rule import check
 from symsim._rules.wording import describe_rule, searched_lines
 
 
-@check(Session, advise=advise_on_loading, late=True)
+@check(
+    Session,
+    "missing-library",
+    "shadowed-library",
+    "unresolved-symbol",
+    advise=advise_on_loading,
+    late=True,
+)
 def judge_loading(session: Session, so_far: Sequence[Fault]) -> Iterator[LinkFault]:
     """Report what would go wrong in finding the libraries, if the output ran where it is."""
     job = session.job

@@ -33,7 +33,7 @@ _MEANINGS = {
 }
 
 
-@check(Session)
+@check(Session, RULE.name)
 def judge_agreements(session: Session, _settings: Settings) -> Iterator[LinkFault]:
     """Report the first disagreement on each key."""
     for key, values, units in {d.key: d for d in reversed(session.disagreements)}.values():

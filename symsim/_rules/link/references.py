@@ -25,7 +25,7 @@ from symsim._rules.rule import check
 _SHOWN = 4
 
 
-@check(Session, advise=advise_on_undefined)
+@check(Session, "unresolved-symbol", advise=advise_on_undefined)
 def judge_references(session: Session, _settings: Settings) -> Iterator[LinkFault]:
     """Report undefined references by cause, unless a missing or refused input may define them."""
     if session.missing or session.refusals:

@@ -15,7 +15,7 @@ from symsim._rules.link.fault import paths_of, pulled_line, show_name, some_name
 from symsim._rules.rule import check
 
 
-@check(Session)
+@check(Session, "mismatched-objects")
 def judge_relocations(session: Session, _settings: Settings) -> Iterator[Fault]:
     """Report each kind of bad relocation once for each pair of sides."""
     groups: dict[object, list[RelocationError]] = {}

@@ -20,7 +20,7 @@ from symsim._model.phrases import count, listing, show_symbol
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
 from symsim._model.symbols import Symbol
-from symsim._rules.rule import ProcessFault, Rule, check, in_process
+from symsim._rules.rule import ProcessFault, Rule, check, in_process, on_windows
 
 RULE = Rule(
     name="broken-forwarder",
@@ -103,10 +103,10 @@ def _follow(
     return None, []
 
 
-@check(Simulation, RULE.name)
+@check(Simulation, RULE.name, applies=on_windows)
 def _judge(simulation: Simulation, _settings: Settings) -> Iterator[ProcessFault]:
     refusals = simulation.link_map.refusals
-    if not simulation.is_windows or any(r.cause == "forwarder-cycle" for r in refusals):
+    if any(r.cause == "forwarder-cycle" for r in refusals):
         return
     disk, target = Disk(simulation.files), target_of(simulation)
     for module in simulation.link_map.modules:

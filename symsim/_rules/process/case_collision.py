@@ -12,7 +12,7 @@ from symsim._model.paths import base_name, folder_of
 from symsim._model.phrases import listing
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
-from symsim._rules.rule import ProcessFault, Rule, check, in_process
+from symsim._rules.rule import ProcessFault, Rule, check, in_process, on_windows
 
 RULE = Rule(
     name="case-collision",
@@ -47,10 +47,8 @@ def report_collision(paths: Sequence[str]) -> Fault:
     )
 
 
-@check(Simulation, RULE.name)
+@check(Simulation, RULE.name, applies=on_windows)
 def _judge(simulation: Simulation, _settings: Settings) -> Iterator[ProcessFault]:
-    if not simulation.is_windows:
-        return
     files, disk, seen = simulation.files, Disk(simulation.files), set()
     for request in simulation.link_map.dependencies:
         last = request.attempts[-1] if request.attempts else None

@@ -15,7 +15,7 @@ from symsim._model.paths import base_name
 from symsim._model.phrases import listing
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
-from symsim._rules.rule import ProcessFault, Rule, check, in_process
+from symsim._rules.rule import ProcessFault, Rule, check, in_process, on_windows
 
 RULE = Rule(
     name="debug-runtime",
@@ -68,10 +68,8 @@ def report_debug_runtime(target: Target, requests: Sequence[Dependency]) -> Faul
     )
 
 
-@check(Simulation, RULE.name)
+@check(Simulation, RULE.name, applies=on_windows)
 def _judge(simulation: Simulation, _settings: Settings) -> Iterator[ProcessFault]:
-    if not simulation.is_windows:
-        return
     by_step: dict[int, list[Dependency]] = {}
     for request in filter(needs_debug_runtime, simulation.link_map.dependencies):
         by_step.setdefault(request.step, []).append(request)

@@ -15,7 +15,7 @@ from symsim._model.linkmap import Dependency
 from symsim._model.phrases import listing
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
-from symsim._rules.rule import ProcessFault, Rule, check
+from symsim._rules.rule import ProcessFault, Rule, check, on_windows
 
 RULE = Rule(
     name="unshipped-library",
@@ -41,10 +41,11 @@ def report_unshipped(
     target: Target, requests: Sequence[Dependency], *, in_python: bool, folder: str | None = None
 ) -> Iterator[ProcessFault]:
     """Yield a fault for each source of such DLLs. ``folder`` is all that is shipped."""
+    lacking = {r.name.lower() for r in requests if r.rule == "redistributable"}
     runtime = [
         request
         for request in requests
-        if request.rule == "redistributable"
+        if request.name.lower() in lacking and request.provider and request.provider.assumed
         if not (in_python and is_listed(request.name, "beside-python"))
     ]
     if runtime:
@@ -93,12 +94,12 @@ def _report(
 ) -> ProcessFault:
     users = [request.requester for request in requests]
     names = dict.fromkeys(request.name.lower() for request in requests)
-    who = listing(dict.fromkeys(user.name for user in users), 3)
+    who = listing(dict.fromkeys(user.name for user in users if not user.assumed), 3)
     verb = "is" if len(names) == 1 else "are"
     return ProcessFault(
         rule=RULE.name,
         effect="risky",
-        message=f"{listing(names, 6)}, needed by {who}, {verb} {state}",
+        message=f"{listing(names, 6)}, needed by {who or 'the code that opens it'}, {verb} {state}",
         files=roles(importer=users, provider=(request.provider for request in requests)),
         names=tuple(names),
         step=requests[0].step,
@@ -107,10 +108,8 @@ def _report(
     )
 
 
-@check(Simulation, RULE.name)
+@check(Simulation, RULE.name, applies=on_windows)
 def _judge(simulation: Simulation, _settings: Settings) -> Iterator[ProcessFault]:
-    if not simulation.is_windows:
-        return
     requests = simulation.link_map.dependencies
     in_python = simulation.program.assumed and any(origin_of(r.name) == "python" for r in requests)
     yield from report_unshipped(target_of(simulation), requests, in_python=in_python)

@@ -10,24 +10,32 @@ from symsim._diagnose.short_paths import respell
 from symsim._fs.wheel import WheelFiles
 from symsim._model.advice import Hint
 from symsim._model.faults import Fault
-from symsim._model.findings import Report, fault_of, make_finding, make_report
+from symsim._model.findings import fault_of, make_finding, make_report
 from symsim._model.paths import normalize
 from symsim._python.wheels.staging import PREFIX, STUBS
+from symsim._scan.jobs import Outcome
 
 _STAGED = re.compile(re.escape(PREFIX) + r"[^\s,;:'\")]*")
 # A stub is made to fit, so nothing that is found against one says anything about the real file.
 _ABOUT_THE_IMPORTER = ("missing-library", "unresolved-symbol", "missing-version", "wrong-python")
 
 
-def name_members(report: Report, files: WheelFiles) -> Report:
-    """Return the report with each staged path as ``WHEEL/MEMBER``, and no word of stubs."""
+def name_members(outcome: Outcome, files: WheelFiles) -> Outcome:
+    """Return an outcome with each staged path as ``WHEEL/MEMBER``, and no word of stubs."""
+    report = outcome.report
     faults = [
         respell(_without_stubs(fault), lambda p: _origin(p, files), lambda t: _shorten(t, files))
         for fault in map(fault_of, report.findings)
         if fault.rule in _ABOUT_THE_IMPORTER or not any(STUBS in path for path in fault.paths)
     ]
     lines = (line for line in report.assumptions if STUBS not in line)
-    return make_report(map(make_finding, faults), (_shorten(line, files) for line in lines))
+    named = make_report(
+        map(make_finding, faults),
+        (_shorten(line, files) for line in lines),
+        (_origin(path, files) for path in report.checked if not path.startswith(STUBS)),
+        (attrs.evolve(each, path=_origin(each.path, files)) for each in report.skipped),
+    )
+    return attrs.evolve(outcome, report=named)
 
 
 def _without_stubs(fault: Fault) -> Fault:

@@ -6,24 +6,26 @@ that fails, once more after the code that would normally import it.
 
 from __future__ import annotations
 
-import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import attrs
 
 from symsim._diagnose.imports import ImportSubject
+from symsim._diagnose.process import paths_of_modules
 from symsim._diagnose.subject import Subject
 from symsim._formats.binaries import read_binary
-from symsim._model.library_names import library_stem
+from symsim._model.findings import Skipped
 from symsim._model.linkmap import Dependency
 from symsim._model.phrases import listing
 from symsim._model.steps import Step
 from symsim._packages.owners import find_distribution
+from symsim._python.finder import tag_of
 from symsim._python.imports import Environment, Imports, Script, Session, Target, follow_imports
 from symsim._python.packages import Package, as_target
 from symsim._python.wrappers import Wrappers
 from symsim._rules.python.wrong_python import Unimportable
 from symsim._scan.jobs import Job
+from symsim._scan.packaged import is_left_to_the_user
 
 MAX_WRAPPERS = 20
 
@@ -36,9 +38,13 @@ class Examination:
     unimportable: Unimportable
     assumptions: tuple[str, ...]
     requests: tuple[Dependency, ...]
+    tried: Mapping[str, str]
+    skipped: Sequence[Skipped]
 
     def subject(self, omitted: Sequence[str] = ()) -> Subject:
         subject = ImportSubject(self.imports, self.unimportable, omitted=omitted)
+        subject.judged |= self.tried
+        subject.skipped += self.skipped
         return subject.assuming(self.assumptions)
 
 
@@ -78,7 +84,7 @@ class PackageJob(Job):
             target: f"{target.name} is optional: it lacks {listing(trial.missing)}"
             for target, trial in failed.items()
             if not self.named and len(failed) < len(targets)
-            if self._is_add_on(trial.missing) and wrappers.are_all_lazy(target)
+            if self._is_optional(script, target, trial.missing, wrappers)
         }
         # On Windows one module cannot disturb another's symbols, so all can share a process.
         judged = left if self.named or self.environment.python.is_windows else failed
@@ -87,7 +93,20 @@ class PackageJob(Job):
             modules = (*list(dict.fromkeys(before))[:MAX_WRAPPERS], *script.modules)
             imports = follow_imports(attrs.evolve(script, modules=modules, targets=kept))
         requests = [request for trial in trials.values() for request in trial.requests]
+        passed = (r.provider for t in trials.values() if not t.has_failed for r in t.requests)
+        tried = paths_of_modules(filter(None, passed))
+        tried |= {self.environment.files.real_path(t.path): t.path for t in foreign}
+        skipped = [
+            Skipped(t.path, f"it is optional, and lacks {listing(failed[t].missing)}")
+            for t in optional
+        ]
+        skipped += [Skipped(t.path, "its package fails to import") for t in targets if is_broken]
+        accepts = self.environment.python.accepts
+        others = (p for p in self.package.paths if tag_of(p) and not accepts(p))
+        skipped += [Skipped(path, "it is for another Python") for path in others]
         return Examination(
+            tried=tried,
+            skipped=skipped,
             imports=imports,
             unimportable=Unimportable(foreign, self.environment.python),
             assumptions=tuple(optional.values()),
@@ -106,14 +125,20 @@ class PackageJob(Job):
         foreign = [t for t in every if t.name not in usable and t.is_extension]
         return [target for target in fitting if target.is_extension or self.named], foreign
 
-    def _is_add_on(self, missing: Sequence[str]) -> bool:
-        """Tell whether some libraries are all from outside: no release of one is installed."""
-        installed = list(self.environment.finder().distributions())
-        for stem in filter(None, map(library_stem, missing)):
-            pattern = rf"(?:^|/){re.escape(stem)}[-.\d]*\.(?:so|dll)"
-            if any(each.mentions(stem) and each.members(pattern) for each in installed):
-                return False
-        return bool(missing)
+    def _is_optional(
+        self, script: Script, target: Target, missing: Sequence[str], wrappers: Wrappers
+    ) -> bool:
+        """Tell whether a module is an add-on, and every module that uses it imports without it."""
+        if not is_left_to_the_user(self.environment.files, target.path, missing):
+            return False
+        if not wrappers.are_all_lazy(target):
+            return False
+        imports = follow_imports(
+            attrs.evolve(script, modules=tuple(wrappers.all(target)[:MAX_WRAPPERS]))
+        )
+        dying = {step for step, verdict in imports.verdicts.items() if verdict.fate == "fatal"}
+        modules = imports.simulation.link_map.modules
+        return not any(m.step in dying and m.path == target.path for m in modules)
 
     def _importers(self, target: Target, wrappers: Wrappers) -> list[str]:
         """Return the modules that may prepare the way for a file."""

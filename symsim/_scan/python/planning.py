@@ -10,13 +10,19 @@ from symsim._model.paths import below, enclosing_sites, folder_of, join
 from symsim._python.discovery import find_python, python_of_prefix, python_of_site
 from symsim._python.interpreter import Interpreter
 from symsim._python.packages import import_root, native_files
+from symsim._scan.inventory import Inventory
 from symsim._scan.jobs import Job, Request
 from symsim._scan.python import site
 from symsim._scan.python.staged import LooseJob
 
 
-def plan_environment(prefix: str, request: Request, unlisted: list[str]) -> list[Job] | None:
-    """Return the jobs for a virtual or conda environment; None if it is one with no Python."""
+def plan_environment(
+    prefix: str, found: Inventory, request: Request
+) -> tuple[list[Job], bool] | None:
+    """Return the jobs for an environment's imports, and whether it is for Windows.
+
+    None means that it has no Python.
+    """
     system, files = request.system, files_of(request.system)
     is_venv = files.is_file(files.join(prefix, "pyvenv.cfg"))
     if request.python or is_venv:
@@ -26,18 +32,21 @@ def plan_environment(prefix: str, request: Request, unlisted: list[str]) -> list
     if python is None:
         return None
     environment = site.installed_environment(system, python)
-    paths = site.environment_files(environment, unlisted)
+    paths = site.environment_files(environment)
     if (
         request.python
         and below(files.real_path(python.prefix) + "/", files.real_path(prefix)) is None
     ):
         paths = [path for path in native_files(files, prefix) if enclosing_sites(path)]
-    return site.plan_site(environment, paths, request, prefix)
+    # The standard library is part of the target only if it lies inside, as it does with conda.
+    standard = [path for path in found.real_paths if folder_of(path) in python.stdlib]
+    jobs = site.plan_site(environment, paths, request, prefix)
+    return [*site.plan_packages(environment, standard, request), *jobs], python.is_windows
 
 
-def plan_site_folder(folder: str, request: Request, unlisted: list[str]) -> list[Job]:
+def plan_site_folder(folder: str, request: Request) -> list[Job]:
     """Return the jobs for a folder of installed packages, or for a part of one."""
-    paths = native_files(files_of(request.system), folder, unlisted)
+    paths = native_files(files_of(request.system), folder)
     python = _python_for(folder, request)
     if python is None:
         root = folder if _is_site(folder, request) or not paths else _root_of(paths[0], request)

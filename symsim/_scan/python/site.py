@@ -14,15 +14,11 @@ from symsim._model.paths import base_name
 from symsim._python.finder import EXTENSION_NAME
 from symsim._python.imports import Environment
 from symsim._python.interpreter import Interpreter
-from symsim._python.packages import import_root, native_files, sort_into_packages
+from symsim._python.packages import Package, import_root, native_files, sort_into_packages
 from symsim._python.search_path import SITE, USER_SITE, find_search_path
 from symsim._rules.python.conflicts import Installed
 from symsim._scan.jobs import Job, Request
 from symsim._scan.python.package import PackageJob
-
-UNREACHED = (
-    "programs and plain libraries among the packages are judged only if an import loads them"
-)
 
 
 @attrs.frozen(kw_only=True)
@@ -33,8 +29,7 @@ class ConflictsJob(Job):
     paths: tuple[str, ...]
 
     def subjects(self) -> Sequence[Subject]:
-        subject = Subject(["python"], Installed(files_of(self.system), self.paths))
-        return [subject.assuming([UNREACHED] if self.paths else [])]
+        return [Subject(["python"], Installed(files_of(self.system), self.paths))]
 
 
 def installed_environment(
@@ -66,7 +61,10 @@ def plan_packages(
             if origin in (SITE, USER_SITE)
             else search_path.without(root).led_by(root, origin)
         )
-        for package in sort_into_packages(files, root, members):
+        packages = list(sort_into_packages(files, root, members))
+        if root in environment.python.stdlib and not named:  # one process serves them all
+            packages = [Package(name=None, home=root, paths=tuple(members))]
+        for package in packages:
             modules = (EXTENSION_NAME.fullmatch(base_name(path)) for path in package.paths)
             if package.name or named or any(modules):
                 job = PackageJob(
@@ -92,7 +90,7 @@ def plan_site(
     return [*plan_packages(environment, paths, request), conflicts]
 
 
-def environment_files(environment: Environment, unlisted: list[str]) -> list[str]:
+def environment_files(environment: Environment) -> list[str]:
     """Return the native files of all that is installed, editable installs included."""
     files, search_path = environment.files, environment.search_path
     folders = list(search_path.sites)
@@ -100,7 +98,7 @@ def environment_files(environment: Environment, unlisted: list[str]) -> list[str
         if entry.from_pth:
             folders += _packages_in(files, entry.folder)
     folders += [path for name, path in search_path.redirects if files.is_folder(path)]
-    found = (path for folder in folders for path in native_files(files, folder, unlisted))
+    found = (path for folder in folders for path in native_files(files, folder))
     return list(dict.fromkeys(found))
 
 

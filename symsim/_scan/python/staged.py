@@ -3,32 +3,33 @@
 from __future__ import annotations
 
 import abc
-import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import attrs
 
-from symsim._diagnose.driver import diagnose
 from symsim._diagnose.subject import Subject
 from symsim._formats.binaries import read_binary
-from symsim._fs.system import files_of
+from symsim._fs.system import files_of, vary
 from symsim._fs.wheel import WheelFiles
 from symsim._loaders.windows.loader import target_of
 from symsim._model.errors import FileError
-from symsim._model.findings import Report
-from symsim._model.paths import base_name, below, join, relative_path
-from symsim._model.phrases import listing
-from symsim._python.discovery import find_python
+from symsim._model.findings import Skipped, fault_of
+from symsim._model.paths import below, folder_of, join, relative_path
+from symsim._packages.owners import site_folders
+from symsim._python.discovery import active_pythons, find_python
 from symsim._python.interpreter import Interpreter
-from symsim._python.packages import is_extension, native_files
+from symsim._python.packages import Package, native_files
 from symsim._python.wheels.staging import PREFIX, Stage, install_wheels, stage_packages
 from symsim._python.wheels.tags import Tags, group_wheels, read_tags
 from symsim._rules.files.windows_build import Shipment
 from symsim._rules.python.wrong_python import UnfitWheel
-from symsim._scan.jobs import Job, Request
+from symsim._scan.folders import Folder, plan_folders
+from symsim._scan.inventory import take_inventory
+from symsim._scan.jobs import Job, Outcome, Plan, Request
 from symsim._scan.python.member_names import name_members
 from symsim._scan.python.package import PackageJob
-from symsim._scan.python.site import plan_packages, plan_site
+from symsim._scan.python.site import installed_environment, plan_packages, plan_site
+from symsim._scan.run import run_here, run_plan
 
 _Staged = tuple[Stage, list[Job]]
 
@@ -43,16 +44,18 @@ class StagedJob(Job, abc.ABC):
     def _plan(self, files: WheelFiles) -> _Staged | Subject:
         """Return the environment and its jobs; or what to judge if nothing can be simulated."""
 
-    def run(self) -> Report:
+    def run(self) -> Outcome:
         with WheelFiles(files_of(self.request.system)) as files:
-            return name_members(diagnose(self._subjects_in(files), self.settings), files)
+            return name_members(self._run_in(files), files)
+
+    def _run_in(self, files: WheelFiles) -> Outcome:
+        return self.judge(self._subjects_of(self._plan(files)))
 
     def subjects(self) -> Sequence[Subject]:
         # The files clean up after themselves once the subjects are dropped.
-        return self._subjects_in(WheelFiles(files_of(self.request.system)))
+        return self._subjects_of(self._plan(WheelFiles(files_of(self.request.system))))
 
-    def _subjects_in(self, files: WheelFiles) -> list[Subject]:
-        plan = self._plan(files)
+    def _subjects_of(self, plan: _Staged | Subject) -> list[Subject]:
         if isinstance(plan, Subject):
             return [plan]
         stage, jobs = plan
@@ -67,16 +70,6 @@ class StagedJob(Job, abc.ABC):
             *(each.subject(omitted=["unshipped-library"]) for each in examined),
             *(s for job in jobs if not isinstance(job, PackageJob) for s in job.subjects()),
         ]
-
-
-def _unreadable(files: WheelFiles, paths: Sequence[str]) -> Subject:
-    errors = []
-    for path in filter(functools.partial(is_extension, files), paths):
-        try:
-            read_binary(files, path)
-        except FileError as error:
-            errors.append(error)
-    return Subject(["files"], *errors)
 
 
 @attrs.frozen(kw_only=True)
@@ -94,7 +87,7 @@ class LooseJob(StagedJob):
             around += tuple(_libraries_near(files, self.path, self.paths))
         stage = stage_packages(self.request.system, files, self.path, around, (), None)
         if stage is None:
-            return _unreadable(files, self.paths)
+            return Subject([])
         if self.named:
             jobs = plan_packages(stage.environment, self.paths, self.request, named=True)
         else:
@@ -124,12 +117,54 @@ class WheelsJob(StagedJob):
         paths = native_files(files, PREFIX)
         stage = stage_packages(request.system, files, site, paths, self.wheels, chosen)
         if stage is None:
-            names = listing(base_name(wheel.path) for wheel in self.wheels)
-            nothing = [f"there is no ELF or PE library to check in {names}"]
-            return _unreadable(files, paths).assuming(nothing)
+            return self._plan_sources(files, site, chosen)
         inside = [path for path in paths if below(path, site)]
         jobs = plan_site(stage.environment, inside, request, self.path)
         return stage, jobs
+
+    def _plan_sources(
+        self, files: WheelFiles, site: str, chosen: Interpreter | None
+    ) -> _Staged | Subject:
+        """Follow the imports of platform wheels with no library: theirs may have been left out."""
+        system = vary(self.request.system, files=files)
+        is_pure = all(wheel.platform is None for wheel in self.wheels)
+        python = None if is_pure else chosen or next(active_pythons(system), None)
+        if python is None or not all(_fits(wheel, python) for wheel in self.wheels):
+            return Subject([])
+        environment = attrs.evolve(installed_environment(system, python, site), partial=True)
+        homes = {name: join(site, name) for name in files.list_folder(site) if name.isidentifier()}
+        return Stage(environment=environment, of_platform=(), expected=(), absent=()), [
+            PackageJob(
+                path=home,
+                settings=self.settings,
+                environment=environment,
+                root=site,
+                package=Package(name=name, home=home, paths=()),
+            )
+            for name, home in homes.items()
+        ]
+
+    def _run_in(self, files: WheelFiles) -> Outcome:
+        """Judge the imports, and then the programs and libraries that they leave out."""
+        staged = self._plan(files)
+        imported = self.judge(self._subjects_of(staged))
+        if any(fault_of(finding).kind == "wheel" for finding in imported.report.findings):
+            return imported  # they cannot be installed for the chosen Python
+        system = vary(self.request.system, files=files)
+        system = system if isinstance(staged, Subject) else staged[0].environment.system
+        request, plan = attrs.evolve(self.request, system=system, host=None), Plan()
+        found = take_inventory(files, PREFIX)
+        platform = next(filter(None, (wheel.platform for wheel in self.wheels)), None)
+        folder = Folder(PREFIX, found, sites=tuple(site_folders(files, PREFIX)))
+        if platform is not None:
+            folder = attrs.evolve(folder, only_format="pe" if platform.startswith("win") else "elf")
+        plan_folders([folder], request, plan)
+        report = run_plan(plan, request, run_here, done=[imported])
+        holders = {(files.origin(path) or "").rpartition(".whl")[0] + ".whl" for path in plan.files}
+        empty = (wheel.path for wheel in self.wheels if wheel.path not in holders)
+        skipped = (*report.skipped, *(Skipped(path, "it holds no native code") for path in empty))
+        checked = tuple(path for path in report.checked if path.startswith(PREFIX))
+        return Outcome(report=attrs.evolve(report, checked=checked, skipped=skipped))
 
 
 def _fits(wheel: Tags, python: Interpreter) -> bool:
@@ -141,18 +176,32 @@ def _fits(wheel: Tags, python: Interpreter) -> bool:
     return is_new_enough and wheel.platform.endswith(" " + python.machine_name)
 
 
-def plan_wheels(paths: Sequence[str], request: Request, assumptions: list[str]) -> list[Job]:
-    """Return a job for each set of wheels that could be installed together."""
-    wheels = list(map(read_tags, paths))
-    others = [wheel.path for wheel in wheels if not wheel.is_supported]
-    if others and len(others) == len(wheels):
-        raise FileError(others[0], "is not a wheel for CPython 3.8 or later on Linux or Windows")
-    if others:
-        names = listing(map(base_name, others))
-        assumptions.append(f"wheels for other systems or Pythons went unchecked: {names}")
-    return [
+def plan_wheels(named: Mapping[str, bool], request: Request, plan: Plan) -> None:
+    """Add a job for each set of wheels that could be installed together.
+
+    ``named`` tells for each path whether the user gave it, or it was found in a folder.
+    """
+    wheels = []
+    for path, is_named in named.items():
+        try:
+            wheel = read_tags(path)
+        except FileError as error:
+            if is_named:
+                raise
+            plan.skipped.append(Skipped(path, error.cause))
+            continue
+        if wheel.is_supported:
+            wheels.append(wheel)
+        else:
+            reason = "it is not a wheel for CPython 3.8 or later on Linux or Windows"
+            plan.skipped.append(Skipped(path, reason, other_platform=True))
+    plan.jobs += [
         WheelsJob(
-            path=group[0].path, settings=request.settings, request=request, wheels=tuple(group)
+            path=group[0].path,
+            settings=request.settings,
+            group="" if named[group[0].path] else folder_of(group[0].path),
+            request=request,
+            wheels=tuple(group),
         )
-        for group in group_wheels([wheel for wheel in wheels if wheel.is_supported])
+        for group in group_wheels(wheels)
     ]

@@ -14,7 +14,6 @@ from symsim._fs.disk import Disk
 from symsim._fs.system import files_of, subject_path
 from symsim._loaders.recipes import find_host, locate_opens
 from symsim._model.errors import FileError, SymsimError
-from symsim._model.findings import Report, merge_reports
 from symsim._model.library_names import library_stem
 from symsim._model.paths import (
     base_name,
@@ -34,8 +33,8 @@ from symsim._python.packages import as_target, import_root, is_extension, native
 from symsim._python.search_path import find_search_path
 from symsim._python.tracebacks import Complaint, TraceFrame, read_complaint
 from symsim._python.wrappers import Wrappers
-from symsim._scan.jobs import Job, Request
-from symsim._scan.plan import FileJob
+from symsim._scan.elf_files import FileJob
+from symsim._scan.jobs import Job, Outcome, Request
 from symsim._scan.python.site import installed_environment
 
 _MAX_RIVALS = 3
@@ -103,15 +102,16 @@ class TracebackJob(Job):
     request: Request
     complaint: Complaint
 
-    def run(self) -> Report:
-        report = super().run()
-        if report.ok:
-            doubt = (
-                "the failure in the message does not show here, so that process had other "
-                "variables, files or earlier imports; give them with --env or symsim import"
-            )
-            return merge_reports([Report(assumptions=(doubt,)), report])
-        return report
+    def run(self) -> Outcome:
+        outcome = super().run()
+        if not outcome.report.ok:
+            return outcome
+        doubt = (
+            "the failure in the message does not show here, so that process had other "
+            "variables, files or earlier imports; give them with --env or symsim import"
+        )
+        report = attrs.evolve(outcome.report, assumptions=(doubt, *outcome.report.assumptions))
+        return attrs.evolve(outcome, report=report)
 
     def subjects(self) -> Sequence[Subject]:
         return [ImportSubject(self._simulate())]

@@ -92,9 +92,8 @@ def _weigh(
     effect: Effect = "harmless"
     if typed:
         effect = entry.effect("passing")
-        # Some working Linux wheels pass messages between copies; no Windows wheel tried does.
-        excusable = effect != "broken" or not simulation.is_windows
-        if excusable and packages.common_build(channel.importer, channel.provider):
+        # Working wheels pass messages between copies, as TensorFlow's and torch's do.
+        if packages.common_build(channel.importer, channel.provider):
             effect = "harmless"
     elif _hides_return_types(channel) and not packages.is_released(channel.provider):
         effect = entry.effect("calling")

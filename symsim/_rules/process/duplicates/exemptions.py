@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from symsim._demangle.predicates import CPP_PREFIXES
+from symsim._formats.probe import without_content_hash
 from symsim._loaders.simulation import Simulation
+from symsim._model.library_names import library_stem, release_numbers
 from symsim._rules.process.duplicates.code_equivalence import is_same_code
 from symsim._rules.process.duplicates.context import Context
 from symsim._rules.process.duplicates.data_access import first_destroyed
@@ -29,10 +31,20 @@ def find_exemption(context: Context, pair: Interposition, runtimes: Sequence[Ent
         return "the definitions look the same"
     if package := packages.common_build(*pair.ends):
         return f"both files come from {package}"
+    if fits and _is_renamed_copy(pair):
+        return "a wheel's repair tool renamed one copy of the library, and the two are compatible"
     is_drop_in = is_same or (fits and _is_whole_c_library(context.simulation, pair))
     if is_drop_in and all(map(packages.is_released, pair.ends)):
         return f"both come from installed packages, and {pair.winner.name} can serve for both"
     return None
+
+
+def _is_renamed_copy(pair: Interposition) -> bool:
+    """Tell whether the two differ only by a wheel's hash, and share their major version."""
+    names = [end.binary.soname or end.name for end in pair.ends]
+    plain = list(map(without_content_hash, names))
+    series = {(library_stem(name), release_numbers(name)[:1]) for name in plain}
+    return plain != names and len(series) == 1 and all(series.pop())
 
 
 def _may_share_state(context: Context, pair: Interposition) -> bool:

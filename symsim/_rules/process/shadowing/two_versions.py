@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator, Set
 
+from symsim._demangle.predicates import is_linker_defined
 from symsim._formats.probe import is_same_build, without_content_hash
 from symsim._loaders.simulation import Simulation
 from symsim._model.advice import Hint
@@ -32,7 +33,8 @@ def find_two_versions(simulation: Simulation, *, notes: bool) -> Iterator[Proces
     for family in families.values():
         pairs = (pair for pair in itertools.combinations(family, 2) if _meet(*pair))
         for first, second in itertools.islice(pairs, _MAX_PAIRS_PER_LIBRARY):
-            shared = first.binary.exports.names & second.binary.exports.names
+            common = first.binary.exports.names & second.binary.exports.names
+            shared = set(itertools.filterfalse(is_linker_defined, common))
             smaller = min(len(first.binary.exports.names), len(second.binary.exports.names))
             if not shared or 3 * len(shared) < smaller:
                 continue  # alike in name only

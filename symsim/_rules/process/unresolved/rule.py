@@ -46,7 +46,8 @@ def _judge(simulation: Simulation, _settings: Settings) -> Iterator[ProcessFault
     for group in link_map.groups:
         if group.provider is not None:
             continue
-        for name in group.names:
+        opening = simulation.opening(group.importer.step)
+        for name in group.names - opening.supplied if opening else group.names:
             symbol = group.symbol(name)
             if symbol.binding == "weak" or _may_be_in_missing_library(simulation, group, symbol):
                 continue

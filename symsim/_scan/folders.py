@@ -1,0 +1,77 @@
+"""Plans the jobs for the programs and libraries that some folders hold."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Literal
+
+import attrs
+
+from symsim._model.findings import Skipped
+from symsim._model.paths import below
+from symsim._model.phrases import count, listing
+from symsim._scan.elf_files import FileJob
+from symsim._scan.inventory import Inventory
+from symsim._scan.jobs import Plan, Request
+from symsim._scan.neighbours import Neighbours
+
+
+@attrs.frozen
+class Folder:
+    """A folder's contents. Its Python packages lie in ``sites``.
+
+    An environment or a wheel is for one system, so that ``only_format`` can be loaded in it.
+    """
+
+    top: str
+    found: Inventory
+    sites: tuple[str, ...] = ()
+    only_format: Literal["elf", "pe"] | None = None
+
+    def is_packaged(self, path: str) -> bool:
+        return any(below(path, site) for site in self.sites)
+
+
+def plan_folders(folders: Sequence[Folder], request: Request, plan: Plan) -> None:
+    """Add a job for each ELF file, and one for each folder's PE files. Libraries wait."""
+    kinds = {path: kind for folder in folders for path, kind in folder.found.elf.items()}
+    neighbours = Neighbours.of(kinds)
+    for folder in folders:
+        found, top = folder.found, folder.top
+        plan.files |= found.real_paths
+        plan.errors += found.errors
+        plan.skipped += found.skipped
+        plan.skipped += [Skipped(path, "the folder cannot be read") for path in found.unlisted]
+        if found.unlisted:
+            unlisted = count(len(found.unlisted), "folder")
+            plan.assumptions.append(f"{unlisted} cannot be read: {listing(found.unlisted)}")
+        if folder.only_format == "pe":
+            plan.skipped += [Skipped(p, "it is for Linux", other_platform=True) for p in found.elf]
+        else:
+            plan.jobs += [
+                FileJob(
+                    path=path,
+                    settings=request.settings,
+                    group=top,
+                    waits=kind == "library",
+                    request=request,
+                    neighbours=neighbours,
+                    is_packaged=folder.is_packaged(path),
+                )
+                for path, kind in found.elf.items()
+            ]
+        if folder.only_format == "elf":
+            plan.skipped += [Skipped(p, "it is for Windows", other_platform=True) for p in found.pe]
+        elif found.pe:
+            from symsim._scan.windows_folder import WindowsFolderJob
+
+            job = WindowsFolderJob(
+                path=top,
+                settings=request.settings,
+                group=top,
+                waits=bool(folder.sites or folder.only_format),
+                paths=tuple(found.pe),
+                packaged=frozenset(filter(folder.is_packaged, found.pe)),
+                request=request,
+            )
+            plan.jobs.append(job)

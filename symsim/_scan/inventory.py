@@ -1,0 +1,129 @@
+"""Lists the code below a folder, by what each file is and not by its name."""
+
+from __future__ import annotations
+
+import errno
+import itertools
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+import attrs
+
+from symsim._formats.binaries import read_binary, sniff_format, wrong_format_error
+from symsim._formats.probe import kind_of
+from symsim._fs.files import FileSystem
+from symsim._model.errors import FileError
+from symsim._model.findings import Skipped
+from symsim._model.library_names import is_wheel
+from symsim._model.paths import ancestors, base_name, below, join
+from symsim._scan.conventions import why_set_aside
+
+# Sources and data, which are most of an environment. Opening each would take longer than the check.
+_NEVER_CODE = re.compile(
+    r"\.(?:py[ci]?|h|hpp|c|cc|cpp|txt|md|rst|json|js|ts|map|html|css|xml|pm|pod|rb|gz|png|svg|mo|a|o)$"
+)
+_LOADABLE_NAME = re.compile(r"(?i)\.(?:so(?:\.\d+)*|dll|pyd|exe|ocx|drv|cpl|node)$")
+
+
+@attrs.define(kw_only=True)
+class Inventory:
+    """The ELF and PE files with their kinds, each file once, and the wheels.
+
+    ``real_paths`` has every path that leads to code. ``errors`` are files that are named as
+    libraries or start like one, and that nothing could load.
+    """
+
+    elf: dict[str, Literal["program", "library"]] = attrs.Factory(dict)
+    pe: list[str] = attrs.Factory(list)
+    wheels: list[str] = attrs.Factory(list)
+    real_paths: dict[str, str] = attrs.Factory(dict)
+    errors: list[FileError] = attrs.Factory(list)
+    skipped: list[Skipped] = attrs.Factory(list)
+    unlisted: list[str] = attrs.Factory(list)
+
+
+def take_inventory(files: FileSystem, top: str) -> Inventory:
+    """Search a folder to any depth. Links to folders are not entered."""
+    found, seen = Inventory(), set()
+    pending = [top]
+    while pending:
+        folder, inner = pending.pop(), []
+        names = files.list_folder(folder)
+        if not files.is_readable(folder):
+            found.unlisted.append(folder)
+        for name in itertools.filterfalse(_NEVER_CODE.search, names):
+            path = files.join(folder, name)
+            if files.is_folder(path):
+                inner += [] if files.is_link(path) else _enter(path, names, found)
+            elif not files.is_file(path):
+                _sort_irregular(files, top, path, found)
+            elif is_wheel(path):
+                found.wheels.append(path)
+            elif (kind := _sort_file(files, path, found)) is not None:
+                real_path = found.real_paths[path] = files.real_path(path)
+                if real_path not in seen and kind == "pe":
+                    found.pe.append(path)
+                elif real_path not in seen and kind != "pe":
+                    found.elf[path] = kind
+                seen.add(real_path)
+        pending += reversed(inner)
+    return found
+
+
+def _enter(folder: str, siblings: Sequence[str], found: Inventory) -> list[str]:
+    reason = why_set_aside(folder)
+    if "conda-meta" in siblings and base_name(folder) in ("pkgs", "envs"):
+        reason = "it holds conda's cache, or other environments"
+    found.skipped += [Skipped(folder, reason)] if reason else []
+    return [] if reason else [folder]
+
+
+def _sort_file(
+    files: FileSystem, path: str, found: Inventory
+) -> Literal["program", "library", "pe"] | None:
+    """Return the kind of an ELF file, or ``pe``. Note what is wrong with any other."""
+    is_promised = _LOADABLE_NAME.search(path[-255:]) is not None
+    try:
+        head = files.read_head(path, 256)
+        file_format = sniff_format(head)
+        if file_format is None:
+            raise wrong_format_error(path, head)
+        if kind := kind_of(files, path):
+            return "pe" if file_format == "pe" else kind
+        if is_promised or file_format == "elf":
+            read_binary(files, path)  # it says what the file is instead
+    except FileError as error:
+        is_elf = error.is_damage and files.read_head(path, 4) == b"\x7fELF"
+        if error.kind in ("linker-script", "script", "mach-o", "no-dynamic-section"):
+            if is_promised or error.kind == "no-dynamic-section":
+                found.skipped.append(Skipped(path, error.cause, error.kind == "mach-o"))
+        elif is_elf or (is_promised and _must_be_code(path, error)):
+            found.errors.append(error)
+        elif is_promised or error.kind == "unreadable":
+            found.skipped.append(Skipped(path, error.cause))
+    return None
+
+
+def _must_be_code(path: str, error: FileError) -> bool:
+    """Rule out the manual page ld.so.8, and the like."""
+    return error.kind != "unknown-format" or not re.search(r"(?:^|/)(?!lib)[^/]*\.so\.\d+$", path)
+
+
+def _sort_irregular(files: FileSystem, top: str, path: str, found: Inventory) -> None:
+    if not _LOADABLE_NAME.search(path[-255:]):
+        return
+    try:
+        files.stat(path)
+    except OSError as error:
+        target = files.real_path(path)
+        # In a tree that is staged for installation, an absolute link will lead into that tree.
+        roots = [f for f in ancestors(path) if f == top or below(f, top)]
+        if any(files.exists(join(root, target.lstrip("/"))) for root in roots):
+            found.skipped.append(Skipped(path, "it is a link that holds once it is installed"))
+        elif error.errno == errno.ENOENT:
+            found.errors.append(FileError(path, f"it is a link to {target}, which does not exist"))
+        else:
+            found.skipped.append(Skipped(path, FileError.from_os_error(path, error).cause))
+    else:
+        found.skipped.append(Skipped(path, "it is a pipe, socket or device"))
