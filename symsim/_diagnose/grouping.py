@@ -14,6 +14,8 @@ from symsim._model.findings import Finding, fault_of, make_finding
 from symsim._model.paths import base_name
 from symsim._model.phrases import count, listing
 
+_ALSO = "the same elsewhere"
+
 
 @attrs.frozen(eq=False, slots=False)
 class Group:
@@ -68,17 +70,17 @@ def join(faults: Sequence[Fault], message: str | None = None) -> Fault:
         names=tuple(dict.fromkeys(name for fault in faults for name in fault.names)),
         symbols=tuple(dict.fromkeys(name for fault in faults for name in fault.symbols)),
     )
-    others = [
-        base_name(f.path)
-        for f in joined.files[len(first.paths) :]
-        if f.role in ("importer", "winner")
-    ]
+    earlier = [hint for hint in first.hints if hint.topic == _ALSO]  # it may be a join itself
+    others = [file for hint in earlier for file in hint.files]
+    others += [f for f in joined.files[len(first.paths) :] if f.role in ("importer", "winner")]
     if message or not others:
         return joined
     more = len(joined.symbols) - len(first.symbols)
     extra = f", with {count(more, 'more symbol')}" if more else ""
-    note = f"the same goes for {listing(dict.fromkeys(others), 3)}{extra}"
-    return joined.with_hints([Hint.note(note)])
+    names = dict.fromkeys(base_name(file.path) for file in others)
+    note = Hint.note(f"the same goes for {listing(names, 3)}{extra}", others, topic=_ALSO)
+    kept = tuple(hint for hint in first.hints if hint not in earlier)
+    return attrs.evolve(joined, hints=kept).with_hints([note])
 
 
 def merge_findings(findings: Iterable[Finding]) -> list[Finding]:

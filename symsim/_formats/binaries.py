@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import threading
 from collections import OrderedDict
 from typing import Literal
@@ -26,6 +27,7 @@ _OTHER_FORMATS: dict[FileErrorKind, tuple[str, tuple[bytes, ...]]] = {
     "mach-o": ("a macOS binary", (b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")),
     "zip": ("a zip archive", (b"PK\x03\x04",)),
 }
+_LEADING_COMMENTS = re.compile(rb"(?s)\A(?:\s|/\*.*?\*/)*")
 
 _lock = threading.Lock()
 _cache: OrderedDict[Stamp, Binary] = OrderedDict()
@@ -84,8 +86,11 @@ def wrong_format_error(path: str, head: bytes, wanted: str = "an ELF or PE file"
         return FileError(path, "the file is empty", "empty")
     if b"\x7fELF".startswith(head):
         return FileError(path, f"truncated: only {len(head)} bytes long", "truncated")
+    statement = _LEADING_COMMENTS.sub(b"", head)
     for kind, (what, prefixes) in _OTHER_FORMATS.items():
-        if head.startswith(prefixes):
+        if head.startswith(prefixes) or (
+            kind == "linker-script" and statement.startswith(prefixes)
+        ):
             return FileError(path, f"not {wanted}: it is {what}", kind)
     return FileError(path, f"not {wanted}", "unknown-format")
 

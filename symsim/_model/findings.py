@@ -231,6 +231,9 @@ def make_report(
 def conclude(report: Report, about: About) -> Report:
     """Return a report for the user. One that rests on nothing would read as a pass, and raises."""
     if not (report.checked or report.findings):
-        reasons = (f"{each.path}: {each.reason}" for each in report.skipped)
+        paths: dict[str, list[str]] = {}
+        for each in report.skipped:
+            paths.setdefault(each.reason, []).append(each.path)
+        reasons = (f"{listing(paths[reason], 1)}: {reason}" for reason in paths)
         raise SymsimError(f"nothing could be checked: {listing(reasons, 3) or 'no file was found'}")
     return attrs.evolve(report, about=about)

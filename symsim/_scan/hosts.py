@@ -181,12 +181,19 @@ class HostSearch:
         best = current = start
         for _ in range(_MAX_SIBLING_ROUNDS):
             more = self._copies(current) or list(self._definers(current.symbols, current))
-            first = list(dict.fromkeys((*more, *current.first)))
+            first = self._needed_first(list(dict.fromkeys((*more, *current.first))))
             if tuple(first) == current.first or len(first) > _MAX_SIBLINGS:
                 break
             current = self._open(start.host, first)
             best = min(best, current, key=lambda hosting: hosting.badness)
         return best
+
+    def _needed_first(self, paths: Sequence[str]) -> list[str]:
+        """Order siblings so that one that links with others comes after them."""
+        names = set(map(base_name, paths))
+        return sorted(
+            paths, key=lambda path: len(names.intersection(read_binary(self._files, path).needed))
+        )
 
     def _definers(self, symbols: Set[str], hosting: Hosting) -> Iterator[str]:
         """Yield the nearest libraries that define some names.

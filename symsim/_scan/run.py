@@ -73,6 +73,8 @@ def _join(plan: Plan, request: Request, outcomes: Mapping[int, Outcome]) -> Repo
         group = plan.jobs[number].group if number >= 0 else ""
         groups.setdefault(group or number, []).extend(outcome.report.findings)
     findings = [finding for group in groups.values() for finding in merge_findings(group)]
+    refused = {f.paths[0] for f in findings if f.rule == "unloadable-library"}
+    findings = [f for f in findings if f.rule != "unreadable-file" or f.paths[0] not in refused]
     told = {path for finding in findings for path in finding.paths}
     unreadable = report_unreadable([e for e in plan.errors if e.path not in told], request.settings)
     reports = [*(outcome.report for outcome in outcomes.values()), unreadable]

@@ -49,13 +49,15 @@ class WindowsFolderJob(Job):
 
     def subjects(self) -> Sequence[Subject]:
         binaries, errors = self._read()
+        foreign = self._for_other_machines(binaries)
+        binaries = [binary for binary in binaries if binary not in foreign]
         build = self._build(binaries)
         processes = list(build.processes())
         requests = [d for process, _ in processes for d in process.link_map.dependencies]
         shipment = Shipment(
             target=target_of(processes[0][0]) if processes else None,
             requests=requests,
-            in_python=build.holds_python,
+            in_python=build.holds_python or bool(self.packaged),
             folder=self.path,
             paths=self.paths,
         )
@@ -77,8 +79,15 @@ class WindowsFolderJob(Job):
         whole.assuming(build.assumptions)
         drivers = (binary.path for binary in binaries if not binary.is_user_mode)
         whole.skipped += [Skipped(path, "it is a driver or firmware") for path in drivers]
+        whole.skipped += [Skipped(b.path, f"it is for {b.machine}", True) for b in foreign]
         whole.assuming(_state_layout(processes, dlls, binaries))
         return [*_subjects_of(processes, build), whole]
+
+    def _for_other_machines(self, binaries: Sequence[PeBinary]) -> list[PeBinary]:
+        """Return what packages bundle for other Pythons, such as setuptools' launchers."""
+        machines = {b.machine for b in binaries if b.path in self.covered}
+        bundled = (b for b in binaries if b.path in self.packaged and not b.is_managed)
+        return [b for b in bundled if machines and b.machine not in machines]
 
     def _build(self, binaries: Sequence[PeBinary]) -> Build:
         loadable = [binary for binary in binaries if binary.is_user_mode]

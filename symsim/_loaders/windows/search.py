@@ -19,6 +19,7 @@ from symsim._model.paths import base_name, below, has_folder, is_absolute
 from symsim._model.pe import PeBinary
 
 ERROR_MOD_NOT_FOUND, ERROR_BAD_EXE_FORMAT = 126, 193
+_INTERPRETER_MAINS = frozenset(("Py_Main", "Py_BytesMain"))
 
 
 @attrs.frozen(kw_only=True)
@@ -176,6 +177,8 @@ class Search:
         is_bare = self.program.path == BARE_PROGRAM
         if is_bare and (origin == "python" or name.lower().endswith(".exe")):
             return _assume(name, "host", attempts)
+        if origin == "python" and not _INTERPRETER_MAINS.isdisjoint(self.program.imports.names):
+            return None  # python.exe itself has nobody to bring it its DLL
         if self.target.is_clean and origin in ("python", "host"):
             return _assume(name, "host", attempts)
         # A bundled copy that was renamed is in no redistributable.

@@ -184,6 +184,14 @@ def _fitting_python(
     return None
 
 
+def alone_with(system: System, python: Interpreter, site: str) -> Environment:
+    """Return the environment of an interpreter that has no packages but those of ``site``."""
+    stdlib = (Entry(folder=folder, origin=STDLIB) for folder in python.stdlib)
+    path = SearchPath(entries=(*stdlib, Entry(folder=site, origin=SITE)))
+    is_partial = bool(_absent_requirements(Finder(system, python, path), site))
+    return Environment(system=system, python=python, search_path=path, partial=is_partial)
+
+
 def _absent_requirements(finder: Finder, site: str) -> list[str]:
     installed = list(finder.distributions())
     declarers = distributions_in(finder.files, site)

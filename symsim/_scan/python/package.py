@@ -67,8 +67,10 @@ class PackageJob(Job):
     def examine(self) -> Examination:
         """Simulate the package's import, and then the files that it leaves out."""
         targets, foreign = self._sort_out()
+        # What a package with native files lacks in Python modules is not asked about here.
+        is_partial = self.environment.partial or bool(self.package.paths)
         script = Script(
-            environment=attrs.evolve(self.environment, partial=True),
+            environment=attrs.evolve(self.environment, partial=is_partial),
             modules=(self.package.name,) if self.package.name else (),
             opens=self.opens,
             is_fixed=True,

@@ -19,7 +19,7 @@ from symsim._packages.owners import site_folders
 from symsim._python.discovery import active_pythons, find_python
 from symsim._python.interpreter import Interpreter
 from symsim._python.packages import Package, native_files
-from symsim._python.wheels.staging import PREFIX, Stage, install_wheels, stage_packages
+from symsim._python.wheels.staging import PREFIX, Stage, alone_with, install_wheels, stage_packages
 from symsim._python.wheels.tags import Tags, group_wheels, read_tags
 from symsim._rules.files.windows_build import Shipment
 from symsim._rules.python.wrong_python import UnfitWheel
@@ -28,7 +28,7 @@ from symsim._scan.inventory import take_inventory
 from symsim._scan.jobs import Job, Outcome, Plan, Request
 from symsim._scan.python.member_names import name_members
 from symsim._scan.python.package import PackageJob
-from symsim._scan.python.site import installed_environment, plan_packages, plan_site
+from symsim._scan.python.site import plan_packages, plan_site
 from symsim._scan.run import run_here, run_plan
 
 _Staged = tuple[Stage, list[Job]]
@@ -131,7 +131,7 @@ class WheelsJob(StagedJob):
         python = None if is_pure else chosen or next(active_pythons(system), None)
         if python is None or not all(_fits(wheel, python) for wheel in self.wheels):
             return Subject([])
-        environment = attrs.evolve(installed_environment(system, python, site), partial=True)
+        environment = alone_with(system, python, site)
         homes = {name: join(site, name) for name in files.list_folder(site) if name.isidentifier()}
         return Stage(environment=environment, of_platform=(), expected=(), absent=()), [
             PackageJob(

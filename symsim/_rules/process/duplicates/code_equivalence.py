@@ -30,6 +30,8 @@ _X86_BEFORE_ADDRESS = re.compile(
     b"[\xe8\xe9]|\x0f[\x80-\x8f]|[^\xe0-\xf5\xf8-\xfd][" + re.escape(_RIP_RELATIVE) + b"]"
 )
 _X86_LOAD = re.compile(b"[\x8b\x8d][" + re.escape(_RIP_RELATIVE) + b"].{4}", re.DOTALL)
+_X86_READ = re.compile(b"[\x03\x3b\x8b][" + re.escape(_RIP_RELATIVE) + b"].{4}", re.DOTALL)
+_MAX_COST_OF_THE_GOT = 8  # bytes: one more load
 _X86_LOAD_OPCODES = {0x8B, 0x8D}  # the linker relaxes a mov from the GOT into a lea
 _X86_GOT_CALL = re.compile(b"\xff\x15")  # and a call through the GOT into a direct one
 _LOWEST_ADDRESS = 0x1000
@@ -52,11 +54,15 @@ def is_same_code(files: FileSystem, pair: Interposition) -> bool:
     interposed, winner = pair.ends
     with open_memory(files, interposed.path) as own, open_memory(files, winner.path) as theirs:
         first, second = _File(interposed, own), _File(winner, theirs)
-        differing = sum(
-            clash.differs_in_size
-            or not _same(_Place(first, clash.own), _Place(second, clash.theirs))
-            for clash in sample
-        )
+        places = [(_Place(first, c.own), _Place(second, c.theirs)) for c in sample]
+        unlike = [
+            each
+            for c, each in zip(sample, places, strict=True)
+            if c.differs_in_size or not _same(*each)
+        ]
+        differing = len(unlike)
+        if winner.binary.kind == "program" and 2 * differing < len(sample):
+            differing -= sum(_is_pic_build(*each) for each in unlike)
     return differing <= (len(sample) // _ONE_DIFFERENCE_IN if len(sample) > _FEW_NAMES else 0)
 
 
@@ -115,6 +121,16 @@ def _same(own: _Place, theirs: _Place) -> bool:
     if own.binary.machine == "aarch64":
         return _aarch64_without_addresses(own.content) == _aarch64_without_addresses(theirs.content)
     return own.content == theirs.content
+
+
+def _is_pic_build(own: _Place, theirs: _Place) -> bool:
+    """Tell whether a library's function differs as it must, to reach a variable through the GOT."""
+    reads = (read.end() for read in _X86_READ.finditer(own.content))
+    return (
+        (own.binary.machine, own.symbol.kind) == ("x86_64", "function")
+        and 0 < abs(own.symbol.size - theirs.symbol.size) <= _MAX_COST_OF_THE_GOT
+        and any(own.x86_operand(end) is None for end in reads)
+    )
 
 
 def _text_at(memory: Memory, address: int) -> bytes:

@@ -117,12 +117,14 @@ def _report(
         )
     if len(names) > _SHOWN and namespaces:
         evidence.append(f"by namespace: {listing((f'{n} ({k:,})' for n, k in namespaces), 6)}")
+    # The files of one wheel are one cause, and so are programs that all define the same names.
+    culprits = wheel.key if wheel else pair.winner is simulation.program and frozenset(names)
     return make_fault(
         simulation,
         pair.interposed,
         pair.winner,
         also=users,
-        causes=((pair.interposed.real_path, wheel.key),) if wheel else (),
+        causes=((pair.interposed.real_path, culprits),) if culprits else (),
         kind="interposition",
         effect=effect,
         message=message,

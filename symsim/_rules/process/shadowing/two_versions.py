@@ -38,6 +38,8 @@ def find_two_versions(simulation: Simulation, *, notes: bool) -> Iterator[Proces
             smaller = min(len(first.binary.exports.names), len(second.binary.exports.names))
             if not shared or 3 * len(shared) < smaller:
                 continue  # alike in name only
+            if simulation.is_windows and _extends(first, second):
+                continue
             # A wheel's repair tool renames a library so that it may live beside other copies.
             private = any(m.name != without_content_hash(m.name) for m in (first, second))
             crossing = [] if private else _crossing(simulation, first, second)
@@ -49,6 +51,12 @@ def find_two_versions(simulation: Simulation, *, notes: bool) -> Iterator[Proces
 def _meet(first: Module, second: Module) -> bool:
     """Tell whether both are in the process at one time, if only for an open that fails."""
     return first.loaded or first.step == second.step
+
+
+def _extends(*pair: Module) -> bool:
+    """Tell whether one DLL imports from the other, as vcruntime140_1 does from vcruntime140."""
+    names = [{name.lower() for name in module.binary.needed} for module in pair]
+    return pair[0].name.lower() in names[1] or pair[1].name.lower() in names[0]
 
 
 def _crossing(simulation: Simulation, first: Module, second: Module) -> list[str]:
