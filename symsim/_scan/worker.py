@@ -36,8 +36,9 @@ class Worker:
     def __init__(self) -> None:
         self.is_fresh = True
         self._stem: str | None = None
+        flags = "-IB" if sys.dont_write_bytecode else "-I"  # -I ignores the variable that says so
         self._process = subprocess.Popen(
-            [sys.executable, "-I", "-c", _START, *map(os.path.abspath, sys.path)],
+            [sys.executable, flags, "-c", _START, *map(os.path.abspath, sys.path)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,

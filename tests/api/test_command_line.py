@@ -29,7 +29,7 @@ def test_a_sound_program_is_silent_and_our_variables_stay(app, found):
 
     result = symsim_cli("check", app, *found)
 
-    assert (result.code, result.out) == (0, "no loader fault found\n")
+    assert (result.code, result.out) == (0, "no loader fault found (4 files checked)\n")
     assert dict(os.environ) == before
 
 

@@ -155,8 +155,7 @@ import signal
 from symsim._cli import main
 from symsim._fs import scratch
 from symsim._model.settings import Settings
-from symsim._scan.run import run_jobs
-from tests.support.jobs import UnpackAndHang
+from tests.support.jobs import UnpackAndHang, run_jobs
 signal.signal({int(number)}, signal.SIG_DFL)
 jobs = [UnpackAndHang(path={str(pid)!r}, settings=Settings())] * 2
 main._run = lambda argv: scratch.make_folder() and run_jobs(jobs)

@@ -324,3 +324,43 @@ def test_only_a_global_open_takes_a_later_library_s_names(shop):
     assert not host.open(b).open(a, scope="global").check().findings
     finding = only(host.open(a, scope="global").open(b).check(), RULE)
     assert any("RTLD_GLOBAL" in hint for hint in finding.hints)
+
+
+STATIC_LIBRARY = """
+    const char *names[][2] = {{"a", "b"}, {"c", "d"}};
+    const char *name_of(unsigned n) { return n > 1 ? "" : names[n][0]; }
+    int width(const unsigned char *s) { return *s < 128 ? 1 : *s < 224 ? 2 : *s < 240 ? 3 : 4; }
+    int is_ascii(const unsigned char *s) { while (*s && *s < 128) s++; return !*s; }
+"""
+USES_ALL = 'int a(void) { return *name_of(0) + width("x") + is_ascii("y"); }'
+
+
+def test_one_static_library_in_a_program_and_its_library_is_silent(shop):
+    hidden = shop.write("map", "{ global: a; name_of; width; is_ascii; names; local: *; };")
+    library = shop.library(
+        "liba.so", STATIC_LIBRARY + USES_ALL, "-O2", f"-Wl,--version-script={hidden}"
+    )
+    source = "static " + STATIC_LIBRARY + "int a(void); int main(void) { return !a(); }"
+    app = shop.program("app", source, "-O2", needs=[library], runpath="$ORIGIN")
+    tables = (run("nm", "-DS", path).stdout.splitlines() for path in (app, library))
+    sizes = {line.split()[1] for table in tables for line in table if "name_of" in line}
+    assert len(sizes) == 2 and run(app).returncode == 0
+    assert is_silent(app)
+
+
+def test_programs_that_interpose_the_same_names_are_one_finding(shop):
+    library = shop.library("dist/liba.so", "int f(void) { return 1; } int a(void) { return f(); }")
+    for name in "xyz":
+        source = "int f(void) { return 2; } int main(void) { return 0; }"
+        shop.program(f"dist/{name}", source, needs=[library], runpath="$ORIGIN")
+    assert len(only(symsim.check(shop / "dist"), RULE).paths) == 4
+
+
+@pytest.mark.parametrize(
+    "renamed,is_harmless", [("libx-0a1b2c3d.so.6", True), ("liby.so.6", False)]
+)
+def test_a_wheel_s_renamed_copy_beside_the_original_is_silent(shop, renamed, is_harmless):
+    source = "int f(void) { return %d; } int entry(void) { return f(); }"
+    both = [shop.library("libx.so.6", source % 1), shop.library(renamed, source % 2)]
+    report = symsim.check(shop.program("app", needs=both, runpath="$ORIGIN"))
+    assert (not report.findings) == is_harmless

@@ -177,7 +177,7 @@ def test_exit_codes_and_formats(built, monkeypatch):
     def cli(*words):
         return symsim_cli("link", "--cwd", built.folder, *words)
 
-    assert cli("--", "gcc", "main.o", "libf.a").out == "no link fault found\n"
+    assert cli("--", "gcc", "main.o", "libf.a").out.startswith("no link fault found (")
     assert "-lf => libf.a (1 member)" in cli("-v", "gcc main.o -L. -lf").out
     failed = cli("--format", "json", "--", "gcc", "libf.a", "main.o")
     assert (failed.code, failed.json["findings"][0]["symbols"]) == (1, ["f"])

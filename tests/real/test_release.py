@@ -37,6 +37,6 @@ def test_an_install_runs_the_main_job(win, version, source):
     assert "rt_launch" in symsim(*broken, "--format", "html").stdout
     assert symsim("check", win.exe("app.exe")).returncode == 0
     scan = symsim("check", "demo")
-    assert (scan.stdout, scan.stderr) == ("no loader fault found\n", "")
+    assert (scan.stdout.partition(" (")[0], scan.stderr) == ("no loader fault found", "")
     assert symsim("import", "ssl", "--python", "env/bin/python").returncode == 0
     assert list(folder.glob("env/lib/*/site-packages/symsim/py.typed"))

@@ -63,7 +63,10 @@ def app(win):
 
 def test_check_passes_a_good_build_and_explains_a_broken_one(win, app, on_windows):
     done = on_windows("check", "DIST\\App.exe")
-    assert (done.code, done.out.splitlines()[-1]) == (0, "no loader fault found"), done.log
+    assert (done.code, done.out.splitlines()[-1].partition(" (")[0]) == (
+        0,
+        "no loader fault found",
+    ), done.log
     win.dll("dist/geo.dll", SOURCE.format("long"), cxx=True)
     done = on_windows("check", "dist", "--format", "json")
     (finding,) = json.loads(done.out)["findings"]

@@ -98,7 +98,7 @@ def test_workers_can_scan_an_image(shop, base):
 
     report = symsim.check("/bin", system=System(root=image))
 
-    assert [finding.paths[0] for finding in report.findings] == ["/bin/app", "/bin/twin"]
+    assert [finding.paths for finding in report.findings] == [("/bin/app", "/bin/twin")]
 
 
 def test_no_member_reaches_outside(shop):

@@ -107,7 +107,9 @@ def test_a_script_among_many_is_set_aside(shop):
     report = symsim.check(shop.program("app"), shop.write("tool", "#!/bin/sh\n"), system=System())
 
     assert not report.findings
-    assert "tool is a script" in report.assumptions[0]
+    assert [(each.path, "a script" in each.reason) for each in report.skipped] == [
+        (str(shop / "tool"), True)
+    ]
 
 
 def test_pipes_devices_and_loops_do_not_hang_a_scan(folder):

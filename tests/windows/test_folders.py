@@ -168,3 +168,46 @@ def test_flags_that_make_no_difference_are_not_mentioned(win, parts):
 def test_a_subject_under_a_root_may_be_named_as_on_windows(win, parts):
     system = symsim.System(root=lay_out(win, bin_app=parts.app))
     assert rules(symsim.check("C:\\Bin\\APP.exe", system=system)) == ["missing-library"]
+
+
+def jni_library(win):
+    needs = [win.import_library("jvm.dll", "JVM_Halt")]
+    return win.dll("dist/bin/net.dll", "", "/include:JVM_Halt", needs=needs)
+
+
+def test_a_plug_in_gets_the_engine_that_its_host_opens(win):
+    jni_library(win)
+    win.exe("dist/bin/java.exe")
+    engine = win.dll("dist/bin/server/jvm.dll", "EXPORT void JVM_Halt(void) {}")
+    assert rules(symsim.check(win / "dist")) == []
+
+    engine.unlink()
+    assert "jvm.dll" in only(symsim.check(win / "dist"), "missing-library").message
+
+
+def test_the_engine_of_a_host_that_is_not_at_hand_is_an_assumption(win):
+    jni_library(win)
+    report = symsim.check(win / "dist")
+    assert rules(report) == []
+    assert any("the JVM" in line for line in report.assumptions)
+
+
+def test_a_conda_prefix_without_its_python_dll_fails(win, wine):
+    needs = [win.import_library("python312.dll", "Py_Main")]
+    python = win.exe(
+        "env/python.exe", "int Py_Main(); int main() { return Py_Main(); }", needs=needs
+    )
+    win.write("env/conda-meta/history", "")
+    win.write("env/Lib/os.py", "")
+    assert wine.run(python).missing_dlls == {"python312.dll"}
+    assert "python312.dll" in only(symsim.check(win / "env"), "missing-library").message
+
+
+def test_a_conda_prefix_s_programs_are_checked_as_activation_would_run_them(win, parts):
+    win.write("env/conda-meta/history", "")
+    win.copy(parts.app, "env/Scripts/app.exe")
+    leaf = win.copy(parts.leaf, "env/Library/bin/leaf.dll")
+    assert rules(symsim.check(win / "env")) == []
+
+    leaf.unlink()
+    assert rules(symsim.check(win / "env")) == ["missing-library"]
