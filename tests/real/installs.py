@@ -64,3 +64,30 @@ def wheels(*specs, platform="win_amd64", python="3.11"):
         run(*download, *target, *specs, timeout=_INSTALL_SECONDS)
 
     return sorted(cached(f"wheels-{platform}-{python}", specs, build).glob("*.whl"))
+
+
+def debian(*packages):
+    """Return a tree with these packages, and with what they need that is not installed."""
+
+    def build(folder):
+        folder.mkdir()
+        apt = need("apt-get")
+        plan = run(apt, "install", "--simulate", "--no-install-recommends", *packages).stdout
+        names = {*packages, *re.findall(r"(?m)^Inst (\S+)", plan)}
+        run(apt, "download", *names, cwd=folder, timeout=_INSTALL_SECONDS)
+        for package in folder.glob("*.deb"):
+            run("dpkg-deb", "-x", package, folder / "root")
+            package.unlink()
+
+    return cached("debian", packages, build) / "root"
+
+
+def npm(*specs):
+    """Return the node_modules folder with these packages. None of their scripts is run."""
+
+    def build(folder):
+        folder.mkdir()
+        install = (need("npm"), "install", "--ignore-scripts", "--no-audit", "--prefix", folder)
+        run(*install, *specs, timeout=_INSTALL_SECONDS)
+
+    return cached("npm", specs, build) / "node_modules"
