@@ -1,0 +1,1 @@
+"""The rules that compare the simulation with what really happened."""

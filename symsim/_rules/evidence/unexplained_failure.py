@@ -1,0 +1,68 @@
+"""unexplained-failure: something really failed, and the simulation does not show it."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterator
+
+import attrs
+
+from symsim._model.advice import Hint
+from symsim._model.faults import Effect, Fault
+from symsim._model.roles import roles
+from symsim._model.settings import Settings
+from symsim._rules.rule import Rule, check
+
+RULE = Rule(
+    name="unexplained-failure",
+    summary="a failure that really happened does not show in the simulation",
+    explanation="""\
+A message or a recorded run shows a failure, and the simulated process does not have it. So the two
+differ: in a variable, in a library that was opened earlier, or in a file that has changed since.
+
+`symsim run -- COMMAND` records what the loader is really asked, and removes those guesses. If the
+failure happened on another machine, run symsim there, or name that machine's files with --root.
+
+It is only a warning if a recorded command failed and none of its loads did. The cause then
+probably lies outside the loader.
+""",
+)
+
+
+@attrs.frozen(kw_only=True)
+class Unexplained:
+    """A real failure. ``what`` words it, and ``said`` is the line that shows it.
+
+    ``tried`` has the simulations that lack it, and ``differences`` what they may have got wrong.
+    ``command`` is the one to record, as far as it is known, unless it was recorded already.
+    """
+
+    what: str
+    said: str | None = None
+    effect: Effect = "broken"
+    paths: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()
+    symbols: tuple[str, ...] = ()
+    tried: tuple[str, ...] = ()
+    differences: tuple[str, ...] = ()
+    command: tuple[str, ...] | None = None
+
+
+@check(Unexplained, RULE.name)
+def _judge(failure: Unexplained, _settings: Settings) -> Iterator[Fault]:
+    hints = [Hint.note(line) for line in failure.differences]
+    if failure.command is not None:
+        words = ("symsim", "run", "--", *failure.command)
+        line = shlex.join(words) if failure.command else "symsim run -- COMMAND"
+        hints.append(Hint.guess(f"record the real loads: {line}", words if failure.command else ()))
+    yield Fault(
+        rule=RULE.name,
+        effect=failure.effect,
+        message=failure.what,
+        files=roles(subject=failure.paths),
+        names=failure.names,
+        symbols=failure.symbols,
+        evidence=tuple(f"tried: {line}" for line in failure.tried),
+        loader_error=failure.said,
+        hints=tuple(hints),
+    )
