@@ -35,11 +35,16 @@ def _read_cache(files: FileSystem, path: str, _stamp: Stamp, byte_order: str) ->
     return parse_ld_cache(files.read_bytes(path), byte_order, path)
 
 
+def cache_flags(program: ElfBinary) -> tuple[int, ...]:
+    """Return the flags that mark the entries of a program's ABI."""
+    if program.machine == "arm":
+        return 0x903 if program.machine_flags & EF_ARM_ABI_FLOAT_HARD else 0xB03, 0x3
+    return _FLAGS.get(program.machine, _GENERIC_FLAGS)
+
+
 def cached_paths(cache: LdCache, name: str, program: ElfBinary, cpu: Capabilities) -> list[str]:
     """Return the entries that suit the process, best first. The loader tries only the first."""
-    flags = _FLAGS.get(program.machine, _GENERIC_FLAGS)
-    if program.machine == "arm":
-        flags = (0x903 if program.machine_flags & EF_ARM_ABI_FLOAT_HARD else 0xB03, 0x3)
+    flags = cache_flags(program)
     entries = [entry for entry in cache.find(name) if entry.flags in flags and entry.path]
     entries = [e for e in entries if cpu.isa_level is None or e.isa_level <= cpu.isa_level]
     by_level = [e.path for level in cpu.levels for e in entries if e.subfolder == level]
