@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import shlex
 from collections.abc import Iterator, Sequence
 
@@ -10,9 +11,10 @@ import attrs
 from symsim._formats.binaries import read_binary
 from symsim._formats.ld_conf import configured_folders
 from symsim._loaders.simulation import Simulation
+from symsim._loaders.windows.names import origin_of
 from symsim._model.advice import Advice, Hint, guessing
 from symsim._model.faults import Effect
-from symsim._model.library_names import library_stem, release_numbers
+from symsim._model.library_names import library_stem
 from symsim._model.linkmap import Dependency
 from symsim._model.paths import base_name, folder_of
 from symsim._model.phrases import listing
@@ -56,6 +58,9 @@ def _look_around(simulation: Simulation, request: Dependency) -> Advice:
     ]
     stem = library_stem(name.lower())
     relatives = [p for p in pool if stem and library_stem(base_name(p).lower()) == stem]
+    if simulation.is_windows and origin_of(name.lower()) == "redistributable":
+        # Each release of the Visual C++ runtime is a library of its own, and they lie side by side.
+        relatives = []
     fold = str.lower if simulation.is_windows else str
     if copies := usable_copies(simulation, (p for p in pool if fold(base_name(p)) == fold(name))):
         advice = _advise_on_copies(simulation, request, copies)
@@ -138,7 +143,7 @@ def _advise_on_relatives(simulation: Simulation, request: Dependency, others: li
             cure = Hint.guess(f"rename it to {name}") if simulation.is_windows else cure
             return Advice(hints=(hint,), otherwise=(cure,))
     names = [read_binary(simulation.files, path).soname or base_name(path) for path in others]
-    if release_numbers(names[0]) == release_numbers(name) and simulation.is_windows:
+    if simulation.is_windows and re.findall(r"\d+", names[0]) == re.findall(r"\d+", name):
         hint = Hint.cause(
             f"{others[0]} has nearly that name, as another toolchain would spell it",
             roles(other=others[0]),
