@@ -22,7 +22,7 @@ from symsim._python.discovery import active_pythons, pythons_of_version
 from symsim._python.finder import Finder, parse_tag, tag_of
 from symsim._python.imports import Environment
 from symsim._python.interpreter import Interpreter, extension_tag
-from symsim._python.search_path import SITE, STDLIB, Entry, SearchPath, find_search_path
+from symsim._python.search_path import SITE, STDLIB, Entry, SearchPath, find_search_path, read_site
 from symsim._python.wheels import supply
 from symsim._python.wheels.stub_libraries import StubLibraries, can_find, is_musl, start_platform
 from symsim._python.wheels.tags import Tags
@@ -91,17 +91,14 @@ def stage_packages(
         return None
     files.mount(STUBS)
     system = vary(system, files=files)
-    path = SearchPath(entries=(Entry(folder=site, origin=SITE),))
-    if chosen is not None:
-        path = find_search_path(system, chosen, from_cwd=False).led_by(site, SITE)
     elves = [binary for binary in binaries if isinstance(binary, ElfBinary)]
     glibc = max((wheel.glibc for wheel in wheels if wheel.glibc), default=None)
     platform = start_platform(system, elves, None if chosen else glibc) if elves else None
     wanted = _wanted_python(system, site, binaries, wheels)
     python = chosen or (platform and _fitting_python(system, wanted, elves)) or wanted
-    if python is not chosen:
-        stdlib = tuple(Entry(folder=folder, origin=STDLIB) for folder in python.stdlib)
-        path = SearchPath(entries=(*stdlib, *path.entries))
+    path = _own_path(system, python, site)
+    if chosen is not None:
+        path = find_search_path(system, chosen, from_cwd=False).led_by(site, SITE)
     absent = _absent_requirements(Finder(system, python, path), site)
     expected, of_platform = _sort_needs(binaries, platform, has_absent=bool(absent))
     if not elves:
@@ -124,6 +121,13 @@ def stage_packages(
         expected=tuple(expected),
         absent=tuple(absent),
     )
+
+
+def _own_path(system: System, python: Interpreter, site: str) -> SearchPath:
+    """Return the standard library, and a site folder with what its ``.pth`` files add and run."""
+    stdlib = (Entry(folder=folder, origin=STDLIB) for folder in python.stdlib)
+    own = read_site(system, python, site)
+    return attrs.evolve(own, entries=(*stdlib, *own.entries))
 
 
 def _read_libraries(files: WheelFiles, paths: Sequence[str]) -> list[Binary]:
@@ -187,8 +191,7 @@ def _fitting_python(
 
 def alone_with(system: System, python: Interpreter, site: str) -> Environment:
     """Return the environment of an interpreter that has no packages but those of ``site``."""
-    stdlib = (Entry(folder=folder, origin=STDLIB) for folder in python.stdlib)
-    path = SearchPath(entries=(*stdlib, Entry(folder=site, origin=SITE)))
+    path = _own_path(system, python, site)
     is_partial = bool(_absent_requirements(Finder(system, python, path), site))
     return Environment(system=system, python=python, search_path=path, partial=is_partial)
 
