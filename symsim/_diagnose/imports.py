@@ -61,7 +61,8 @@ class ImportSubject(ProcessSubject):
         for fault in (f for f in faults if isinstance(f, ProcessFault) and f.module.step):
             verdict = imports.verdicts.get(fault.step)
             if verdict and verdict.fate == "unsure":
-                yield f"the import never gets to this, which would fail: {fault.message}"
+                where = verdict.place or "this"
+                yield f"the import never gets to {where}, which would fail: {fault.message}"
             elif verdict and (verdict.fate, verdict.outcome) == ("swallowed", "survives"):
                 yield f"{verdict.place} can do without what fails there: {fault.message}"
         yield from imports.assumptions

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 
 import attrs
 
@@ -12,12 +12,11 @@ from symsim._fs.system import System, files_of
 from symsim._loaders.simulation import Recipe, Simulation
 from symsim._loaders.start import simulate
 from symsim._model.linkmap import Dependency
-from symsim._model.paths import below
-from symsim._model.phrases import listing
 from symsim._model.steps import AddDllDirectory, Open, SourceLine, Step
 from symsim._python.finder import Finder, Spec
 from symsim._python.follow.importer import Importer
 from symsim._python.follow.loads import Failure, Loads
+from symsim._python.follow.omissions import state_omissions
 from symsim._python.follow.values import Absence, OutOfStepsError, RaisedError
 from symsim._python.interpreter import Interpreter
 from symsim._python.search_path import SearchPath
@@ -143,7 +142,7 @@ class Session:
             extensions=dict(importer.extensions),
             required=frozenset(importer.required),
             has_hooks=importer.has_hooks or bool(search_path.assumptions),
-            assumptions=(*search_path.assumptions, *self._unread(), *loads.assumptions),
+            assumptions=(*search_path.assumptions, *state_omissions(importer), *loads.assumptions),
         )
 
     def has_met(self, path: str) -> bool:
@@ -185,18 +184,6 @@ class Session:
             self._loads.fail(error, self._importer.frame.module, error.doubt)
         except (OutOfStepsError, RecursionError):
             self._loads.cannot_read(SourceLine(f"import {name}"))
-
-    def _unread(self) -> Iterator[str]:
-        folders = sorted(self._importer.finder.path, key=len, reverse=True)
-        places = [
-            str(SourceLine(next(filter(None, (below(path, f) for f in folders)), path), line))
-            for path, line in self._loads.unread
-        ]
-        if places:
-            yield (
-                f"the code at {listing(places)}, which cannot be followed, loads no library; "
-                "name any that it does with --open or --open-global"
-            )
 
 
 def follow_imports(script: Script) -> Imports:

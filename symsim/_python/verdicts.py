@@ -26,7 +26,10 @@ Survival = Literal["dies", "degrades", "survives"]
 
 @attrs.frozen(kw_only=True)
 class Verdict:
-    """The outcome of one failed open. ``place`` is where the program catches it, if it does."""
+    """The outcome of one failed open. ``place`` is where the program catches it, if it does.
+
+    For one that it may never reach, that is the line which asks for the library.
+    """
 
     outcome: Survival
     fate: Fate
@@ -45,12 +48,19 @@ def _judge(simulation: Simulation, step: int, failure: Failure, sure: Set[str]) 
     if failure.fate == "fatal":
         return Verdict(outcome="dies", fate="fatal")
     if failure.fate != "swallowed" or opening is None or catcher is None:
-        return Verdict(outcome="survives", fate=failure.fate)
+        return Verdict(outcome="survives", fate=failure.fate, place=failure.origin)
     modules = simulation.link_map.modules
     path = next((m.path for m in modules if m.step == step), opening.name)
     loaded = [m for m in modules if m.loaded and not m.assumed]
     later = (m for m in loaded if m.step > step and family_of(m.path) == family_of(path))
-    if not simulation.files.is_file(path) or any(_is_beside(simulation, m, path) for m in later):
+    if not simulation.files.is_file(path):
+        # Unless a later call opens something in its place, the program goes without.
+        calls = (simulation.opening(m.step) for m in loaded if m.step > step)
+        sources = [call.source.path for call in calls if call and call.source]
+        if opening.source and opening.source.path not in sources:
+            return Verdict(outcome="survives", fate="swallowed", place=failure.place)
+        return Verdict(outcome="survives", fate="replaced")
+    if any(_is_beside(simulation, m, path) for m in later):
         return Verdict(outcome="survives", fate="replaced")
     outcome: Survival = "survives"
     if catcher.top in sure and _owns(simulation, catcher, path):

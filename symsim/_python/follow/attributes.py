@@ -16,6 +16,7 @@ from symsim._python.follow.values import (
     Frame,
     Function,
     Instance,
+    LazyImport,
     Method,
     Opaque,
     Pending,
@@ -35,23 +36,22 @@ class Attributes(State):
         """Return a value, following its statement first if that was put off."""
         while isinstance(value, Pending):
             value = self.force(value.statement).get(value.name, UNKNOWN)
-        return value
+        return self.reify(value) if isinstance(value, LazyImport) else value
 
     def look_up(self, name: str, frame: Frame) -> Value:
-        scope: Frame | None = frame
-        while scope is not None:
-            if name in scope.names:
-                return self.settle(scope.names[name])
-            scope = scope.parent
-        value = self.member(frame.module, name)
-        if name in builtin_models.NAMES and (value is ABSENT or isinstance(value, External)):
+        value = self.peek(name, frame, self.as_of)
+        is_foreign = isinstance(value, External) and name not in frame.holder_of(name).names
+        if name in builtin_models.NAMES and (value is ABSENT or is_foreign):
             return self._external(f"builtins.{name}")
         return UNKNOWN if value is ABSENT else self.settle(value)
 
+    def peek(self, name: str, frame: Frame, as_of: int | None) -> Value:
+        names = frame.holder_of(name).names
+        return self.fetch(names, name, as_of) if name in names else self.member(frame.module, name)
+
     def member(self, module: PyModule, name: str) -> Value:
-        """Return what a module binds, itself or by ``import *``. It may still be pending."""
         if name in module.names:
-            return module.names[name]
+            return self.fetch(module.names, name, self.as_of)
         holders, foreign = [module], None
         for holder in holders:
             if name in holder.names and not holder.is_standard:
@@ -69,8 +69,10 @@ class Attributes(State):
             return self._of_module(value, name)
         if isinstance(value, External):
             return self._external(f"{value.name}.{name}")
-        if isinstance(value, Instance) and name in value.names:
-            return value.names[name]
+        if isinstance(value, Instance):
+            own = self.fetch(value.names, name, self.as_of)
+            if own is not ABSENT or name == "__class__":
+                return value.of if own is ABSENT else own
         if isinstance(value, Instance | Class):
             return self.inherited(value, self.lineage(value), name)
         if isinstance(value, Record):
@@ -79,17 +81,31 @@ class Attributes(State):
             return value.fields.get(name, UNKNOWN)
         if isinstance(value, PurePath):
             return path_models.attribute(self, value, name)
+        if value is UNKNOWN:
+            return self.unknown_attribute(name)
         if isinstance(value, Opaque | Function | Method):
-            return UNKNOWN
+            is_call = name in ("__call__", "__next__", "__wrapped__", "__func__", "func", "send")
+            return self.lose(value) if is_call else UNKNOWN
         return builtin_models.attribute(self, value, name)
 
     def set_attribute(self, target: Value, name: str, value: Value) -> None:
         if isinstance(target, PyModule) and target.name == "sys" and name == "path":
             self.path[:] = self.items_of(value) or self.path
-        elif isinstance(target, PyModule | Instance):
-            target.names[name] = value
-        elif isinstance(target, Class):
-            target.names = {**self.members(target), name: value}
+        elif not isinstance(target, PyModule | Instance | Class):
+            self.lose(value)
+        elif self.as_of is None or getattr(target, "clock", None) == self.as_of:
+            # Otherwise the write is being replayed late, and its target was forgotten at the time.
+            names = target.assigned if isinstance(target, Class) else target.names
+            if self.doubt > self._doubt_of(target):
+                old = names.get(name, ABSENT)
+                if old is ABSENT and not isinstance(target, PyModule):
+                    old = self._find(self.lineage(target), name)[1]
+                value = self.either(self.settle(old), value)
+            self.store(names, name, value)
+
+    def _doubt_of(self, target: PyModule | Instance | Class) -> int:
+        """Return the doubt up to which a write surely happens, if its target is there at all."""
+        return target.scope.module.doubt if isinstance(target, Class) else target.doubt
 
     def lineage(self, value: Instance | Class) -> Iterator[Class]:
         """Yield a class and those above it, near enough in Python's order."""
@@ -102,12 +118,12 @@ class Attributes(State):
 
     def inherited(self, receiver: Instance | Class, classes: Iterator[Class], name: str) -> Value:
         """Return an attribute from the first class that has it, bound as Python would bind it."""
-        holder = next((c for c in classes if name in self.members(c)), None)
+        holder, found = self._find(classes, name)
         if holder is None:
-            if isinstance(receiver, Class) or name.startswith("__") or weigh(receiver.of) != LOADS:
-                return UNKNOWN
-            return self.call(self.attribute(receiver, "__getattr__"), [name], {})  # a lazy library
-        found = self.settle(self.members(holder)[name])
+            return self._undefined(receiver, name)
+        found = self.settle(found)
+        if isinstance(found, Instance):  # it may be a descriptor
+            self.lose(self._find(self.lineage(found), "__get__")[1])
         if not isinstance(found, Function) or "staticmethod" in found.decorators:
             return found
         if "classmethod" in found.decorators:
@@ -117,9 +133,27 @@ class Attributes(State):
         if isinstance(receiver, Class):
             return found
         method = Method(found, receiver, holder)
-        if ".setter" in found.decorators:
-            return UNKNOWN
         return self.call(method, (), {}) if "property" in found.decorators else method
+
+    def _find(self, classes: Iterator[Class], name: str) -> tuple[Class | None, Value]:
+        for each in classes:
+            value = self.fetch(each.assigned, name, self.as_of)
+            if value is not ABSENT or (value := self.members(each).get(name, ABSENT)) is not ABSENT:
+                return each, value
+        return None, ABSENT
+
+    def _undefined(self, receiver: Instance | Class, name: str) -> Value:
+        """Return an attribute that none of the program's own classes defines."""
+        if isinstance(receiver, Class) or name.startswith("__"):
+            return UNKNOWN
+        hook = self.attribute(receiver, "__getattr__")
+        if isinstance(hook, Method):
+            is_lazy = weigh(receiver.of) == LOADS or weigh(hook.function)  # a library or a module
+            return self.call(hook, [name], {}) if is_lazy else self.lose(hook)
+        bases = (base for each in self.lineage(receiver) for base in each.bases)
+        if all(isinstance(base, Class) for base in bases):
+            return UNKNOWN
+        return self.lose(receiver, methods=["run"])  # as Thread.start calls it
 
     def _of_module(self, module: PyModule, name: str) -> Value:
         if module.is_standard and name not in ("__file__", "__path__", "__name__"):

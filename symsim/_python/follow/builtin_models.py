@@ -81,11 +81,13 @@ _CHANGES = frozenset(
         "update",
     ]
 )
+_REMOVALS = frozenset(["clear", "discard", "pop", "remove"])
 _QUERIES = frozenset(["copy", "count", "difference", "index", "intersection", "union"])
 _TYPES = {t.__name__: t for t in (str, bytes, int, bool, float, list, tuple, dict, set)}
 # Widths, and fields that reach into an object, are what could make formatting unsafe.
 _UNSAFE_FORMAT = re.compile(r"\d{4}|%[^a-z]{0,9}\*|\{[^}]{0,99}[.{\[]")
 _MAX_FIELDS = 50
+_MAX_RANGE = 1_000
 
 
 def percent(left: Value, right: Value) -> Value:
@@ -126,13 +128,16 @@ def attribute(state: State, value: Value, name: str) -> Value:
         if isinstance(value, str) and name in ("format", "join", "replace"):
             return Native(functools.partial(_build_text, state, value, name))
     elif isinstance(value, dict):
-        return Native(functools.partial(_use_dict, state, value, name))
+        return Native(functools.partial(_use_dict, state, value, name), value)
     elif isinstance(value, list | set) and name in _CHANGES and hasattr(value, name):
-        return Native(functools.partial(_change, state, value, name))
+        return Native(functools.partial(_change, state, value, name), value)
     elif name in getattr(value, "_fields", ()):
         return getattr(value, name)
     elif name in _QUERIES and hasattr(value, name):
-        return Native(functools.partial(compute, getattr(value, name)))
+        query = _pure(getattr(type(value), name))
+        return Native(functools.partial(query, state, value), value)
+    elif isinstance(value, list | set) and name.endswith(("update", "item__")):
+        state.forget_items(value)
     return UNKNOWN
 
 
@@ -155,38 +160,79 @@ def _use_dict(
     if method in ("keys", "values", "items", "copy"):
         state.spend(len(held) // 20)
         result = held.copy() if method == "copy" else list(getattr(held, method)())
-        if state.is_doubtful(held):
+        if state.is_incomplete(held):
+            state.forget_items(result)
+        elif state.is_doubtful(held):
             state.mark_doubtful(result)
         return result
-    if method in ("get", "setdefault", "pop") and isinstance(args[0], str | int):
-        if args[0] not in held and state.is_doubtful(held):
-            return UNKNOWN
+    if method in ("get", "setdefault", "pop") and isinstance(key := args[0], str | int):
         default = args[1] if args[1:] else more.get("default")
-        return getattr(held, method)(args[0], default)
-    if method == "update" and all(isinstance(arg, dict) for arg in args):
-        held.update(*args, **more)
+        is_known = not (state.is_incomplete if key in held else state.is_doubtful)(held, key)
+        found = held.get(key, default if args[1:] or method != "pop" else UNKNOWN)
+        if method == "setdefault" and key not in held:
+            set_item(state, held, key, default)
+        elif method == "pop" and key in held:
+            set_item(state, held, key, ABSENT)
+        return found if is_known else state.lose(found)
+    if method == "update" and all(isinstance(a, dict) and not state.is_doubtful(a) for a in args):
+        for key, value in dict(*args, **more).items():
+            set_item(state, held, key, value)
         return None
-    if method in _CHANGES and held is not state.environ and held is not state.modules:
-        state.mark_doubtful(held)
+    if method in (*_CHANGES, "popitem", "setdefault", "__setitem__", "__delitem__"):
+        state.forget_items(held)
     return UNKNOWN
 
 
+def set_item(state: State, held: dict[Value, Value], key: Value, value: Value) -> None:
+    """Set an item of a dictionary, or with ``ABSENT`` remove it."""
+    if held is not state.modules:
+        if state.as_of is not None and held is state.environ:
+            return
+        state.note_change(held, key)
+        if state.doubt > state.importing.doubt:  # it may as well keep what it had
+            if key in held and value is not ABSENT:
+                value = state.either(held[key], value)
+            else:
+                state.forget_items(held)
+                value = UNKNOWN if value is ABSENT or held is state.environ else value
+    if value is ABSENT:
+        held.pop(key, None)
+    else:
+        held[key] = value
+
+
+def extend_path(state: State, index: int, folders: list[Value]) -> None:
+    """Insert folders in ``sys.path``. A folder that is there twice is searched once."""
+    known = [each for each in folders if isinstance(each, str | PurePath)]
+    state.has_unseen_finder |= len(known) < len(folders)
+    whole = [*state.path[:index], *known, *state.path[index:]]
+    state.spend(len(whole) // 20)
+    state.path[:] = dict.fromkeys(whole)
+
+
 def _change(state: State, held: Value, method: str, /, *args: Value, **options: Value) -> Value:
-    unsure = state.branches > 0
+    unsure, is_open = state.doubt > state.importing.doubt, False
     if method in ("extend", "update"):
         items = state.items_of(args[0])
-        unsure |= items is None or state.is_doubtful(args[0])
-        args = (items or [],)
-    if held is state.path and args and is_unknown(args[-1]):
-        state.has_unseen_finder = True
+        unsure |= state.is_doubtful(args[0])
+        is_open, args = items is None, (items or [],)
+    if held is state.path and method in ("append", "extend", "insert"):
+        added = args[0] if method == "extend" else [args[-1]]
+        extend_path(state, args[0] if method == "insert" else len(held), added)
         return None
+    state.note_change(held)
+    if held is not state.path and (unsure or state.is_doubtful(held)) and method in _REMOVALS:
+        state.mark_doubtful(held)
+        return UNKNOWN
     if len(held) > MAX_VALUE_SIZE:
-        result, unsure = UNKNOWN, True
+        result = UNKNOWN
     elif method in ("append", "extend", "insert"):
         result = getattr(held, method)(*args)
     else:
         result = compute(lambda own, *rest: getattr(own, method)(*rest), held, *args)
-    if (unsure or options or result is UNKNOWN) and held is not state.path:
+    if is_open or (result is UNKNOWN and method not in ("sort", "pop")):
+        state.forget_items(held)
+    elif (unsure or options or result is UNKNOWN) and held is not state.path:
         state.mark_doubtful(held)
     return result
 
@@ -205,13 +251,16 @@ def _over_items(operation: Callable[..., Value], *, inspects: bool) -> Callable[
         items = state.items_of(source)
         if items is None:
             return UNKNOWN
-        keyed = options.pop("key", None) is not None  # the order is then lost, but not the items
+        keyed = options.get("key") is not None  # the order is then lost, but not the items
+        state.lose(options.pop("key", None))
         result = compute(operation, items, **options) if inspects else operation(items)
         if state.is_doubtful(source) or keyed:
             if not isinstance(result, list | set | tuple):
                 return UNKNOWN
             result = list(result)
             state.mark_doubtful(result)
+            if state.is_incomplete(source):
+                state.forget_items(result)
         return result
 
     return run
@@ -228,15 +277,25 @@ FUNCTIONS.update(
         "builtins.tuple": _over_items(tuple, inspects=False),
         "builtins.reversed": _over_items(lambda items: items[::-1], inspects=False),
         "builtins.enumerate": _over_items(lambda items: list(enumerate(items)), inspects=False),
-        "builtins.range": _pure(lambda *ends: list(range(*ends)[:1000])),
         "builtins.zip": _pure(lambda *lists: list(zip(*lists, strict=False))),
         "builtins.min": _pure(min),
         "builtins.max": _pure(max),
         "builtins.str": lambda _state, value="": text_of(value),
-        "builtins.dict": lambda _state, source=(), /, **more: compute(dict, source, **more),
+        "builtins.dict": lambda state, source=(), /, **more: (
+            UNKNOWN if state.is_doubtful(source) else compute(dict, source, **more)
+        ),
         "builtins.print": lambda *_args, **_options: None,
     }
 )
+
+
+@models("builtins.range")
+def _range(state: State, *ends: Value) -> Value:
+    whole = range(*ends)
+    items = list(whole[:_MAX_RANGE])
+    if whole[_MAX_RANGE:]:
+        state.forget_items(items)
+    return items
 
 
 @models("builtins.bool")
@@ -260,14 +319,21 @@ FUNCTIONS["builtins.all"] = functools.partial(_any_or_all, decisive=False)
 @models("builtins.next")
 def _next(state: State, source: Value, default: Value = UNKNOWN) -> Value:
     items = state.items_of(source)
-    return UNKNOWN if items is None else items[0] if items else default
+    if isinstance(source, list) and source and not state.is_doubtful(source):
+        state.note_change(source)
+        return source.pop(0)  # the list stands for an iterator
+    if items is None or state.is_incomplete(source):
+        return UNKNOWN
+    return items[0] if items else default
 
 
 @models("builtins.map")
 def _map(state: State, function: Value, source: Value) -> Value:
     items = state.items_of(source)
     state.spend(len(items or ()))
-    return UNKNOWN if items is None else [state.call(function, [item], {}) for item in items]
+    if items is None or state.is_doubtful(source):
+        return UNKNOWN
+    return [state.call(function, [item], {}) for item in items]
 
 
 @models("builtins.filter")
@@ -284,7 +350,11 @@ def _filter(state: State, test: Value, source: Value) -> Value:
 
 @models("builtins.getattr")
 def _getattr(state: State, holder: Value, name: Value, default: Value = ABSENT) -> Value:
-    value = state.attribute(holder, name) if isinstance(name, str) else UNKNOWN
+    if not isinstance(name, str):
+        return state.lose(holder, methods=["*"])
+    value = state.attribute(holder, name)
+    if value is UNKNOWN and default is not ABSENT:
+        state.lose(default)
     if value is ABSENT and default is ABSENT:
         raise RaisedError(["AttributeError"])
     return default if value is ABSENT else value
@@ -302,6 +372,27 @@ def _hasattr(state: State, holder: Value, name: Value) -> Value:
 def _setattr(state: State, holder: Value, name: Value, value: Value) -> None:
     if isinstance(name, str):
         state.set_attribute(holder, name, value)
+    else:
+        state.lose(value)
+
+
+FUNCTIONS["builtins.delattr"] = lambda state, holder, name: _setattr(state, holder, name, UNKNOWN)
+FUNCTIONS["builtins.eval"] = lambda state, text, *_scopes: state.run_unseen(text)
+
+
+@models("builtins.globals")
+def _globals(state: State) -> Value:
+    """Return a mapping whose items are the module's variables."""
+    module = state.frame.module
+    get = Native(functools.partial(_getattr, state, module), module)
+    assign = Native(functools.partial(_setattr, state, module), module)
+
+    def update(*sources: Value, **more: Value) -> None:
+        for name, value in dict(*sources, **more).items():
+            assign.run(name, value)
+
+    fields = {"__getitem__": get, "get": get, "__setitem__": assign, "update": Native(update)}
+    return Record("variables", fields)
 
 
 @models("builtins.isinstance")
@@ -316,9 +407,11 @@ def _isinstance(_state: State, value: Value, classes: Value) -> Value:
 
 
 @models("builtins.exec")
-def _exec(state: State, text: Value) -> None:
-    if isinstance(text, str):
+def _exec(state: State, text: Value, *scopes: Value) -> None:
+    if isinstance(text, str) and all(scope is state.frame.names for scope in scopes):
         state.run_text(text)
+    else:
+        state.run_unseen(text)
 
 
 @models("builtins.dir")

@@ -7,27 +7,29 @@ import operator
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import PurePath
 
-from symsim._python.follow.attributes import Attributes
 from symsim._python.follow.builtin_models import percent, text_of
+from symsim._python.follow.skipping import Skipping
 from symsim._python.follow.state import CATCH_ALL
 from symsim._python.follow.values import (
     ABSENT,
+    MAX_VALUE_SIZE,
     UNKNOWN,
     Frame,
     Function,
+    Instance,
     Opaque,
     RaisedError,
+    Record,
     Value,
     compute,
     is_small,
     is_unknown,
-    merge,
 )
 
 _OPERATORS: dict[type[ast.AST], Callable[..., Value]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
-    ast.Mult: lambda a, b: operator.index(a) * operator.index(b),
+    ast.Mult: lambda a, b: a * b if _is_small_product(a, b) else UNKNOWN,
     ast.Div: operator.truediv,
     ast.FloorDiv: operator.floordiv,
     ast.Mod: percent,
@@ -54,10 +56,22 @@ _NEGATED: dict[type[ast.AST], type[ast.AST]] = {
 Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
 
 
-class Expressions(Attributes):
+class Expressions(Skipping):
     """The layer that gives expressions their values."""
 
     def evaluate(self, node: ast.expr, frame: Frame) -> Value:
+        value = self._value_of(node, frame)
+        if value is UNKNOWN:
+            self.blind += 1
+        return value
+
+    def evaluate_lazily(self, node: ast.expr, frame: Frame) -> Value:
+        """Evaluate an iterable of which the program may take only some items, or none."""
+        name = getattr(node.func, "id", None) if isinstance(node, ast.Call) else None
+        is_lazy = isinstance(node, ast.GeneratorExp) or name in ("map", "filter")
+        return self.perhaps(node, frame) if is_lazy else self.evaluate(node, frame)
+
+    def _value_of(self, node: ast.expr, frame: Frame) -> Value:
         match node:
             case ast.Constant():
                 return UNKNOWN if node.value is ... else node.value
@@ -86,38 +100,45 @@ class Expressions(Attributes):
                 return self._choice(node, frame)
             case ast.Subscript():
                 holder = self.evaluate(node.value, frame)
-                return UNKNOWN if is_unknown(holder) else self._item(holder, node.slice, frame)
+                if is_unknown(holder) and not isinstance(node.slice, ast.Call):
+                    return UNKNOWN
+                return self._item(holder, node.slice, frame)
         return self._display(node, frame)
 
     def operate(self, op: ast.AST, *operands: Value) -> Value:
         if type(op) not in _OPERATORS or any(isinstance(each, Opaque) for each in operands):
-            return UNKNOWN
+            return self.lose(*operands)
         result = compute(_OPERATORS[type(op)], *operands)
         if any(map(self.is_doubtful, operands)):
             if not isinstance(result, list):
-                return UNKNOWN
+                return self.lose(*operands)
             self.mark_doubtful(result)
-        return result
+            if any(map(self.is_incomplete, operands)):
+                self.forget_items(result)
+        return self.lose(*operands) if result is UNKNOWN else result
 
     def evaluate_all(self, nodes: Sequence[ast.expr], frame: Frame) -> list[Value] | None:
         """Return the values of a list, with any ``*`` unpacked; None if their number is unknown."""
         self.spend(len(nodes) // 10)
         values: list[Value] = []
+        is_known = True
         for node in nodes:
-            if not isinstance(node, ast.Starred):
-                values.append(self.evaluate(node, frame))
-            elif (items := self.items_of(self.evaluate(node.value, frame))) is not None:
-                values += items
+            if isinstance(node, ast.Starred):
+                items = self.items_of(source := self.evaluate(node.value, frame))
+                values += items or ()
+                is_known &= items is not None and not self.is_doubtful(source)
             else:
-                return None
-        return values
+                values.append(self.evaluate(node, frame))
+        if not is_known:
+            self.lose(*values)
+        return values if is_known else None
 
     def perhaps(self, node: ast.expr, frame: Frame) -> Value:
         """Evaluate an expression that the program may not reach."""
         return self.guess(lambda: self.evaluate(node, frame))
 
     def guess(self, action: Callable[[], Value]) -> Value:
-        """Follow something that the program may not do, so that its failure ends nothing."""
+        doubt = self.doubt
         self.doubt += 1
         self.guards.append(CATCH_ALL)
         try:
@@ -126,16 +147,16 @@ class Expressions(Attributes):
             return UNKNOWN
         finally:
             self.guards.pop()
-            self.doubt -= 1
+            self.doubt = doubt
 
     def _display(self, node: ast.expr, frame: Frame) -> Value:
         match node:
             case ast.List() | ast.Tuple() | ast.Set():
-                return _collect(node, self.evaluate_all(node.elts, frame))
+                return self._collect(node, self.evaluate_all(node.elts, frame))
             case ast.Dict():
                 keys = [UNKNOWN if key is None else self.evaluate(key, frame) for key in node.keys]
                 values = self.evaluate_all(node.values, frame) or []
-                return _collect(node, list(zip(keys, values, strict=False)))
+                return self._collect(node, list(zip(keys, values, strict=False)))
             case ast.ListComp() | ast.SetComp() | ast.GeneratorExp() | ast.DictComp():
                 return self._comprehension(node, frame)
             case ast.JoinedStr():
@@ -153,7 +174,14 @@ class Expressions(Attributes):
                 items = [value] if isinstance(node, ast.Yield) else self.items_of(value)
                 for item in [UNKNOWN] if items is None else items:
                     frame.on_yield(item)
+            case _:
+                parts = (each for each in ast.iter_child_nodes(node) if isinstance(each, ast.expr))
+                self.lose(*(self.evaluate(part, frame) for part in parts))
         return UNKNOWN
+
+    def _collect(self, node: ast.expr, items: list[Value] | None) -> Value:
+        made = _collect(node, items)
+        return self.lose(items) if made is UNKNOWN else made
 
     def _comparison(self, node: ast.Compare, frame: Frame) -> Value:
         left = self.evaluate(node.left, frame)
@@ -173,27 +201,29 @@ class Expressions(Attributes):
         if op is ast.Is:
             singletons = any(side is None or isinstance(side, bool) for side in (left, right))
             return left is right if singletons or left is right else UNKNOWN
+        if op is ast.In and isinstance(right, dict) and isinstance(left, str):
+            return UNKNOWN if self.is_doubtful(right, left) else left in right
         if self.is_doubtful(left) or self.is_doubtful(right):
             return UNKNOWN
-        if op is ast.In and isinstance(right, dict) and isinstance(left, str):
-            return left in right
         return compute(_OPERATORS[op], left, right)
 
     def _and_or(self, operands: Sequence[ast.expr], frame: Frame, *, stops_at: bool) -> Value:
-        unsure = False
+        unsure: list[Value] = []
         for operand in operands:
             value = self.perhaps(operand, frame) if unsure else self.evaluate(operand, frame)
             known = self.truth(value)
             if known == stops_at:
                 # Behind an unknown operand the truth is still known, but not the value.
-                return value if not unsure or isinstance(value, bool) or not known else UNKNOWN
-            unsure |= known is None and operand is not operands[-1]
-        return UNKNOWN if unsure else value
+                is_enough = not unsure or isinstance(value, bool) or not known
+                return value if is_enough else self.lose(value, *unsure)
+            if known is None and operand is not operands[-1]:
+                unsure.append(value)
+        return self.lose(value, *unsure) if unsure else value
 
     def _choice(self, node: ast.IfExp, frame: Frame) -> Value:
         known = self.truth(self.evaluate(node.test, frame))
         if known is None:
-            return merge(self.perhaps(node.body, frame), self.perhaps(node.orelse, frame))
+            return self.either(self.perhaps(node.body, frame), self.perhaps(node.orelse, frame))
         return self.evaluate(node.body if known else node.orelse, frame)
 
     def _item(self, holder: Value, index: ast.expr, frame: Frame) -> Value:
@@ -202,21 +232,23 @@ class Expressions(Attributes):
             key: Value = slice(*(part and self.evaluate(part, frame) for part in parts))
         else:
             key = self.evaluate(index, frame)
-        if isinstance(holder, dict):
-            if not isinstance(key, str | int | PurePath):
-                return compute(operator.getitem, holder, key)
-            is_expected = (
-                bool(self.guards) and "KeyError" in self.guards[-1] and not self.is_doubtful(holder)
-            )
-            if key not in holder and (holder is self.environ or is_expected):
+        if isinstance(holder, Instance | Record):
+            return self.call(self.attribute(holder, "__getitem__"), [key], {})
+        if isinstance(holder, dict) and isinstance(key, str | int | PurePath):
+            if self.is_incomplete(holder, key):
+                return self.lose(holder.get(key))
+            is_expected = bool(self.guards) and "KeyError" in self.guards[-1]
+            is_lacking = key not in holder and not self.is_doubtful(holder, key)
+            if is_lacking and (holder is self.environ or is_expected):
                 raise RaisedError(["KeyError", "LookupError"])
             return self.settle(holder.get(key, UNKNOWN))
-        if isinstance(holder, list | tuple | str):
-            return compute(operator.getitem, holder, key)
-        return UNKNOWN
+        if not isinstance(holder, dict | list | tuple | str):
+            return UNKNOWN
+        item = UNKNOWN if self.is_doubtful(holder) else compute(operator.getitem, holder, key)
+        return self.lose(holder) if item is UNKNOWN else item
 
     def _comprehension(self, node: Comprehension, frame: Frame) -> Value:
-        scope = Frame(frame.module, {}, frame.snippet, parent=frame)
+        scope = Frame(frame.module, {}, frame.snippet, parent=frame, line=frame.line)
         doubts: list[bool] = []
         items: list[Value] = []
         for _ in self._rounds(node.generators, scope, doubts):
@@ -225,7 +257,7 @@ class Expressions(Attributes):
                 items.append((value_of(node.key, scope), value_of(node.value, scope)))
             else:
                 items.append(value_of(node.elt, scope))
-        result = _collect(node, items)
+        result = self._collect(node, items)
         if doubts and isinstance(result, list | set | dict):
             self.mark_doubtful(result)
         return result
@@ -250,6 +282,11 @@ class Expressions(Attributes):
                 doubts.append(True)
             if passes is not False:
                 yield from self._rounds(loops[1:], scope, doubts)
+
+
+def _is_small_product(one: Value, other: Value) -> bool:
+    sizes = [each if isinstance(each, int) else len(each) for each in (one, other)]
+    return sizes == [one, other] or sizes[0] * sizes[1] < MAX_VALUE_SIZE
 
 
 def _collect(node: ast.expr, items: list[Value] | None) -> Value:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import re
-import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import PurePath
 
 from symsim._model.errors import FileError
@@ -16,8 +16,10 @@ from symsim._python.finder import Finder, Spec, spec_of_file
 from symsim._python.follow import load_models
 from symsim._python.follow.library_models import absolute_name, spec_record
 from symsim._python.follow.loads import Loads, open_with_flags
+from symsim._python.follow.relevance import names_a_loader
 from symsim._python.follow.skim import Skim
 from symsim._python.follow.source import Snippet, decode_source
+from symsim._python.follow.stack import with_stack_room
 from symsim._python.follow.state import CATCH_ALL, STEPS_OF_A_STATEMENT
 from symsim._python.follow.values import (
     ABSENT,
@@ -25,6 +27,7 @@ from symsim._python.follow.values import (
     Absence,
     External,
     Frame,
+    LazyImport,
     PyModule,
     RaisedError,
     Value,
@@ -61,6 +64,7 @@ class Importer(Skim):
         self._outer_guards = 0  # those of the modules that are importing this one
         self._running: list[str | None] = []
         self._failed: dict[str, list[RaisedError]] = {}
+        self.modules["__main__"] = PyModule("__main__", "opaque", is_standard=True)
 
     def import_module(self, name: str) -> Value:
         module = self.modules.get(name, ABSENT)
@@ -89,11 +93,28 @@ class Importer(Skim):
             elif attribute == "*":
                 self._import_all(module, frame)
             elif (value := self._take(module, attribute)) is not ABSENT:
-                self.bind(alias, value, frame)
+                self.bind(alias, self.reify(value) if type(value) is LazyImport else value, frame)
             else:
                 lacking = lacking or f"{module.name}.{attribute}"
         if lacking:
             raise self._absence(lacking, ("ImportError",))
+
+    def reify(self, lazy: LazyImport) -> Value:
+        if lazy.result is ABSENT:
+            scope = Frame(lazy.scope.module, {}, lazy.scope.snippet)
+            holder = lazy.scope.module.names
+            # In a package, "lazy from . import a" must not find its own binding of a.
+            own = holder.pop(lazy.name) if holder.get(lazy.name) is lazy else ABSENT
+            try:
+                if lazy.name:
+                    self.import_from(lazy.module, [(lazy.name, "result")], scope)
+                else:
+                    self.import_as(lazy.module, None if lazy.is_top else "result", scope)
+            finally:
+                if own is not ABSENT:
+                    holder.setdefault(lazy.name, own)
+            lazy.result = next(iter(scope.names.values()), UNKNOWN)
+        return self.settle(lazy.result)
 
     def import_file(self, name: str, path: str) -> PyModule:
         if not self.files.is_file(path):
@@ -219,7 +240,7 @@ class Importer(Skim):
             folders=tuple(self._folders(name.rpartition(".")[0])),
             importer=self.frame.module.name,
             importer_file=self.frame.module.file,
-            is_plain=self.call_depth == 0 and self.force_depth == 0,
+            is_plain=not self.calls and self.force_depth == 0,
         )
         return error
 
@@ -254,7 +275,7 @@ class Importer(Skim):
                 self.guess(lambda: self.call(module.names["__getattr__"], [UNKNOWN], {}))
         for name in frame.names.keys() & module.names.keys() if not module.is_standard else ():
             if not name.startswith("_") and not isinstance(module.names[name], PyModule):
-                frame.names[name] = module.names[name]
+                self.bind(name, module.names[name], frame)
         frame.module.stars.append(module)
         frame.module.is_dynamic |= module.is_dynamic
 
@@ -268,18 +289,17 @@ class Importer(Skim):
         if len(self._running) >= MAX_IMPORT_DEPTH or len(self.modules) > MAX_MODULES:
             self.loads.cannot_read(SourceLine(spec.file or name))
             return module
-        saved = (self.budget, self.branches, self.call_depth, self.force_depth, self.handling)
-        self.budget, self.branches, self.call_depth, self.force_depth = (
-            STEPS_OF_A_STATEMENT,
-            0,
-            0,
-            0,
-        )
-        self.handling = []
+        saved = (self.budget, self.floor, self.branches, self.calls, self.force_depth)
+        also_saved = (self.handling, self.blind, self.as_of, self.importing, self.doubt)
+        self.budget, self.floor, self.branches, self.force_depth = STEPS_OF_A_STATEMENT, 0, 0, 0
+        self.calls, self.handling, self.as_of, self.importing = (), [], None, module
+        module.is_running = True
         self._running.append(spec.file)
         outer_guards, self._outer_guards = self._outer_guards, len(self.guards)
         try:
-            _with_stack_room(self._initialise, module)
+            with_stack_room(
+                functools.partial(self._initialise, module), is_first=not self._running[1:]
+            )
         except RaisedError as error:
             self.modules.pop(name, None)
             self._failed[name] = [*failures, error]
@@ -287,7 +307,9 @@ class Importer(Skim):
         finally:
             self._running.pop()
             self._outer_guards = outer_guards
-            self.budget, self.branches, self.call_depth, self.force_depth, self.handling = saved
+            module.is_running = False
+            self.budget, self.floor, self.branches, self.calls, self.force_depth = saved
+            self.handling, self.blind, self.as_of, self.importing, self.doubt = also_saved
         return module
 
     def _make_module(self, name: str, spec: Spec) -> PyModule:
@@ -318,6 +340,7 @@ class Importer(Skim):
         if "__path__" in module.names or "meta_path" in text:
             module.is_dynamic = any(word in text for word in _DYNAMIC_WORDS)
         self.has_unseen_finder |= "meta_path" in text and not module.is_standard
+        module.names_a_loader = not module.is_standard and names_a_loader(text)
         whole = Snippet(module.file, text)
         self.run_top_level(whole, Frame(module, module.names, whole))
 
@@ -330,6 +353,8 @@ class Importer(Skim):
         try:
             self.loads.open(call, ("ImportError",), self.doubt)
         except RaisedError as error:
+            for step in error.steps if self.frame.module.file else ():
+                self.loads.failures[step].origin = self.frame.place()
             if not load_models.guess_unread_preloads(self, module, error):
                 raise
             self.loads.open(call, ("ImportError",), self.doubt)
@@ -355,24 +380,6 @@ class Importer(Skim):
             self.import_perhaps(name)
         elif last.endswith("_CAPI") and packages:  # the name of a capsule, for PyCapsule_Import
             self.import_perhaps(".".join(packages))
-
-
-def _with_stack_room(initialise: Callable[[PyModule], None], module: PyModule) -> None:
-    """Initialise a module, on a new thread if a quarter of this one's recursion limit is used.
-
-    Each nested import takes a dozen frames, so real packages pass the limit. Raising it would
-    affect all of the caller's threads, while a new thread starts again from a depth of zero.
-    """
-    try:
-        sys._getframe(sys.getrecursionlimit() // 4)
-    except ValueError:
-        pass  # the stack is not that deep
-    else:
-        from concurrent.futures import ThreadPoolExecutor
-
-        with ThreadPoolExecutor(1) as thread:
-            return thread.submit(initialise, module).result()
-    return initialise(module)
 
 
 def _is_path(value: Value) -> bool:

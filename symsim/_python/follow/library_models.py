@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from symsim._model.paths import folder_of, is_windows_path
 from symsim._packages.distributions import canonical_name
 from symsim._python.follow import loads
+from symsim._python.follow.builtin_models import extend_path
 from symsim._python.follow.path_models import as_pathlib
 from symsim._python.follow.registry import CONSTANTS, FUNCTIONS, models
 from symsim._python.follow.values import (
@@ -55,6 +56,18 @@ _NOWHERE = [
     "sys.getandroidapilevel",
     "sys.ps1",
 ]
+# These do not call the functions that they are given, or not before the import is over.
+_NEVER_CALL = (
+    *("atexit.", "copyreg.", "inspect.", "logging.", "signal.", "typing.", "warnings.", "weakref."),
+    *("builtins.callable", "builtins.hasattr", "builtins.id", "builtins.is", "builtins.len"),
+    *("builtins.getattr", "builtins.repr", "builtins.type", "builtins.dir", "builtins.eval"),
+    *("builtins.property", "os.register_at_fork", "functools.update_wrapper"),
+)
+_CHANGE_THEIR_ARGUMENT = (
+    *("bisect.insort", "builtins.dict.", "builtins.list.", "builtins.set.", "heapq."),
+    *("operator.delitem", "operator.i", "operator.setitem", "random.shuffle"),
+)
+_PLAIN_DECORATORS = ("abc.", "builtins.", "contextlib.", "dataclasses.", "enum.", "functools.")
 
 
 class _Version(NamedTuple):
@@ -88,7 +101,22 @@ def constant(state: State, name: str) -> Value:
 
 def call(state: State, name: str, args: Sequence[Value], options: Mapping[str, Value]) -> Value:
     """Return what a function of the standard library gives."""
-    return run_model(FUNCTIONS[name], (state, *args), options) if name in FUNCTIONS else UNKNOWN
+    result = run_model(FUNCTIONS[name], (state, *args), options) if name in FUNCTIONS else UNKNOWN
+    if result is UNKNOWN and not name.startswith(_NEVER_CALL):
+        if changes_its_argument(name) and args:
+            state.forget_items(args[0])
+        state.lose(*args, *options.values())
+    return result
+
+
+def changes_its_argument(name: str) -> bool:
+    """Tell whether a function of the standard library changes the container that it is given."""
+    return name.startswith(_CHANGE_THEIR_ARGUMENT)
+
+
+def is_plain_decorator(name: str) -> bool:
+    """Tell whether a decorator of the standard library leaves a definition much as it is."""
+    return name.startswith(_PLAIN_DECORATORS)
 
 
 def run_model(
@@ -180,7 +208,7 @@ FUNCTIONS.update(
         "platform.python_version_tuple": lambda state: tuple(map(str, _version(state)[:3])),
         "site.getsitepackages": lambda state: state.finder.search_path.sites,
         "site.getusersitepackages": CONSTANTS["site.USER_SITE"],
-        "site.addsitedir": lambda state, folder: state.path.append(folder),
+        "site.addsitedir": lambda state, folder: extend_path(state, len(state.path), [folder]),
         "sysconfig.get_paths": lambda state: dict.fromkeys(("purelib", "platlib"), _site(state)),
         "distutils.sysconfig.get_python_lib": lambda state, *_args, **_options: _site(state),
         "sysconfig.get_scheme_names": _fixed(("default",)),
@@ -212,7 +240,24 @@ def _build_setting(state: State, name: Value) -> Value:
 
 @models("functools.partial")
 def _partial(state: State, function: Value, /, *first: Value, **fixed: Value) -> Value:
-    return Native(lambda *args, **options: state.call(function, first + args, fixed | options))
+    held = (function, first, fixed)
+    return Native(
+        lambda *args, **options: state.call(function, first + args, fixed | options), held
+    )
+
+
+def _same(_state: State, value: Value = ABSENT, *_more: Value, **_options: Value) -> Value:
+    """Model a wrapper that changes nothing that we see. Given no function, it is a decorator."""
+    return (
+        Native(lambda function: function)
+        if isinstance(value, int | None) or value is ABSENT
+        else value
+    )
+
+
+FUNCTIONS["functools.wraps"] = lambda state, *_wrapped, **_options: _same(state)
+for _name in ("functools.cache", "functools.lru_cache", "contextlib.contextmanager"):
+    FUNCTIONS[_name] = _same
 
 
 def _frame_record(frame: Frame | None) -> Value:
@@ -256,7 +301,7 @@ def absolute_name(name: str, package: Value) -> str | None:
 @models("importlib.import_module")
 def _import_module(state: State, name: Value, package: Value = None) -> Value:
     whole = absolute_name(name, package) if isinstance(name, str) else None
-    return state.import_module(whole) if whole else UNKNOWN
+    return state.import_module(whole) if whole else state.run_unseen(UNKNOWN)
 
 
 @models("builtins.__import__")
@@ -268,11 +313,18 @@ def _import(
     level: Value = 0,
     **_rest: Value,
 ) -> Value:
+    if not isinstance(name, str):
+        return state.run_unseen(UNKNOWN)
     fromlist, level = [*scopes[2:], *[fromlist, level][len(scopes[2:]) :]][:2]
     whole = absolute_name("." * min(level, 9) + name, state.frame.module.names.get("__package__"))
     if whole is None:
         return UNKNOWN
     module = state.import_module(whole)
+    for each in state.items_of(fromlist) or () if isinstance(module, PyModule) else ():
+        if "__path__" in module.names and isinstance(each, str) and each not in module.names:
+            inner = f"{whole}.{each}"
+            if state.find_spec(inner):
+                state.import_module(inner)
     return module if state.truth(fromlist) else state.modules.get(whole.partition(".")[0], UNKNOWN)
 
 
@@ -288,7 +340,9 @@ def spec_record(
             return UNKNOWN
         return state.import_file(name, path)
 
-    loader = Record("loader", dict.fromkeys(("exec_module", "load_module"), Native(load)))
+    loader = Record(
+        "loader", dict.fromkeys(("exec_module", "load_module"), Native(load, loads=True))
+    )
     locations = None if folders is None else list(folders)
     fields = {
         "name": name,

@@ -50,6 +50,9 @@ def _open(state: State, name: Value, flags: Value, winmode: Value = None) -> Val
     """Open a library as ctypes does, and return its handle."""
     handle = Record("library", {"_name": name})
     if name is None or (isinstance(name, str) and not name):
+        for search in state.loads.searches_of(state.frame.module.top)[-1:]:
+            place, lacking = state.frame.place(), search.call.name
+            state.loads.assume(f"{place} can do without {lacking}, which is not found")
         return handle
     path = state.as_path(name)
     if path is None:
@@ -72,7 +75,8 @@ def _open(state: State, name: Value, flags: Value, winmode: Value = None) -> Val
             target = _on_changed_path(state, target)
         call = Open(name=target, flags=winmode, module=_importing(state))
     call = attrs.evolve(call, source=state.frame.place())
-    state.loads.open(call, _NOT_FOUND if state.python.is_windows else _CTYPES_ERROR, doubt)
+    kinds = _NOT_FOUND if state.python.is_windows else _CTYPES_ERROR
+    state.loads.open(call, kinds, doubt, call.source)
     return handle
 
 
@@ -107,7 +111,10 @@ def _find_library(state: State, name: Value) -> Value:
         return UNKNOWN
     from symsim._python.system_libraries import find_library
 
-    return find_library(state.loads.simulation, state.python, name)
+    found = find_library(state.loads.simulation, state.python, name)
+    if found is None and name:
+        state.note_unfound(f"lib{name}.so")
+    return found
 
 
 @models("sys.setdlopenflags")

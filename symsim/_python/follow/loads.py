@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 import attrs
 
 from symsim._loaders.simulation import Simulation
 from symsim._model.steps import Open, SourceLine, Step
+from symsim._python.follow.source import Snippet
 from symsim._python.follow.values import Absence, Frame, PyModule, RaisedError
 
 RTLD_LAZY, RTLD_NOW, RTLD_NOLOAD, RTLD_DEEPBIND, RTLD_GLOBAL = 0x1, 0x2, 0x4, 0x8, 0x100
@@ -26,13 +28,22 @@ class Failure:
 
     It is ``unsure`` if the import may never reach it, ``swallowed`` if ``catcher`` caught it, and
     ``replaced`` if another library then loaded in its place. ``falls_back`` means that the handler
-    imported Python code instead.
+    imported Python code instead. ``origin`` is the line that asked for it.
     """
 
     fate: Fate = "unsure"
     catcher: PyModule | None = None
     place: SourceLine | None = None
     falls_back: bool = False
+    origin: SourceLine | None = None
+
+
+class Search(NamedTuple):
+    """A library that a package sought by itself, in vain, when so many had been ``opened``."""
+
+    call: Open
+    package: str
+    opened: int
 
 
 class Mark(NamedTuple):
@@ -54,6 +65,11 @@ class Loads:
         self.last_error = 0
         self.failures: dict[int | Absence, Failure] = {}
         self.unread: dict[SourceLine, None] = {}  # where a load could not be followed
+        # Where an import could not, with the modules that it may be of; any, if none is given.
+        self.skipped: dict[SourceLine, set[str]] = {}
+        self.unsurveyed: dict[str, list[tuple[Snippet, int]]] = {}  # by top-level package
+        self.unfound: list[Search] = []
+        self.opened = 0  # libraries that are not extension modules
         self.assumptions: dict[str, None] = {}
         self._done: set[Step] = set()
         self._failed: dict[Open, list[int]] = {}
@@ -70,6 +86,15 @@ class Loads:
     def cannot_read(self, place: SourceLine) -> None:
         self.unread[place] = None
 
+    def skip(self, place: SourceLine, modules: Iterable[str]) -> None:
+        """Note code that is not followed, and may import these modules, or with none given any."""
+        known, more = self.skipped.get(place), set(modules)
+        self.skipped[place] = more if known is None else known | more if known and more else set()
+
+    def searches_of(self, package: str) -> list[Search]:
+        """Return a package's vain searches since a library was last opened."""
+        return [s for s in self.unfound if (s.package, s.opened) == (package, self.opened)]
+
     def change(self, step: Step) -> None:
         """Apply a step that only changes where later libraries are sought."""
         self.attempts += 1
@@ -77,7 +102,9 @@ class Loads:
             self._done.add(step)
             self.simulation = self.simulation.apply(step)
 
-    def open(self, call: Open, kinds: tuple[str, ...], doubt: int) -> None:
+    def open(
+        self, call: Open, kinds: tuple[str, ...], doubt: int, origin: SourceLine | None = None
+    ) -> None:
         """Open a library, or raise the program's exception of these kinds."""
         self.attempts += 1
         tries = self._failed.get(call, [])
@@ -89,11 +116,12 @@ class Loads:
             self.assume("the remaining loads succeed; there are too many to simulate them all")
         elif (step := self._apply(call)) in self.simulation.link_map.failed_steps:
             self._failed[call] = [*tries, step]
-            self.failures[step] = Failure()
+            self.failures[step] = Failure(origin=origin)
             raise self._error(step, kinds, doubt)
         else:
             self._done.add(call)
             self._last_success = step
+            self.opened += call.source is not None
             self.libraries += 1
 
     def swallow(self, error: RaisedError, frame: Frame, site: object, handler: Mark) -> None:
@@ -128,10 +156,35 @@ class Loads:
                 if failure.catcher is module
                 or (failure.place and failure.place.path == error.place.path)
             ]
-            if error.is_about_loading and not (failures or self.has_failed or module.is_standard):
-                self.assume(f"the raise statement at {error.place} is not reached")
+            if not (failures or self.has_failed or module.is_standard):
+                failures = self._blame_search(error.package)
+                if not failures:
+                    self.assume(f"the raise statement at {error.place} is not reached")
         for failure in failures:
             failure.fate = "fatal"
+        if failures[1:]:
+            self._excuse_candidates(failures)
+
+    def _blame_search(self, package: str) -> list[Failure]:
+        """Turn the search behind a package's own exception into an open that fails."""
+        searches = self.searches_of(package)
+        # Of several names, the first is the usual one; of several places, any would do.
+        for search in searches[:1]:
+            if search.call not in self._done:
+                step = self._apply(search.call)
+                if step in self.simulation.link_map.failed_steps:
+                    return [self.failures.setdefault(step, Failure(origin=search.call.source))]
+        return []
+
+    def _excuse_candidates(self, failures: list[Failure]) -> None:
+        """Where one attempt found its file and failed on it, those that found none are no cause."""
+        requests = self.simulation.link_map.dependencies
+        vain = {d.step for d in requests if d.kind == "open" and d.provider is None}
+        vain -= {d.step for d in requests if any(a.outcome == "refused" for a in d.attempts)}
+        steps = [s for s, f in self.failures.items() if any(f is each for each in failures)]
+        if any(isinstance(step, int) and step not in vain for step in steps):
+            for step in vain.intersection(steps):
+                self.failures[step].fate = "replaced"
 
     @property
     def has_failed(self) -> bool:

@@ -15,6 +15,7 @@ from collections.abc import Callable, Iterable
 from pathlib import PurePath, PurePosixPath, PureWindowsPath
 from typing import TYPE_CHECKING
 
+from symsim._model.library_names import is_library_name
 from symsim._model.paths import ancestors, below, is_windows_path, join, normalize
 from symsim._packages.distributions import read_text
 from symsim._python.follow.registry import FUNCTIONS, models
@@ -70,8 +71,14 @@ def _on_path(action: Callable[..., Value]) -> Callable[..., Value]:
     return run
 
 
-_exists = _on_path(lambda state, path, *_mode: state.files.exists(path))
-_is_file = _on_path(lambda state, path: state.files.is_file(path))
+def _probe(state: State, path: str, *, is_there: bool) -> bool:
+    if not is_there and is_library_name(path):
+        state.note_unfound(path)
+    return is_there
+
+
+_exists = _on_path(lambda state, path, *_: _probe(state, path, is_there=state.files.exists(path)))
+_is_file = _on_path(lambda state, path: _probe(state, path, is_there=state.files.is_file(path)))
 _is_folder = _on_path(lambda state, path: state.files.is_folder(path))
 _is_link = _on_path(lambda state, path: state.files.is_link(path))
 _real_path = _on_path(lambda state, path, **_strict: state.files.real_path(path))
@@ -82,7 +89,14 @@ _absolute = _on_path(lambda _state, path: normalize(path))
 def _list(state: State, folder: str) -> Value:
     if not state.files.is_folder(folder):
         raise RaisedError(_NO_SUCH_FILE)
-    return state.files.list_folder(folder)[:MAX_LISTED]
+    return _at_most(state, state.files.list_folder(folder))
+
+
+def _at_most(state: State, entries: list[str]) -> list[str]:
+    kept = entries[:MAX_LISTED]
+    if len(kept) < len(entries):
+        state.forget_items(kept)
+    return kept
 
 
 @_on_path
@@ -121,14 +135,14 @@ def _glob(state: State, pattern: Value, *, recursive: Value = False) -> Value:
             ]
         else:
             found = [files.join(folder, part) for folder in found]
-    return list(filter(files.exists, found[:MAX_LISTED]))
+    return _at_most(state, list(filter(files.exists, found[: 2 * MAX_LISTED])))
 
 
 def _folders_below(state: State, top: str) -> list[str]:
     files, folders = state.files, [top]
     for folder in folders:
-        state.spend(3)
-        inner = (files.join(folder, name) for name in files.list_folder(folder))
+        inner = [files.join(folder, name) for name in files.list_folder(folder)]
+        state.spend(3 + len(inner))
         folders += [path for path in inner if files.is_folder(path) and not files.is_link(path)]
     return folders
 

@@ -1,8 +1,12 @@
-"""Tells from its text whether a statement could lead to native code. Most cannot."""
+"""Tells at a glance whether a statement leads to native code. Most do not.
+
+What is picked here is always followed. What is not gets the closer look of ``reach``.
+"""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 
 from symsim._python.follow.values import Class, Frame, Function, PyModule, Value
 
@@ -27,7 +31,9 @@ _LOAD = re.compile(
     r"|add_dll_directory|load_\w{0,12}library|load_dynamic|exec_module|load_module)\(|dll\.\w"
     r"|DLL[,)]|module_from_spec\("
 )
-_IMPORT = re.compile(r"(?m)(?:^|[:;])[ \t]*+(?:import [\w.]+|from [\w. ]+ import\b)")
+_IMPORT = re.compile(
+    r"(?m)(?:^|[:;])[ \t]*+(?:lazy )?(?:import[ \t\\]|from\b[\w. \t]+?(?:\\\n\s*)?\bimport\b)"
+)
 _STATE_WORDS = (
     "import_module(",
     "__import__(",
@@ -38,7 +44,7 @@ _STATE_WORDS = (
     "__path__",
 )
 _SETS_VARIABLE = re.compile(r"environ(?:\[[^\]\n]*\] *\+?=[^=]|\.(?:setdefault|update|pop)\()")
-_CALLED = re.compile(r"(?<![\w.])([A-Za-z_][\w.]*+)\(")
+_CALLED_BACKWARDS = re.compile(r"\(([\w.]++)")
 _LOADER_NAME = re.compile(r"(?i)(?:\b|_|pre)load(?!s\b|er)|import|dll")
 
 
@@ -49,12 +55,37 @@ def weigh_text(text: str) -> int:
             if _LOAD.search(text):
                 return LOADS
             break
-    if "import" in text and _IMPORT.search(text):
+    if "import" in text and any(map(_IMPORT.search, _import_lines(text))):
         return IMPORTS
     for word in _STATE_WORDS:
         if word in text:
             return IMPORTS
     return IMPORTS if "environ" in text and _SETS_VARIABLE.search(text) else NOTHING
+
+
+def _import_lines(text: str) -> Iterator[str]:
+    """Yield each line with the word "import", and the one before it if that is continued."""
+    at = text.find("import")
+    while at >= 0:
+        start = text.rfind("\n", 0, at) + 1
+        if text[start - 2 : start] == "\\\n":
+            start = text.rfind("\n", 0, start - 1) + 1
+        yield text[max(start, at - 500) : at + 7]
+        at = text.find("import", at + 6)
+
+
+def names_a_loader(source: str) -> bool:
+    """Tell whether a file has to do with loading libraries."""
+    if "ctypes" in source:
+        return "DLL" in source or "dll" in source or "find_library" in source or "dlopen" in source
+    return "dlopen" in source
+
+
+def called_names(text: str) -> list[str]:
+    """Return the dotted names that a text calls, near its start."""
+    # A pattern that starts with a literal is found many times faster, so the text is reversed.
+    backwards = dict.fromkeys(_CALLED_BACKWARDS.findall(text[:_SCANNED][::-1]))
+    return [name[::-1] for name in backwards if name[-1] != "."]
 
 
 def matters(text: str, frame: Frame) -> bool:
@@ -65,12 +96,12 @@ def matters(text: str, frame: Frame) -> bool:
         return True
     if "(" not in text:
         return False
-    for name in set(_CALLED.findall(text, 0, _SCANNED)):
+    for name in called_names(text):
         callee = _peek(name, frame)
         if isinstance(callee, Function | Class):
             if weigh(callee):
                 return True
-        elif _LOADER_NAME.search(name.rpartition(".")[2]) or _is_alias_of_loader(callee):
+        elif _LOADER_NAME.search(name.rpartition(".")[2]) or is_loader(callee):
             return True
     return False
 
@@ -78,7 +109,7 @@ def matters(text: str, frame: Frame) -> bool:
 def weigh(callee: Function | Class, depth: int = 0) -> int:
     """Return what a call could do, with the functions that it calls by name."""
     if callee.weight is None:
-        text = callee.snippet.text
+        text = callee.snippet.text if isinstance(callee, Class) else callee.text
         weight = weigh_text(text)
         if isinstance(callee, Class):
             callee.weight = weight if weight == LOADS or _imports_when_made(text) else NOTHING
@@ -88,13 +119,13 @@ def weigh(callee: Function | Class, depth: int = 0) -> int:
         if depth >= _MAX_DEPTH:
             return weight
         callee.weight = weight  # also ends recursion
-        for name in set(_CALLED.findall(text, 0, _SCANNED)) if weight < LOADS else ():
+        for name in called_names(text) if weight < LOADS else ():
             inner = _peek(name, callee.scope)
             if isinstance(inner, Function | Class):
                 found = weigh(inner, depth + 1)
                 if found == LOADS or inner.scope.module is callee.scope.module:
                     callee.weight = max(callee.weight, found)
-            elif _is_alias_of_loader(inner):
+            elif is_loader(inner):
                 callee.weight = LOADS
     return callee.weight
 
@@ -111,7 +142,8 @@ def _imports_when_made(class_text: str) -> bool:
     return bool(weigh_text(constructor))
 
 
-def _is_alias_of_loader(value: Value) -> bool:
+def is_loader(value: Value) -> bool:
+    """Tell whether a value is one of the standard library's loaders, under whatever name."""
     return bool(_LOAD.search(getattr(value, "name", "") + "("))
 
 

@@ -2,15 +2,20 @@
 
 A large package imports tens of megabytes of source, nearly all of it function bodies that never
 run at import. Parsing that would take many times longer than the import itself, so a statement is
-parsed only when it is needed. Syntax that is newer than our own then costs one statement at most.
+parsed only when it is needed. If a piece then turns out not to be a whole statement, the real
+parser cuts the file instead.
 """
 
 from __future__ import annotations
 
 import ast
+import contextlib
 import functools
+import itertools
 import re
 from collections.abc import Iterator
+
+from symsim._python.follow.newer_syntax import respell
 
 MAX_PARSED_SIZE = 400_000
 
@@ -30,14 +35,9 @@ _STATEMENT = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _LONG_IMPORT = re.compile(r"from [\w. ]++\((?>(?:[\w\s,]++|#[^\n]*+)*)\)[^\n]*")
-_CLASS_HEAD = re.compile(r"class\s+\w+(?:\[[^\]]*\])?\s*(?:\(((?>(?:[^()]|\([^()]*\))*))\))?\s*:")
+_CLASS_HEAD = re.compile(r"class\s+\w+\s*(?:\(((?>(?:[^()]++|\([^()]*+\))*))\))?\s*:")
 _INDENT = re.compile(r"\n([ \t]+)[^\s#]")
-_NEWER_SYNTAX = (
-    (re.compile(r"\b((?:def|class) \w+)\[[^\n]{0,200}?\](?=[(:])"), r"\1"),  # 3.12: def f[T]()
-    (re.compile(r"(?m)^([ \t]*)type (\w+)(?:\[[^\n=]{0,200}\])? ="), r"\1\2 ="),  # 3.12: type A =
-    (re.compile(r"\bexcept ([\w.]+(?:, *[\w.]+){1,20}):"), r"except (\1):"),  # 3.14
-    (re.compile(r"""(?m)\b[ft](["']).{0,400}\1"""), "_unreadable"),  # 3.12: quotes in f-strings
-)
+_CODING = re.compile(rb"(?:[ \t\f]*(?:#[^\n]*)?\r?\n)??[ \t\f]*#[^\n]*?coding[:=][ \t]*([-\w.]+)")
 _MAY_WARN = re.compile(
     r"""\\[^\n\\'"abfnrtvx]|[\d.][\da-fA-FjJ]?(?:and|else|for|i[fns]|not|or)\b"""
 )
@@ -54,8 +54,11 @@ _ESCAPE = re.compile(r"\\([4-7][0-7]{2}|.)", re.DOTALL)
 
 
 def decode_source(data: bytes) -> str:
-    """Return source text with plain line ends. Bytes that are not UTF-8 survive as they are."""
+    """Return source text with plain line ends. Bytes that cannot be decoded survive as they are."""
     text = data.decode("utf-8-sig", "surrogateescape")
+    if not text.isascii() and (coding := _CODING.match(data, 0, 1000)):  # PEP 263
+        with contextlib.suppress(LookupError, ValueError):
+            text = data.decode(coding[1].decode()).removeprefix("\ufeff")
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
@@ -82,6 +85,18 @@ def split_statements(text: str) -> Iterator[tuple[int, str]]:
         start = end + 1
 
 
+def split_exactly(text: str) -> list[tuple[int, str]] | None:
+    """Return what ``split_statements`` should yield, by the real parser; None if that fails."""
+    statements = parse(text)
+    if statements is None:
+        return None
+    firsts = [node for node in statements if node.col_offset == 0]
+    decorators = [each for node in firsts for each in getattr(node, "decorator_list", ())]
+    lines = _line_starts(text)
+    starts = sorted({lines[node.lineno - 1] for node in (*firsts, *decorators)})
+    return [(a, text[a:b].rstrip("\n")) for a, b in itertools.pairwise([*starts, len(text)])]
+
+
 class Snippet:
     """Some statements of a file, moved to the first column."""
 
@@ -104,14 +119,31 @@ class Snippet:
         indent = text[: node.col_offset]
         return self.part(start, text[node.col_offset :].replace("\n" + indent, "\n"))
 
+    def class_head(self) -> tuple[str, int]:
+        """Return the text of a class's bases, and the offset at which its body starts."""
+        if head := _CLASS_HEAD.match(self.text):
+            return head[1] or "", head.end()
+        match parse(self.text):
+            case [ast.ClassDef(body=[first, *_]) as node]:
+                first = (getattr(first, "decorator_list", None) or [first])[0]
+                start = _line_starts(self.text)[first.lineno - 1]
+                bases = ", ".join(map(ast.unparse, (*node.bases, *node.keywords)))
+                return bases, start - 1 if start else first.col_offset
+        return "", len(self.text)
+
     def class_parts(self) -> tuple[str, Snippet]:
         """Return the text of a class's bases, and its body."""
-        head = _CLASS_HEAD.match(self.text)
-        indent = _INDENT.search(self.text, head.end()) if head else None
-        if head is None or indent is None:
-            return (head and head[1]) or "", self.part(0, "")
+        bases, start = self.class_head()
+        indent = _INDENT.search(self.text, start)
+        same_line = self.text[start : indent.start() if indent else None].strip()
+        if indent is None or same_line[:1] not in ("", "#"):
+            return bases, self.part(start, self.text[start:].lstrip(" \t"))
         body = self.text[indent.start() :].replace("\n" + indent[1], "\n")
-        return head[1] or "", self.part(indent.start(), body)
+        return bases, self.part(indent.start(), body)
+
+    def file(self) -> Snippet:
+        """Return the whole text that this is a part of."""
+        return self._whole.file() if self._whole else self
 
     def line(self, inner: int = 1) -> int:
         """Return the line of the file on which one of these lines stands."""
@@ -130,10 +162,16 @@ def parse(text: str) -> list[ast.stmt] | None:
     if len(text) > MAX_PARSED_SIZE:
         return None
     statements = _try_parse(text)
-    for pattern, older in _NEWER_SYNTAX:
-        if statements is None:
-            text = pattern.sub(older, text)
-            statements = _try_parse(text)
+    if statements is not None:
+        return statements
+    try:
+        older, lazy_lines = respell(text)
+    except (SyntaxError, RecursionError):
+        return None
+    statements = _try_parse(older) if older != text else None
+    for node in ast.walk(ast.Module(statements, [])) if statements and lazy_lines else ():
+        if isinstance(node, ast.Import | ast.ImportFrom) and node.lineno in lazy_lines:
+            vars(node)["is_lazy"] = 1  # as the parser of 3.15 marks it
     return statements
 
 

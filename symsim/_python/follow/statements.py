@@ -2,30 +2,43 @@
 
 from __future__ import annotations
 
+import abc
 import ast
 import functools
-from collections.abc import Callable, Sequence
+import operator
+import re
+from collections.abc import Callable, Iterable, Sequence
 
-from symsim._python.follow.builtin_models import exception_kinds
+from symsim._python.follow.builtin_models import exception_kinds, extend_path, set_item
 from symsim._python.follow.calls import Calls
+from symsim._python.follow.library_models import absolute_name, is_plain_decorator
 from symsim._python.follow.source import Snippet, parse
 from symsim._python.follow.state import CATCH_ALL, Jump
 from symsim._python.follow.values import (
     ABSENT,
     UNKNOWN,
     Class,
+    External,
     Frame,
     Function,
     Generator,
     Instance,
+    LazyImport,
+    Method,
     PyModule,
     RaisedError,
     Record,
     Value,
-    merge,
+    compute,
+    is_unknown,
 )
 
-MAX_ROUNDS = 200  # of a while loop
+MAX_ROUNDS = 2_000  # of a while loop
+_LONG_LOOP = 100  # rounds, after which a loop is skipped if it cannot lead to native code
+_IMPORT_ERRORS = frozenset(["ImportError", "ModuleNotFoundError"])
+_LOAD_ERRORS = _IMPORT_ERRORS | {"OSError", "FileNotFoundError"}
+_RETURNS_TRUE = re.compile(r"return (?!False|None)")
+_ANY_ERROR = frozenset(["Exception", *CATCH_ALL])
 
 Block = Sequence[ast.stmt]
 
@@ -41,16 +54,18 @@ class Statements(Calls):
                 frame.results.append(None)
         finally:
             self.frame, self.doubt = outer, doubt
-        return functools.reduce(merge, frame.results)
+        return functools.reduce(self.either, frame.results)
 
     def run_text(self, text: str) -> None:
-        frame, outer = self.frame, self.frame.snippet
+        frame, outer, line = self.frame, self.frame.snippet, self.frame.line
         self.spend(10 + len(text) // 100)
         frame.snippet = Snippet(outer.path, text)
         try:
-            self.run_block(parse(text) or (), frame)
+            self.run_block((body := parse(text)) or (), frame)
         finally:
-            frame.snippet = outer
+            frame.snippet, frame.line = outer, line
+        if body is None:
+            self.run_unseen(text)
 
     def run_block(self, block: Block, frame: Frame) -> Jump:
         for node in block:
@@ -66,8 +81,10 @@ class Statements(Calls):
                 self.bind(target.id, value, frame)
             case ast.Tuple() | ast.List():
                 items = self.items_of(value)
-                if items is None or len(items) != len(target.elts):
-                    items = [UNKNOWN] * len(target.elts)
+                is_starred = any(isinstance(part, ast.Starred) for part in target.elts)
+                is_known = not (is_starred or self.is_doubtful(value))
+                if items is None or len(items) != len(target.elts) or not is_known:
+                    items = [self.lose(items)] * len(target.elts)
                 for part, item in zip(target.elts, items, strict=True):
                     self.assign(part, item, frame)
             case ast.Starred():
@@ -78,11 +95,37 @@ class Statements(Calls):
                 self._set_item(self.evaluate(target.value, frame), target.slice, value, frame)
 
     def bind(self, name: str, value: Value, frame: Frame) -> None:
-        scope = frame
-        if name in frame.outer_names:
-            while scope.parent is not None and (scope is frame or name not in scope.names):
-                scope = scope.parent
-        scope.names[name] = value
+        if name in frame.outer_names and frame.parent is not None:
+            scope = frame.parent.holder_of(name)
+            if scope.parent is None:
+                self.set_attribute(frame.module, name, value)
+            else:
+                is_sure = self.doubt == scope.doubt
+                old = scope.names[name]
+                self.store(scope.names, name, value if is_sure else self.either(old, value))
+        elif frame.parent is None and name in frame.names:
+            self.store(frame.names, name, value)
+        else:
+            frame.names[name] = value
+
+    def put_off_import(
+        self, module: str, wanted: Sequence[tuple[str, str]], frame: Frame, *, is_lazy: bool = False
+    ) -> bool:
+        """Bind the names of an import that is lazy (PEP 810), and tell whether it is.
+
+        ``wanted`` has the names and aliases after ``from``; otherwise "" and any alias.
+        """
+        if not is_lazy and "__lazy_modules__" in frame.names and self.python.version >= (3, 15):
+            listed = self.items_of(self.settle(frame.names["__lazy_modules__"])) or ()
+            whole = absolute_name(module, frame.names.get("__package__"))
+            is_lazy = not frame.tries and whole in [n for n in listed if isinstance(n, str)]
+        if not is_lazy or any(name == "*" for name, _ in wanted):
+            return False
+        frame.module.has_lazy_imports = True
+        for name, alias in wanted:
+            lazy = LazyImport(module, name, frame, is_top=not alias)
+            self.bind(alias or module.partition(".")[0], lazy, frame)
+        return True
 
     def import_as(self, name: str, alias: str | None, frame: Frame) -> None:
         """Follow ``import NAME as ALIAS``."""
@@ -97,7 +140,8 @@ class Statements(Calls):
             case ast.Expr():
                 self.evaluate(node.value, frame)
             case ast.Assign():
-                value = self.evaluate(node.value, frame)
+                is_kept = isinstance(node.targets[0], ast.Name)
+                value = (self.evaluate_lazily if is_kept else self.evaluate)(node.value, frame)
                 for target in node.targets:
                     self.assign(target, value, frame)
             case ast.If():
@@ -112,7 +156,7 @@ class Statements(Calls):
                 return "break"
             case ast.Continue():
                 return "continue"
-            case ast.Try():
+            case ast.Try() | ast.TryStar():
                 return self._try(node, frame)
             case ast.For():
                 return self._for(node, frame)
@@ -131,16 +175,29 @@ class Statements(Calls):
     def _declare(self, node: ast.stmt, frame: Frame) -> None:
         match node:
             case ast.Import():
+                is_lazy = bool(getattr(node, "is_lazy", False))
                 for alias in node.names:
-                    self.import_as(alias.name, alias.asname, frame)
+                    wanted = [("", alias.asname or "")]
+                    if not self.put_off_import(alias.name, wanted, frame, is_lazy=is_lazy):
+                        self.import_as(alias.name, alias.asname, frame)
             case ast.ImportFrom():
+                is_lazy = bool(getattr(node, "is_lazy", False))
+                module = "." * node.level + (node.module or "")
                 wanted = [(alias.name, alias.asname or alias.name) for alias in node.names]
-                self.import_from("." * node.level + (node.module or ""), wanted, frame)
-            case ast.FunctionDef():
+                if not self.put_off_import(module, wanted, frame, is_lazy=is_lazy):
+                    self.import_from(module, wanted, frame)
+            case ast.FunctionDef() | ast.AsyncFunctionDef():
                 decorators = " ".join(map(_last_name, node.decorator_list))
-                self.bind(node.name, Function(frame.snippet.cut(node), frame, decorators), frame)
+                function = Function(frame.snippet.cut(node), frame, decorators)
+                self.bind(node.name, self.decorate(function, node.decorator_list, frame), frame)
             case ast.ClassDef():
-                self.bind(node.name, Class(frame.snippet.cut(node), frame), frame)
+                made = self.define_class(frame.snippet.cut(node), frame)
+                self.bind(node.name, self.decorate(made, node.decorator_list, frame), frame)
+            case ast.Assert():
+                self.evaluate(node.test, frame)
+            case ast.Delete():
+                for target in node.targets:
+                    self._delete(target, frame)
             case ast.AnnAssign(value=ast.expr() as value):
                 self.assign(node.target, self.evaluate(value, frame), frame)
             case ast.AugAssign():
@@ -152,19 +209,46 @@ class Statements(Calls):
             case ast.Global() | ast.Nonlocal():
                 frame.outer_names |= frozenset(node.names)
 
-    def _set_item(self, holder: Value, index: ast.expr, value: Value, frame: Frame) -> None:
-        if isinstance(holder, dict):
-            key = self.evaluate(index, frame)
-            if isinstance(key, str | int):
-                holder[key] = value
-            elif holder is not self.modules and holder is not self.environ:
-                self.mark_doubtful(holder)
-        elif isinstance(holder, list):
-            if isinstance(index, ast.Slice):  # as in sys.path[:0] = folders
-                holder[:0] = self.items_of(value) or ()
-            self.mark_doubtful(holder)
+    def decorate(self, defined: Value, decorators: Sequence[ast.expr], frame: Frame) -> Value:
+        """Apply decorators. One that we cannot follow is taken to return what it was given."""
+        if decorators and self.calls and not self.steps_for(self.importing):
+            self.lose(defined)
+            return defined
+        for decorator in reversed([self.evaluate(each, frame) for each in decorators]):
+            if not isinstance(decorator, External) or not is_plain_decorator(decorator.name):
+                result = self.call(decorator, [defined], {})
+                defined = defined if is_unknown(result) else result
+        return defined
 
-    def _one_of(self, blocks: Sequence[Block], frame: Frame) -> Jump:
+    @abc.abstractmethod
+    def define_class(self, snippet: Snippet, frame: Frame) -> Class:
+        """Follow a class statement, as far as it could lead to native code."""
+
+    def _delete(self, target: ast.expr, frame: Frame) -> None:
+        if isinstance(target, ast.Subscript):
+            holder, key = self.evaluate(target.value, frame), self.evaluate(target.slice, frame)
+            if isinstance(holder, list | dict):
+                self.call(self.attribute(holder, "pop"), [key], {})
+        else:
+            self.assign(target, UNKNOWN, frame)
+
+    def _set_item(self, holder: Value, index: ast.expr, value: Value, frame: Frame) -> None:
+        key = self.evaluate(index, frame)
+        if isinstance(holder, dict) and isinstance(key, str | int):
+            set_item(self, holder, key, value)
+        elif isinstance(holder, Instance | Record):
+            self.call(self.attribute(holder, "__setitem__"), [key, value], {})
+        elif holder is self.path and isinstance(index, ast.Slice):  # as in sys.path[:0] = folders
+            extend_path(self, 0, self.items_of(value) or [UNKNOWN])
+        else:
+            is_plain = isinstance(holder, list) and isinstance(key, int) and not self.branches
+            self.note_change(holder)
+            if not is_plain or compute(operator.setitem, holder, key, value) is UNKNOWN:
+                self.lose(value)
+                if isinstance(holder, list | dict):
+                    self.forget_items(holder)
+
+    def _one_of(self, blocks: Sequence[Block | Jump], frame: Frame) -> Jump:
         """Follow blocks of which the program runs one. Only if all fail does it fail."""
         before, doubt = dict(frame.names), self.doubt
         ends: list[dict[str, Value]] = []
@@ -176,10 +260,14 @@ class Statements(Calls):
             for block in blocks:
                 self.doubt = doubt + 1
                 try:
-                    jumps.append(self.run_block(block, frame))
+                    if block is None or isinstance(block, str):
+                        jumps.append(block)
+                    else:
+                        jumps.append(self.run_block(block, frame))
                     ends += [dict(frame.names)] if jumps[-1] != "return" else []
                 except RaisedError as error:
                     errors.append(error)
+                    self.blind += 1
                 frame.names.update(before)
         finally:
             self.guards.pop()
@@ -191,19 +279,27 @@ class Statements(Calls):
             errors[-1].doubt = max(doubt, *(error.doubt - 1 for error in errors))
             raise errors[-1]
         for name in {n: None for end in ends for n in end if end[n] is not before.get(n, ABSENT)}:
-            frame.names[name] = functools.reduce(merge, (end.get(name, ABSENT) for end in ends))
+            values = [end.get(name, ABSENT) for end in ends]
+            frame.names[name] = functools.reduce(self.either, values)
         if len(set(jumps)) == 1:
             return jumps[0]
         self.doubt += 1  # until the loop or the function ends
         return None
 
     def _for(self, node: ast.For, frame: Frame) -> Jump:
-        source = self.evaluate(node.iter, frame)
+        if any(isinstance(each, ast.Break | ast.Return) for each in ast.walk(node)):
+            source = self.some_items(node.iter, frame)
+        else:
+            source = self.evaluate(node.iter, frame)
         items = self.items_of(source)
         unsure = items is None or self.is_doubtful(source)
         doubt, results = self.doubt, len(frame.results)
         jump = None
-        for item in [UNKNOWN] if items is None else items:
+        if items is None:  # the first round may set what the next one tests
+            items = [UNKNOWN] * (2 if _tests_own_variable(node) else 1)
+        if len(items) > _LONG_LOOP and self._skip_loop(node, frame, even_if_suspect=False):
+            return None
+        for item in items:
             self.assign(node.target, item, frame)
             jump = self._round(node.body, frame, sure=not unsure)
             if jump in ("break", "return"):
@@ -222,26 +318,53 @@ class Statements(Calls):
 
     def _while(self, node: ast.While, frame: Frame) -> Jump:
         doubt = self.doubt
-        for _ in range(MAX_ROUNDS):
+        for number in range(1, MAX_ROUNDS + 1):
             known = self.truth(self.evaluate(node.test, frame))
             if known is False:
                 return self.run_block(node.orelse, frame)
             jump = self._round(node.body, frame, sure=bool(known))
             if jump == "return":
                 return jump
-            if jump == "break" or known is None or self.doubt > doubt:
+            if jump == "break":
+                break
+            if known is None or self.doubt > doubt:  # one more round stands for all the others
+                self._one_of([node.body if _tests_own_variable(node) else (), node.orelse], frame)
+                break
+            is_last = number == MAX_ROUNDS
+            if number in (_LONG_LOOP, MAX_ROUNDS) and self._skip_loop(
+                node, frame, even_if_suspect=is_last
+            ):
                 break
         self.doubt = doubt
         return None
+
+    def _skip_loop(self, node: ast.For | ast.While, frame: Frame, *, even_if_suspect: bool) -> bool:
+        """Leave out the rest of a long loop, and tell whether that was done."""
+        snippet, parts = frame.snippet.cut(node), list(ast.walk(node))
+        reach = self.survey_text(snippet.text, frame)
+        if (reach is None or reach.may_load) and not even_if_suspect:
+            return False
+        self.account(reach, snippet, frame)
+        for name in _assigned_names([node]):
+            self.bind(name, UNKNOWN, frame)
+        if any(isinstance(each, ast.Return) for each in parts):
+            self._one_of([[ast.copy_location(ast.Return(ast.Constant(...)), node)], ()], frame)
+        return True
 
     def _match(self, node: ast.Match, frame: Frame) -> Jump:
         subject = self.evaluate(node.subject, frame)
         possible: list[Block] = []
         for case in node.cases:
             fits = self._fits(case.pattern, subject, frame)
+            for part in ast.walk(case.pattern):
+                if name := getattr(part, "name", None) or getattr(part, "rest", None):
+                    self.bind(name, subject if part is case.pattern else self.lose(subject), frame)
+            if fits is not False and case.guard is not None:
+                passes = self.truth((self.evaluate if fits else self.perhaps)(case.guard, frame))
+                fits = passes and fits
             if fits is not False:
                 possible.append(case.body)
-            if fits and case.guard is None:
+            if fits:
                 break
         else:
             possible.append(())
@@ -259,21 +382,43 @@ class Statements(Calls):
                 return any(answers) or (None if None in answers else False)
         return None
 
-    def _try(self, node: ast.Try, frame: Frame) -> Jump:
+    def _try(self, node: ast.Try | ast.TryStar, frame: Frame) -> Jump:
+        frame.tries += 1
         try:
             jump = self._try_and_handle(node, frame)
         except RaisedError:
-            self.run_block(node.finalbody, frame)
+            if jump := self.run_block(node.finalbody, frame):
+                return jump
             raise
+        finally:
+            frame.tries -= 1
         return self.run_block(node.finalbody, frame) or jump
 
-    def _try_and_handle(self, node: ast.Try, frame: Frame) -> Jump:
+    def _try_and_handle(self, node: ast.Try | ast.TryStar, frame: Frame) -> Jump:
         caught = [self._caught_by(handler.type, frame) for handler in node.handlers]
-        mark = self.loads.mark()
-        outcome = self._guarded(sum(caught, ()), lambda: self.run_block(node.body, frame))
+        mark, blind = self.loads.mark(), self.blind
+        # These handlers may be reached by an exception that we do not foresee.
+        others = [
+            handler
+            for handler, kinds in zip(node.handlers, caught, strict=True)
+            if not (kinds and _LOAD_ERRORS.issuperset(kinds)) and not frame.module.is_standard
+            if not isinstance(handler.body[-1], ast.Raise)
+        ]
+        kinds = sum(caught, ())
+        before = {
+            n: frame.names.get(n, ABSENT) for n in _assigned_names(node.body if others else ())
+        }
+        is_wary = bool(others) and (_LOAD_ERRORS | _ANY_ERROR).isdisjoint(kinds)
+        run = self._run_warily if is_wary else self.run_block
+        outcome = self._guarded(kinds, lambda: run(node.body, frame))
         if not isinstance(outcome, RaisedError):
             self.loads.note_attempt((node, frame), mark)
-            return outcome or self.run_block(node.orelse, frame)
+            is_its_point = self.loads.libraries > mark.libraries and not is_wary
+            if not others or blind == self.blind or is_its_point:
+                return outcome or self.run_block(node.orelse, frame)
+            for name in before.keys() & frame.names.keys():
+                frame.names[name] = self.either(before[name], frame.names[name])
+            return self._one_of([outcome or node.orelse, *(each.body for each in others)], frame)
         pairs = zip(node.handlers, caught, strict=True)
         handler = next(h for h, kinds in pairs if not set(kinds).isdisjoint(outcome.kinds))
         if handler.name:
@@ -291,6 +436,16 @@ class Statements(Calls):
             self.handling.pop()
         self.loads.swallow(outcome, frame, (node, frame), mark)
         return jump
+
+    def _run_warily(self, block: Block, frame: Frame) -> Jump:
+        """Follow the body of a ``try``, whose rest is in doubt once something may have raised."""
+        blind = self.blind
+        for at, node in enumerate(block):
+            if self.blind > blind:
+                return self._one_of([block[at:], ()], frame)
+            if jump := self.run_block([node], frame):
+                return jump
+        return None
 
     def _guarded(self, kinds: Sequence[str], run: Callable[[], Jump]) -> Jump | RaisedError:
         self.guards.append(kinds)
@@ -319,7 +474,7 @@ class Statements(Calls):
             again: RaisedError = value.fields["error"]
             return again
         error = RaisedError(exception_kinds(self, value))
-        error.place, error.doubt = frame.place(), self.doubt
+        error.place, error.package, error.doubt = frame.place(), frame.module.top, self.doubt
         return error
 
     def _with(self, items: Sequence[ast.withitem], body: Block, frame: Frame) -> Jump:
@@ -340,10 +495,7 @@ class Statements(Calls):
             return self._with_generator(manager, inside)
         if isinstance(manager, Instance):
             entered = self.call(self.attribute(manager, "__enter__"), (), {})
-            try:
-                return inside(entered)
-            finally:
-                self.call(self.attribute(manager, "__exit__"), (None, None, None), {})
+            return self._with_object(manager, lambda: inside(entered), (items[0], frame))
         if isinstance(manager, Record) and manager.kind == "suppress":
             outcome = self._guarded(
                 self._own_names(manager.fields["classes"]), lambda: inside(None)
@@ -353,6 +505,28 @@ class Statements(Calls):
                 return None
             return outcome
         return inside(manager)
+
+    def _with_object(
+        self, manager: Instance, run: Callable[[], Jump], site: tuple[ast.AST, Frame]
+    ) -> Jump:
+        """Run a block and then ``__exit__``, which swallows an exception by returning true."""
+        leave = self.attribute(manager, "__exit__")
+        may_swallow = isinstance(leave, Method) and _RETURNS_TRUE.search(leave.function.text)
+        self.guards.append(CATCH_ALL if may_swallow else ())
+        try:
+            jump = run()
+        except RaisedError as error:
+            kind = External(f"builtins.{error.kinds[0]}")
+            swallows = self.truth(self.call(leave, (kind, error.value, UNKNOWN), {}))
+            if swallows is False or not may_swallow:
+                raise
+            if swallows:
+                self.loads.swallow(error, site[1], site, self.loads.mark())
+            return None
+        finally:
+            self.guards.pop()
+        self.call(leave, (None, None, None), {})
+        return jump
 
     def _with_generator(self, manager: Generator, inside: Callable[[Value], Jump]) -> Jump:
         """Follow a ``contextmanager``: the block runs once, where the generator first yields."""
@@ -374,3 +548,16 @@ class Statements(Calls):
 
 def _last_name(node: ast.expr) -> str:
     return getattr(node, "attr", None) or getattr(node, "id", None) or ""
+
+
+def _assigned_names(nodes: Iterable[ast.AST]) -> list[str]:
+    parts = (part for node in nodes for part in ast.walk(node))
+    names = (p.id for p in parts if isinstance(p, ast.Name) and not isinstance(p.ctx, ast.Load))
+    return list(dict.fromkeys(names))
+
+
+def _tests_own_variable(loop: ast.For | ast.While) -> bool:
+    """Tell whether a branch in a loop depends on a variable that the loop's body sets."""
+    tests = [each.test for each in ast.walk(loop) if isinstance(each, ast.If)]
+    tested = {part.id for test in tests for part in ast.walk(test) if isinstance(part, ast.Name)}
+    return not tested.isdisjoint(_assigned_names(loop.body))

@@ -50,9 +50,11 @@ class Record(Opaque):
 
 @attrs.define(eq=False, repr=False)
 class Native(Opaque):
-    """A function that we model."""
+    """A function that we model. It may call or change what it ``holds``."""
 
     run: Callable[..., Value]
+    holds: Value = None
+    loads: bool = False
 
 
 @attrs.define(eq=False, repr=False)
@@ -68,13 +70,13 @@ class PyModule:
     is_standard: bool = False
     doubt: int = 0  # State.doubt when its import began
     is_dynamic: bool = False  # it may have names that no statement of its own shows
+    is_running: bool = False
+    names_a_loader: bool = False
+    has_lazy_imports: bool = False
     names: dict[str, Value] = attrs.Factory(dict)
     stars: list[PyModule] = attrs.Factory(list)
     lazy: dict[str, PyModule] = attrs.Factory(dict)
-
-    @property
-    def top(self) -> str:
-        return self.name.partition(".")[0]
+    top: str = attrs.Factory(lambda self: self.name.partition(".")[0], takes_self=True)
 
 
 @attrs.define(eq=False, repr=False)
@@ -87,6 +89,8 @@ class Frame:
     parent: Frame | None = None
     caller: Frame | None = None
     line: int = 1
+    doubt: int = 0  # State.doubt when it was entered
+    tries: int = 0  # the try statements that are open in it
     outer_names: frozenset[str] = frozenset()  # declared global or nonlocal
     results: list[Value] = attrs.Factory(list)  # what it may have returned
     on_yield: Callable[[Value], None] | None = None
@@ -94,6 +98,13 @@ class Frame:
 
     def place(self) -> SourceLine:
         return SourceLine(self.snippet.path, self.snippet.line(self.line))
+
+    def holder_of(self, name: str) -> Frame:
+        """Return the nearest scope that has a name, or else that of the module."""
+        scope = self
+        while scope.parent is not None and name not in scope.names:
+            scope = scope.parent
+        return scope
 
 
 @attrs.define(eq=False, repr=False)
@@ -107,23 +118,36 @@ class Function:
     weight: int | None = None
     wasted: int = 0
 
+    @property
+    def text(self) -> str:
+        return ast.unparse(self.node) if isinstance(self.node, ast.Lambda) else self.snippet.text
+
 
 @attrs.define(eq=False, repr=False)
 class Class:
-    """A class, whose body is read when one of its attributes is first wanted."""
+    """A class, whose body is read when one of its attributes is first wanted.
+
+    ``clock`` is when it was defined, and ``assigned`` holds the attributes that were set since.
+    """
 
     snippet: Snippet
     scope: Frame
+    clock: int = 0
+    assigned: dict[str, Value] = attrs.Factory(dict)
     names: dict[str, Value] | None = None
+    methods: frozenset[str] | None = None  # the names after each "def", once they are wanted
+    has_hook: bool = False  # defining it calls a metaclass or an __init_subclass__
     bases: list[Value] = attrs.Factory(list)
     weight: int | None = None
 
 
 @attrs.define(eq=False, repr=False)
 class Instance(Opaque):
-    """An object of one of the program's classes."""
+    """An object of one of the program's classes, with the ``clock`` and ``doubt`` of its making."""
 
     of: Class
+    clock: int = 0
+    doubt: int = 0
     names: dict[str, Value] = attrs.Factory(dict)
 
 
@@ -140,6 +164,7 @@ class Method:
 class Generator(Opaque):
     """A call of a generator function, which runs when it is iterated or entered."""
 
+    function: Function
     body: list[ast.stmt]
     frame: Frame
 
@@ -148,12 +173,14 @@ class Generator(Opaque):
 class Deferred:
     """A statement that cannot load anything. It is followed if a name that it binds is wanted.
 
-    ``earlier`` holds what those names meant before it.
+    ``earlier`` holds what those names meant before it. It reads other names as they were at
+    ``clock``.
     """
 
     snippet: Snippet
     scope: Frame
     earlier: dict[str, Value]
+    clock: int
     results: dict[str, Value] | None = None
 
 
@@ -163,6 +190,20 @@ class Pending:
 
     statement: Deferred
     name: str
+
+
+@attrs.define(eq=False, repr=False)
+class LazyImport:
+    """What ``lazy import`` binds. The import happens when the name is first used (PEP 810).
+
+    It stands for ``name`` in the module; or with no name for the module, or its top-level package.
+    """
+
+    module: str
+    name: str
+    scope: Frame
+    is_top: bool = False
+    result: Value = ABSENT
 
 
 @attrs.frozen(kw_only=True)
@@ -188,7 +229,8 @@ class RaisedError(Exception):
         self.steps = tuple(steps)
         self.absent: Absence | None = None
         self.doubt = 0
-        self.place: SourceLine | None = None
+        self.place: SourceLine | None = None  # of its raise statement, in ``package``
+        self.package = ""
         self.value = Record("exception", {"args": (text,), "msg": text, "error": self})
 
     @property
@@ -198,7 +240,10 @@ class RaisedError(Exception):
 
 
 class OutOfStepsError(Exception):
-    """The allowance of steps is spent."""
+    """An allowance of steps is spent: that of ``call``, or else that of the whole statement."""
+
+    def __init__(self, call: object = None) -> None:
+        self.call = call
 
 
 def is_unknown(value: Value) -> bool:
@@ -208,6 +253,8 @@ def is_unknown(value: Value) -> bool:
 
 def is_small(value: Value) -> bool:
     """Tell whether Python may compare, hash or print a value without running away."""
+    if isinstance(value, str):
+        return len(value) <= MAX_VALUE_SIZE
     pending, size, seen = [value], 0, set()
     while pending and size <= MAX_VALUE_SIZE:
         item = pending.pop()
@@ -246,7 +293,7 @@ def merge(one: Value, other: Value) -> Value:
         return one
     if one is ABSENT:
         return other
-    if isinstance(one, PyModule | Function | Class) and type(other) is type(one):
+    if isinstance(one, PyModule | Class) and type(other) is type(one):
         return one  # two implementations of one thing
     simple = isinstance(one, str | int | PurePath) and type(other) is type(one)
     return one if simple and one == other else UNKNOWN
