@@ -39,7 +39,7 @@ def is_extension(files: FileSystem, path: str) -> bool:
         exports = read_binary(files, path).exports.names
     except FileError:
         return bool(tag_of(path)) or path.endswith(".pyd")
-    return f"PyInit_{module}" in exports or f"init{module}" in exports
+    return any(start + module in exports for start in ("PyInit_", "PyModExport_", "init"))
 
 
 def import_root(files: FileSystem, path: str, folders: Iterable[str] = ()) -> str:

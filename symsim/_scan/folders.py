@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from typing import Literal
 
 import attrs
 
 from symsim._model.findings import Skipped
-from symsim._model.paths import below
+from symsim._model.paths import base_name, below, folder_of
 from symsim._model.phrases import count, listing
 from symsim._scan.elf_files import FileJob
 from symsim._scan.inventory import Inventory
@@ -60,9 +61,9 @@ def plan_folders(folders: Sequence[Folder], request: Request, plan: Plan) -> Non
                 )
                 for path, kind in found.elf.items()
             ]
-        if folder.only_format == "elf":
-            plan.skipped += [Skipped(p, "it is for Windows", other_platform=True) for p in found.pe]
-        elif found.pe:
+        aside = found.pe if folder.only_format == "elf" else _windows_prebuilds(folder)
+        plan.skipped += [Skipped(p, "it is for Windows", other_platform=True) for p in aside]
+        if windows_files := [path for path in found.pe if path not in aside]:
             from symsim._scan.windows_folder import WindowsFolderJob
 
             job = WindowsFolderJob(
@@ -70,8 +71,16 @@ def plan_folders(folders: Sequence[Folder], request: Request, plan: Plan) -> Non
                 settings=request.settings,
                 group=top,
                 waits=bool(folder.sites or folder.only_format),
-                paths=tuple(found.pe),
-                packaged=frozenset(filter(folder.is_packaged, found.pe)),
+                paths=tuple(windows_files),
+                packaged=frozenset(filter(folder.is_packaged, windows_files)),
                 request=request,
             )
             plan.jobs.append(job)
+
+
+def _windows_prebuilds(folder: Folder) -> list[str]:
+    """Return each PE file that has an ELF build of the same name, with the DLLs beside it."""
+    found = folder.found
+    twins = set(map(base_name, found.elf if folder.only_format is None and os.name != "nt" else ()))
+    homes = {folder_of(path) for path in found.pe if base_name(path) in twins}
+    return [path for path in found.pe if folder_of(path) in homes]

@@ -25,6 +25,9 @@ _NEVER_CODE = re.compile(
 )
 _LOADABLE_NAME = re.compile(r"(?i)\.(?:so(?:\.\d+)*|dll|pyd|exe|ocx|drv|cpl|node)$")
 
+# The manual page ld.so.8, and endings that Windows shares with others, such as CUPS's .drv.
+_ALSO_NAMES_TEXT = re.compile(r"(?i)(?:(?:^|/)(?!lib)[^/]*\.so\.\d+|\.(?:ocx|drv|cpl))$")
+
 
 @attrs.define(kw_only=True)
 class Inventory:
@@ -106,8 +109,7 @@ def _sort_file(
 
 
 def _must_be_code(path: str, error: FileError) -> bool:
-    """Rule out the manual page ld.so.8, and the like."""
-    return error.kind != "unknown-format" or not re.search(r"(?:^|/)(?!lib)[^/]*\.so\.\d+$", path)
+    return error.kind != "unknown-format" or not _ALSO_NAMES_TEXT.search(path[-255:])
 
 
 def _sort_irregular(files: FileSystem, top: str, path: str, found: Inventory) -> None:

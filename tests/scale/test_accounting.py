@@ -62,8 +62,9 @@ def test_an_absolute_link_in_a_staged_tree_is_not(shop, dist):
     assert rules(symsim.check(dist, system=System())) == []
 
 
-def test_a_manual_page_is_no_library(shop, dist):
-    shop.write("dist/man8/ld.so.8", ".TH ld.so 8")
+@pytest.mark.parametrize("name", ["man8/ld.so.8", "printer.drv"])
+def test_text_whose_name_only_looks_like_a_library_s_is_no_fault(shop, dist, name):
+    shop.write(f"dist/{name}", ".TH ld.so 8")
     assert rules(symsim.check(dist, system=System())) == []
 
 

@@ -134,3 +134,12 @@ def test_plug_ins_that_share_only_the_linker_s_names_are_no_two_versions(shop):
         for number in (1, 2)
     ]
     assert rules(check(shop.program("app", needs=both, runpath="$ORIGIN"))) == []
+
+
+def test_an_add_on_s_windows_build_is_set_aside_unless_its_folder_is_named(shop, win):
+    shop.library("pkg/linux/addon.node")
+    needs = [win.import_library("gone.dll", "f")]
+    other = win.dll(shop / "pkg/win32/addon.node", "", "/include:f", needs=needs)
+    assert [each.path for each in check(shop / "pkg").skipped] == [str(other)]
+    assert rules(check(shop / "pkg")) == []
+    assert rules(check(other.parent)) == ["missing-library"]

@@ -168,7 +168,7 @@ class WheelsJob(StagedJob):
 
 
 def _fits(wheel: Tags, python: Interpreter) -> bool:
-    if wheel.python not in (None, python.label.removeprefix("Python ")):
+    if not wheel.suits_abi(python):
         return False
     if wheel.platform is None or python.is_windows:
         return wheel.platform is None or python.tag.endswith(wheel.platform)
