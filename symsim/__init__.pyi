@@ -3,6 +3,9 @@
 from ._api.check import check as check
 from ._api.config import rules as rules
 from ._api.diff import diff as diff
+from ._api.evidence import Scan as Scan
+from ._api.evidence import attach as attach
+from ._api.evidence import run as run
 from ._api.exports import ExportListing as ExportListing
 from ._api.exports import check_exports as check_exports
 from ._api.exports import list_exports as list_exports

@@ -12,6 +12,7 @@ from symsim._cli.isolation import clean_module_path, restart_without_loader_vari
 
 COMMANDS = {
     "check": "report what is wrong with programs, libraries, folders or wheels",
+    "run": "run a command once, record what it loads, and diagnose that",
     "tree": "show every library that loads, and the rule that found it",
     "why": "explain one symbol or library: who wants it, who won, who lost",
     "import": "simulate Python imports, without running them",
@@ -86,7 +87,7 @@ def _run(argv: list[str]) -> int:
     parser = argparse.ArgumentParser(
         prog="symsim",
         description="Simulates the loader: which libraries load, what each symbol binds to, and "
-        "what to fix. It never runs or loads what it inspects.",
+        "what to fix. Only `run` executes anything.",
         epilog="Exit status: 0 nothing found, 1 findings, 2 could not run.",
         allow_abbrev=False,
     )

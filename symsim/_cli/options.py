@@ -43,6 +43,13 @@ def add_system_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_run_options(parser: argparse.ArgumentParser) -> None:
+    """Add the options that change what a real command is given."""
+    add = parser.add_argument_group("the command").add_argument
+    add("--env", metavar="K=V", action="append", default=[], type=_variable, help="set a variable")
+    add("--cwd", metavar="DIR", help="its working directory")
+
+
 def add_process_options(parser: argparse.ArgumentParser, *, host: bool = True) -> None:
     """Add the options that say who opens a library, and what else is opened."""
     add = parser.add_argument_group("the simulated process").add_argument
@@ -92,6 +99,7 @@ def add_report_options(parser: argparse.ArgumentParser) -> None:
         default="error",
         help="the least severity that gives exit status 1 (default: error)",
     )
+    add("-o", "--output", metavar="FILE", help="write it there; its ending can choose the format")
     add("--notes", action="store_true", help="show notes too")
     add("-v", "--verbose", action="store_true", help="list every file, symbol and assumption")
     add("--config", metavar="FILE", help="where [tool.symsim] is (default: nearest pyproject.toml)")

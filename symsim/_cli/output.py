@@ -27,7 +27,11 @@ def show(result: _Result, args: argparse.Namespace) -> None:
 
 def print_report(report: symsim.Report, args: argparse.Namespace) -> int:
     """Print a report, and return the exit status."""
-    show(report, args)
+    if args.output:
+        chosen = None if args.format == "text" else args.format
+        report.save(args.output, format=chosen, verbose=args.verbose)
+    else:
+        show(report, args)
     return exit_status(report, args)
 
 

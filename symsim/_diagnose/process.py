@@ -51,7 +51,10 @@ class ProcessSubject(Subject):
     def _simulate(self, change: object) -> Subject | None:
         if not isinstance(change, Recipe) or len(self._trials) >= MAX_TRIALS:
             return None
-        return ProcessSubject(simulate(change), omitted=self._omitted)
+        return self._after(simulate(change))
+
+    def _after(self, simulation: Simulation) -> ProcessSubject:
+        return ProcessSubject(simulation, omitted=self._omitted)
 
 
 def paths_of_modules(modules: Iterable[Module]) -> dict[str, str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 import os
+import re
 import stat
 
 from symsim._fs.files import FileSystem
@@ -19,7 +20,8 @@ class Sysroot(FileSystem):
     """The files below one folder, seen as a whole machine."""
 
     def __init__(self, root: str) -> None:
-        self.root = os.path.realpath(root)
+        # The root of a process in another mount namespace is a link that no path can replace.
+        self.root = root if re.fullmatch(r"/proc/\d+/root", root) else os.path.realpath(root)
 
     def locate(self, path: str) -> str:
         if _is_outside(path):

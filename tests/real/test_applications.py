@@ -41,7 +41,7 @@ APPLICATIONS = {
     ),
     "apache": Application("debian", "apache2-bin", "sbin/apache2", "mod_lua.so", "liblua5.3.so*"),
     "postgresql": Application(
-        "debian", "postgresql-15", "bin/postgres", "llvmjit.so uuid-ossp.so dblink.so", "libpq.so*"
+        "debian", "postgresql-15 postgresql-pltcl-15", "bin/postgres", "pltcl.so", "libtcl8*.so*"
     ),
     "php": Application(
         "debian", "php-cli php-mbstring php-mysql php-zip", "bin/php8*", "zip.so", "libzip.so*"

@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "paths",
         metavar="PATH",
-        nargs="+",
+        nargs="*",
         help="a program, library, folder, Python environment or wheel; or - to read a traceback "
         "or the loader's message from standard input",
     )
@@ -25,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="EXE",
         help="the interpreter for extension modules and wheels (default: one that suits them)",
     )
+    parser.add_argument("--pid", metavar="N", type=int, help="a running process, in place of paths")
     options.add_system_options(parser)
     options.add_process_options(parser)
     options.add_report_options(parser)
@@ -32,6 +33,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Judge the targets."""
+    if args.pid is not None:
+        return print_report(_attach(args).check(**options.report_options(args)), args)
     if "-" in args.paths and sys.stdin and sys.stdin.isatty():
         print("Paste the error, then press Ctrl-D (Ctrl-Z on Windows).", file=sys.stderr)
     with progress_bar() as progress:
@@ -48,3 +51,14 @@ def run(args: argparse.Namespace) -> int:
             **options.report_options(args),
         )
     return print_report(report, args)
+
+
+def _attach(args: argparse.Namespace) -> symsim.Process:
+    described = (args.root, args.env, args.clean_env, args.cwd, args.host, args.python)
+    if args.paths or any(described):
+        raise symsim.SymsimError("--pid takes its files, variables and program from the process")
+    process = symsim.attach(args.pid)
+    for each in args.opens:
+        is_local = isinstance(each, str)
+        process = process.open(each) if is_local else process.open(each[0], scope="global")
+    return process

@@ -1,0 +1,66 @@
+"""A process that really ran, as a subject: what happened to it outranks what could happen."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import attrs
+
+from symsim._diagnose.process import ProcessSubject
+from symsim._evidence.replay import Replay
+from symsim._loaders.simulation import Simulation
+from symsim._model.faults import Fault, Tolerance
+from symsim._model.steps import Open
+from symsim._rules.rule import ProcessFault
+
+_FAIL_AT_A_CALL = ("unresolved-symbol", "shadowed-library")
+
+
+@attrs.frozen(kw_only=True)
+class History:
+    """How a real process fared.
+
+    Attributes:
+        opens: Its tolerance of each recorded open's failure.
+        start: The same for its start, which the replay may fail where the real one did not.
+        uncalled: The same for a missing function that it did not call.
+        steps: How many steps were recorded. Later ones are the user's, and are judged as usual.
+    """
+
+    replay: Replay
+    opens: Mapping[Open, Tolerance]
+    start: Tolerance
+    uncalled: Tolerance
+    steps: int
+
+
+class RecordedSubject(ProcessSubject):
+    """The process of a ``History``, or one that a fix or a further open makes of it."""
+
+    folders = ("process", "evidence")
+
+    def __init__(self, simulation: Simulation, history: History, *facts: object) -> None:
+        super().__init__(simulation, *facts)
+        self._history = history
+        self.skipped += history.replay.skipped
+
+    def weigh(self, fault: Fault) -> Fault:
+        if not isinstance(fault, ProcessFault) or fault.effect != "broken":
+            return fault
+        history, opening = self._history, self.simulation.opening(fault.step)
+        if fault.step > history.steps and opening not in history.opens:
+            return fault
+        if fault.step in self.simulation.link_map.failed_steps:
+            tolerance = history.opens.get(opening, "none") if opening else history.start
+            return attrs.evolve(fault, tolerance=tolerance)
+        was_called = not set(fault.symbols).isdisjoint(history.replay.process.unbound)
+        if fault.rule in _FAIL_AT_A_CALL and not was_called:
+            return attrs.evolve(fault, tolerance=history.uncalled)
+        return fault
+
+    def assumptions(self, faults: Sequence[Fault]) -> Iterable[str]:
+        replay = self._history.replay
+        return (*replay.disagreements, *sorted(replay.process.gaps), *super().assumptions(faults))
+
+    def _after(self, simulation: Simulation) -> ProcessSubject:
+        return RecordedSubject(simulation, self._history)

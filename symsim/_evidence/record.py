@@ -1,0 +1,79 @@
+"""What a real process asked of its loader, whichever way that was learnt."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Literal
+
+import attrs
+
+
+@attrs.define(kw_only=True, eq=False)
+class RecordedOpen:
+    """One call of dlopen or LoadLibrary. Paths are spelled as the loader had them.
+
+    Attributes:
+        files: What it newly mapped, the library itself first.
+        outcome: ``unknown`` if only the call was seen.
+        lazy: None if it is not known whether RTLD_LAZY was given.
+        unloaded: For each of ``files`` that was later unmapped, the number of opens by then.
+        dll_folders: Those that AddDllDirectory had added by then.
+    """
+
+    name: str
+    caller: str | None = None
+    files: list[str] = attrs.Factory(list)
+    outcome: Literal["opened", "failed", "unknown"] = "failed"
+    is_global: bool = False
+    deepbind: bool = False
+    lazy: bool | None = None
+    unloaded: dict[str, int] = attrs.Factory(dict)
+    flags: int = 0
+    dll_folders: tuple[str, ...] = ()
+
+
+@attrs.frozen(kw_only=True)
+class Launch:
+    """How a process was started, as the kernel or the process itself told it."""
+
+    name: str  # its argv[0]
+    program: str
+    cwd: str
+    env: Mapping[str, str]
+
+
+@attrs.define(kw_only=True, eq=False)
+class RecordedProcess:
+    """One program, from its exec to its end.
+
+    Attributes:
+        name: Its argv[0], which is all that glibc's trace tells of the program.
+        needed: The names that were loaded for the program itself: preloads, then DT_NEEDED.
+        files: The libraries that were mapped at its start; None if they were not recorded.
+        unbound: The symbols that were sought in vain outside any open: by a call, or by dlsym.
+        library_path: The folders of LD_LIBRARY_PATH; None if no search showed whether it is set.
+        folders: Other folders that it is known to have searched or worked in.
+        gaps: What the record is known to lack.
+    """
+
+    name: str
+    pid: int = 0
+    launch: Launch | None = None
+    needed: list[str] = attrs.Factory(list)
+    files: list[str] | None = None
+    has_started: bool = False
+    opens: list[RecordedOpen] = attrs.Factory(list)
+    unbound: list[str] = attrs.Factory(list)
+    library_path: list[str] | None = None
+    folders: list[str] = attrs.Factory(list)
+    gaps: set[str] = attrs.Factory(set)
+
+
+@attrs.frozen(kw_only=True)
+class Recording:
+    """The processes of one command. ``ending`` is ``unknown`` for a saved log."""
+
+    processes: tuple[RecordedProcess, ...]
+    ending: Literal["success", "failure", "interrupt", "unknown"] = "unknown"
+    status: int | None = None  # negative for a signal
+    gaps: tuple[str, ...] = ()

@@ -1,0 +1,162 @@
+"""Turns the record of a command into the subjects of one report."""
+
+from __future__ import annotations
+
+import signal
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+
+import attrs
+
+from symsim._diagnose.recorded import History, RecordedSubject
+from symsim._diagnose.subject import Subject
+from symsim._evidence.blame import blame_opens
+from symsim._evidence.launches import find_start
+from symsim._evidence.record import RecordedProcess, Recording
+from symsim._evidence.replay import Call, Replay, replay
+from symsim._fs.system import System
+from symsim._model.errors import FileError
+from symsim._model.faults import Tolerance
+from symsim._model.findings import Skipped
+from symsim._model.paths import base_name
+from symsim._model.phrases import count, listing
+from symsim._rules.catalogue import load_faults
+from symsim._rules.evidence.unexplained_failure import Unexplained
+
+MAX_REPLAYS = 200  # of processes that differ
+
+
+@attrs.frozen(kw_only=True)
+class Replayed:
+    """The processes of a record in the simulator, and what that could not account for."""
+
+    histories: Sequence[History]
+    unexplained: Sequence[Unexplained]
+    skipped: Sequence[Skipped]
+    assumptions: Sequence[str]
+
+    def subjects(self) -> list[Subject]:
+        whole = Subject(["evidence"], *self.unexplained).assuming(self.assumptions)
+        whole.skipped += self.skipped
+        return [whole, *(RecordedSubject(each.replay.simulation, each) for each in self.histories)]
+
+
+def replay_recording(recording: Recording, system: System, places: Sequence[str] = ()) -> Replayed:
+    """Replay each process once. ``places`` are folders that the command may have changed to."""
+    places = [*places, *(folder for each in recording.processes for folder in each.folders)]
+    replays: list[Replay] = []
+    lost: list[RecordedProcess] = []
+    distinct = _distinct(recording.processes)
+    for process in distinct[:MAX_REPLAYS]:
+        try:
+            start = find_start(process, system, list(dict.fromkeys(places)))
+            replays += [replay(process, start)] if start else []
+        except FileError:
+            start = None
+        lost += [] if start else [process]
+    is_explained = any(map(_has_died, replays))
+    blamed = blame_opens(replays, recording, is_explained=is_explained)
+    skipped = [Skipped(each.name, "it ran, and its file cannot be found") for each in lost]
+    skipped += [Skipped(each.name, "too many processes ran") for each in distinct[MAX_REPLAYS:]]
+    unexplained = list(_unexplained(recording, replays, lost, blamed))
+    if recording.ending == "failure" and not (
+        unexplained or is_explained or "none" in blamed.values()
+    ):
+        unexplained.append(_failed_otherwise(recording))
+    said = [*recording.gaps, *_state_survived(replays, blamed)]
+    if skipped:
+        said.insert(0, f"not replayed: {listing(dict.fromkeys(each.path for each in skipped))}")
+    return Replayed(
+        histories=[_history(each, recording, blamed) for each in replays],
+        unexplained=unexplained,
+        skipped=skipped,
+        assumptions=said,
+    )
+
+
+def _distinct(processes: Sequence[RecordedProcess]) -> list[RecordedProcess]:
+    """Return one of each set of like processes. If there are too many, those in trouble lead."""
+    found: dict[Hashable, RecordedProcess] = {}
+    for each in processes:
+        opens = tuple((call.name, call.outcome, call.is_global) for call in each.opens)
+        start = (each.name, each.has_started, tuple(each.files or ()))
+        found.setdefault((start, opens, tuple(each.unbound)), each)
+    if len(found) <= MAX_REPLAYS:
+        return list(found.values())
+    return sorted(found.values(), key=lambda each: not _is_in_trouble(each))
+
+
+def _is_in_trouble(process: RecordedProcess) -> bool:
+    is_broken = any(call.outcome == "failed" and call.files for call in process.opens)
+    return is_broken or not process.has_started
+
+
+def _has_died(replayed: Replay) -> bool:
+    """Tell whether the loader ended the real process, and the simulation shows why."""
+    process, simulation = replayed.process, replayed.simulation
+    if not process.has_started:
+        return 0 in simulation.link_map.failed_steps
+    faults = load_faults(simulation) if process.unbound else []
+    calls = (f for f in faults if f.step not in simulation.link_map.failed_steps)
+    return any(process.unbound[-1] in fault.symbols for fault in calls)
+
+
+def _history(replayed: Replay, recording: Recording, blamed: Mapping[Call, Tolerance]) -> History:
+    return History(
+        replay=replayed,
+        opens={call.step: blamed.get(call, "full") for call in replayed.calls if call.step},
+        start="full" if replayed.process.has_started else "none",
+        uncalled="partial" if recording.ending == "failure" else "full",
+        steps=len(replayed.simulation.recipe.steps),
+    )
+
+
+def _unexplained(
+    recording: Recording,
+    replays: Sequence[Replay],
+    lost: Sequence[RecordedProcess],
+    blamed: Mapping[Call, Tolerance],
+) -> Iterator[Unexplained]:
+    changed = ("a file may have changed since, or been found from another working directory",)
+    for call in (call for call in blamed if call.step is None):
+        yield Unexplained(
+            what=f"opening {call.record.name} failed, and does not fail in the replay",
+            effect="broken" if blamed[call] == "none" else "risky",
+            names=(call.record.name,),
+            differences=changed,
+        )
+    if recording.ending == "success":
+        return
+    for each in replays:
+        if not each.process.has_started and not _has_died(each) and recording.ending == "failure":
+            program = each.simulation.recipe.program
+            what = f"{base_name(program)} did not start, and does start in the replay"
+            yield Unexplained(what=what, paths=(program,), differences=changed)
+    for process in filter(_is_in_trouble, lost):
+        yield Unexplained(
+            what=f"a load failed in {process.name}, whose file cannot be found",
+            names=(process.name,),
+            differences=("the record has only that name; start the program by its full path",),
+        )
+
+
+def _failed_otherwise(recording: Recording) -> Unexplained:
+    status = recording.status or 0
+    how = f"exited with status {status}"
+    if status < 0:
+        how = f"was ended by {signal.strsignal(-status) or 'a signal'} (signal {-status})"
+    sought = [each.unbound[-1] for each in recording.processes if each.unbound][-1:]
+    return Unexplained(
+        what=f"the command {how}, and no recorded load is sure to be the cause",
+        effect="risky",
+        differences=tuple(f"the last symbol that dlsym did not find is {name}" for name in sought),
+    )
+
+
+def _state_survived(replays: Sequence[Replay], blamed: Mapping[Call, Tolerance]) -> Iterator[str]:
+    calls = (c for each in replays for c in each.calls if c.has_failed and c not in blamed)
+    ranked = sorted(calls, key=lambda call: not call.was_found)
+    if names := dict.fromkeys(base_name(call.record.name) for call in ranked):
+        yield (
+            f"{count(len(names), 'library', 'libraries')} that did not open can be done without "
+            f"(see --notes): {listing(names)}"
+        )

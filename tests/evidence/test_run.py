@@ -1,0 +1,240 @@
+"""``symsim run``: the record of a real run, replayed and judged."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+import symsim
+from symsim import SymsimError
+from symsim._evidence import command
+from symsim._evidence.recorder import record
+from tests.evidence.programs import SCRIPTED, loaded_files, mapped_code, uses
+from tests.python.venvs import BROKEN, Venv
+from tests.support.cli import only, rules, symsim_cli
+from tests.support.tools import run
+from tests.support.workshop import Workshop
+
+SYMSIM = [sys.executable, "-m", "symsim"]
+
+
+def judge(*words, **options):
+    return symsim.run(words, **options).check()
+
+
+def graded(report):
+    return [(finding.rule, finding.severity) for finding in report.findings]
+
+
+def has_disagreement(report):
+    return any("disagree" in line for line in report.assumptions)
+
+
+def test_a_failed_open_that_ends_the_command_is_an_error_with_a_tried_fix(shop, app, broken):
+    finding = only(judge(app, f"need={broken}"), "missing-library")
+    assert (finding.severity, finding.paths[0]) == ("error", str(broken))
+    assert finding.fixes[0].tried and str(shop / "lib") in finding.fixes[0].text
+
+
+def test_a_program_that_cannot_start_is_an_error(shop, broken):
+    app = shop.program("app", needs=[shop / "lib/libdep.so"])
+    assert graded(judge(app)) == [("missing-library", "error")]
+
+
+@pytest.mark.parametrize("ending", ["exit=1", "abort"])
+def test_of_several_names_that_were_tried_the_soname_is_reported(app, ending):
+    tried = [f"try=libabsent.so{version}" for version in (".9.1", ".9", "")]
+    assert "libabsent.so.9 " in only(judge(app, *tried, ending), "missing-library").message
+
+
+def test_probes_are_silent_and_named(app):
+    report = judge(app, "try=libabsent.so", "try=libz.so.0", "need=libz.so.1", "peek=libm.so.6")
+    assert rules(report) == [] and not has_disagreement(report)
+    assert any("libabsent.so" in line for line in report.assumptions)
+
+
+def test_a_broken_plug_in_with_a_fallback_is_silent(shop, app, broken):
+    assert rules(judge(app, f"try={broken}", f"need={shop.library('slow.so')}")) == []
+
+
+def test_a_broken_plug_in_that_the_program_goes_on_without_is_a_warning(app, broken):
+    assert graded(judge(app, f"try={broken}")) == [("missing-library", "warning")]
+
+
+def test_an_early_probe_is_not_blamed_for_a_later_failure(app, broken):
+    report = judge(app, "try=libabsent.so", "need=libz.so.1", f"need={broken}")
+    assert "libdep.so" in only(report, "missing-library").message
+
+
+def test_a_failure_outside_the_loader_is_neither_blamed_on_it_nor_called_fine(app):
+    report = judge(app, "try=libabsent.so", "need=libz.so.1", "exit=3")
+    assert graded(report) == [("unexplained-failure", "warning")]
+    assert "status 3" in report.findings[0].message
+
+
+def test_a_missing_function_is_an_error_only_if_it_is_called(shop, app):
+    plugin = shop.library("plugin.so", BROKEN)
+    assert rules(judge(app, f"lazy={plugin}")) == []
+    assert graded(judge(app, f"lazy={plugin}", "call=use")) == [("unresolved-symbol", "error")]
+
+
+def test_scopes_are_replayed(shop, app):
+    base, user = shop.library("base.so", "int api;"), shop.library("user.so", uses("api"))
+    for opens in ([f"global={base}"], [f"need={base}", f"global={base}"]):
+        report = judge(app, *opens, f"need={user}")
+        assert rules(report) == [] and not has_disagreement(report)
+    finding = only(judge(app, f"need={base}", f"need={user}"), "unresolved-symbol")
+    assert any("RTLD_GLOBAL" in fix.text and fix.tried for fix in finding.fixes)
+
+
+def test_deep_binding_is_replayed(shop, app):
+    first, second = (shop.library(f"{name}.so", "int x; int *p = &x;") for name in "ab")
+    (process,) = symsim.run([app, f"global={first}", f"deep={second}"]).processes
+    assert next(process.bindings(name="x", importer="b.so")).provider.name == "b.so"
+
+
+def test_the_caller_s_search_path_is_used_also_in_a_constructor(shop, app):
+    inner = shop.library("private/libinner.so")
+    source = '__attribute__((constructor)) void f() { dlopen("libinner.so", 2); }'
+    outer = shop.library("outer.so", source, runpath="$ORIGIN/private")
+    scan = symsim.run([app, f"global={outer}"])
+    modules = {module.path: module for module in scan.processes[0].modules}
+    assert modules[str(inner)].parent.path == str(outer)
+    assert not has_disagreement(scan.check())
+
+
+@pytest.mark.parametrize(
+    "start", ['exec "$here/bin/app"', 'cd "$here/bin"; ./app', 'PATH="$here/bin" app']
+)
+def test_a_wrapper_s_variables_and_folder_are_followed(shop, start):
+    new = shop.library("bin/libv.so", "int added;")
+    shop.library("old/libv.so")
+    shop.program("bin/app", uses("added") + "int main() {}", needs=[new], runpath="$ORIGIN")
+    lines = ["#!/bin/sh", f"here={shop.folder}", "export LD_LIBRARY_PATH=$here/old", start]
+    wrapper = shop.write("wrapper", "\n".join(lines))
+    wrapper.chmod(0o755)
+
+    report = judge(wrapper)
+
+    assert sorted(rules(report)) == ["shadowed-library", "unresolved-symbol"]
+    assert "LD_LIBRARY_PATH" in only(report, "unresolved-symbol").fixes[0].text
+
+
+def test_a_wrapper_s_preload_is_followed(shop, app):
+    base, user = shop.library("base.so", "int api;"), shop.library("user.so", uses("api"))
+    report = judge("sh", "-c", f"LD_PRELOAD={base} {app} need={user}")
+    assert rules(report) == [] and not has_disagreement(report)
+
+
+def test_a_forked_child_has_its_parent_s_libraries(shop, app):
+    base = shop.library("base.so", "int api;")
+    user = shop.library("user.so", uses("api", "gone"))
+    report = judge(app, f"global={base}", "fork", f"need={user}")
+    assert only(report, "unresolved-symbol").symbols == ("gone",)
+
+
+def test_the_replay_has_the_files_of_the_memory_map(shop, app, broken):
+    shared = shop.library("private/libshared.so")
+    first = shop.library("first.so", needs=[shared], runpath="$ORIGIN/private")
+    second, brief = shop.library("second.so", needs=[shared]), shop.library("brief.so")
+    steps = [f"try={broken}", f"need={first}", f"need={brief}", "close", f"need={second}"]
+
+    scan = symsim.run([app, *steps, f"maps={shop / 'maps'}"])
+
+    assert loaded_files(scan.processes[0]) == mapped_code((shop / "maps").read_text())
+    assert str(second) in [binary.path for binary in scan.binaries]
+    assert {b.provider.name for b in scan.bindings(name="dlopen", importer="app")} == {"libc.so.6"}
+
+
+def test_a_failure_that_does_not_recur_is_an_error_of_its_own(shop, app, broken):
+    mend = f"copy=cp {shop / 'lib/libdep.so'} {shop.folder}"
+    report = judge(app, f"try={broken}", mend, "exit=1", env={"LD_LIBRARY_PATH": shop.folder})
+    assert graded(report) == [("unexplained-failure", "error")] and has_disagreement(report)
+
+
+def test_a_load_that_worked_is_no_error_if_it_fails_in_the_replay(shop, app, broken):
+    library = shop / "lib/libdep.so"
+    report = judge(
+        app, f"need={broken}", f"remove={library}", env={"LD_LIBRARY_PATH": shop / "lib"}
+    )
+    assert rules(report) == [] and has_disagreement(report)
+    assert str(broken) in [each.path for each in report.skipped]
+
+
+def test_a_musl_program_has_at_least_its_start_judged(shop):
+    musl = Workshop(shop.folder, cc="musl-gcc")
+    report = judge(musl.program("app", needs=[musl.library("lib/libdep.so")]))
+    assert graded(report) == [("missing-library", "error")]
+    assert any("nothing could be recorded" in line for line in report.assumptions)
+
+
+def test_a_static_program_is_no_pass(shop):
+    with pytest.raises(SymsimError, match="none of its loads could be recorded"):
+        judge(shop.program("app", "int main() {}", "-static"))
+
+
+@pytest.mark.parametrize("load", ["import ext", "import ctypes, sys; ctypes.CDLL(sys.argv[1])"])
+def test_python_s_audit_events_stand_in_for_the_trace(shop, monkeypatch, load):
+    def without_trace(words, env, cwd, has_glibc):
+        return record(words, env, cwd, has_glibc=False)
+
+    def run_python():
+        scan = symsim.run([venv.python, "-c", f"import sys; assert sys.is_customized; {load}", ext])
+        return next(p for p in scan.processes if "python" in p.modules[0].name).check()
+
+    monkeypatch.setattr(command, "record", without_trace)
+    monkeypatch.setattr("symsim._evidence.recorder._read_traces", lambda *_: ([], ()))
+    venv = Venv(shop)
+    ext = venv.extension("ext", BROKEN)
+    monkeypatch.setenv("PYTHONPATH", str(shop / "own"))
+    shop.write("own/sitecustomize.py", "import sys; sys.is_customized = True")
+
+    assert graded(run_python()) == [("unresolved-symbol", "error")]
+
+
+def test_the_command_s_streams_are_its_own(app):
+    done = run(*SYMSIM, "run", "--", app, "echo", input="some\ttext\n")
+    assert done.stdout == "some\ttext\n"
+    assert done.stderr.startswith("some\ttext\n") and "no loader fault found" in done.stderr
+
+
+def test_the_command_runs_once_and_the_report_can_go_to_a_file(shop, app, broken):
+    script = f"echo ran >> {shop / 'count'}; {app} need={broken}"
+    done = symsim_cli("run", "-o", shop / "report.json", "--", "sh", "-c", script)
+    assert (done.code, done.out, (shop / "count").read_text()) == (1, "", "ran\n")
+    assert (
+        json.loads((shop / "report.json").read_text())["findings"][0]["rule"] == "missing-library"
+    )
+
+
+@pytest.mark.parametrize("number,status", [(signal.SIGINT, 0), (signal.SIGTERM, 143)])
+def test_ctrl_c_is_diagnosed_and_sigterm_stops_both(shop, broken, number, status):
+    app = shop.program("app", SCRIPTED)
+    (shop / "tmp").mkdir()
+    words = [*SYMSIM, "run", "--", app, f"try={broken}", "wait"]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    options = {"env": {**os.environ, "TMPDIR": str(shop / "tmp")}, "start_new_session": True}
+    options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(words, text=True, **pipes, **options) as symsim_run:
+        assert symsim_run.stdout.readline() == "ready\n"
+        (os.killpg if number == signal.SIGINT else os.kill)(symsim_run.pid, number)
+        assert symsim_run.stdout.read() == ""  # so the command has ended too
+        assert ("libdep.so" in symsim_run.stderr.read()) == (number == signal.SIGINT)
+        assert symsim_run.wait(60) == status
+    assert os.listdir(shop / "tmp") == []
+
+
+@pytest.mark.parametrize(
+    "words,cause", [([], "nothing to run"), (["--", "absent"], "absent"), (["/etc"], "/etc")]
+)
+def test_a_command_that_cannot_run_is_refused(words, cause):
+    done = symsim_cli("run", *words)
+    assert (done.code, cause in done.err) == (2, True)
+
+
+def test_a_string_is_not_taken_for_a_command():
+    with pytest.raises(SymsimError, match="list of words"):
+        symsim.run("ls -l")
