@@ -2,6 +2,7 @@
 
 from ._api.check import check as check
 from ._api.config import rules as rules
+from ._api.diagnose import diagnose as diagnose
 from ._api.diff import diff as diff
 from ._api.evidence import Scan as Scan
 from ._api.evidence import attach as attach

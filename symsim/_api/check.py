@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import IO, TYPE_CHECKING, Any
 
 from symsim._api.config import Opens, as_steps, make_settings
-from symsim._api.streams import is_stream, read_stream
+from symsim._api.streams import is_stream, stream_name
 from symsim._fs.system import StrPath, System, files_of, subject_path
 from symsim._loaders.recipes import find_host
 from symsim._loaders.simulation import Simulation
@@ -25,7 +25,6 @@ from symsim._scan.run import run_here, run_plan, run_spread
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-_MAX_PASTED = 16 << 20
 _JOBS_TRIED = 10
 
 
@@ -45,7 +44,8 @@ def check(
     """Report what is wrong with programs, libraries, folders or wheels.
 
     Args:
-        paths: The targets. An open file is read for a traceback or a loader's message.
+        paths: The targets. A Python script's imports are followed. Any other text file, or an open
+            file, is read for the failures that it shows.
         system: The machine; by default ``System.host()``.
         host: The program that opens each library; by default a bare one.
         python: The interpreter for extension modules and wheels; by default one that suits them.
@@ -73,9 +73,9 @@ def check(
         _locate([p for p in paths if isinstance(p, str | os.PathLike)], request), request
     )
     for stream in filter(is_stream, paths):
-        from symsim._scan.python.traceback import plan_traceback
+        from symsim._scan.pasted.planning import plan_text
 
-        plan.jobs.append(plan_traceback(read_stream(stream, _MAX_PASTED), request))
+        plan.jobs.append(plan_text(stream, stream_name(stream), request))
     jobs = plan.jobs
     if len(paths) == 1 and len(jobs) == 1 and not jobs[0].group and executor is None:
         report = run_plan(plan, request, functools.partial(run_here, guarded=False))

@@ -37,12 +37,21 @@ def find_python(system: System, python: StrPath | None) -> Interpreter:
 
 def active_pythons(system: System) -> Iterator[Interpreter]:
     """Yield the interpreters that "python" could mean, the likeliest first."""
-    files = files_of(system)
-    prefixes = filter(None, map(system.env.get, ("VIRTUAL_ENV", "CONDA_PREFIX")))
-    candidates = [program for prefix in prefixes for program in _programs_in(files, prefix)]
-    candidates += [*programs_on_path(system, "python"), *programs_on_path(system, "python3")]
+    yield from pythons_at_hand(system)
+    candidates = [*programs_on_path(system, "python"), *programs_on_path(system, "python3")]
     candidates += [sys.executable] if system.root is None else []
     yield from _readable(system, candidates)
+
+
+def pythons_at_hand(system: System) -> Iterator[Interpreter]:
+    """Yield the interpreters of the activated environments, and then that of ``./.venv``.
+
+    uv, Poetry and PDM run a project in its ``.venv`` with no activation.
+    """
+    files = files_of(system)
+    activated = filter(None, map(system.env.get, ("VIRTUAL_ENV", "CONDA_PREFIX")))
+    for prefix in (*activated, files.join(system.cwd, ".venv")):
+        yield from _readable(system, _programs_in(files, prefix))
 
 
 def pythons_of_version(system: System, version: tuple[int, int]) -> Iterator[Interpreter]:
@@ -72,6 +81,17 @@ def python_of_site(system: System, path: str) -> Interpreter | None:
     return None
 
 
+def python_of_path(system: System, path: str) -> Interpreter | None:
+    """Return the interpreter of the site folder or the environment that holds a path."""
+    files = files_of(system)
+    if python := python_of_site(system, path):
+        return python
+    for folder in ancestors(normalize(path)):
+        if any(files.exists(files.join(folder, mark)) for mark in ("pyvenv.cfg", "conda-meta")):
+            return python_of_prefix(system, folder)
+    return None
+
+
 def _readable(system: System, programs: list[str]) -> Iterator[Interpreter]:
     for program in programs:
         try:
@@ -90,7 +110,8 @@ def _programs_in(files: FileSystem, prefix: str) -> list[str]:
 
 def _locate(system: System, name: str) -> str:
     files = files_of(system)
-    if name and not has_folder(name):
+    is_environment = bool(name and _programs_in(files, files.join(system.cwd, name)))
+    if name and not has_folder(name) and not is_environment:  # ./env is not /usr/bin/env
         if found := next(programs_on_path(system, name), None):
             return found
         if not files.exists(files.join(system.cwd, name)):

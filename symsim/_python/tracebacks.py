@@ -1,41 +1,18 @@
-"""Reads the loader's message, and the Python frames above it, out of pasted text."""
+"""Reads the frames of a Python traceback, as Python, IPython, pytest and rich print them."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable, Sequence
 
 import attrs
 
-MAX_LINE = 4_000
-MAX_LINES = 20_000
-
-_FILE = r"""(?P<file>[^\s:'"(][^:'"]*?)"""
-_LIBRARY = r"""(?<![^\s:'"(])(?P<library>[^\s:'"(]++)"""
-# glibc, musl and CPython on Windows, in that order. A message may be quoted inside another.
-_MESSAGES = [
-    re.compile(pattern)
-    for pattern in (
-        rf"(?:^|: |['\"(]){_FILE}: undefined symbol: (?P<symbol>[\w.$@]+)",
-        rf"(?:^|: |['\"(]){_FILE}: symbol (?P<symbol>[\w.$]+),? version \S+ not defined",
-        r"version [`'](?P<symbol>[^'\s]+)' not found \(required by (?P<file>[^)]+)\)",
-        rf"{_LIBRARY}: (?:cannot open shared object|cannot allocate memory in static TLS"
-        r"|cannot enable executable stack|invalid ELF header|file too short|wrong ELF class"
-        r"|ELF file|cannot dynamically load)",
-        rf"Error relocating {_FILE}: (?P<symbol>[^\s:]+): ",
-        rf"Error loading shared library {_LIBRARY}: [^(]*(?:\(needed by (?P<file>[^)]+)\))?",
-        r"DLL load failed while importing (?P<module>\w+)",
-        r"""(?:Could not find module|Error loading) ['"](?P<library>[^'"]+)['"]""",
-        r"(?:No module named '|cannot import name '(?=_))(?P<module>[\w.]+)'",
-        r"\[WinError (?:126|127|182|193)\]",
-    )
-]
-_PROGRAM = re.compile(r"([^\s:]+): (?:error while loading shared libraries|symbol lookup error)")
+_START = "Traceback (most recent call last)"
+_CHAINED = ("During handling of the above exception", "The above exception was the direct cause")
 _FRAME = re.compile(
-    r"""File "(?P<a>[^"]+)", line (?P<at>\d{1,9})(?:, in (?P<function>\S+))?"""
-    r"|^\s*File (?P<b>\S+\.py):(?P<bt>\d{1,9})(?:, in (?P<other>\S+))?"  # IPython
-    r"|^(?P<c>\S+\.py):(?P<ct>\d{1,9}): (?:in (?P<last>\S+)|\w*Warning)"  # pytest, and warnings
+    r"""File "(?P<a>[^"]{1,1000})", line (?P<at>\d{1,9})(?:, in (?P<function>\S+))?"""
+    r"|(?<!\S)(?P<b>\S{1,1000}\.py):(?P<bt>\d{1,9})(?:[,:]? in (?P<other>\S+)|:|\s*$)"
 )
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
 @attrs.frozen(kw_only=True)
@@ -47,43 +24,22 @@ class TraceFrame:
     is_import: bool
 
 
-@attrs.frozen(kw_only=True)
-class Complaint:
-    """What the loader said: the ``file`` that it was loading, and what was lacking."""
+def read_frames(before: Sequence[str], after: Sequence[str]) -> tuple[TraceFrame, ...]:
+    """Return the frames that led to an error, the outermost first, from the lines around it.
 
-    text: str
-    file: str | None = None
-    symbol: str | None = None
-    library: str | None = None
-    module: str | None = None
-    program: str | None = None
-    frames: tuple[TraceFrame, ...] = ()
-
-
-def read_complaint(text: str) -> Complaint | None:
-    """Return the weightiest message in a text, the last of its kind; None if there is none."""
-    text = text.replace("\xa0", " ")  # as a web page gives it
-    lines = [_COLOUR.sub("", line[:MAX_LINE]) for line in text.split("\n")[-MAX_LINES:]]
-    candidates = [line for line in reversed(lines) if ":" in line or "DLL" in line]
-    for pattern in _MESSAGES:
-        for line in candidates:
-            if match := pattern.search(line):
-                program = _PROGRAM.search(line)
-                return Complaint(
-                    text=line.strip(),
-                    program=program and program[1],
-                    frames=tuple(dict.fromkeys(filter(None, map(_read_frame, lines)))),
-                    **match.groupdict(),
-                )
-    return None
+    A traceback starts at the frame that caught the error. If that one raised another, the frames
+    above it come afterwards.
+    """
+    starts = [number for number, line in enumerate(before) if _START in line]
+    own = before[starts[-1] :] if starts else before
+    is_chained = any(words in line for line in after[:4] for words in _CHAINED)
+    return tuple(dict.fromkeys(_frames_in([*(after if is_chained else ()), *own])))
 
 
-def _read_frame(line: str) -> TraceFrame | None:
-    match = _FRAME.search(line)
-    if match is None:
-        return None
-    path = match["a"] or match["b"] or match["c"]
-    function = match["function"] or match["other"] or match["last"]
-    number = int(match["at"] or match["bt"] or match["ct"])
-    is_import = function in (None, "<module>")
-    return None if path[0] == "<" else TraceFrame(path=path, line=number, is_import=is_import)
+def _frames_in(lines: Iterable[str]) -> Iterable[TraceFrame]:
+    for line in lines:
+        match = _FRAME.search(line) if ".py" in line or 'File "' in line else None
+        if match and not (path := match["a"] or match["b"]).startswith("<"):
+            function = match["function"] or match["other"]
+            number = int(match["at"] or match["bt"])
+            yield TraceFrame(path=path, line=number, is_import=function in (None, "<module>"))

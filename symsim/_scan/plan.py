@@ -11,10 +11,12 @@ from collections.abc import Sequence, Set
 
 import attrs
 
+from symsim._formats.binaries import sniff_format, wrong_format_error
 from symsim._formats.probe import may_mention
+from symsim._formats.text import is_text
 from symsim._fs.system import files_of
 from symsim._model.errors import FileError
-from symsim._model.library_names import is_library_name, is_wheel
+from symsim._model.library_names import is_library_name, is_wheel, is_windows_name
 from symsim._model.paths import base_name, enclosing_sites
 from symsim._scan.elf_files import FileJob
 from symsim._scan.folders import Folder, plan_folders
@@ -49,6 +51,10 @@ class _Planner:
             self._add_folder(path)
         elif is_wheel(path):
             self._wheels[path] = True
+        elif self._is_text(path):
+            from symsim._scan.pasted.planning import plan_text_file
+
+            self._plan.jobs.append(plan_text_file(path, request))
         else:
             self._plan.files[path] = self._files.real_path(path)
             if self._is_extension(path) or (self._is_installed(path) and is_library_name(path)):
@@ -111,6 +117,17 @@ class _Planner:
             loose = (path for path in found.elf if not folder.is_packaged(path))
             self._extensions[False] += filter(self._is_extension, loose)
         return folder
+
+    def _is_text(self, path: str) -> bool:
+        """Tell a Python script or a log. Any other file is left to say what is wrong with it."""
+        try:
+            head = self._files.read_head(path, 256)
+        except FileError:
+            return False
+        if sniff_format(head) or is_library_name(path) or is_windows_name(path):
+            return False
+        is_plain = wrong_format_error(path, head).kind == "unknown-format"
+        return path.endswith((".py", ".pyw")) or (is_plain and is_text(head))
 
     def _is_installed(self, path: str) -> bool:
         return self._request.host is None and bool(enclosing_sites(path))

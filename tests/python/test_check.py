@@ -115,14 +115,10 @@ def test_message_of_a_program_is_diagnosed(shop, paste):
     assert paste(text + "object file").json["findings"][0]["rule"] == "missing-library"
 
 
-@pytest.mark.parametrize(
-    "text,cause",
-    [("hello", "no message"), ("ImportError: /absent/x.so: undefined symbol: f", "/absent/x.so")],
-)
-def test_text_that_leads_nowhere_is_refused(paste, text, cause):
-    result = paste(text)
+def test_text_with_no_failure_is_refused(paste):
+    result = paste("hello")
     assert result.code == 2
-    assert cause in result.err
+    assert "standard input: shows no failure" in result.err
 
 
 def test_owner_is_named_for_a_lone_extension(venv):

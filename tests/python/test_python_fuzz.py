@@ -1,4 +1,4 @@
-"""Mutated source, metadata, tracebacks, wheels and extension modules never crash their readers."""
+"""Mutated source, metadata, wheels and extension modules never crash their readers."""
 
 import contextlib
 import os
@@ -14,15 +14,10 @@ from symsim._python.finder import Finder
 from symsim._python.follow.importer import Importer
 from symsim._python.follow.loads import Loads
 from symsim._python.search_path import SITE, Entry, SearchPath
-from symsim._python.tracebacks import read_complaint
 from tests.python.test_following import HEAD, HERE, SOURCES
 
 INPUTS = int(os.environ.get("SYMSIM_FUZZ_INPUTS", 150))
 PIECES = [b"(", b")", b"\n", b" ", b'"""', b"None", b"[]", b"{}", b"*", b".", b"0", b"here", b"\0"]
-TRACEBACK = b"""  File "/a/site-packages/p/__init__.py", line 3, in <module>
-ImportError: /a/p/_c.so: undefined symbol: _Z1fv
-OSError: libx.so.1: cannot open shared object file: version `V' not found (required by /a/b.so)
-"""
 
 
 def mutations(seeds, number=INPUTS):
@@ -72,11 +67,6 @@ def test_mutated_metadata_is_read(venv):
             with contextlib.suppress(symsim.SymsimError):
                 assert venv.load("pkg").check().assumptions
         path.write_bytes(original)
-
-
-def test_mutated_traceback_is_read():
-    found = [read_complaint(data.decode("latin-1")) for data in mutations([TRACEBACK])]
-    assert any(found)
 
 
 def test_mutated_wheel_is_read_or_refused(venv):

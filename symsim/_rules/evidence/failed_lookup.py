@@ -1,0 +1,50 @@
+"""unresolved-symbol, for a name that a program looks up with dlsym or GetProcAddress."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import attrs
+
+from symsim._model.advice import Advice, Hint
+from symsim._model.binary import Binary
+from symsim._model.faults import Fault
+from symsim._model.paths import base_name
+from symsim._model.phrases import show_symbol
+from symsim._model.roles import roles
+from symsim._model.settings import Settings
+from symsim._model.symbols import Symbol
+from symsim._rules.advice.near_miss import describe_misses
+from symsim._rules.advice.nearest import Place, find_near_misses
+from symsim._rules.rule import check
+
+
+@attrs.frozen(kw_only=True)
+class Lookup:
+    """A symbol that was sought in a library which lacks it. ``said`` is the line that shows it."""
+
+    binary: Binary
+    symbol: str
+    said: str
+
+
+def _advise(lookup: Lookup, _fault: Fault) -> Iterator[Advice]:
+    binary = lookup.binary
+    place = Place(name=base_name(binary.path), symbols=binary.exports, path=binary.path)
+    misses = find_near_misses([Symbol(name=lookup.symbol)], [place])
+    hints = describe_misses([lookup.symbol], misses, user="the caller", total=1, can_rebuild=False)
+    guess = Hint.guess(f"use a build of {place.name} that exports it, or correct the name")
+    yield Advice(hints=tuple(hints) or (guess,))
+
+
+@check(Lookup, "unresolved-symbol", advise=_advise)
+def _judge(lookup: Lookup, _settings: Settings) -> Iterator[Fault]:
+    name = base_name(lookup.binary.path)
+    yield Fault(
+        rule="unresolved-symbol",
+        kind="lookup",
+        message=f"the program looks up {show_symbol(lookup.symbol)}, which {name} does not export",
+        files=roles(provider=lookup.binary.path),
+        symbols=(lookup.symbol,),
+        loader_error=lookup.said,
+    )

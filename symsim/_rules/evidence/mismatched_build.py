@@ -1,0 +1,163 @@
+"""mismatched-build: a plug-in loads, and was built for another release or copy of its host."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator, Sequence
+
+import attrs
+
+from symsim._evidence.signs import Framework, Interface
+from symsim._formats.binaries import read_binary
+from symsim._formats.probe import is_same_build, without_content_hash
+from symsim._formats.strings import find_any_text
+from symsim._fs.files import FileSystem
+from symsim._model.advice import Hint
+from symsim._model.errors import FileError
+from symsim._model.faults import Fault
+from symsim._model.library_names import library_stem
+from symsim._model.paths import base_name, below
+from symsim._model.phrases import count
+from symsim._model.roles import roles
+from symsim._model.settings import Settings
+from symsim._packages.distributions import distributions_in
+from symsim._packages.owners import Owner, find_owner
+from symsim._python.packages import is_extension
+from symsim._rules.rule import Rule, check
+
+RULE = Rule(
+    name="mismatched-build",
+    summary="a plug-in was built for another release or copy of what opens it",
+    explanation="""\
+The loader finds every library and symbol, and then the plug-in or its host refuses to go on. It is
+reported only for a failure that an error message shows.
+
+An extension module that was built for NumPy 1 does not work with NumPy 2. It reaches NumPy through
+a table of pointers, so no symbol is missing; a string in the file tells which it was built for.
+Upgrade its package, or install the older NumPy.
+
+A Qt plug-in must use the same copy of Qt as the application. A package that bundles its own Qt, as
+opencv-python does, may point Qt at its own plug-ins. These then bring a second Qt into the process.
+""",
+)
+
+
+@attrs.frozen(kw_only=True)
+class OldBuild:
+    """The extension modules of one package that are too old for the ``installed`` interface."""
+
+    paths: tuple[str, ...]
+    owner: Owner | None
+    interface: Interface
+    installed: str
+
+
+@attrs.frozen(kw_only=True)
+class OtherCore:
+    """A plug-in that needs its ``own`` copy of a framework, where there is an ``other``."""
+
+    plug_in: str
+    own: str
+    other: str
+    owners: tuple[Owner, Owner]
+    framework: Framework
+
+
+def find_old_builds(
+    files: FileSystem,
+    interface: Interface,
+    sites: Sequence[str],
+    paths: Sequence[str],
+    homes: Sequence[str],
+) -> list[OldBuild]:
+    """Return the packages that are too old: those in ``homes`` if any are, or else all."""
+    distributions = (each for site in sites for each in distributions_in(files, site))
+    installed = next((d.version for d in distributions if d.key == interface.package), "")
+    major = installed.partition(".")[0]
+    if not major.isdecimal() or int(major) < interface.since:
+        return []
+    near = [path for path in paths if any(below(path, home) for home in homes)]
+    by_owner: dict[Owner | None, list[str]] = {}
+    for group in (near, paths):
+        for path in () if by_owner else group:
+            if _is_old(files, interface, path):
+                by_owner.setdefault(find_owner(files, path), []).append(path)
+    return [
+        OldBuild(paths=tuple(old), owner=owner, interface=interface, installed=installed)
+        for owner, old in by_owner.items()
+        if owner is None or owner.name.lower() != interface.package
+    ]
+
+
+def _is_old(files: FileSystem, interface: Interface, path: str) -> bool:
+    with contextlib.suppress(FileError):
+        if is_extension(files, path) and find_any_text(files, path, [interface.old]):
+            return not find_any_text(files, path, [interface.new])
+    return False
+
+
+def find_other_core(
+    files: FileSystem, framework: Framework, plug_ins: Sequence[str], libraries: Sequence[str]
+) -> list[OtherCore]:
+    """Return a plug-in whose package bundles the framework, if another package does too."""
+    cores = [path for path in libraries if framework.core.match(base_name(path))]
+    owners = {path: owner for path in cores if (owner := find_owner(files, path))}
+    for plug_in in plug_ins:
+        needed, ours = read_binary(files, plug_in).needed, find_owner(files, plug_in)
+        for own in (path for path in owners if base_name(path) in needed and owners[path] == ours):
+            for other in (path for path in owners if owners[path] != ours):
+                if _stem(own) == _stem(other) and not is_same_build(files, own, other):
+                    pair = (owners[own], owners[other])
+                    return [
+                        OtherCore(
+                            plug_in=plug_in, own=own, other=other, owners=pair, framework=framework
+                        )
+                    ]
+    return []
+
+
+def _stem(path: str) -> str | None:
+    return library_stem(without_content_hash(base_name(path)))
+
+
+@check(OldBuild, RULE.name)
+def _judge_old_build(build: OldBuild, _settings: Settings) -> Iterator[Fault]:
+    name, since = build.interface.name, build.interface.since
+    who = build.owner or base_name(build.paths[0])
+    older = f"{build.interface.package}<{since}"
+    newer = f"upgrade {build.owner.name} to a release" if build.owner else "rebuild it"
+    yield Fault(
+        rule=RULE.name,
+        kind="interface",
+        message=f"{who} was built for {name} {since - 1}, and {build.installed} is installed",
+        files=roles(subject=build.paths),
+        names=(build.interface.package,),
+        evidence=(
+            f"the name {build.interface.old}, and not {build.interface.new}, is in "
+            f"{count(len(build.paths), 'extension module')}",
+        ),
+        hints=(
+            Hint.cause(f"{name} {since} changed its C interface, and runs no module built before"),
+            Hint.guess(f"{newer} for {name} {since}"),
+            Hint.guess(f"or go back: pip install '{older}'", ["pip", "install", older]),
+        ),
+    )
+
+
+@check(OtherCore, RULE.name)
+def _judge_other_core(found: OtherCore, _settings: Settings) -> Iterator[Fault]:
+    name, (ours, theirs) = found.framework.name, found.owners
+    yield Fault(
+        rule=RULE.name,
+        kind="framework",
+        message=f"{base_name(found.plug_in)} is for the {name} of {ours}, not for that of {theirs}",
+        files=roles(subject=found.plug_in, loser=found.own, winner=found.other),
+        evidence=(f"the plug-in needs {found.own}", f"{theirs.name} has {found.other}"),
+        hints=(
+            Hint.cause(
+                f"{name} was pointed at the plug-ins of {ours.name}, "
+                f"which bring a second {name} into the process"
+            ),
+            Hint.guess(found.framework.cure),
+        ),
+    )

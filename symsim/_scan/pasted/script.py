@@ -1,0 +1,102 @@
+"""Follows the imports of a Python script, as ``python app.py`` would make them."""
+
+from __future__ import annotations
+
+import ast
+import re
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeGuard
+
+import attrs
+
+from symsim._diagnose.imports import ImportSubject
+from symsim._diagnose.subject import Subject
+from symsim._fs.system import files_of
+from symsim._loaders.recipes import locate_opens
+from symsim._model.errors import FileError
+from symsim._model.paths import base_name, folder_of
+from symsim._model.phrases import listing
+from symsim._python.discovery import find_python, python_of_path, python_of_prefix
+from symsim._python.imports import Environment, Script, follow_imports
+from symsim._python.interpreter import Interpreter
+from symsim._scan.jobs import Job, Request
+from symsim._scan.python.site import installed_environment
+
+
+@attrs.frozen(kw_only=True)
+class ScriptJob(Job):
+    """A script's top level, and then the imports below its ``if __name__ == "__main__"``."""
+
+    request: Request
+
+    def subjects(self) -> Sequence[Subject]:
+        system, files = self.request.system, files_of(self.request.system)
+        tree = self._parse()
+        environment, name = with_script(installed_environment(system, self._python()), self.path)
+        guarded = (each for node in tree.body if _is_main_guard(node) for each in node.body)
+        script = Script(
+            environment=environment,
+            modules=(name, *dict.fromkeys(_modules_of(guarded))),
+            opens=locate_opens(system, environment.python.program, self.request.opens),
+            is_fixed=True,
+        )
+        imports = follow_imports(script)
+        subject = ImportSubject(imports)
+        subject.judged[files.real_path(self.path)] = self.path
+        finder = environment.finder()
+        tops = dict.fromkeys(module.partition(".")[0] for module in _modules_of(ast.walk(tree)))
+        specs = {top: finder.find(top, finder.path) for top in tops if top not in imports.found}
+        stdlib = environment.python.stdlib
+        later = [top for top, spec in specs.items() if spec and spec.found_in not in stdlib]
+        said = f"{listing(later)}, which the script imports only later, can be loaded (not checked)"
+        return [subject.assuming([said] if later else [])]
+
+    def _parse(self) -> ast.Module:
+        source = files_of(self.request.system).read_bytes(self.path)
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return ast.parse(source)
+        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+            raise FileError(
+                self.path, f"is not Python that can be read: {error}", "syntax"
+            ) from None
+
+    def _python(self) -> Interpreter:
+        """Return the Python that the user names, the script's own, or else the active one."""
+        system, files = self.request.system, files_of(self.request.system)
+        if self.request.python or system.env.get("VIRTUAL_ENV"):
+            return find_python(system, self.request.python)
+        first = re.match(rb"#! *(/\S*/python[\d.]*)\s", files.read_head(self.path, 256))
+        program = first[1].decode("utf-8", "surrogateescape") if first else self.path
+        return (
+            python_of_path(system, program)
+            or python_of_prefix(system, files.join(folder_of(self.path), ".venv"))
+            or find_python(system, None)
+        )
+
+
+def with_script(environment: Environment, path: str) -> tuple[Environment, str]:
+    """Return an environment in which a script can be imported, and the name to import it by."""
+    search_path = environment.search_path
+    if folder_of(path) not in (entry.folder for entry in search_path.entries[:1]):
+        search_path = search_path.led_by(folder_of(path), "the script's folder")
+    name = re.sub(r"\W|^(?=\d)", "_", base_name(path).rpartition(".")[0] or base_name(path))
+    finder = attrs.evolve(environment, search_path=search_path).finder()
+    spec = finder.find(name, finder.path)
+    if spec is None or spec.file != path or name == "__main__":
+        name = "__script__"
+        search_path = attrs.evolve(search_path, redirects=(*search_path.redirects, (name, path)))
+    return attrs.evolve(environment, search_path=search_path), name
+
+
+def _is_main_guard(node: ast.stmt) -> TypeGuard[ast.If]:
+    return isinstance(node, ast.If) and ast.unparse(node.test) == "__name__ == '__main__'"
+
+
+def _modules_of(nodes: Iterable[ast.AST]) -> Iterator[str]:
+    for node in nodes:
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            yield node.module

@@ -1,0 +1,58 @@
+"""Words a failure that no simulated process has: what was tried, and what may differ."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from symsim._model.phrases import listing, show_symbol
+from symsim._rules.evidence.unexplained_failure import Unexplained
+from symsim._scan.pasted.clues import Clues
+from symsim._scan.pasted.scene import Scene
+from symsim._scan.pasted.search import named
+from symsim._scan.pasted.shown import Attempt
+
+_MAX_LISTED = 5
+
+
+def describe_unexplained(
+    clues: Clues, scenes: Sequence[Scene], attempts: Sequence[Attempt]
+) -> Unexplained:
+    """Return the facts for the rule unexplained-failure."""
+    message = clues.message
+    tried = list(dict.fromkeys(attempt.what for attempt in attempts))[:_MAX_LISTED]
+    places = dict.fromkeys(place for scene in scenes for place in scene.places())
+    if places and not (clues.program or clues.binaries):
+        tried.append(f"a search of {listing(places, 3)} for a file that asks for it")
+    subject = message.symbol and show_symbol(message.symbol, 120)
+    subject = subject or message.version or message.module or listing(message.names[:1])
+    about = f"the failure about {subject}" if subject else "the failure"
+    return Unexplained(
+        what=f"{about} in the text cannot be reproduced here",
+        said=message.said,
+        paths=tuple(filter(None, (*clues.binaries, clues.program))),
+        names=message.names or tuple(filter(None, [message.module])),
+        symbols=tuple(filter(None, [message.symbol])),
+        tried=tuple(tried) or ("finding the program or a file that the text names",),
+        differences=tuple(dict.fromkeys(_differences(clues, scenes))),
+        command=next(filter(None, (scene.command() for scene in scenes)), ()),
+    )
+
+
+def _differences(clues: Clues, scenes: Sequence[Scene]) -> Iterator[str]:
+    message = clues.message
+    if clues.absent:
+        yield (
+            f"there is no {listing(clues.absent, 2)} here; if it happened on another machine, run "
+            "symsim there, or name that machine's files with --root"
+        )
+    yield from (str(error) for scene in scenes for error in scene.unreadable)
+    if message.blamed and not clues.blamed:
+        copies = (path for scene in scenes for path in named(scene.pool, message.names))
+        if found := listing(dict.fromkeys(copies), 2):
+            yield f"the library is here as {found}, perhaps off the search path"
+    if message.framework:
+        yield message.framework.otherwise
+    yield (
+        "that process may have had other variables, such as LD_LIBRARY_PATH or PATH, or libraries "
+        "that were opened earlier; or a file has changed since"
+    )
