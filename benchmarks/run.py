@@ -1,7 +1,7 @@
 """Measures symsim against its speed targets, beside its peers: ``make benchmark``.
 
-Name sections (library, imports, scan, start, growth) to run only those. symsim keeps no cache on
-disk, so every run is a first run.
+Name sections (library, imports, record, scan, start, growth) to run only those. symsim keeps no
+cache on disk, so every run is a first run.
 """
 
 import compileall
@@ -9,9 +9,12 @@ import statistics
 import sys
 import tempfile
 from pathlib import Path
+from timeit import timeit
 
 from benchmarks import growth
-from benchmarks.measure import measure
+from benchmarks.measure import Cost, measure
+from symsim import System
+from symsim._evidence.command import record_command
 from tests.real.installs import venv
 from tests.support.tools import run
 
@@ -56,6 +59,17 @@ def imports():
             "the real import": (python, "-c", f"import {module}"),
         }
         show(f"import {module}", measure(commands, RUNS), (*commands, 1, 800))
+
+
+def record():
+    """The record alone, without symsim's own start and its diagnosis."""
+    command = [str(venv("torch==2.13.0", "numpy")), "-c", "import torch"]
+    system, seconds = System.host(), {"symsim run": [], "the real import": []}
+    for _ in range(3 * RUNS):
+        seconds["symsim run"].append(timeit(lambda: record_command(command, system), number=1))
+        seconds["the real import"].append(timeit(lambda: run(*command), number=1))
+    costs = {name: Cost(statistics.median(each), 0) for name, each in seconds.items()}
+    show("recording import torch", costs, (*costs, 1.1, None))
 
 
 def scan():
@@ -113,7 +127,14 @@ def net_cost(warm_up, call):
     return statistics.median(figure(timed) for _ in range(RUNS)), figure(traced)
 
 
-SECTIONS = {"library": library, "imports": imports, "scan": scan, "start": start, "growth": grow}
+SECTIONS = {
+    "library": library,
+    "imports": imports,
+    "record": record,
+    "scan": scan,
+    "start": start,
+    "growth": grow,
+}
 
 if __name__ == "__main__":
     compileall.compile_dir(Path(__file__).parent.parent / "symsim", quiet=1)  # as an install does

@@ -62,7 +62,7 @@ def _failures(calls: Sequence[Call]) -> list[_Failure]:
     loading_callers: set[str | None] = set()
     next_worked: dict[str | None, bool] = {}
     for call in reversed(calls):
-        library, caller = _library(call), call.record.caller
+        library, caller = library_of(call), call.record.caller
         if not call.has_failed:
             loaded.add(library)
             if call.record.files or call.record.outcome == "unknown":
@@ -83,7 +83,8 @@ def _failures(calls: Sequence[Call]) -> list[_Failure]:
     return list(failures.values())[::-1]
 
 
-def _library(call: Call) -> str:
+def library_of(call: Call) -> str:
+    """Return what all the names of one library share."""
     name = base_name(call.record.name)
     return library_stem(name) or name
 

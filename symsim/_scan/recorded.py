@@ -9,7 +9,7 @@ import attrs
 
 from symsim._diagnose.recorded import History, RecordedSubject
 from symsim._diagnose.subject import Subject
-from symsim._evidence.blame import blame_opens
+from symsim._evidence.blame import blame_opens, library_of
 from symsim._evidence.launches import find_start
 from symsim._evidence.record import RecordedProcess, Recording
 from symsim._evidence.replay import Call, Replay, replay
@@ -37,7 +37,7 @@ class Replayed:
     def subjects(self) -> list[Subject]:
         whole = Subject(["evidence"], *self.unexplained).assuming(self.assumptions)
         whole.skipped += self.skipped
-        return [whole, *(RecordedSubject(each.replay.simulation, each) for each in self.histories)]
+        return [*(RecordedSubject(each.replay.simulation, each) for each in self.histories), whole]
 
 
 def replay_recording(recording: Recording, system: System, places: Sequence[str] = ()) -> Replayed:
@@ -153,8 +153,10 @@ def _failed_otherwise(recording: Recording) -> Unexplained:
 
 
 def _state_survived(replays: Sequence[Replay], blamed: Mapping[Call, Tolerance]) -> Iterator[str]:
-    calls = (c for each in replays for c in each.calls if c.has_failed and c not in blamed)
-    ranked = sorted(calls, key=lambda call: not call.was_found)
+    calls = [call for each in replays for call in each.calls]
+    settled = {library_of(call) for call in calls if call in blamed or not call.has_failed}
+    left = (call for call in calls if library_of(call) not in settled)
+    ranked = sorted(left, key=lambda call: not call.was_found)
     if names := dict.fromkeys(base_name(call.record.name) for call in ranked):
         yield (
             f"{count(len(names), 'library', 'libraries')} that did not open can be done without "

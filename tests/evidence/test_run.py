@@ -238,3 +238,17 @@ def test_a_command_that_cannot_run_is_refused(words, cause):
 def test_a_string_is_not_taken_for_a_command():
     with pytest.raises(SymsimError, match="list of words"):
         symsim.run("ls -l")
+
+
+@pytest.mark.parametrize(
+    "linked,expected", [("libkit.so.5", []), ("libkit-0a1b2c3d.so.5", ["shadowed-library"])]
+)
+def test_a_plug_in_for_another_copy_of_its_toolkit_is_a_warning(shop, linked, expected):
+    source = "void start(char *path) { dlopen(path, 2); }"
+    kit = shop.library("libkit.so.5", source)
+    shop.library("libkit-0a1b2c3d.so.5")
+    plugin = shop.library("platform.so", needs=[shop / linked], runpath="$ORIGIN")
+    app = shop.program(
+        "app", "int main(int n, char **w) { start(w[1]); }", needs=[kit], runpath="$ORIGIN"
+    )
+    assert rules(judge(app, plugin)) == expected

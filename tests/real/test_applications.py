@@ -29,6 +29,7 @@ class Application:
     host: str
     plug_ins: str
     removed: str
+    real_clash: str | None = None  # a name that two of its files do define differently
 
 
 APPLICATIONS = {
@@ -41,7 +42,12 @@ APPLICATIONS = {
     ),
     "apache": Application("debian", "apache2-bin", "sbin/apache2", "mod_lua.so", "liblua5.3.so*"),
     "postgresql": Application(
-        "debian", "postgresql-15 postgresql-pltcl-15", "bin/postgres", "pltcl.so", "libtcl8*.so*"
+        "debian",
+        "postgresql-15 postgresql-15-pllua",
+        "bin/postgres",
+        "pllua.so",
+        "liblua5*.so*",
+        "lo_read",
     ),
     "php": Application(
         "debian", "php-cli php-mbstring php-mysql php-zip", "bin/php8*", "zip.so", "libzip.so*"
@@ -73,6 +79,28 @@ APPLICATIONS = {
         "node",
         "linux/x64/onnxruntime_binding.node",
         "linux/x64/libonnxruntime.so*",
+    ),
+    # Chosen after the rules were written. docs/scans.md has their first score.
+    "sox": Application(
+        "debian", "sox libsox-fmt-mp3", "bin/sox", "libsox_fmt_mp3.so", "libmad.so*"
+    ),
+    "lighttpd": Application(
+        "debian",
+        "lighttpd lighttpd-mod-maxminddb",
+        "sbin/lighttpd",
+        "mod_maxminddb.so",
+        "libmaxminddb.so*",
+    ),
+    "gstreamer": Application(
+        "conda",
+        "gst-plugins-base",
+        "bin/gst-launch-1.0",
+        "libgstopengl.so",
+        "libgstgl-1.0.so*",
+    ),
+    "r": Application("conda", "r-base", "bin/exec/R", "modules/lapack.so", "liblapack.so*"),
+    "duckdb": Application(
+        "npm", "@duckdb/node-bindings-linux-x64", "node", "duckdb.node", "libduckdb.so"
     ),
 }
 
@@ -129,4 +157,5 @@ def test_it_is_silent_until_a_library_is_removed(application, tree):
     errors = [finding for finding in broken.findings if finding.severity == "error"]
     blamed = {os.path.realpath(path) for finding in errors for path in finding.paths}
     assert os.path.realpath(plug_ins[-1]) in blamed, f"a silent miss:\n{broken}"
-    assert not healthy.findings, f"a false alarm:\n{healthy}"
+    alarms = [each for each in healthy.findings if application.real_clash not in each.symbols]
+    assert not alarms, f"a false alarm:\n{healthy}"

@@ -190,3 +190,37 @@ def test_standard_library_is_found(answers):
     for answer in answers:
         assumptions = answer["import ssl --python venv"]["report"]["assumptions"]
         assert not any("standard library" in line for line in assumptions)
+
+
+@pytest.mark.parametrize("name", ["good", "preloads", "lacks", "stale"])
+def test_run_records_python_by_its_audit_events(win, wine, name):
+    build_package(win, name)
+    python = windows_path(installs.conda("python=3.11", platform="win-64") / "python.exe")
+    script = f"import sys; sys.path.append('site'); import {name}"
+    words = ("-m", "symsim", "run", "-o", "report.json", "--", python, "-c", script)
+    options = {"cwd": win.folder, "env": {"WINEDEBUG": "-all"}}
+
+    done = run_python(wine, symsim_for_windows(), *words, **options)
+
+    assert (win / "report.json").exists(), done.log
+    code, findings = essence(
+        {"code": done.code, "report": json.loads((win / "report.json").read_text())}
+    )
+    fault = PACKAGES[name][2]
+    # Wine lets an import succeed without a function, so there that is only a warning.
+    assert (code, [rule for rule, *_ in findings]) == (name == "lacks", [fault] * bool(fault))
+
+
+def test_attach_knows_what_this_windows_process_has_loaded(win, wine):
+    library = win.dll("private/leaf.dll", "EXPORT void leaf() {}")
+    user = windows_path(win.dll("plugins/user.dll", "", "/include:leaf", needs=[library]))
+    script = f"""
+import ctypes, symsim
+before = symsim.attach()
+ctypes.WinDLL({windows_path(library)!r})
+after = symsim.attach()
+print(before.open({user!r}).loads, after.open({user!r}).loads, after.check().ok)
+ctypes.WinDLL({user!r})
+"""
+    done = run_python(wine, symsim_for_windows(), "-c", script, env={"WINEDEBUG": "-all"})
+    assert (done.code, done.out.split()) == (0, ["False", "True", "True"]), done.log
