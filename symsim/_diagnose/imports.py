@@ -20,6 +20,7 @@ from symsim._python.imports import Imports, Script, follow_imports
 from symsim._rules.python.advice import advise_on_import
 from symsim._rules.python.hidden_packages import find_hidden
 from symsim._rules.python.missing_module import doubtful_absences
+from symsim._rules.python.searches import retell_search
 from symsim._rules.python.tolerance import weigh_import
 from symsim._rules.rule import ProcessFault
 
@@ -43,7 +44,7 @@ class ImportSubject(ProcessSubject):
         """The real import stops at its first failure. We go on, so the same trouble shows again in
         every later module that needs the same library.
         """
-        of_loads = [fault for fault in faults if isinstance(fault, ProcessFault)]
+        of_loads = [retell_search(self._imports, f) for f in faults if isinstance(f, ProcessFault)]
         kept = _with_shared_causes(
             self.simulation, list(_without_echoes(self.simulation, of_loads))
         )

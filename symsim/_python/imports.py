@@ -74,6 +74,8 @@ class Imports:
     top-level module came from, and ``extensions`` names the extension modules by their files.
     Nothing would catch the failure of the ``required`` ones.
     ``has_hooks`` means that modules may also come from somewhere that we cannot see.
+    ``searches`` are the steps that stand for a package's own search for a library, each with the
+    line that raises because it found none.
     """
 
     script: Script
@@ -85,6 +87,7 @@ class Imports:
     extensions: Mapping[str, str]
     required: frozenset[str]
     has_hooks: bool
+    searches: Mapping[int, SourceLine]
     assumptions: tuple[str, ...]
 
 
@@ -141,6 +144,7 @@ class Session:
             found=dict(importer.found),
             extensions=dict(importer.extensions),
             required=frozenset(importer.required),
+            searches=dict(loads.searched),
             has_hooks=importer.has_hooks or bool(search_path.assumptions),
             assumptions=(*search_path.assumptions, *state_omissions(importer), *loads.assumptions),
         )

@@ -66,7 +66,9 @@ def _judge(simulation: Simulation, step: int, failure: Failure, sure: Set[str]) 
     if catcher.top in sure and _owns(simulation, catcher, path):
         has_core = any(_owns(simulation, catcher, module.path) for module in loaded)
         if not (has_core and _lacks_only_a_gpu(simulation, step)):
-            outcome = "degrades" if has_core or failure.falls_back else "dies"
+            # An extension module in a try is as a rule an accelerator, whose work Python can do.
+            is_accelerator = opening.source is None and not _lacks_a_gpu(simulation, step)
+            outcome = "degrades" if has_core or failure.falls_back or is_accelerator else "dies"
     return Verdict(outcome=outcome, fate="swallowed", place=failure.place)
 
 
@@ -94,7 +96,14 @@ def _owns(simulation: Simulation, catcher: PyModule, path: str) -> bool:
     return bool(below(files.real_path(path), files.real_path(home)))
 
 
-def _lacks_only_a_gpu(simulation: Simulation, step: int) -> bool:
+def _missing(simulation: Simulation, step: int) -> list[str]:
     requests = simulation.link_map.dependencies
-    missing = [d.name for d in requests if d.step == step and d.provider is None]
-    return bool(missing) and all(map(toolkit_of, missing))
+    return [d.name for d in requests if d.step == step and d.provider is None]
+
+
+def _lacks_a_gpu(simulation: Simulation, step: int) -> bool:
+    return any(map(toolkit_of, _missing(simulation, step)))
+
+
+def _lacks_only_a_gpu(simulation: Simulation, step: int) -> bool:
+    return _lacks_a_gpu(simulation, step) and all(map(toolkit_of, _missing(simulation, step)))

@@ -114,7 +114,7 @@ def test_skipped_code_that_cannot_load_is_not_mentioned(stocked):
 
 
 def test_package_too_large_to_examine_says_so(stocked):
-    install(stocked, "def f(x):\n return x\n" + "".join(f"v{n} = f({n})\n" for n in range(5000)))
+    install(stocked, "def f(x):\n return x\n" + "".join(f"v{n} = f({n})\n" for n in range(9000)))
     assert any("pkg/__init__.py:" in line for line in stocked.judge("pkg").assumptions)
 
 
@@ -133,7 +133,8 @@ def test_package_too_large_to_examine_says_so(stocked):
 )
 def test_raise_for_want_of_a_library_is_a_missing_library(stocked, source, name):
     install(stocked, "from ctypes.util import find_library\n" + source)
-    assert name in only(stocked.judge("pkg"), "missing-library").message
+    message = only(stocked.judge("pkg"), "missing-library").message
+    assert f"{name}, which __init__.py looks for" in message
 
 
 def test_library_that_is_sought_and_done_without_is_no_alarm(stocked):
@@ -164,6 +165,20 @@ def test_attempt_that_finds_no_file_yields_to_one_that_does(venv):
     retry = "try:\n ctypes.CDLL('libown.so')\nexcept OSError:\n ctypes.CDLL(here + '/libown.so')"
     install(venv, retry)
     assert "libgone.so" in only(venv.judge("pkg"), "missing-library").message
+
+
+def test_deleted_module_of_a_package_that_makes_names_is_missing(venv):
+    module = venv.extension("pkg/_core")
+    venv.package("pkg", "globals()['a'] = 1\nfrom . import _core")
+    venv.record("pkg", "1.0")
+    module.unlink()
+    assert "is gone" in words(only(venv.judge("pkg"), "missing-module"))
+
+
+def test_accelerator_that_fails_is_a_warning(venv):
+    venv.extension("pkg/_speedups", BROKEN)
+    venv.package("pkg", "try:\n from ._speedups import f\nexcept ImportError:\n f = None")
+    assert only(venv.judge("pkg"), "unresolved-symbol").severity == "warning"
 
 
 def test_other_visual_cpp_runtime_is_not_offered(win):

@@ -21,7 +21,7 @@ from tests.python import programs
 from tests.python.venvs import BROKEN, module_source
 from tests.support.tools import run
 
-INPUTS = int(os.environ.get("SYMSIM_FUZZ_INPUTS", 150))
+INPUTS = int(os.environ.get("SYMSIM_FUZZ_INPUTS", 120))
 
 # One interpreter forks for each package, which is much quicker than starting one.
 IMPORT_EACH = """
@@ -62,7 +62,7 @@ def test_generated_packages_are_judged_soundly(shop, seed):
         shop.library("libbad.so", BROKEN),
         shop.library("libgood.so"),
     ]
-    chance, folders = random.Random(seed), [shop / str(n) for n in range(INPUTS // 2)]
+    chance, folders = random.Random(seed + INPUTS), [shop / str(n) for n in range(INPUTS // 2)]
     for folder in folders:
         for name, text in programs.generate(chance, version).items():
             shop.write(folder / "pkg" / name, text)

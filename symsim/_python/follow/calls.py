@@ -10,7 +10,7 @@ import attrs
 from symsim._python.follow import library_models, load_models
 from symsim._python.follow.expressions import Expressions
 from symsim._python.follow.reach import Reach
-from symsim._python.follow.relevance import IMPORTS, LOADS, NOTHING, note_waste, weigh
+from symsim._python.follow.relevance import IMPORTS, LOADS, NOTHING, note_waste, weigh, weigh_text
 from symsim._python.follow.source import parse
 from symsim._python.follow.values import (
     UNKNOWN,
@@ -156,7 +156,10 @@ class Calls(Expressions):
         owner: Value = None,
     ) -> Value:
         budget, progress, outer = self.budget, (len(self.modules), self.loads.attempts), self.calls
-        call = Call(function, (*args, *options.values()), budget - _ALLOWANCE[weight], self.doubt)
+        allowance = _ALLOWANCE[weight]
+        if weight == LOADS and not (self.steps_for(self.importing) or _is_near_a_load(function)):
+            allowance = _ALLOWANCE[IMPORTS]
+        call = Call(function, (*args, *options.values()), budget - allowance, self.doubt)
         self.calls = (*outer, call)
         self.floor = max(self.floor, call.floor)
         try:
@@ -233,6 +236,10 @@ class Calls(Expressions):
         if wanted.kwarg:
             names[wanted.kwarg.arg] = options
         frame.names.update(names)
+
+
+def _is_near_a_load(function: Function) -> bool:
+    return function.scope.module.names_a_loader or weigh_text(function.snippet.text) == LOADS
 
 
 def _is_generator(function: ast.FunctionDef) -> bool:

@@ -14,7 +14,7 @@ from symsim._packages.distributions import read_text
 from symsim._python.extension_imports import PLAIN_NAMES, modules_named_in
 from symsim._python.finder import Finder, Spec, spec_of_file
 from symsim._python.follow import load_models
-from symsim._python.follow.library_models import absolute_name, spec_record
+from symsim._python.follow.library_models import BACKPORTS, absolute_name, spec_record
 from symsim._python.follow.loads import Loads, open_with_flags
 from symsim._python.follow.relevance import names_a_loader
 from symsim._python.follow.skim import Skim
@@ -32,6 +32,7 @@ from symsim._python.follow.values import (
     RaisedError,
     Value,
 )
+from symsim._python.lost_files import lost_file
 from symsim._python.standard import is_built_in
 
 MAX_IMPORT_DEPTH = 200
@@ -163,6 +164,12 @@ class Importer(Skim):
         spec = self.find_spec(name) or self._find_in_records(name)
         if spec is None:
             if parent and self._may_make_modules(holder, name):
+                if (
+                    isinstance(holder, PyModule)
+                    and holder.kind == "source"
+                    and self._folders(parent)
+                ):
+                    self.run_unseen(UNKNOWN)  # the package may supply it, in a way that we miss
                 return self.attribute(holder, last) if self._is_standard(holder) else External(name)
             raise self._absence(name, _NOT_FOUND)
         if spec.file in self._running and spec.folders:
@@ -197,9 +204,12 @@ class Importer(Skim):
         """Tell whether a submodule that has no file may still be there at run time."""
         if not isinstance(holder, PyModule) or holder.kind in ("extension", "opaque"):
             return True
-        if self._is_hidden(name):
+        if self._is_hidden(name) or self._is_lost(name):
             return False
         return holder.is_dynamic or not self._folders(holder.name)
+
+    def _is_lost(self, name: str) -> bool:
+        return any(lost_file(self.files, each, name) for each in self.finder.distributions())
 
     def _is_hidden(self, name: str) -> bool:
         """Tell whether a missing module is there for another Python, or in a copy that lost."""
@@ -262,7 +272,7 @@ class Importer(Skim):
         # A package may create names at run time, but a guarded import tests for a real file.
         is_guarded = any("ImportError" in guard for guard in self.guards[self._outer_guards :])
         is_open = (module.is_dynamic and not is_guarded) or "__getattr__" in module.names
-        is_closed = not (is_open or module.is_standard)
+        is_closed = not module.is_standard and (not is_open or self._is_lost(whole))
         return ABSENT if is_closed and "__path__" in module.names else self.attribute(module, name)
 
     def _import_all(self, module: PyModule, frame: Frame) -> None:
@@ -315,7 +325,9 @@ class Importer(Skim):
     def _make_module(self, name: str, spec: Spec) -> PyModule:
         top = self.found.get(name.partition(".")[0], spec)
         is_standard = top.found_in in self.python.stdlib or (top.kind == "opaque" and not top.file)
-        module = PyModule(name, spec.kind, spec.file, is_standard, self.doubt)
+        module = PyModule(name, spec.kind, spec.file, is_standard or name in BACKPORTS, self.doubt)
+        if spec.folders and name == module.top:
+            self.size_up(name, sum(len(self.finder.listing(folder)) for folder in spec.folders))
         package = name if spec.folders is not None else name.rpartition(".")[0]
         module.names.update(__name__=name, __package__=package, __file__=spec.file)
         module.names["__spec__"] = spec_record(self, name, spec.file, spec.folders)

@@ -30,7 +30,10 @@ if TYPE_CHECKING:
     from symsim._python.finder import Spec
     from symsim._python.follow.state import State
 
+# Modules that only supply what a newer standard library has, and are treated as part of it.
+BACKPORTS = {"typing_extensions": "typing"}
 _ALIASES = {
+    **BACKPORTS,
     "posixpath": "os.path",
     "ntpath": "os.path",
     "os.sys": "sys",

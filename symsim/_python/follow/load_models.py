@@ -186,7 +186,7 @@ def follow_wrapper(
     path = state.as_path(first)
     if name == "dlopen" and is_opaque and args:  # cffi, or _ctypes itself
         flags = args[1] if args[1:] else loads.RTLD_NOW
-        if path is None or is_library_name(path):
+        if path is None or "." in base_name(path):  # cffi completes a name without an ending
             _open(state, first, flags)
     elif is_opaque and path and is_library_name(path) and state.files.is_file(path):
         _open(state, path, loads.RTLD_NOW, 0x8)

@@ -69,6 +69,7 @@ class Loads:
         self.skipped: dict[SourceLine, set[str]] = {}
         self.unsurveyed: dict[str, list[tuple[Snippet, int]]] = {}  # by top-level package
         self.unfound: list[Search] = []
+        self.searched: dict[int, SourceLine] = {}  # the raise behind each step that is a search
         self.opened = 0  # libraries that are not extension modules
         self.assumptions: dict[str, None] = {}
         self._done: set[Step] = set()
@@ -157,7 +158,7 @@ class Loads:
                 or (failure.place and failure.place.path == error.place.path)
             ]
             if not (failures or self.has_failed or module.is_standard):
-                failures = self._blame_search(error.package)
+                failures = self._blame_search(error.package, error.place)
                 if not failures:
                     self.assume(f"the raise statement at {error.place} is not reached")
         for failure in failures:
@@ -165,7 +166,7 @@ class Loads:
         if failures[1:]:
             self._excuse_candidates(failures)
 
-    def _blame_search(self, package: str) -> list[Failure]:
+    def _blame_search(self, package: str, raised_at: SourceLine) -> list[Failure]:
         """Turn the search behind a package's own exception into an open that fails."""
         searches = self.searches_of(package)
         # Of several names, the first is the usual one; of several places, any would do.
@@ -173,6 +174,7 @@ class Loads:
             if search.call not in self._done:
                 step = self._apply(search.call)
                 if step in self.simulation.link_map.failed_steps:
+                    self.searched[step] = raised_at
                     return [self.failures.setdefault(step, Failure(origin=search.call.source))]
         return []
 

@@ -70,7 +70,7 @@ class Reach:
         self.raises = self.names_library = False
         self.cost = 0
         self._state = state
-        self._seen: set[int] = set()
+        self._seen: dict[int, Value] = {}  # it holds them, so that no id is used again
         self._pending = deque[Value]()
         self._attributes: set[str] = set()
         self._members: dict[int, Mapping[str, Value]] = {}
@@ -118,7 +118,7 @@ class Reach:
 
     def _add(self, value: Value) -> None:
         if id(value) not in self._seen and not isinstance(value, _PLAIN) and value is not ABSENT:
-            self._seen.add(id(value))
+            self._seen[id(value)] = value
             self._pending.append(value)
 
     def _pass(self, value: Value) -> None:

@@ -8,12 +8,12 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 
 from symsim._python.finder import Finder
+from symsim._python.follow.exceptions import Exceptions
 from symsim._python.follow.loads import Loads
 from symsim._python.follow.reach import Reach
 from symsim._python.follow.relevance import LOADS, called_names, matters, weigh, weigh_text
 from symsim._python.follow.source import Snippet, parse, split_exactly, split_statements
 from symsim._python.follow.state import STEPS_OF_A_STATEMENT
-from symsim._python.follow.statements import Statements
 from symsim._python.follow.values import (
     UNKNOWN,
     Class,
@@ -58,7 +58,7 @@ _PLAIN_DECORATORS = re.compile(rf"(?:{_PLAIN_DECORATOR}[^\n]*\s*)+")
 _IMPORTS_IN_CLASS = re.compile(r"\n(?:    |  |\t)(?:import |from [\w.]+ import|try:)")
 _BASE = re.compile(r"[\w.]+")
 _HAS_CALL = re.compile(r"\((?<=\w\()")
-_WRITES = re.compile(r"\.\w+ [-+|]?= |\] [-+|]?= |del ")
+_MAY_ACT = re.compile(r"[(@]|import|del |=.*[.\[]|[.\[].*=|\n\s+[\w.]+[.\[]")
 _CALL_IN_DEFAULT = re.compile(r"def \w+\([^)]*=[\w. ]+\(")
 _IMPORT_LINE = re.compile(r"(?m)^[ \t]*+((?:import|from) [^\n(]*+(?:\([^)]*+\))?)")
 
@@ -70,7 +70,7 @@ class _MiscutError(Exception):
     """A piece of source that has to be followed cannot be parsed by itself."""
 
 
-class Skim(Statements):
+class Skim(Exceptions):
     """The layer that reads whole files."""
 
     force_depth = 0
@@ -128,7 +128,7 @@ class Skim(Statements):
             if frame.module.names_a_loader and _CALL_IN_DEFAULT.match(snippet.text):
                 self.skip(snippet.part(0, snippet.text.partition(":\n")[0][4:]), frame)
         self.bind(name, made, frame)
-        if decorators is None or _PLAIN_DECORATORS.fullmatch(above):
+        if decorators is None or frame.module.is_standard or _PLAIN_DECORATORS.fullmatch(above):
             return None
         if self.steps_for(frame.module) or self._is_own_decorator(above, made, frame):
             self._follow(decorators.part(0, f"{above}{name}"), frame, self._run_decorators)
@@ -163,7 +163,7 @@ class Skim(Statements):
 
     def define_class(self, snippet: Snippet, frame: Frame) -> Class:
         made = Class(snippet, frame, self.now)
-        if self.as_of is not None:
+        if self.as_of is not None or (frame.module.is_standard and "import" not in snippet.text):
             return made
         if not self.steps_for(frame.module):
             if "import " in snippet.text and _IMPORTS_IN_CLASS.search(snippet.text):
@@ -175,7 +175,7 @@ class Skim(Statements):
         actions = _actions_of_class(snippet.text, start)
         if bases:
             self._account_for_hooks(made, bases, frame)
-        if "(" in actions or "import" in actions or "@" in actions or _WRITES.search(actions):
+        if _MAY_ACT.search(actions):
             # Its body may call the functions that it has just defined.
             calls_own = any(f"def {n}(" in snippet.text for n in called_names(actions))
             whole = snippet.part(0, snippet.text if calls_own else actions)
@@ -307,6 +307,9 @@ class Skim(Statements):
     def _is_suspect(self, snippet: Snippet, frame: Frame) -> bool:
         """Tell whether a survey says to follow a statement. If not, account for skipping it."""
         text, module = snippet.text, frame.module
+        if self.as_of is None and not self.steps_for(module):
+            self.account(None, snippet, frame)
+            return False
         may_act = "(" in text or "." in text or "[" in text or text[0] == "@" or "raise " in text
         if self.as_of is not None or not (may_act or module.has_lazy_imports or "del " in text):
             return False
@@ -343,7 +346,7 @@ class Skim(Statements):
             self.loads.skip(frame.place(), ())
         self._abandon_statement(snippet, frame)
         for line in _IMPORT_LINE.findall(snippet.text):
-            self._one_of([parse(line) or (), ()], frame)
+            self.one_of([parse(line) or (), ()], frame)
 
 
 def _may_decide_a_load(reach: Reach, text: str, module: PyModule) -> bool:

@@ -35,11 +35,12 @@ from symsim._python.follow.values import (
 )
 
 # The steps that may go into surveys, and into following what they find suspect. Each top-level
-# package has an allowance. So has each module that names a loader, as one can come late in a
-# package that is too large to survey.
-STEPS_OF_A_PACKAGE = 4_000
-STEPS_OF_A_LOADER = 3_000
-STEPS_IN_A_CROWD, _MANY_MODULES = 400, 700  # for a package, once so many modules are imported
+# package has an allowance, which is smaller the more modules the process has imported. So has each
+# module that names a loader, as one can come late in a package that is too large to survey.
+_STEPS_OF_A_PACKAGE = ((150, 10_000), (400, 3_000))  # below so many modules, so many steps
+_STEPS_IN_A_CROWD = 300
+_MANY_ENTRIES, _STEPS_OF_A_LARGE_PACKAGE = 45, 1_000  # it would use up any allowance
+_STEPS_OF_A_LOADER = 2_000
 _MAX_SPOILED = 200  # values inside one that is changed
 _MAX_LOST = 30
 _MAX_SEARCHED = 4_000  # characters; longer statements are mostly data
@@ -61,19 +62,29 @@ class Skipping(Attributes):
     def __init__(self, finder: Finder, loads: Loads) -> None:
         super().__init__(finder, loads)
         self._spent = Counter[str]()
+        self._large: set[str] = set()
         self._boundless: dict[tuple[object, ...], Reach] = {}
         self._lost_members: set[str] = set()
 
+    def size_up(self, package: str, entries: int) -> None:
+        """Note how many entries the folder of a top-level package has."""
+        if entries > _MANY_ENTRIES:
+            self._large.add(package)
+
     def steps_for(self, module: PyModule) -> int:
         """Return what is left of a module's allowance."""
-        if module.names_a_loader:
-            return max(STEPS_OF_A_LOADER - self._spent[module.name + ":"], 0)
         if module.is_standard:
             return 0
-        is_crowded = len(self.modules) > _MANY_MODULES
-        return max(
-            (STEPS_IN_A_CROWD if is_crowded else STEPS_OF_A_PACKAGE) - self._spent[module.top], 0
-        )
+        if module.names_a_loader:
+            return max(_STEPS_OF_A_LOADER - self._spent[module.name + ":"], 0)
+        allowed, imported = _STEPS_IN_A_CROWD, len(self.modules)
+        for limit, steps in _STEPS_OF_A_PACKAGE:
+            if imported < limit:
+                allowed = steps
+                break
+        if module.top in self._large:
+            allowed = min(allowed, _STEPS_OF_A_LARGE_PACKAGE)
+        return max(allowed - self._spent[module.top], 0)
 
     def charge(self, module: PyModule, steps: int) -> None:
         self._spent[module.name + ":" if module.names_a_loader else module.top] += steps
@@ -275,7 +286,7 @@ def _leaves(values: Iterable[Value]) -> list[Value]:
 def _code_of(value: Value) -> object:
     """Return what is the same for all values that are made by the same statement."""
     value = value.of if isinstance(value, Instance) else value
-    return value.snippet.text if isinstance(value, Function | Class) else id(value)
+    return value.snippet.text if isinstance(value, Function | Class) else value
 
 
 def _may_hold_code(value: Value) -> bool:

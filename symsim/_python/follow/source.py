@@ -65,11 +65,16 @@ def decode_source(data: bytes) -> str:
 def split_statements(text: str) -> Iterator[tuple[int, str]]:
     """Yield the offset and text of each statement that starts in the first column."""
     start, size, search = 0, len(text), _BOUNDARY.search
+    has_single = "'''" in text  # few files have
     while start < size:
         boundary = search(text, start)
         end = boundary.start() if boundary else size
         piece = text[start:end]
-        if piece.count('"""') & 1 or piece.count("'''") & 1 or piece[-1:] in ",([{\\":
+        if (
+            piece.count('"""') & 1
+            or (has_single and piece.count("'''") & 1)
+            or piece[-1:] in ",([{\\"
+        ):
             whole = _STATEMENT.match(text, start)  # the line may be inside a string or brackets
             end = whole.end() if whole else end
             piece = text[start:end]

@@ -1,4 +1,4 @@
-"""Follows statements: branches, loops and exceptions."""
+"""Follows statements: assignments, branches and loops."""
 
 from __future__ import annotations
 
@@ -6,10 +6,9 @@ import abc
 import ast
 import functools
 import operator
-import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
-from symsim._python.follow.builtin_models import exception_kinds, extend_path, set_item
+from symsim._python.follow.builtin_models import extend_path, set_item
 from symsim._python.follow.calls import Calls
 from symsim._python.follow.library_models import absolute_name, is_plain_decorator
 from symsim._python.follow.source import Snippet, parse
@@ -21,10 +20,8 @@ from symsim._python.follow.values import (
     External,
     Frame,
     Function,
-    Generator,
     Instance,
     LazyImport,
-    Method,
     PyModule,
     RaisedError,
     Record,
@@ -35,10 +32,6 @@ from symsim._python.follow.values import (
 
 MAX_ROUNDS = 2_000  # of a while loop
 _LONG_LOOP = 100  # rounds, after which a loop is skipped if it cannot lead to native code
-_IMPORT_ERRORS = frozenset(["ImportError", "ModuleNotFoundError"])
-_LOAD_ERRORS = _IMPORT_ERRORS | {"OSError", "FileNotFoundError"}
-_RETURNS_TRUE = re.compile(r"return (?!False|None)")
-_ANY_ERROR = frozenset(["Exception", *CATCH_ALL])
 
 Block = Sequence[ast.stmt]
 
@@ -147,7 +140,7 @@ class Statements(Calls):
             case ast.If():
                 known = self.truth(self.evaluate(node.test, frame))
                 if known is None:
-                    return self._one_of([node.body, node.orelse], frame)
+                    return self.one_of([node.body, node.orelse], frame)
                 return self.run_block(node.body if known else node.orelse, frame)
             case ast.Return():
                 frame.results.append(self.evaluate(node.value, frame) if node.value else None)
@@ -157,17 +150,17 @@ class Statements(Calls):
             case ast.Continue():
                 return "continue"
             case ast.Try() | ast.TryStar():
-                return self._try(node, frame)
+                return self.run_try(node, frame)
             case ast.For():
                 return self._for(node, frame)
             case ast.While():
                 return self._while(node, frame)
             case ast.With():
-                return self._with(node.items, node.body, frame)
+                return self.run_with(node.items, node.body, frame)
             case ast.Match():
                 return self._match(node, frame)
             case ast.Raise():
-                raise self._exception(node, frame)
+                raise self.exception_of(node, frame)
             case _:
                 self._declare(node, frame)
         return None
@@ -248,7 +241,7 @@ class Statements(Calls):
                 if isinstance(holder, list | dict):
                     self.forget_items(holder)
 
-    def _one_of(self, blocks: Sequence[Block | Jump], frame: Frame) -> Jump:
+    def one_of(self, blocks: Sequence[Block | Jump], frame: Frame) -> Jump:
         """Follow blocks of which the program runs one. Only if all fail does it fail."""
         before, doubt = dict(frame.names), self.doubt
         ends: list[dict[str, Value]] = []
@@ -287,7 +280,7 @@ class Statements(Calls):
         return None
 
     def _for(self, node: ast.For, frame: Frame) -> Jump:
-        if any(isinstance(each, ast.Break | ast.Return) for each in ast.walk(node)):
+        if _may_stop_early(node):
             source = self.some_items(node.iter, frame)
         else:
             source = self.evaluate(node.iter, frame)
@@ -314,7 +307,7 @@ class Statements(Calls):
         return self._round(node.orelse, frame, sure=not (may_have_left and node.orelse))
 
     def _round(self, block: Block, frame: Frame, *, sure: bool) -> Jump:
-        return self.run_block(block, frame) if sure else self._one_of([block, ()], frame)
+        return self.run_block(block, frame) if sure else self.one_of([block, ()], frame)
 
     def _while(self, node: ast.While, frame: Frame) -> Jump:
         doubt = self.doubt
@@ -328,7 +321,7 @@ class Statements(Calls):
             if jump == "break":
                 break
             if known is None or self.doubt > doubt:  # one more round stands for all the others
-                self._one_of([node.body if _tests_own_variable(node) else (), node.orelse], frame)
+                self.one_of([node.body if _tests_own_variable(node) else (), node.orelse], frame)
                 break
             is_last = number == MAX_ROUNDS
             if number in (_LONG_LOOP, MAX_ROUNDS) and self._skip_loop(
@@ -345,10 +338,10 @@ class Statements(Calls):
         if (reach is None or reach.may_load) and not even_if_suspect:
             return False
         self.account(reach, snippet, frame)
-        for name in _assigned_names([node]):
+        for name in assigned_names([node]):
             self.bind(name, UNKNOWN, frame)
         if any(isinstance(each, ast.Return) for each in parts):
-            self._one_of([[ast.copy_location(ast.Return(ast.Constant(...)), node)], ()], frame)
+            self.one_of([[ast.copy_location(ast.Return(ast.Constant(...)), node)], ()], frame)
         return True
 
     def _match(self, node: ast.Match, frame: Frame) -> Jump:
@@ -368,7 +361,7 @@ class Statements(Calls):
                 break
         else:
             possible.append(())
-        return self._one_of(possible, frame) if possible[1:] else self.run_block(possible[0], frame)
+        return self.one_of(possible, frame) if possible[1:] else self.run_block(possible[0], frame)
 
     def _fits(self, pattern: ast.pattern, subject: Value, frame: Frame) -> bool | None:
         match pattern:
@@ -382,182 +375,42 @@ class Statements(Calls):
                 return any(answers) or (None if None in answers else False)
         return None
 
-    def _try(self, node: ast.Try | ast.TryStar, frame: Frame) -> Jump:
-        frame.tries += 1
-        try:
-            jump = self._try_and_handle(node, frame)
-        except RaisedError:
-            if jump := self.run_block(node.finalbody, frame):
-                return jump
-            raise
-        finally:
-            frame.tries -= 1
-        return self.run_block(node.finalbody, frame) or jump
+    @abc.abstractmethod
+    def run_try(self, node: ast.Try | ast.TryStar, frame: Frame) -> Jump:
+        """Follow a ``try`` statement."""
 
-    def _try_and_handle(self, node: ast.Try | ast.TryStar, frame: Frame) -> Jump:
-        caught = [self._caught_by(handler.type, frame) for handler in node.handlers]
-        mark, blind = self.loads.mark(), self.blind
-        # These handlers may be reached by an exception that we do not foresee.
-        others = [
-            handler
-            for handler, kinds in zip(node.handlers, caught, strict=True)
-            if not (kinds and _LOAD_ERRORS.issuperset(kinds)) and not frame.module.is_standard
-            if not isinstance(handler.body[-1], ast.Raise)
-        ]
-        kinds = sum(caught, ())
-        before = {
-            n: frame.names.get(n, ABSENT) for n in _assigned_names(node.body if others else ())
-        }
-        is_wary = bool(others) and (_LOAD_ERRORS | _ANY_ERROR).isdisjoint(kinds)
-        run = self._run_warily if is_wary else self.run_block
-        outcome = self._guarded(kinds, lambda: run(node.body, frame))
-        if not isinstance(outcome, RaisedError):
-            self.loads.note_attempt((node, frame), mark)
-            is_its_point = self.loads.libraries > mark.libraries and not is_wary
-            if not others or blind == self.blind or is_its_point:
-                return outcome or self.run_block(node.orelse, frame)
-            for name in before.keys() & frame.names.keys():
-                frame.names[name] = self.either(before[name], frame.names[name])
-            return self._one_of([outcome or node.orelse, *(each.body for each in others)], frame)
-        pairs = zip(node.handlers, caught, strict=True)
-        handler = next(h for h, kinds in pairs if not set(kinds).isdisjoint(outcome.kinds))
-        if handler.name:
-            self.bind(handler.name, outcome.value, frame)
-        mark = self.loads.mark()
-        self.handling.append(outcome)
-        try:
-            jump = self.run_block(handler.body, frame)
-        except RaisedError as error:
-            error.steps = tuple(dict.fromkeys((*outcome.steps, *error.steps)))
-            error.absent = outcome.absent or error.absent
-            error.doubt = max(error.doubt, outcome.doubt)
-            raise
-        finally:
-            self.handling.pop()
-        self.loads.swallow(outcome, frame, (node, frame), mark)
-        return jump
+    @abc.abstractmethod
+    def run_with(self, items: Sequence[ast.withitem], body: Block, frame: Frame) -> Jump:
+        """Follow a ``with`` statement."""
 
-    def _run_warily(self, block: Block, frame: Frame) -> Jump:
-        """Follow the body of a ``try``, whose rest is in doubt once something may have raised."""
-        blind = self.blind
-        for at, node in enumerate(block):
-            if self.blind > blind:
-                return self._one_of([block[at:], ()], frame)
-            if jump := self.run_block([node], frame):
-                return jump
-        return None
-
-    def _guarded(self, kinds: Sequence[str], run: Callable[[], Jump]) -> Jump | RaisedError:
-        self.guards.append(kinds)
-        try:
-            return run()
-        except RaisedError as error:
-            if set(kinds).isdisjoint(error.kinds):
-                raise
-            return error
-        finally:
-            self.guards.pop()
-
-    def _caught_by(self, kind: ast.expr | None, frame: Frame) -> tuple[str, ...]:
-        return CATCH_ALL if kind is None else self._own_names(self.evaluate(kind, frame))
-
-    def _own_names(self, classes: Value) -> tuple[str, ...]:
-        listed = classes if isinstance(classes, tuple) else (classes,)
-        return tuple(name for each in listed for name in exception_kinds(self, each)[:1])
-
-    def _exception(self, node: ast.Raise, frame: Frame) -> RaisedError:
-        if node.exc is None:
-            return self.handling[-1] if self.handling else RaisedError(["RuntimeError"])
-        made = isinstance(node.exc, ast.Call)
-        value = self.evaluate(node.exc.func if isinstance(node.exc, ast.Call) else node.exc, frame)
-        if isinstance(value, Record) and value.kind == "exception" and not made:
-            again: RaisedError = value.fields["error"]
-            return again
-        error = RaisedError(exception_kinds(self, value))
-        error.place, error.package, error.doubt = frame.place(), frame.module.top, self.doubt
-        return error
-
-    def _with(self, items: Sequence[ast.withitem], body: Block, frame: Frame) -> Jump:
-        if not items:
-            return self.run_block(body, frame)
-        manager = self.evaluate(items[0].context_expr, frame)
-
-        def inside(value: Value) -> Jump:
-            if items[0].optional_vars:
-                self.assign(items[0].optional_vars, value, frame)
-            outer, self.frame = self.frame, frame
-            try:
-                return self._with(items[1:], body, frame)
-            finally:
-                self.frame = outer
-
-        if isinstance(manager, Generator):
-            return self._with_generator(manager, inside)
-        if isinstance(manager, Instance):
-            entered = self.call(self.attribute(manager, "__enter__"), (), {})
-            return self._with_object(manager, lambda: inside(entered), (items[0], frame))
-        if isinstance(manager, Record) and manager.kind == "suppress":
-            outcome = self._guarded(
-                self._own_names(manager.fields["classes"]), lambda: inside(None)
-            )
-            if isinstance(outcome, RaisedError):
-                self.loads.swallow(outcome, frame, (items[0], frame), self.loads.mark())
-                return None
-            return outcome
-        return inside(manager)
-
-    def _with_object(
-        self, manager: Instance, run: Callable[[], Jump], site: tuple[ast.AST, Frame]
-    ) -> Jump:
-        """Run a block and then ``__exit__``, which swallows an exception by returning true."""
-        leave = self.attribute(manager, "__exit__")
-        may_swallow = isinstance(leave, Method) and _RETURNS_TRUE.search(leave.function.text)
-        self.guards.append(CATCH_ALL if may_swallow else ())
-        try:
-            jump = run()
-        except RaisedError as error:
-            kind = External(f"builtins.{error.kinds[0]}")
-            swallows = self.truth(self.call(leave, (kind, error.value, UNKNOWN), {}))
-            if swallows is False or not may_swallow:
-                raise
-            if swallows:
-                self.loads.swallow(error, site[1], site, self.loads.mark())
-            return None
-        finally:
-            self.guards.pop()
-        self.call(leave, (None, None, None), {})
-        return jump
-
-    def _with_generator(self, manager: Generator, inside: Callable[[Value], Jump]) -> Jump:
-        """Follow a ``contextmanager``: the block runs once, where the generator first yields."""
-        jumps: list[Jump] = []
-        doubt = self.doubt
-
-        def at_yield(value: Value) -> None:
-            manager.frame.on_yield = None
-            inner, self.doubt = self.doubt, doubt
-            jumps.append(inside(value))
-            self.doubt = inner
-
-        manager.frame.on_yield = at_yield
-        self.run_body(manager.body, manager.frame)
-        if manager.frame.on_yield is not None:
-            return inside(UNKNOWN)
-        return jumps[0] if jumps else None
+    @abc.abstractmethod
+    def exception_of(self, node: ast.Raise, frame: Frame) -> RaisedError:
+        """Return what a ``raise`` statement raises."""
 
 
 def _last_name(node: ast.expr) -> str:
     return getattr(node, "attr", None) or getattr(node, "id", None) or ""
 
 
-def _assigned_names(nodes: Iterable[ast.AST]) -> list[str]:
+def assigned_names(nodes: Iterable[ast.AST]) -> list[str]:
+    """Return the variables that some statements set or delete."""
     parts = (part for node in nodes for part in ast.walk(node))
     names = (p.id for p in parts if isinstance(p, ast.Name) and not isinstance(p.ctx, ast.Load))
     return list(dict.fromkeys(names))
+
+
+def _may_stop_early(loop: ast.For) -> bool:
+    pending: list[ast.AST] = list(loop.body)
+    for node in pending:
+        if isinstance(node, ast.Break | ast.Return):
+            return True
+        for field in ("body", "orelse", "handlers", "finalbody", "cases"):
+            pending += getattr(node, field, ()) if not isinstance(node, ast.FunctionDef) else ()
+    return False
 
 
 def _tests_own_variable(loop: ast.For | ast.While) -> bool:
     """Tell whether a branch in a loop depends on a variable that the loop's body sets."""
     tests = [each.test for each in ast.walk(loop) if isinstance(each, ast.If)]
     tested = {part.id for test in tests for part in ast.walk(test) if isinstance(part, ast.Name)}
-    return not tested.isdisjoint(_assigned_names(loop.body))
+    return not tested.isdisjoint(assigned_names(loop.body))

@@ -255,15 +255,20 @@ def is_small(value: Value) -> bool:
     """Tell whether Python may compare, hash or print a value without running away."""
     if isinstance(value, str):
         return len(value) <= MAX_VALUE_SIZE
+    if value is None or isinstance(value, bool):
+        return True
     pending, size, seen = [value], 0, set()
     while pending and size <= MAX_VALUE_SIZE:
         item = pending.pop()
         size += 25
+        if type(item) is str:
+            size += len(item)
+            continue
         if isinstance(item, list | tuple | dict) and item:
             if id(item) in seen:  # shared parts let a short program build an exponential value
                 return False
             seen.add(id(item))
-        if isinstance(item, str | bytes):
+        if isinstance(item, bytes):
             size += len(item)
         elif isinstance(item, list | tuple | set | frozenset):
             pending += item
@@ -278,7 +283,7 @@ def is_small(value: Value) -> bool:
 
 def compute(operation: Callable[..., Value], *operands: Value, **options: Value) -> Value:
     """Apply one of our own pure functions to the program's values; unknown if it cannot be."""
-    if not is_small((operands, options)):
+    if not all(map(is_small, operands)) or (options and not is_small(options)):
         return UNKNOWN
     try:
         result = operation(*operands, **options)

@@ -14,6 +14,7 @@ from symsim._packages.owners import site_folders
 from symsim._python.finder import Finder
 from symsim._python.follow.values import Absence
 from symsim._python.imports import Imports
+from symsim._python.lost_files import lost_file
 from symsim._rules.python.wrong_python import report_foreign_builds
 from symsim._rules.rule import Rule, check
 
@@ -76,13 +77,8 @@ def foreign_builds(finder: Finder, absence: Absence) -> list[str]:
 
 def _lost_file(finder: Finder, absence: Absence) -> str | None:
     """Return the file that a RECORD lists for the module, and that is gone."""
-    stem = re.escape(absence.name.replace(".", "/"))
-    for distribution in finder.distributions():
-        if distribution.mentions(absence.name.replace(".", "/") + "."):
-            for path in distribution.members(rf"^{stem}(?:\.[\w-]+)?\.(?:so|pyd|py)$"):
-                if not finder.files.exists(path):
-                    return path
-    return None
+    lost = (lost_file(finder.files, each, absence.name) for each in finder.distributions())
+    return next(filter(None, lost), None)
 
 
 def _report(finder: Finder, absence: Absence) -> Fault:
