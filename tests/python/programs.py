@@ -56,6 +56,8 @@ CALLS = [
     "def fN():\n BODY\ngN = fN\n--\ngN()",
     "def gN():\n fN()\ndef fN():\n BODY\n--\ngN()",
     "def fN(go):\n if not go:\n  return\n BODY\n--\nfN(YES)",
+    "def fN():\n for _ in os.urandom(1):\n  if os.getpid() > 0:\n   return\n BODY\n--\nfN()",
+    "def fN():\n while os.getpid():\n  if YES:\n   return\n  break\n BODY\n--\nfN()",
     "def fN(go):\n if go:\n  BODY\npN = functools.partial(fN, YES)\n--\npN()",
     "def fN():\n BODY\ndef gN():\n pass\ntN = {True: fN, False: gN}\n--\ntN[YES]()",
     "def fN():\n BODY\ntN = {True: fN, False: int}\n--\nhN = tN[os.getpid() > 0]\nhN()",

@@ -29,6 +29,7 @@ FOUND = {
     "one-line class": "class A: from . import _bad",
     "assert": f"assert {BAD}",
     "except star": "try:\n from . import _bad\nexcept* ValueError:\n pass",
+    "index": f"typing.Optional[type({BAD})]",
     "no space": "from.import _bad",
     "repeated list": "for n in ['os'] * 2 + ['pkg._bad']:\n importlib.import_module(n)",
     "method": f"class B:\n def start(self):\n  self.go()\n"
@@ -153,6 +154,12 @@ def test_find_library_answers_as_the_real_one(stocked):
     real = run(stocked.python, "-c", ask).stdout.split()
     steps = stocked.load("pkg")._imports.simulation.recipe.steps
     assert [step.name for step in steps if step.source] == real
+
+
+def test_return_behind_two_unknown_tests_puts_the_rest_in_doubt(stocked):
+    source = "def f():\n if os.getpid():\n  if os.getppid():\n   return\n from . import _bad\nf()"
+    install(stocked, source)
+    assert rules(stocked.judge("pkg")) == []
 
 
 def test_main_module_is_always_there(stocked):

@@ -100,8 +100,8 @@ class Expressions(Skipping):
                 return self._choice(node, frame)
             case ast.Subscript():
                 holder = self.evaluate(node.value, frame)
-                if is_unknown(holder) and not isinstance(node.slice, ast.Call):
-                    return UNKNOWN
+                if is_unknown(holder) and self.as_of is not None:
+                    return UNKNOWN  # the index was accounted for when the statement was put off
                 return self._item(holder, node.slice, frame)
         return self._display(node, frame)
 

@@ -327,7 +327,8 @@ class Importer(Skim):
         is_standard = top.found_in in self.python.stdlib or (top.kind == "opaque" and not top.file)
         module = PyModule(name, spec.kind, spec.file, is_standard or name in BACKPORTS, self.doubt)
         if spec.folders and name == module.top:
-            self.size_up(name, sum(len(self.finder.listing(folder)) for folder in spec.folders))
+            entries = sum(len(self.finder.listing(folder)) for folder in spec.folders)
+            self.size_up(name, entries, is_asked_for=not self._running)
         package = name if spec.folders is not None else name.rpartition(".")[0]
         module.names.update(__name__=name, __package__=package, __file__=spec.file)
         module.names["__spec__"] = spec_record(self, name, spec.file, spec.folders)

@@ -11,15 +11,13 @@ from symsim._model.steps import SourceLine
 from symsim._python.follow.importer import Importer
 from symsim._python.follow.values import PyModule
 
-_PLACES_A_LINE = 6
-
 
 def state_omissions(importer: Importer) -> Iterator[str]:
     """Yield the assumptions, with the likeliest loads first."""
     loads = importer.loads
     folders = sorted(importer.finder.path, key=len, reverse=True)
     show = functools.partial(_shorten, folders)
-    for places in _in_lines(map(show, loads.unread)):
+    if places := _all_of(map(show, loads.unread)):
         yield (
             f"the code at {places}, which cannot be followed, loads no library; "
             "name any that it does with --open or --open-global"
@@ -30,15 +28,15 @@ def state_omissions(importer: Importer) -> Iterator[str]:
         if place not in loads.unread
         if not modules or any(_is_left_out(importer, name) for name in modules)
     )
-    for places in _in_lines(map(show, skipped)):
+    if places := _all_of(map(show, skipped)):
         yield f"the code at {places}, which is not followed, imports nothing that fails to load"
-    for package, statements in loads.unsurveyed.items():
-        snippet, line = statements[0]
-        first = show(SourceLine(snippet.path, snippet.line(line)))
-        rest = f" and {count(len(statements) - 1, 'later place')}" if statements[1:] else ""
+    if loads.unsurveyed:
+        firsts = (statements[0] for statements in loads.unsurveyed.values())
+        starts = listing(show(SourceLine(code.path, code.line(line))) for code, line in firsts)
+        total = count(sum(map(len, loads.unsurveyed.values())), "place")
         yield (
-            f"{package} is too large to examine every call: the code at {first}{rest} "
-            "leads to no load"
+            f"no load lies behind {total} in {listing(loads.unsurveyed)}, too large to examine "
+            f"in full, starting at {starts}"
         )
 
 
@@ -55,7 +53,6 @@ def _shorten(folders: list[str], place: SourceLine) -> str:
     return str(SourceLine(inner, place.line))
 
 
-def _in_lines(places: Iterable[str]) -> Iterator[str]:
+def _all_of(places: Iterable[str]) -> str:
     every = list(places)
-    for start in range(0, len(every), _PLACES_A_LINE):
-        yield listing(every[start : start + _PLACES_A_LINE], _PLACES_A_LINE)
+    return listing(every, len(every))

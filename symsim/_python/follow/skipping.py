@@ -39,6 +39,7 @@ from symsim._python.follow.values import (
 # module that names a loader, as one can come late in a package that is too large to survey.
 _STEPS_OF_A_PACKAGE = ((150, 10_000), (400, 3_000))  # below so many modules, so many steps
 _STEPS_IN_A_CROWD = 300
+_STEPS_IF_ASKED_FOR = 3_000  # at least, for a package that the user names
 _MANY_ENTRIES, _STEPS_OF_A_LARGE_PACKAGE = 45, 1_000  # it would use up any allowance
 _STEPS_OF_A_LOADER = 2_000
 _MAX_SPOILED = 200  # values inside one that is changed
@@ -63,13 +64,16 @@ class Skipping(Attributes):
         super().__init__(finder, loads)
         self._spent = Counter[str]()
         self._large: set[str] = set()
+        self._asked_for: set[str] = set()
         self._boundless: dict[tuple[object, ...], Reach] = {}
         self._lost_members: set[str] = set()
 
-    def size_up(self, package: str, entries: int) -> None:
+    def size_up(self, package: str, entries: int, *, is_asked_for: bool) -> None:
         """Note how many entries the folder of a top-level package has."""
         if entries > _MANY_ENTRIES:
             self._large.add(package)
+        elif is_asked_for:
+            self._asked_for.add(package)
 
     def steps_for(self, module: PyModule) -> int:
         """Return what is left of a module's allowance."""
@@ -82,7 +86,9 @@ class Skipping(Attributes):
             if imported < limit:
                 allowed = steps
                 break
-        if module.top in self._large:
+        if module.top in self._asked_for:
+            allowed = max(allowed, _STEPS_IF_ASKED_FOR)
+        elif module.top in self._large:
             allowed = min(allowed, _STEPS_OF_A_LARGE_PACKAGE)
         return max(allowed - self._spent[module.top], 0)
 

@@ -247,6 +247,7 @@ class Statements(Calls):
         ends: list[dict[str, Value]] = []
         jumps: list[Jump] = []
         errors: list[RaisedError] = []
+        may_have_jumped = False  # in a branch within a branch
         self.guards.append(CATCH_ALL)
         self.branches += 1
         try:
@@ -258,6 +259,7 @@ class Statements(Calls):
                     else:
                         jumps.append(self.run_block(block, frame))
                     ends += [dict(frame.names)] if jumps[-1] != "return" else []
+                    may_have_jumped |= self.doubt > doubt + 1
                 except RaisedError as error:
                     errors.append(error)
                     self.blind += 1
@@ -274,7 +276,7 @@ class Statements(Calls):
         for name in {n: None for end in ends for n in end if end[n] is not before.get(n, ABSENT)}:
             values = [end.get(name, ABSENT) for end in ends]
             frame.names[name] = functools.reduce(self.either, values)
-        if len(set(jumps)) == 1:
+        if len(set(jumps)) == 1 and (jumps[0] == "return" or not may_have_jumped):
             return jumps[0]
         self.doubt += 1  # until the loop or the function ends
         return None
@@ -310,7 +312,7 @@ class Statements(Calls):
         return self.run_block(block, frame) if sure else self.one_of([block, ()], frame)
 
     def _while(self, node: ast.While, frame: Frame) -> Jump:
-        doubt = self.doubt
+        doubt, results = self.doubt, len(frame.results)
         for number in range(1, MAX_ROUNDS + 1):
             known = self.truth(self.evaluate(node.test, frame))
             if known is False:
@@ -328,7 +330,8 @@ class Statements(Calls):
                 node, frame, even_if_suspect=is_last
             ):
                 break
-        self.doubt = doubt
+        if results == len(frame.results):
+            self.doubt = doubt
         return None
 
     def _skip_loop(self, node: ast.For | ast.While, frame: Frame, *, even_if_suspect: bool) -> bool:
