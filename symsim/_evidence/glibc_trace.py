@@ -43,13 +43,13 @@ class TraceReader:
         self._has_scopes = False
 
     @property
-    def is_full(self) -> bool:
-        return self._events > MAX_EVENTS
+    def gaps(self) -> tuple[str, ...]:
+        return ("the trace is too long, and its end is not replayed",) * (self._events > MAX_EVENTS)
 
     def feed(self, line: str) -> bool:
         """Take one line, and tell whether it is the loader's."""
         match = _LINE.match(line)
-        if match is None or self.is_full:
+        if match is None or self._events > MAX_EVENTS:
             return match is not None
         pid, text = int(match[1]), match[2].rstrip("\r\n")
         state = self._states.get(pid)
@@ -175,6 +175,9 @@ class _State:
             self.process.opens.append(RecordedOpen(name=path, outcome="opened"))
             return 1
         self._start_running()
+        # Without LD_DEBUG=libs, only this line tells where a search ended.
+        files = self.running[-1].files if self.running else self.process.files or []
+        files[:] = [path if name == base_name(path) else name for name in files]
         return 0
 
     def _start_running(self) -> None:

@@ -158,5 +158,5 @@ def _read_traces(folder: str, watcher: _Watcher) -> tuple[list[RecordedProcess],
             twins = [p for p in found if (p.pid, p.name) == (process.pid, process.name)]
             watcher.complete(process, is_only=len(twins) == 1)
         processes += found
-        gaps.update(["the record is too long, and its end is not replayed"] * reader.is_full)
+        gaps.update(reader.gaps)
     return processes, tuple(gaps)

@@ -13,13 +13,16 @@ from symsim._evidence.blame import blame_opens, library_of
 from symsim._evidence.launches import find_start
 from symsim._evidence.record import RecordedProcess, Recording
 from symsim._evidence.replay import Call, Replay, replay
+from symsim._evidence.signs import known_signs
 from symsim._fs.system import System
 from symsim._model.errors import FileError
 from symsim._model.faults import Tolerance
 from symsim._model.findings import Skipped
-from symsim._model.paths import base_name
+from symsim._model.paths import base_name, enclosing_sites
 from symsim._model.phrases import count, listing
 from symsim._rules.catalogue import load_faults
+from symsim._rules.evidence.crossed_plug_in import find_crossed
+from symsim._rules.evidence.mismatched_build import find_old_builds
 from symsim._rules.evidence.unexplained_failure import Unexplained
 
 MAX_REPLAYS = 200  # of processes that differ
@@ -30,12 +33,12 @@ class Replayed:
     """The processes of a record in the simulator, and what that could not account for."""
 
     histories: Sequence[History]
-    unexplained: Sequence[Unexplained]
+    facts: Sequence[object]  # for the rules on evidence
     skipped: Sequence[Skipped]
     assumptions: Sequence[str]
 
     def subjects(self) -> list[Subject]:
-        whole = Subject(["evidence"], *self.unexplained).assuming(self.assumptions)
+        whole = Subject(["evidence"], *self.facts).assuming(self.assumptions)
         whole.skipped += self.skipped
         return [*(RecordedSubject(each.replay.simulation, each) for each in self.histories), whole]
 
@@ -57,17 +60,17 @@ def replay_recording(recording: Recording, system: System, places: Sequence[str]
     blamed = blame_opens(replays, recording, is_explained=is_explained)
     skipped = [Skipped(each.name, "it ran, and its file cannot be found") for each in lost]
     skipped += [Skipped(each.name, "too many processes ran") for each in distinct[MAX_REPLAYS:]]
-    unexplained = list(_unexplained(recording, replays, lost, blamed))
-    if recording.ending == "failure" and not (
-        unexplained or is_explained or "none" in blamed.values()
-    ):
-        unexplained.append(_failed_otherwise(recording))
+    facts: list[object] = [*_unexplained(recording, replays, lost, blamed)]
+    is_open = recording.ending == "failure" and not (is_explained or "none" in blamed.values())
+    facts += _mismatches(replays, has_failed=is_open)
+    if is_open and recording.status and not facts:
+        facts.append(_failed_otherwise(recording, recording.status))
     said = [*recording.gaps, *_state_survived(replays, blamed)]
     if skipped:
         said.insert(0, f"not replayed: {listing(dict.fromkeys(each.path for each in skipped))}")
     return Replayed(
         histories=[_history(each, recording, blamed) for each in replays],
-        unexplained=unexplained,
+        facts=facts,
         skipped=skipped,
         assumptions=said,
     )
@@ -139,8 +142,17 @@ def _unexplained(
         )
 
 
-def _failed_otherwise(recording: Recording) -> Unexplained:
-    status = recording.status or 0
+def _mismatches(replays: Sequence[Replay], *, has_failed: bool) -> Iterator[object]:
+    """Yield the plug-ins that loaded, and were built for something else than they met."""
+    for simulation in (each.simulation for each in replays):
+        yield from find_crossed(simulation, has_failed=has_failed)
+        paths = [module.path for module in simulation.link_map.modules if module.step]
+        sites = list(dict.fromkeys(site for path in paths for site in enclosing_sites(path)))
+        for interface in known_signs().interfaces if has_failed else ():
+            yield from find_old_builds(simulation.files, interface, sites, paths, ())
+
+
+def _failed_otherwise(recording: Recording, status: int) -> Unexplained:
     how = f"exited with status {status}"
     if status < 0:
         how = f"was ended by {signal.strsignal(-status) or 'a signal'} (signal {-status})"

@@ -241,7 +241,7 @@ def test_a_string_is_not_taken_for_a_command():
 
 
 @pytest.mark.parametrize(
-    "linked,expected", [("libkit.so.5", []), ("libkit-0a1b2c3d.so.5", ["shadowed-library"])]
+    "linked,expected", [("libkit.so.5", []), ("libkit-0a1b2c3d.so.5", ["mismatched-build"])]
 )
 def test_a_plug_in_for_another_copy_of_its_toolkit_is_a_warning(shop, linked, expected):
     source = "void start(char *path) { dlopen(path, 2); }"

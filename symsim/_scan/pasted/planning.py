@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from typing import IO, Any
 
+from symsim._evidence.glibc_trace import TraceReader, is_same_file_here
 from symsim._evidence.logs import read_failures
+from symsim._evidence.record import Recording
 from symsim._formats.text import read_blocks
 from symsim._fs.system import files_of
 from symsim._scan.jobs import Job, Request
 from symsim._scan.pasted.job import FailuresJob
 from symsim._scan.pasted.script import ScriptJob
+from symsim._scan.pasted.trace import TraceJob, divert_trace
 
 
 def plan_text(stream: IO[Any], name: str, request: Request, *, is_file: bool = False) -> Job:
@@ -17,14 +20,19 @@ def plan_text(stream: IO[Any], name: str, request: Request, *, is_file: bool = F
 
     ``is_file`` means that the user named it, and may have taken it for a binary.
     """
-    blocks = read_blocks(stream, name)
-    return FailuresJob(
+    reader = TraceReader(is_same_file_here)
+    blocks = divert_trace(read_blocks(stream, name), reader)
+    messages = FailuresJob(
         path=name,
         settings=request.settings,
         request=request,
         failures=tuple(read_failures(blocks)),
         is_file=is_file,
     )
+    recording = Recording(processes=tuple(reader.finish()), gaps=reader.gaps)
+    if not recording.processes:
+        return messages
+    return TraceJob(path=name, settings=request.settings, recording=recording, messages=messages)
 
 
 def plan_text_file(path: str, request: Request) -> Job:

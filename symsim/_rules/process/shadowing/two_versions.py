@@ -22,13 +22,12 @@ _MAX_PAIRS_PER_LIBRARY = 6
 
 def find_two_versions(simulation: Simulation, *, notes: bool) -> Iterator[ProcessFault]:
     """Yield a warning where the two can be mixed up, and a note where they are kept apart."""
-    yield from _foreign_plug_ins(simulation)
     families: dict[str, list[Module]] = {}
     needed = {d.provider for d in simulation.link_map.dependencies if d.kind != "open"}
     for module in simulation.link_map.modules[1:]:
         if module not in needed and not module.name.startswith("lib"):
             continue  # unrelated plug-ins often share a name, such as _core.so
-        if not module.assumed and (stem := _stem(module)):
+        if not module.assumed and (stem := stem_of_module(module)):
             families.setdefault(stem, []).append(module)
     for family in families.values():
         pairs = (pair for pair in itertools.combinations(family, 2) if _meet(*pair))
@@ -48,37 +47,9 @@ def find_two_versions(simulation: Simulation, *, notes: bool) -> Iterator[Proces
                 yield _report(simulation, first, second, crossing, mixed=mixed)
 
 
-def _stem(module: Module) -> str | None:
+def stem_of_module(module: Module) -> str | None:
+    """Return what all releases and renamed copies of a library share."""
     return library_stem(without_content_hash(module.binary.soname or module.name))
-
-
-def _foreign_plug_ins(simulation: Simulation) -> Iterator[ProcessFault]:
-    """Yield a warning for a plug-in that links with another copy of the library that opens it."""
-    for call in simulation.link_map.dependencies:
-        host, plug_in = call.requester, call.provider
-        if call.kind != "open" or plug_in is None or not plug_in.loaded or not _stem(host):
-            continue
-        for other in filter(None, (each.provider for each in simulation.requests_of(plug_in))):
-            if other is not host and _stem(other) == _stem(host):
-                yield ProcessFault(
-                    rule=NAME,
-                    kind="plug-in-of-another-copy",
-                    effect="risky",
-                    message=f"{host.name} opens {plug_in.name}, which is a plug-in for another "
-                    f"copy of it: {other.name}",
-                    files=roles(subject=plug_in, winner=other, loser=host),
-                    hints=(
-                        Hint.cause(
-                            "each copy has its own state, and the plug-in talks to the other one"
-                        ),
-                        Hint.guess(
-                            f"keep {plug_in.folder} off the path on which {host.name} looks for "
-                            "plug-ins, or install only one of the two copies"
-                        ),
-                    ),
-                    step=call.step,
-                    module=plug_in,
-                )
 
 
 def _meet(first: Module, second: Module) -> bool:
