@@ -1,7 +1,7 @@
 """Measures symsim against its speed targets, beside its peers: ``make benchmark``.
 
-Name sections (library, imports, record, scan, start, growth) to run only those. symsim keeps no
-cache on disk, so every run is a first run.
+Name sections (library, imports, record, scan, start, growth, logs) to run only those. symsim keeps
+no cache on disk, so every run is a first run.
 """
 
 import compileall
@@ -12,7 +12,7 @@ from pathlib import Path
 from timeit import timeit
 
 from benchmarks import growth
-from benchmarks.measure import Cost, measure
+from benchmarks.measure import Cost, measure, measure_once
 from symsim import System
 from symsim._evidence.command import record_command
 from tests.real.installs import venv
@@ -127,6 +127,27 @@ def net_cost(warm_up, call):
     return statistics.median(figure(timed) for _ in range(RUNS)), figure(traced)
 
 
+LOG_LINES = {
+    "plain": "2025-01-02T03:04:05Z INFO request {0} was served in 12 ms\n",
+    "a library in each line": "gcc -Werror -shared o{0}.o -o build/lib{0}.so.1 -L/opt/lib\n",
+    "a failure in each line": "Error: lib{0}.so: cannot open shared object file: No such file\n",
+    "one line": "f(x{0}) lib.so ",
+}
+
+
+def logs():
+    print("\na log of 100 MB, with a failure in the middle")
+    for name, line in LOG_LINES.items():
+        with tempfile.NamedTemporaryFile("w", suffix=".log") as log:
+            half = (50 << 20) // len(line.format(500_000))
+            log.writelines(map(line.format, range(half)))
+            log.write("\n/bin/sh: symbol lookup error: /bin/sh: undefined symbol: gone\n")
+            log.writelines(map(line.format, range(half, 2 * half)))
+            log.flush()
+            cost = measure_once((*SYMSIM, "check", log.name), statuses=(1,))
+        print(f"  {name:<28} {cost.seconds:7.2f} s {cost.megabytes:7.0f} MB")
+
+
 SECTIONS = {
     "library": library,
     "imports": imports,
@@ -134,6 +155,7 @@ SECTIONS = {
     "scan": scan,
     "start": start,
     "growth": grow,
+    "logs": logs,
 }
 
 if __name__ == "__main__":

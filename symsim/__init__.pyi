@@ -10,6 +10,7 @@ from ._api.evidence import run as run
 from ._api.exports import ExportListing as ExportListing
 from ._api.exports import check_exports as check_exports
 from ._api.exports import list_exports as list_exports
+from ._api.extension import load_ipython_extension as load_ipython_extension
 from ._api.find import Definitions as Definitions
 from ._api.find import find_symbol as find_symbol
 from ._api.link import Link as Link

@@ -3,16 +3,28 @@
 from __future__ import annotations
 
 import io
+import os
+import sys
 import traceback
 
+import attrs
+
 from symsim._api.check import check
-from symsim._fs.system import StrPath, System
+from symsim._evidence.logs import read_failures
+from symsim._fs.system import StrPath, System, vary
 from symsim._model.errors import SymsimError
-from symsim._model.findings import Report
+from symsim._model.findings import About, Report, conclude
+from symsim._model.settings import Settings
+from symsim._model.steps import Open
+from symsim._scan.jobs import Request
+from symsim._scan.pasted.job import FailuresJob
+
+_NAME = "the error"
+_READ_AT_START = ("LD_LIBRARY_PATH", "LD_PRELOAD")
 
 
 class _Text(io.StringIO):
-    name = "the error"
+    name = _NAME
 
 
 def diagnose(
@@ -24,11 +36,60 @@ def diagnose(
 
     Args:
         error: An exception, or what any program printed.
-        system: The machine; by default ``System.host()``.
+        system: The machine; by default ``System.host()``. With neither this nor ``python``, an
+            exception is judged in this very process, with the libraries that it has loaded.
         python: The interpreter; by default the one that the paths in the text lead to.
     """
-    if isinstance(error, BaseException):
-        error = "".join(traceback.format_exception(error))
-    if not isinstance(error, str):
+    if not isinstance(error, BaseException | str):
         raise SymsimError(f"an error is an exception or a str, not a {type(error).__name__}")
-    return check(_Text(error), system=system, python=python)
+    text = error if isinstance(error, str) else text_of(error)
+    if isinstance(error, str) or system or python:
+        return check(_Text(text), system=system, python=python)
+    return diagnose_here(text)
+
+
+def text_of(error: BaseException) -> str:
+    """Return an exception's traceback, and what the command printed if it is about a command."""
+    printed = getattr(error, "stderr", None)
+    printed = os.fsdecode(printed) if isinstance(printed, str | bytes) else ""
+    return "".join([printed, "\n", *traceback.format_exception(error)])
+
+
+def diagnose_here(text: str) -> Report:
+    """Judge an error of this process, in the state that the process is in."""
+    failures = tuple(read_failures([text]))
+    request, assumptions = _own_request() if failures else (None, [])
+    job = FailuresJob(
+        path=_NAME,
+        settings=Settings(),
+        request=request or Request(system=System.host(), settings=Settings()),
+        failures=failures,
+        is_live=True,
+    )
+    report = job.run().report
+    report = attrs.evolve(report, assumptions=(*assumptions, *report.assumptions))
+    return conclude(report, About(title=_NAME, processes=job.simulations))
+
+
+def _own_request() -> tuple[Request, list[str]]:
+    """Return this process as a request, and what the user should know of it."""
+    from symsim._evidence.live import own_recipe
+
+    try:
+        recipe = own_recipe()
+    except SymsimError as error:
+        system, opens = System.host(), tuple[Open, ...]()
+        said = [f"this process has loaded nothing that matters (it cannot be read: {error})"]
+    else:
+        system, opens = recipe.system, tuple(s for s in recipe.steps if isinstance(s, Open))
+        said = [
+            f"the loader read {name} when this process started, so the later change to "
+            "os.environ has no effect"
+            for name in _READ_AT_START
+            if system.env.get(name) != os.environ.get(name)
+        ]
+    # The standard folders are found again. These are what the program has put before or after.
+    known = (sys.base_prefix, sys.prefix)
+    added = [os.path.abspath(f) for f in sys.path if isinstance(f, str) and not f.startswith(known)]
+    system = vary(system, env={**system.env, "PYTHONPATH": os.pathsep.join(added)})
+    return Request(system=system, settings=Settings(), python=sys.executable, opens=opens), said

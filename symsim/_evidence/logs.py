@@ -14,7 +14,7 @@ import attrs
 
 from symsim._evidence.messages import Message, paths_in, read_message
 from symsim._evidence.signs import WEIGHTS, Runtime, Weight, known_signs
-from symsim._python.tracebacks import TraceFrame, read_frames
+from symsim._python.tracebacks import TraceFrame, is_source_line, read_frames
 
 MAX_LINE = 4_000
 _KEPT: dict[Weight, int] = {"sure": 24, "weak": 3, "unsure": 6}
@@ -147,6 +147,8 @@ def _holding(lines: dict[int, str], texts: Sequence[str]) -> dict[int, str]:
 def _read_at(lines: Sequence[str], at: int) -> Message | None:
     """Read a line. One that ends before its reason does is read together with the next."""
     line = lines[at].rstrip()
+    if is_source_line(line, lines[at - 1] if at else ""):
+        return None
     message = read_message(line)
     is_open = line.endswith(":") or (message and not message.symbol and line.endswith(_DANGLING))
     if is_open and at + 1 < len(lines) and (message is None or message.weight != "weak"):

@@ -39,7 +39,9 @@ _NO_PATH = re.compile(rf"[{_QUOTES}]|: ")
 _NOT = re.compile("n['’]t ")  # noqa: RUF001
 _IDENTIFIER = re.compile(r"[A-Za-z_?][\w?@$]{2,}", re.ASCII)
 _REASON = re.compile(r" ?[:：] +[^\s/]")  # noqa: RUF001
-_ERRNO = re.compile(r": [^:/]{8,}?[:：] *[^\s/]")  # noqa: RUF001
+# dlerror ends with strerror: a sentence, a colon and another sentence, in any language.
+_SENTENCE = r"(?:[^\s:/]++ [^\s:/]++ |[^\0-\x7f]{4})[^:/]*+"
+_ERRNO = re.compile(rf": {_SENTENCE}: (?![a-z\d]){_SENTENCE}")
 
 
 @attrs.frozen(kw_only=True)
@@ -164,9 +166,17 @@ def _named_by(matches: Iterable[tuple[Phrase, re.Match[str]]]) -> dict[str, list
             if name and phrase.files and key in ("library", "plug_in") and not _is_binary(name):
                 short = name.lower() if phrase.framework else name
                 named[key] += [pattern.format(short) for pattern in phrase.files]
+            elif name and key == "symbol":
+                named[key].append(_respelled(name, phrase.spelling))
             elif name:
                 named[key].append(name)
     return named
+
+
+def _respelled(name: str, substitutions: Iterable[tuple[str, str]]) -> str:
+    for old, new in substitutions:
+        name = re.sub(old, new, name)
+    return name
 
 
 def _weigh(
@@ -185,7 +195,7 @@ def _weigh(
         return "sure"
     if translated.search(prose) and (reasons or is_windows):
         return "sure"
-    if not line.isascii() and any(_ERRNO.match(line, end) for end in reasons):
+    if any(_ERRNO.match(line, end) for end in reasons):
         return "sure"
     return "unsure" if reasons or is_windows else "none"
 

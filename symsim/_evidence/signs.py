@@ -27,6 +27,7 @@ class Phrase:
     anchor: str
     pattern: re.Pattern[str] = attrs.field(converter=_compile)
     files: Sequence[str] = ()
+    spelling: Sequence[tuple[str, str]] = ()
     weight: Weight = "sure"
     asks: Asking | None = None
     framework: str | None = None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import re
 import sys
@@ -52,6 +53,15 @@ def pythons_at_hand(system: System) -> Iterator[Interpreter]:
     activated = filter(None, map(system.env.get, ("VIRTUAL_ENV", "CONDA_PREFIX")))
     for prefix in (*activated, files.join(system.cwd, ".venv")):
         yield from _readable(system, _programs_in(files, prefix))
+
+
+def pythons_in(system: System, folder: str) -> Iterator[Interpreter]:
+    """Yield the interpreters of the environments that a project's folder has by a usual name."""
+    files = files_of(system)
+    for name in (".venv", "venv", "env", ".env"):
+        yield from itertools.islice(
+            _readable(system, _programs_in(files, files.join(folder, name))), 1
+        )
 
 
 def pythons_of_version(system: System, version: tuple[int, int]) -> Iterator[Interpreter]:

@@ -1,9 +1,10 @@
-"""Mutated names and settings files."""
+"""Mutated names, settings files and error messages."""
 
+import io
 import os
 import random
 
-from symsim import Symbol, SymsimError, demangle
+from symsim import Symbol, SymsimError, System, check, demangle
 from symsim._api.config import make_settings
 from symsim._demangle.lookup import raw_names
 from symsim._model.symbols import table_of
@@ -32,6 +33,17 @@ symbol = "f*"
 name = "x"
 symbols = ["y"]
 """
+ERRORS = [
+    b"""Traceback (most recent call last):
+  File "app.py", line 1, in <module>
+ImportError: ./libf.so: undefined symbol: _Z1fv, version V1
+""",
+    b"./app: ./libf.so: version `V' not found (required by ./app)\n",
+    b"./app: error while loading shared libraries: libq.so.1: cannot open shared object file\n",
+    b'Could not load the Qt platform plugin "f" in "." even though it was found.\n',
+    b"Can't load './libf.so' for module F: libq.so: Datei nicht gefunden at F.pm line 1.\n",
+    "\x1b[31mC:\\My App\\a.dll が見つかりません\r\n".encode("utf-16"),
+]
 
 
 def test_mutated_names_are_compared_without_a_crash():
@@ -58,3 +70,18 @@ def test_a_mutated_config_is_read_or_refused(shop):
             assert str(path) in str(error)
             refused += 1
     assert 0 < refused < INPUTS
+
+
+def test_a_mutated_error_is_a_finding_or_is_refused(shop):
+    shop.program("app", needs=[shop.library("libf.so")], runpath="$ORIGIN")
+    shop.write("app.py", "import os")
+    dice, system = random.Random(1), System(cwd=shop.folder)
+    refused = 0
+    for _ in range(INPUTS // 4):
+        text = mutate(dice.choice(ERRORS), dice)
+        try:
+            assert check(io.BytesIO(text), system=system).findings, text
+        except SymsimError as error:
+            assert "shows no failure" in str(error), text
+            refused += 1
+    assert 0 < refused < INPUTS // 4

@@ -53,7 +53,7 @@ class ProgramScene(Scene):
         if program := self.clues.program:
             yield from self.loading(program)
         for path in self.clues.binaries:
-            if self._is_loadable(path):
+            if self.is_loadable(path):
                 yield from self._in_host(path) if self.host else self.loading(path)
             else:
                 yield from self.opening(path, None)
@@ -62,7 +62,7 @@ class ProgramScene(Scene):
         if self.clues.program and self.message.asks == "needed":
             return  # it failed as it started, so no other file had a part
         for path in self.clues.binaries if self.host else ():
-            if self._is_loadable(path):
+            if self.is_loadable(path):
                 yield from self._by_itself(path)
         yield from super().as_searched()
 
@@ -109,11 +109,5 @@ class ProgramScene(Scene):
     def _is_program(self, path: str) -> bool:
         try:
             return kind_of(self.files, path) == "program"
-        except FileError:
-            return False
-
-    def _is_loadable(self, path: str) -> bool:
-        try:
-            return kind_of(self.files, path) is not None
         except FileError:
             return False

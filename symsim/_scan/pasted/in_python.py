@@ -21,8 +21,8 @@ from symsim._python.discovery import (
     active_pythons,
     find_python,
     python_of_path,
-    python_of_prefix,
     pythons_at_hand,
+    pythons_in,
 )
 from symsim._python.imports import Environment, Imports, Script, Target, follow_imports
 from symsim._python.interpreter import Interpreter
@@ -32,14 +32,15 @@ from symsim._python.tracebacks import TraceFrame
 from symsim._python.wrappers import Wrappers
 from symsim._rules.evidence.mismatched_build import find_old_builds, find_other_core
 from symsim._scan.pasted.clues import Clues
-from symsim._scan.pasted.scene import Scene
+from symsim._scan.pasted.scene import MAX_FILES_TRIED, Scene
 from symsim._scan.pasted.script import with_script
 from symsim._scan.pasted.search import Search, named, tree_around
 from symsim._scan.pasted.shown import Attempt
 from symsim._scan.python.site import installed_environment
 
 _MAX_RIVALS = 3
-_MAX_PYTHONS = 3
+_MAX_PYTHONS = 4
+_MAX_LEVELS = 3  # of libraries between an extension module and what fails
 _IMPORT = re.compile(r"(?m)^(?:from ([A-Za-z_][\w.]*) import ?\(?(\w*)|import ([\w., ]+))")
 
 
@@ -61,12 +62,20 @@ def likely_pythons(clues: Clues) -> list[Interpreter]:
     found = sorted(filter(None, owners), key=lambda python: python.prefix == python.base_prefix)
     if not found or found[0].prefix == found[0].base_prefix:
         scripts = (folder_of(path) for path in clues.nearby if path.endswith(".py"))
-        beside = (python_of_prefix(system, join(folder, ".venv")) for folder in scripts)
-        found += [*filter(None, beside), *pythons_at_hand(system)]
+        found += pythons_at_hand(system)
+        for folder in dict.fromkeys((*itertools.islice(scripts, 3), system.cwd)):
+            found += pythons_in(system, folder)
     if not found and is_python:
         found += itertools.islice(active_pythons(system), 1)
     by_prefix = {python.prefix: python for python in reversed(found)}
     return [by_prefix[p] for p in dict.fromkeys(python.prefix for python in found)][:_MAX_PYTHONS]
+
+
+class _AfterImports(ImportSubject):
+    """Some imports, and then an open by native code. Another script would lack that open."""
+
+    def changed(self, change: object) -> Subject | None:
+        return None if isinstance(change, Script) else super().changed(change)
 
 
 class PythonScene(Scene):
@@ -122,25 +131,22 @@ class PythonScene(Scene):
     def loading(self, path: str) -> Iterator[Attempt]:
         if not self._is_ours(path):
             return
-        if not is_extension(self.files, path):  # it may rely on the RPATH of what links with it
-            users = self.search.needing(self.pool, [base_name(path)])
-            for user in itertools.islice((u for u in users if is_extension(self.files, u)), 2):
-                guess = f"{base_name(path)} is taken to be loaded for {user}"
-                yield self._attempt(follow_imports(self._script([user])), guess)
+        for user in itertools.islice(self._extensions_above(path), 2):
+            guess = f"{base_name(path)} is taken to be loaded for {user}"
+            yield self._attempt(follow_imports(self._script([user])), guess)
         yield self._attempt(follow_imports(self._script([path])))
 
     def opening(self, name: str, caller: str | None) -> Iterator[Attempt]:
         if caller and not self._is_ours(caller):
             return
-        users = self.search.needing(self.pool, [base_name(caller)]) if caller else ()
-        user = next((path for path in users if is_extension(self.files, path)), caller)
+        user = caller and next(self._extensions_above(caller), caller)
         imports = follow_imports(self._script([user] if user else []))
         modules = imports.simulation.link_map.modules
         real_path = caller and self.files.real_path(caller)
         loaded = next((m.path for m in modules if m.loaded and m.real_path == real_path), None)
         if loaded or not caller:
             simulation = imports.simulation.apply(Open(name=name, caller=loaded))
-            subject = ImportSubject(attrs.evolve(imports, simulation=simulation))
+            subject = _AfterImports(attrs.evolve(imports, simulation=simulation))
             yield Attempt(
                 subject=subject, what=f"{caller or self._python.executable} opening {name}"
             )
@@ -148,18 +154,26 @@ class PythonScene(Scene):
     def other_causes(self) -> Iterator[Attempt]:
         yield from super().other_causes()
         message, sites = self.message, self._environment.search_path.sites
-        facts: Sequence[object] = ()
-        guesses: tuple[str, ...] = ()
         if message.interface:
             homes = [_home(self._environment, frame.path) for frame in self._frames]
-            facts = find_old_builds(self.files, message.interface, sites, self.pool, homes)
+            if old := find_old_builds(self.files, message.interface, sites, self.pool, homes):
+                yield self.from_files(old, [path for build in old for path in build.paths])
         elif message.framework and self.clues.folders:
             plug_ins, libraries = named(self.pool, message.plug_ins), self.search.below(sites)
-            facts = others = find_other_core(self.files, message.framework, plug_ins, libraries)
-            guesses = tuple(f"the application is taken to use {each.other}" for each in others)
-        if facts:
-            subject = Subject(["evidence"], *facts)
-            yield Attempt(subject=subject, what="comparing the builds", guesses=guesses)
+            for found in find_other_core(self.files, message.framework, plug_ins, libraries):
+                guess = f"the application is taken to use {found.other}"
+                yield self.from_files([found], [found.plug_in], guess)
+
+    def _extensions_above(self, path: str) -> Iterator[str]:
+        """Yield the extension modules that link with a library, which may rely on their RPATH."""
+        level = [] if is_extension(self.files, path) else [path]
+        for _ in range(_MAX_LEVELS):
+            names = set(map(base_name, level[:MAX_FILES_TRIED]))
+            users = (
+                list(filter(self._is_ours, self.search.needing(self.pool, names))) if names else []
+            )
+            level = [user for user in users if not is_extension(self.files, user)]
+            yield from (user for user in users if user not in level)
 
     def _is_ours(self, path: str) -> bool:
         """Rule out programs, and what a search has found in another environment."""
@@ -181,7 +195,13 @@ class PythonScene(Scene):
         loads = [f"import {listing(script.modules)}"] if script.modules else []
         loads += [f"loading {target.path}" for target in script.targets]
         what = f"{', then '.join(loads)}, in {self._python.executable}"
-        return Attempt(subject=ImportSubject(imports), what=what, guesses=guesses)
+        subject = ImportSubject(imports)
+        if not (self.clues.request.python or any(map(self._holds, self.clues.nearby))):
+            subject.assuming([f"the Python is taken to be {self._python.executable}"])
+        return Attempt(subject=subject, what=what, guesses=guesses)
+
+    def _holds(self, path: str) -> bool:
+        return below(path, self._python.prefix) is not None
 
     def _script(self, paths: Sequence[str]) -> Script:
         """Return the imports of the traceback, followed by the loading of some files."""

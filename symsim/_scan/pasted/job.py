@@ -31,14 +31,18 @@ _MAX_ATTEMPTS = 24  # for each failure
 
 @attrs.frozen(kw_only=True)
 class FailuresJob(Job):
-    """The failures that a text shows. It ``is_file`` if the user named it among the targets."""
+    """The failures that a text shows. It ``is_file`` if the user named it among the targets.
+
+    If it ``is_live``, the request's opens are what a running Python has loaded.
+    """
 
     request: Request
     failures: tuple[Failure, ...]
     is_file: bool = False
+    is_live: bool = False
 
     def subjects(self) -> Sequence[Subject]:
-        if subjects := _Inquiry(self.request).explain(self.failures):
+        if subjects := _Inquiry(self.request, is_live=self.is_live).explain(self.failures):
             return subjects
         cause = (
             "shows no failure to load a library or to find a symbol, such as 'undefined symbol', "
@@ -58,11 +62,12 @@ class _Case:
     clues: Clues
     scenes: list[Scene]
     tried: list[Attempt] = attrs.Factory(list)
+    involved: list[str] = attrs.Factory(list)  # the names and files of its fault
 
 
 class _Inquiry:
-    def __init__(self, request: Request) -> None:
-        self._request = request
+    def __init__(self, request: Request, *, is_live: bool) -> None:
+        self._request, self._is_live = request, is_live
         self._search = Search(files_of(request.system))
         self._subjects: list[Subject] = []
         self._told: list[_Case] = []
@@ -98,7 +103,8 @@ class _Inquiry:
         scenes: list[Scene] = [PythonScene(clues, self._search, p) for p in likely_pythons(clues)]
         runtime = clues.failure.runtime
         if not (scenes and runtime and runtime.is_python) or clues.program:
-            scenes.append(ProgramScene(clues, self._search))
+            request = attrs.evolve(clues.request, opens=()) if self._is_live else clues.request
+            scenes.append(ProgramScene(attrs.evolve(clues, request=request), self._search))
         return scenes
 
     def _firm_attempts(self, case: _Case) -> Iterator[tuple[Scene, Attempt]]:
@@ -144,7 +150,8 @@ class _Inquiry:
             subject = attempt.subject
             if isinstance(subject, ProcessSubject):
                 subject = ShownSubject(subject, scene.clues, attempt.elsewhere)
-                if not subject.shows(scene.clues):
+                case.involved = subject.shows(scene.clues)
+                if not case.involved:
                     case.tried.append(attempt)
                     continue
             subject.assumed[:0] = attempt.guesses
@@ -159,7 +166,7 @@ class _Inquiry:
         for told in self._told:
             other = told.clues.message
             is_near = abs(told.clues.failure.line - case.clues.failure.line) <= _SAME_PARAGRAPH
-            theirs = {*map(stem_of, (*other.libraries, *other.plug_ins))}
+            theirs = {*map(stem_of, (*other.libraries, *other.plug_ins, *told.involved * is_near))}
             if message.weight != "sure" or (message.interface and other.interface):
                 return True
             if message.symbol:

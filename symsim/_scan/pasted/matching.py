@@ -23,7 +23,7 @@ def is_shown(clues: Clues, simulation: Simulation, fault: Fault) -> bool:
     message = clues.message
     if fault.rule not in AUDIBLE_RULES or fault.effect == "harmless" or message.interface:
         return False
-    involved = _involved(simulation, fault)
+    involved = involved_files(simulation, fault)
     if message.symbol:
         return message.symbol in fault.symbols and _has_named_file(clues, involved)
     if message.version or (message.importer and clues.blamed and message.asks != "needed"):
@@ -50,7 +50,7 @@ def is_shown(clues: Clues, simulation: Simulation, fault: Fault) -> bool:
     return fault.rule in LOAD_RULES
 
 
-def _involved(simulation: Simulation, fault: Fault) -> list[str]:
+def involved_files(simulation: Simulation, fault: Fault) -> list[str]:
     """Return a fault's files, and those through which they were loaded."""
     chain = simulation.chain(fault.module) if isinstance(fault, ProcessFault) else []
     return [*fault.paths, *(module.path for module in chain)]

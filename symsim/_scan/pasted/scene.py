@@ -12,6 +12,7 @@ import attrs
 
 from symsim._diagnose.subject import Subject
 from symsim._formats.binaries import read_binary
+from symsim._formats.probe import kind_of
 from symsim._fs.system import split_variable
 from symsim._model.errors import FileError
 from symsim._model.library_names import is_library_name, is_windows_name
@@ -56,12 +57,20 @@ class Scene(abc.ABC):
         """Yield the causes that the files show, though the loader has no fault to find."""
         symbol = self.message.symbol
         if symbol and self.message.asks == "lookup":
-            for path in self.clues.binaries or self._namesakes():
-                binary = read_binary(self.files, path)
-                if symbol not in binary.exports.names and symbol not in binary.imports.names:
+            paths = self.clues.binaries or self._namesakes()
+            guessed = [] if paths else self.search.exporting_like(self.pool, symbol)
+            binaries = [read_binary(self.files, path) for path in paths or guessed]
+            if not any(symbol in b.exports.names or symbol in b.imports.names for b in binaries):
+                for binary in binaries[:1]:
                     facts = Lookup(binary=binary, symbol=symbol, said=self.message.said)
-                    yield Attempt(subject=Subject(["evidence"], facts), what=f"a lookup in {path}")
-                    return
+                    guesses = [f"it is taken to be sought in {path}" for path in guessed[:1]]
+                    yield self.from_files([facts], [binary.path], *guesses)
+
+    def from_files(self, facts: Iterable[object], paths: Iterable[str], *guesses: str) -> Attempt:
+        """Return a cause that some files show with no simulation."""
+        subject = Subject(["evidence"], *facts)
+        subject.judged = {self.files.real_path(path): path for path in paths}
+        return Attempt(subject=subject, what="reading the files", guesses=guesses)
 
     @functools.cached_property
     def pool(self) -> list[str]:
@@ -89,7 +98,7 @@ class Scene(abc.ABC):
     def as_opened(self) -> Iterator[Attempt]:
         """Yield the processes in which native code opens the library by a name that it holds."""
         if name := self._opened_name():
-            callers = () if has_folder(name) else self.search.spelling(self.pool, name)
+            callers = self.search.spelling(self.pool, base_name(name))
             for caller in itertools.islice(callers, MAX_FILES_TRIED):
                 guess = f"{caller} holds the name of {name}, and is taken to be what opens it"
                 for attempt in self.opening(name, caller):
@@ -107,14 +116,22 @@ class Scene(abc.ABC):
         message = self.message
         if message.weight != "sure" or message.asks or message.symbol or message.importer:
             return None
-        if message.framework or (self.clues.binaries and not message.blamed) or self.clues.blamed:
+        if message.framework or (self.clues.binaries and not message.blamed):
             return None
+        if self.clues.blamed:
+            return None if self.is_loadable(self.clues.blamed) else self.clues.blamed
         names = message.blamed or message.plug_ins or message.libraries
         fitting = [name for name in names if is_windows_name(name) == self.is_windows()]
         if message.plug_ins and named(self.pool, fitting):
             return None
         at_hand = (name for name in fitting if named(self.pool, [name]))
         return next(itertools.chain(at_hand, fitting), None)
+
+    def is_loadable(self, path: str) -> bool:
+        try:
+            return kind_of(self.files, path) is not None
+        except FileError:
+            return False
 
     def is_windows(self) -> bool:
         return all(map(is_windows_name, self.message.names))

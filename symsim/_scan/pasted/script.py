@@ -17,7 +17,7 @@ from symsim._loaders.recipes import locate_opens
 from symsim._model.errors import FileError
 from symsim._model.paths import base_name, folder_of
 from symsim._model.phrases import listing
-from symsim._python.discovery import find_python, python_of_path, python_of_prefix
+from symsim._python.discovery import find_python, python_of_path, pythons_in
 from symsim._python.imports import Environment, Script, follow_imports
 from symsim._python.interpreter import Interpreter
 from symsim._scan.jobs import Job, Request
@@ -34,10 +34,9 @@ class ScriptJob(Job):
         system, files = self.request.system, files_of(self.request.system)
         tree = self._parse()
         environment, name = with_script(installed_environment(system, self._python()), self.path)
-        guarded = (each for node in tree.body if _is_main_guard(node) for each in node.body)
         script = Script(
             environment=environment,
-            modules=(name, *dict.fromkeys(_modules_of(guarded))),
+            modules=(name, *dict.fromkeys(_modules_of(_main_statements(tree)))),
             opens=locate_opens(system, environment.python.program, self.request.opens),
             is_fixed=True,
         )
@@ -71,7 +70,7 @@ class ScriptJob(Job):
         program = first[1].decode("utf-8", "surrogateescape") if first else self.path
         return (
             python_of_path(system, program)
-            or python_of_prefix(system, files.join(folder_of(self.path), ".venv"))
+            or next(pythons_in(system, folder_of(self.path)), None)
             or find_python(system, None)
         )
 
@@ -88,6 +87,17 @@ def with_script(environment: Environment, path: str) -> tuple[Environment, str]:
         name = "__script__"
         search_path = attrs.evolve(search_path, redirects=(*search_path.redirects, (name, path)))
     return attrs.evolve(environment, search_path=search_path), name
+
+
+def _main_statements(tree: ast.Module) -> Iterator[ast.stmt]:
+    """Yield the statements below the main guard, and those of the functions that these call."""
+    functions = {node.name: node.body for node in tree.body if isinstance(node, ast.FunctionDef)}
+    pending = [each for node in tree.body if _is_main_guard(node) for each in node.body][::-1]
+    while pending:
+        yield (statement := pending.pop())
+        if isinstance(statement, ast.Expr | ast.Assign | ast.Return | ast.Raise):
+            for call in (node for node in ast.walk(statement) if isinstance(node, ast.Call)):
+                pending += functions.pop(getattr(call.func, "id", ""), [])[::-1]
 
 
 def _is_main_guard(node: ast.stmt) -> TypeGuard[ast.If]:

@@ -14,7 +14,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from symsim._formats.binaries import read_binary
-from symsim._formats.probe import without_content_hash
+from symsim._formats.probe import dynamic_strings, without_content_hash
 from symsim._formats.strings import find_any_text
 from symsim._fs.files import FileSystem
 from symsim._model.binary import Binary
@@ -26,6 +26,7 @@ from symsim._scan.neighbours import mentioning
 
 _MAX_ENTRIES = 150_000  # for each folder that is walked
 _MAX_SEARCHED_BYTES = 2 << 30  # for strings
+_SHORTEST_PREFIX = 6
 _NO_CODE = frozenset((".git", "__pycache__", "include", "man", "doc", "locale", "conda-meta"))
 _SOURCE_OR_DATA = re.compile(r"[^.]\.(?!libs$|framework$)[A-Za-z]{1,5}$")
 
@@ -51,6 +52,17 @@ class Search:
     def importing(self, paths: Sequence[str], symbol: str) -> Iterator[str]:
         """Yield the files that import a symbol."""
         return (b.path for b in self._read(paths, [symbol]) if symbol in b.imports.names)
+
+    def exporting_like(self, paths: Sequence[str], symbol: str) -> list[str]:
+        """Return the ELF files with a name that holds a symbol, or else its prefix: Java_App_."""
+        prefix = symbol[: symbol.rfind("_") + 1]
+        found: dict[str, bool] = {}
+        for path in filter(is_library_name, paths if len(prefix) >= _SHORTEST_PREFIX else ()):
+            with contextlib.suppress(FileError):
+                strings = dynamic_strings(self._files, path).decode("utf-8", "replace")
+                if prefix in strings:
+                    found[path] = symbol in strings
+        return sorted(found, key=lambda path: not found[path])
 
     def spelling(self, paths: Sequence[str], name: str) -> Iterator[str]:
         """Yield the files that hold a library's name as text, and do not link with it.

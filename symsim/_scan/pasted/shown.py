@@ -15,7 +15,7 @@ from symsim._rules.evidence.opened_by_name import advise_on_opened
 from symsim._rules.rule import Check, ProcessFault
 from symsim._scan.conventions import conventions_for
 from symsim._scan.pasted.clues import Clues
-from symsim._scan.pasted.matching import AUDIBLE_RULES, is_shown
+from symsim._scan.pasted.matching import AUDIBLE_RULES, involved_files, is_shown
 
 
 @attrs.frozen(kw_only=True)
@@ -45,10 +45,12 @@ class ShownSubject(Subject):
         self.inner, self._clues, self._elsewhere = inner, clues, elsewhere
         self.judged, self.skipped, self.assumed = inner.judged, inner.skipped, inner.assumed
 
-    def shows(self, clues: Clues) -> bool:
-        """Tell whether its report has the failure that a message is about."""
+    def shows(self, clues: Clues) -> list[str]:
+        """Return the names and files of the failure in a message, if its report has that."""
         faults = map(self.weigh, self.inner.judge(Settings(select=AUDIBLE_RULES)))
-        return any(f.is_alarm and is_shown(clues, self.inner.simulation, f) for f in faults)
+        simulation = self.inner.simulation
+        shown = (f for f in faults if f.is_alarm and is_shown(clues, simulation, f))
+        return [name for f in shown for name in (*f.names, *involved_files(simulation, f))]
 
     def weigh(self, fault: Fault) -> Fault:
         return fault if self._is_shown(fault) else self.inner.weigh(fault)

@@ -1,0 +1,190 @@
+"""Failures in Python: which environment, which file asks, and scripts."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+import symsim
+from tests.python.venvs import BROKEN, words
+from tests.support.cli import only, rules, symsim_cli
+from tests.support.tools import run
+
+OPENS = """#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+__attribute__((constructor)) static void start(void) {
+    if (!dlopen("%s", RTLD_NOW)) { printf("Could not load library: %%s\\n", dlerror()); exit(1); }
+}"""
+
+
+@pytest.fixture
+def module(venv):
+    venv.package("pkg", "from . import _core")
+    return venv.extension("pkg/_core", needs=[venv.shop.library("off/libabsent.so.1")])
+
+
+@pytest.mark.parametrize("name", [".venv", "venv", "env"])
+def test_environment_in_the_working_folder_is_searched(venv, system, module, name):
+    line = venv.really("pkg").stderr.splitlines()[-1]
+    venv.prefix.rename(venv.shop / name)
+    finding = only(symsim.diagnose(line, system=system), "missing-library")
+    assert finding.paths == (str(venv.shop / name / module.relative_to(venv.prefix)),)
+
+
+def test_python_option_prefers_an_environment_here_to_a_program_on_path(venv, system, module):
+    report = symsim.load_python("pkg", python="env", system=system).check()
+    assert only(report, "missing-library").paths == (str(module),)
+
+
+def test_failure_that_the_source_tolerates_is_an_error_once_it_is_shown(venv, fails, module):
+    script = venv.shop.write(
+        "app.py", "try: import pkg\nexcept ImportError as e: exit(f'off: {e}')"
+    )
+    venv.package("other", "try: import pkg\nexcept ImportError: pass")
+    report = symsim.diagnose(fails(venv.python, script), python=venv.python, system=venv.system)
+    assert only(report, "missing-library").severity == "error"
+
+
+def test_error_of_another_runtime_is_not_blamed_on_python(venv, system, module):
+    text = "Error: libabsent.so.1: cannot open shared object file\n    at node:internal/modules:1:2"
+    assert str(module) not in str(symsim.diagnose(text, system=system))
+
+
+def test_library_that_opens_another_by_name_is_found_with_the_copy(venv, system, fails):
+    front = venv.library("pkg.libs/libnet-0123abcd.so.9", OPENS % "libnet_ops.so.9")
+    venv.extension("_user", needs=[front], runpath=front.parent)
+    copy = venv.library("vendor/net/lib/libnet_ops.so.9")
+    command = venv.python, "-c", "import _user"
+    finding = only(symsim.diagnose(fails(*command), system=system), "missing-library")
+    assert finding.paths == (str(front),)
+    assert [fix.text for fix in finding.fixes] == [f"set LD_LIBRARY_PATH={copy.parent}"]
+    run(*command, env={"LD_LIBRARY_PATH": str(copy.parent)})
+
+
+def test_other_release_of_the_library_that_opens_is_named(venv, system, fails):
+    front = venv.library("pkg.libs/libnet-0123abcd.so.8", OPENS % "libnet_ops_infer.so.8")
+    venv.extension("_user", needs=[front], runpath=front.parent)
+    newer = venv.library("vendor/net/lib/libnet.so.9")
+    report = symsim.diagnose(fails(venv.python, "-c", "import _user"), system=system)
+    assert f"release 9 is installed: {newer}" in words(only(report, "missing-library"))
+
+
+def test_name_that_ctypes_looks_up_is_compared_with_the_exports(venv, system, fails):
+    library = venv.shop.library("libsum.so", "int sum(int a) { return a; }", cxx=True)
+    text = fails(venv.python, "-c", f"import ctypes; ctypes.CDLL('{library}').sum")
+    assert 'extern "C"' in words(only(symsim.diagnose(text, system=system), "unresolved-symbol"))
+
+
+def test_library_that_a_script_opens(venv, system, fails):
+    script = venv.shop.write("app.py", "import ctypes\nctypes.CDLL('libabsent.so.1')")
+    report = symsim.diagnose(fails(venv.python, script), system=system)
+    assert only(report, "missing-library").paths == (str(script),)
+
+
+def test_unexplained_failure_of_a_script_has_its_command(venv, system, fails, module):
+    script = venv.shop.write("app.py", "import pkg")
+    text = fails(venv.python, script)
+    venv.extension("pkg/_core")
+    (fix,) = only(symsim.diagnose(text, system=system), "unexplained-failure").fixes
+    *start, python, argument = fix.command
+    assert (start, argument) == (["symsim", "run", "--"], str(script))
+    assert python.startswith(str(venv.python))
+
+
+@pytest.mark.parametrize(
+    "numpy,text,rule",
+    [
+        ("2.0.2", "numpy.core._multiarray_umath", "mismatched-build"),
+        ("1.26.4", "numpy.core._multiarray_umath", "unexplained-failure"),
+        (
+            "2.0.2",
+            "numpy.core._multiarray_umath numpy._core._multiarray_umath",
+            "unexplained-failure",
+        ),
+    ],
+)
+def test_module_for_numpy_1(venv, system, numpy, text, rule):
+    venv.package("numpy")
+    venv.record("numpy", numpy)
+    venv.extension("_fast", f'const char *imported = "{text}";')
+    error = "ImportError: numpy.core.multiarray failed to import"
+    assert rules(symsim.diagnose(error, system=system)) == [rule]
+
+
+def test_qt_plug_in_of_another_package(venv, system):
+    core = venv.library("cv/lib/libQt5Core-0123abcd.so.5", "int bundled;")
+    plug_in = venv.library("cv/plugins/platforms/libqxcb.so", needs=[core], runpath=core.parent)
+    venv.record("cv", "4")
+    text = f'Could not load the Qt platform plugin "xcb" in "{plug_in.parent.parent}"'
+    assert rules(symsim.diagnose(text, system=system)) == ["unexplained-failure"]
+    venv.library("gui/lib/libQt5Core.so.5")
+    venv.record("gui", "5")
+    assert only(symsim.diagnose(text, system=system), "mismatched-build").paths[0] == str(plug_in)
+
+
+@pytest.mark.parametrize("name", ["app.py", "my-app.py", "__main__.py"])
+@pytest.mark.parametrize(
+    "source,is_sound",
+    [
+        ("import os, bad", False),
+        ("if __name__ == '__main__':\n    import bad", False),
+        ("def main():\n    import bad\nif __name__ == '__main__':\n    main()", False),
+        ("import ctypes\nctypes.CDLL('libabsent.so.1')", False),
+        ("try: import bad\nexcept ImportError: pass", True),
+        ("if __name__ == '__main__':\n    try: import bad\n    except ImportError: pass", True),
+        ("import json", True),
+    ],
+)
+def test_script_is_followed(venv, system, name, source, is_sound):
+    venv.extension("bad", BROKEN)
+    script = venv.shop.write(name, source)
+    assert (run(venv.python, script, check=False).returncode == 0) == is_sound
+    assert symsim.check(script, system=system).ok == is_sound
+
+
+def test_script_that_is_not_python_is_refused(shop):
+    result = symsim_cli("check", shop.write("app.py", "def ("))
+    assert result.code == 2
+    assert "app.py" in result.err
+
+
+@pytest.fixture
+def earlier(venv):
+    """Lines that load a library, which then shadows the one that the module ``late`` needs."""
+    old = venv.library("old/libsolve.so.1")
+    new = venv.library("new/libsolve.so.1", "int gone(void) { return 0; }")
+    venv.extension("late", BROKEN, needs=[new], runpath=new.parent)
+    return f"import ctypes, sys; sys.path.append({str(venv.site)!r}); ctypes.CDLL({str(old)!r})"
+
+
+def test_exception_is_judged_with_what_the_process_has_loaded(earlier):
+    code = f"""{earlier}
+import symsim
+try: import late
+except ImportError as error: print(symsim.diagnose(error).render("json"))"""
+    findings = json.loads(run(sys.executable, "-c", code).stdout)["findings"]
+    assert {finding["rule"] for finding in findings} == {"unresolved-symbol", "shadowed-library"}
+
+
+def test_exception_about_a_command_is_judged_by_its_output(shop):
+    program = shop.program("app", needs=[shop.library("off/libabsent.so.1")])
+    with pytest.raises(subprocess.CalledProcessError) as caught:
+        subprocess.run([program], capture_output=True, check=True)
+    assert only(symsim.diagnose(caught.value), "missing-library").paths == (str(program),)
+
+
+def test_notebook_shows_a_diagnosis_beneath_loader_errors_only(shop, earlier):
+    import nbclient
+    import nbformat
+
+    sabotage = "import symsim._api.diagnose as d; d.diagnose_here = None"
+    cells = ["%load_ext symsim", "%reload_ext symsim", earlier, "import late", "1 / 0"]
+    cells += ["import not_installed", f"{sabotage}; import late"]
+    notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
+    nbclient.NotebookClient(notebook, allow_errors=True).execute(cwd=shop.folder)
+    outputs = [cell.outputs for cell in notebook.cells[3:]]
+    kinds = [[output.output_type for output in each] for each in outputs]
+    assert kinds == [["error", "display_data"], ["error"], ["error"], ["error"]]
+    assert "shadowed-library" in outputs[0][1].data["text/html"]
