@@ -16,13 +16,16 @@ from symsim._model.faults import Tolerance
 from symsim._model.library_names import library_stem, release_numbers
 from symsim._model.paths import base_name
 
+_LOADS_TO_COMPLAIN = 3  # printing a traceback can load a few modules
+_SHELLS = ("sh", "bash", "dash", "zsh", "ksh")
+
 
 @attrs.frozen(kw_only=True)
 class _Failure:
     """A failed open for which no other spelling of the library worked."""
 
     call: Call
-    is_last: bool  # the process loaded nothing after it
+    loads_after: int
     is_callers_last: bool  # its caller loaded nothing after it
     has_fallback: bool  # its caller's next open worked
 
@@ -34,7 +37,12 @@ def blame_opens(
 
     The command's failure ``is_explained`` if a program could not start, or died at a call.
     """
-    failures = [failure for replay in replays for failure in _failures(replay.calls)]
+    failures = [
+        failure
+        for replay in replays
+        for failure in _failures(replay.calls)
+        if failure.call.was_found or not _is_wrapper(replay)
+    ]
     broken = [each for each in failures if each.call.was_found]
     blamed: dict[Call, Tolerance] = {f.call: "partial" for f in broken if not f.has_fallback}
     if recording.ending == "success" or is_explained:
@@ -42,16 +50,19 @@ def blame_opens(
     absent = [each for each in failures if not each.call.was_found]
     culprits = (
         [each for each in broken if each.is_callers_last]
-        or [each for each in absent if each.is_last][-1:]
+        or [each for each in absent if not each.loads_after][-1:]
         or broken[-1:]
     )
     # A log does not tell how the command ended, but a library that is there and fails is a fault.
     is_sure = recording.ending == "failure"
     for each in culprits:
-        is_broken_at_end = recording.ending == "unknown" and each.call.was_found and each.is_last
+        is_broken_at_end = (
+            recording.ending == "unknown" and each.call.was_found and not each.loads_after
+        )
         blamed[each.call] = "none" if is_sure or is_broken_at_end else "partial"
     if is_sure and not culprits:
-        blamed |= {each.call: "partial" for each in [f for f in absent if f.is_callers_last][-1:]}
+        late = [f for f in absent if f.is_callers_last and f.loads_after <= _LOADS_TO_COMPLAIN]
+        blamed |= {each.call: "partial" for each in late[-1:]}
     return blamed
 
 
@@ -59,14 +70,14 @@ def _failures(calls: Sequence[Call]) -> list[_Failure]:
     """Return one failure for each library, in order of time."""
     failures: dict[str, _Failure] = {}
     loaded: set[str] = set()
-    loading_callers: set[str | None] = set()
+    loading_callers: list[str | None] = []
     next_worked: dict[str | None, bool] = {}
     for call in reversed(calls):
         library, caller = library_of(call), call.record.caller
         if not call.has_failed:
             loaded.add(library)
             if call.record.files or call.record.outcome == "unknown":
-                loading_callers.add(caller)
+                loading_callers.append(caller)
                 next_worked[caller] = True
             continue
         known = failures.get(library)
@@ -75,7 +86,7 @@ def _failures(calls: Sequence[Call]) -> list[_Failure]:
         elif not known and library not in loaded and (call.was_found or not _is_libc(caller)):
             failures[library] = _Failure(
                 call=call,
-                is_last=not loading_callers,
+                loads_after=len(loading_callers),
                 is_callers_last=caller not in loading_callers,
                 has_fallback=next_worked.get(caller, False),
             )
@@ -92,6 +103,11 @@ def library_of(call: Call) -> str:
 def _rank(call: Call) -> tuple[bool, bool]:
     """Of the names that were tried, the one that was found tells most, and then the SONAME."""
     return call.was_found, len(release_numbers(base_name(call.record.name))) == 1
+
+
+def _is_wrapper(replay: Replay) -> bool:
+    """What such a process probes for, as pyenv's scripts do, is not why the command fails."""
+    return replay.process.went_on or replay.simulation.program.name in _SHELLS
 
 
 def _is_libc(caller: str | None) -> bool:

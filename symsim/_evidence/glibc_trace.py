@@ -78,12 +78,16 @@ class TraceReader:
         elif state is None and self._last and event == "dynamically loaded by":
             # A child of fork goes on with its parent's libraries, and in its parent's file.
             self._events += len(self._last.process.opens)
-            state = self._begin(pid, attrs.evolve(copy.deepcopy(self._last.process), pid=pid))
+            child = attrs.evolve(copy.deepcopy(self._last.process), pid=pid, went_on=False)
+            child.opens = [call for call in child.opens if call.outcome == "opened"]
+            state = self._begin(pid, child)
         if state is not None:
             self._last = state
             state.on_file(name, event, by)
 
     def _begin(self, pid: int, process: RecordedProcess) -> _State:
+        if pid in self._states:
+            self._states[pid].process.went_on = True
         self._processes.append(process)
         state = self._states[pid] = _State(process=process, has_files=process.files is not None)
         return state

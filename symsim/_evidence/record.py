@@ -53,6 +53,7 @@ class RecordedProcess:
         unbound: The symbols that were sought in vain outside any open: by a call, or by dlsym.
         library_path: The folders of LD_LIBRARY_PATH; None if no search showed whether it is set.
         folders: Other folders that it is known to have searched or worked in.
+        went_on: True if it ended by starting another program in its place.
         gaps: What the record is known to lack.
     """
 
@@ -62,6 +63,7 @@ class RecordedProcess:
     needed: list[str] = attrs.Factory(list)
     files: list[str] | None = None
     has_started: bool = False
+    went_on: bool = False
     opens: list[RecordedOpen] = attrs.Factory(list)
     unbound: list[str] = attrs.Factory(list)
     library_path: list[str] | None = None

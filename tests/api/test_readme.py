@@ -66,8 +66,20 @@ def test_the_python_example_runs():
     assert "-> /" in run(sys.executable, "-c", code, env=dict(os.environ)).stdout
 
 
+def test_the_first_command_finds_the_cause(shop, monkeypatch):
+    line = next(text for language, text in BLOCKS if language == "sh")
+    plugin = shop.library("plugin.so", needs=[shop.library("elsewhere/libgone.so")])
+    shop.write("app.py", f"import ctypes; ctypes.CDLL({str(plugin)!r})")
+    monkeypatch.chdir(shop.folder)
+    monkeypatch.setenv("PATH", os.path.dirname(sys.executable))
+
+    result = symsim_cli(*shlex.split(line, comments=True)[1:])
+
+    assert (result.code, "libgone.so, needed by plugin.so" in result.err) == (1, True)
+
+
 def test_ci_runs_the_make_commands():
-    (set_up,) = (text for language, text in BLOCKS if language == "sh")
+    set_up = "".join(text for language, text in BLOCKS if language == "sh")
     targets = re.findall(r"^make \w+", set_up, re.M)
 
     assert targets == ["make demo", "make test"]

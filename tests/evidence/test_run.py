@@ -252,3 +252,9 @@ def test_a_plug_in_for_another_copy_of_its_toolkit_is_a_warning(shop, linked, ex
         "app", "int main(int n, char **w) { start(w[1]); }", needs=[kit], runpath="$ORIGIN"
     )
     assert rules(judge(app, plugin)) == expected
+
+
+@pytest.mark.parametrize("then", ["exec false", "exit 1"])
+def test_a_wrapper_s_probe_is_not_blamed_for_the_program_s_failure(then):
+    report = judge("bash", "-c", f"enable -f ./absent.so name 2>/dev/null; {then}")
+    assert rules(report) == ["unexplained-failure"]
