@@ -97,7 +97,9 @@ class FileJob(Job):
         simulation = hosting.simulation
         missing = [name for name in _missing(simulation) if name not in hosting.expected]
         if not (self.is_packaged and is_left_to_the_user(simulation.files, self.path, missing)):
-            subject = _Hosted(simulation, hosting.expected, is_guessed=is_hosted)
+            subject = _Hosted(
+                simulation, hosting.expected, is_guessed=is_hosted, is_packaged=self.is_packaged
+            )
             return subject.assuming(hosting.assumptions)
         skipped = Subject([])
         skipped.skipped.append(Skipped(self.path, f"it is optional, and lacks {listing(missing)}"))
@@ -107,9 +109,16 @@ class FileJob(Job):
 class _Hosted(ProcessSubject):
     """A plug-in in its host. If that host ``is_guessed``, its own blemishes are not asked about."""
 
-    def __init__(self, simulation: Simulation, expected: Set[str], *, is_guessed: bool) -> None:
+    def __init__(
+        self, simulation: Simulation, expected: Set[str], *, is_guessed: bool, is_packaged: bool
+    ) -> None:
         super().__init__(simulation)
-        self._expected, self._is_guessed = expected, is_guessed
+        self._expected, self._is_guessed, self._is_packaged = expected, is_guessed, is_packaged
+
+    def weigh(self, fault: Fault) -> Fault:
+        """A wheel's back end was linked on another distribution, whose version tags ours lacks."""
+        is_remark = self._is_packaged and (fault.rule, fault.effect) == ("missing-version", "risky")
+        return attrs.evolve(fault, tolerance="full") if is_remark else super().weigh(fault)
 
     def trace(self, faults: Sequence[Fault]) -> Sequence[Fault]:
         return [

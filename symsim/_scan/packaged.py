@@ -39,9 +39,9 @@ def is_left_to_the_user(files: FileSystem, path: str, missing: Collection[str]) 
 
 
 def _is_the_point(files: FileSystem, path: str, site: str) -> bool:
-    """Tell whether a file is the largest native one of its package, or bears the package's name."""
+    """Tell whether a file is most of its package's native code, or bears the package's name."""
     top = relative_path(path, site).partition("/")[0]
     name = base_name(path).partition(".")[0].removeprefix("lib").strip("_")
     others = (p for p in files.walk(files.join(site, top)) if is_library_name(p) and p != path)
     size = files.stamp(path)[2]
-    return name.lower() == top.lower() or all(files.stamp(other)[2] < size for other in others)
+    return name.lower() == top.lower() or sum(files.stamp(other)[2] for other in others) < size

@@ -78,6 +78,26 @@ def test_the_module_that_is_the_point_of_its_package_is_not_optional(venv, gone,
     assert is_the_point or any("libgone.so.1" in each.reason for each in report.skipped)
 
 
+def test_a_back_end_that_is_merely_the_largest_file_is_optional(venv, gone):
+    venv.package("pkg", "def later():\n    from . import pool")
+    venv.extension("pkg/pool", "char bulk[5000] = {1};", needs=[gone])
+    for name in ("core", "other"):
+        venv.extension(f"pkg/{name}")
+    assert rules(symsim.check(venv.prefix)) == []
+
+
+def test_a_back_end_that_loads_without_its_version_tags_is_silent(venv):
+    name = venv.site / "pkg/libdb.so"
+    tagged = venv.shop.library(name, "int query;", versions="DB_1 { query; };")
+    venv.library(
+        "pkg/libdriver.so", "extern int query; int *p = &query;", needs=[tagged], runpath="$ORIGIN"
+    )
+    venv.shop.library(name, "int query, puts(); int f() { return puts(0); }")
+    venv.package("pkg")
+    assert rules(symsim.check(venv.prefix)) == []
+    assert rules(symsim.check(venv.prefix, notes=True)) == ["missing-version"]
+
+
 def test_a_module_whose_library_is_installed_in_another_release_is_not_optional(venv, gone):
     venv.package("pkg")
     venv.extension("pkg/_small", needs=[gone])
