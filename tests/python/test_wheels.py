@@ -152,3 +152,11 @@ def test_nothing_is_left_in_the_temporary_folder(venv, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(venv.cwd))
     assert not symsim.check(*wheels).ok
     assert list(venv.cwd.iterdir()) == []
+
+
+def test_a_broken_wheel_replaces_the_installed_copy_and_does_not_hide_it(venv):
+    venv.package("pkg", "from . import _core")
+    venv.extension("pkg/_core", BROKEN)
+    wheel = venv.wheel("pkg", "2.0")
+    venv.extension("pkg/_core")
+    assert rules(symsim.check(wheel, python=venv.python)) == ["unresolved-symbol"]
