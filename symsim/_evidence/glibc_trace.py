@@ -51,7 +51,7 @@ class TraceReader:
         match = _LINE.match(line)
         if match is None or self._events > MAX_EVENTS:
             return match is not None
-        pid, text = int(match[1]), match[2].rstrip("\r\n")
+        pid, text = int(match[1]), match[2].rstrip(" \r\n")
         state = self._states.get(pid)
         if file := _FILE.match(text):
             self._events += 1

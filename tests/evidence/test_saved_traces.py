@@ -41,3 +41,10 @@ def test_a_trace_of_a_program_that_is_not_here_is_no_pass(shop, app):
     app.unlink()
     with pytest.raises(SymsimError, match="its file cannot be found"):
         symsim.check(log)
+
+
+@pytest.mark.parametrize("ending", ["\r\n", "  \n"])
+def test_a_trace_that_was_copied_is_read_alike(shop, app, broken, ending):
+    log = trace_of(shop, CATEGORIES[0], app, f"need={broken}")
+    shop.write(log, log.read_text().replace("\n", ending))
+    assert rules(symsim.check(log)) == ["missing-library"]
