@@ -12,10 +12,12 @@ from symsim._formats.binaries import read_binary
 from symsim._fs.system import files_of
 from symsim._loaders.simulation import Simulation
 from symsim._loaders.windows.loader import target_of
+from symsim._loaders.windows.names import origin_of
 from symsim._model.advice import Hint
 from symsim._model.errors import FileError
 from symsim._model.faults import Fault
 from symsim._model.findings import Skipped
+from symsim._model.linkmap import Dependency
 from symsim._model.paths import base_name
 from symsim._model.pe import PeBinary
 from symsim._model.phrases import count, listing
@@ -56,7 +58,7 @@ class WindowsFolderJob(Job):
         requests = [d for process, _ in processes for d in process.link_map.dependencies]
         shipment = Shipment(
             target=target_of(processes[0][0]) if processes else None,
-            requests=requests,
+            requests=[request for request in requests if not self._is_own_python(request)],
             in_python=build.holds_python or bool(self.packaged),
             folder=self.path,
             paths=self.paths,
@@ -82,6 +84,12 @@ class WindowsFolderJob(Job):
         whole.skipped += [Skipped(b.path, f"it is for {b.machine}", True) for b in foreign]
         whole.assuming(_state_layout(processes, dlls, binaries))
         return [*_subjects_of(processes, build), whole]
+
+    def _is_own_python(self, request: Dependency) -> bool:
+        """A program among Python packages is meant for the Python that they are installed in."""
+        return (
+            request.requester.path in self.packaged and origin_of(request.name.lower()) == "python"
+        )
 
     def _for_other_machines(self, binaries: Sequence[PeBinary]) -> list[PeBinary]:
         """Return what packages bundle for other Pythons, such as setuptools' launchers."""

@@ -131,6 +131,7 @@ class Build:
             self.assumptions.append(
                 f"its package starts {program.path} with {listing(folders)} on PATH"
             )
+        self._started[program.path] = process  # for its plug-ins
         return process
 
     def _open(self, dll: PeBinary) -> Simulation:
@@ -160,9 +161,7 @@ class Build:
                         f"{start.program.name} is taken to open {copy.path} first"
                     )
             elif not any(convention.is_program(program.path) for program in self._programs):
-                system, names = start.system, [request.name for request in wanted]
-                hosted = attrs.evolve(system, env=system.env, host_dlls=(*system.host_dlls, *names))
-                start = simulate(attrs.evolve(start.recipe, system=vary(hosted, files=start.files)))
+                start = _hosting(start, [request.name for request in wanted])
                 self.assumptions.append(describe_absent_host(convention))
             else:
                 continue
@@ -215,6 +214,13 @@ def with_path(request: Request, folders: Sequence[str]) -> Request:
     if ";" in env.get(name, "") or is_windows_path(env.get(name, "")):
         listed += f";{env[name]}"
     return attrs.evolve(request, system=vary(request.system, env={**env, name: listed + ";"}))
+
+
+def _hosting(process: Simulation, names: Sequence[str]) -> Simulation:
+    """Return a process on a machine where a host supplies some more DLLs."""
+    system = process.system
+    hosted = attrs.evolve(system, env=system.env, host_dlls=(*system.host_dlls, *names))
+    return simulate(attrs.evolve(process.recipe, system=vary(hosted, files=process.files)))
 
 
 def _names_imported_by(binary: PeBinary) -> set[str]:

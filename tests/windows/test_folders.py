@@ -211,3 +211,21 @@ def test_a_conda_prefix_s_programs_are_checked_as_activation_would_run_them(win,
 
     leaf.unlink()
     assert rules(symsim.check(win / "env")) == ["missing-library"]
+
+
+def test_a_package_s_program_has_its_python_and_its_packages_dlls(win):
+    win.write("site/pkg-1.dist-info/METADATA", "Name: pkg\nVersion: 1\n")
+    leaf = win.dll("site/pkg_libs/leaf.dll", "EXPORT void leaf() {}")
+    needs = [leaf, win.import_library("python312.dll", "Py_IncRef")]
+    win.exe(
+        "site/pkg/service.exe",
+        "int main() { return 0; }",
+        "/include:leaf",
+        "/include:Py_IncRef",
+        needs=needs,
+    )
+    win.dll("site/pkg/counters.dll")
+    assert rules(symsim.check(win / "site")) == []
+
+    leaf.unlink()
+    assert "leaf.dll" in only(symsim.check(win / "site"), "missing-library").message

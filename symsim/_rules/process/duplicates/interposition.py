@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+import attrs
+
 from symsim._demangle.predicates import outer_namespace
 from symsim._loaders.simulation import Simulation
 from symsim._model.advice import Hint
@@ -28,8 +30,14 @@ _KIND_WORDS = {"function": "function", "data": "variable", "tls": "thread-local 
 
 def judge_interposition(context: Context) -> list[ProcessFault]:
     """Return a fault for each library whose own references are taken to its harm."""
-    faults = (fault for pair in find_interpositions(context) for fault in _judge_one(context, pair))
-    return sorted(faults, key=lambda fault: EFFECTS.index(fault.effect))
+    found = (fault for pair in find_interpositions(context) for fault in _judge_one(context, pair))
+    faults = sorted(found, key=lambda fault: EFFECTS.index(fault.effect))
+    # A warning that shares its cause with an error is told as part of that error.
+    fatal = {fault.causes for fault in faults if fault.effect == "broken" and fault.causes}
+    return [
+        attrs.evolve(f, effect="broken") if f.effect == "risky" and f.causes in fatal else f
+        for f in faults
+    ]
 
 
 def retell_interposition(group: Sequence[ProcessFault]) -> str:
