@@ -10,6 +10,7 @@ import attrs
 
 from symsim._formats.binaries import read_binary
 from symsim._formats.ld_conf import configured_folders
+from symsim._formats.probe import without_content_hash
 from symsim._loaders.simulation import Simulation
 from symsim._loaders.windows.names import origin_of
 from symsim._model.advice import Advice, Hint, guessing
@@ -20,6 +21,8 @@ from symsim._model.paths import base_name, folder_of
 from symsim._model.phrases import listing
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
+from symsim._packages.owners import find_owner
+from symsim._packages.system_packages import install_command
 from symsim._rules.advice import changes, windows
 from symsim._rules.advice.neighbourhood import libraries_in, nearby_libraries, usable_copies
 from symsim._rules.process.debug_runtime import needs_debug_runtime
@@ -58,6 +61,8 @@ def _look_around(simulation: Simulation, request: Dependency) -> Advice:
     ]
     stem = library_stem(name.lower())
     relatives = [p for p in pool if stem and library_stem(base_name(p).lower()) == stem]
+    if without_content_hash(name) == name:  # another package's private copy is no other release
+        relatives = [p for p in relatives if without_content_hash(base_name(p)) == base_name(p)]
     if simulation.is_windows and origin_of(name.lower()) == "redistributable":
         # Each release of the Visual C++ runtime is a library of its own, and they lie side by side.
         relatives = []
@@ -84,12 +89,28 @@ def _look_around(simulation: Simulation, request: Dependency) -> Advice:
         skipped = next(a for a in request.attempts if a.outcome == "skipped")
         hint = Hint.cause(f"{skipped.path} is skipped: {skipped.reason}", roles(other=skipped.path))
         return Advice(hints=(hint,), otherwise=(Hint.guess(f"install a usable build of {name}"),))
+    if install := _install_hint(simulation, request):
+        return Advice(otherwise=(install,))
     verb = (
         "ship it beside the program"
         if simulation.is_windows
         else "add its folder to LD_LIBRARY_PATH"
     )
     return guessing(f"install the package that provides {name}, or {verb}")
+
+
+def _install_hint(simulation: Simulation, request: Dependency) -> Hint | None:
+    """Return one command for this library, and for the others that the same load lacks."""
+    owner = None if simulation.is_windows else find_owner(simulation.files, request.requester.path)
+    if simulation.is_windows or (owner and owner.kind == "conda"):  # it has its own libraries
+        return None
+    requests = simulation.link_map.dependencies
+    names = [each.name for each in requests if each.provider is None and each.step == request.step]
+    commands = install_command(simulation.files, names, request.requester.binary.bits)
+    if request.name not in commands:
+        return None
+    words = list(dict.fromkeys(word for command in commands.values() for word in command))
+    return Hint.guess(f"as root: {shlex.join(words)}", words)
 
 
 def _reached_by_ancestors(simulation: Simulation, request: Dependency) -> dict[str, str]:
