@@ -119,3 +119,11 @@ def test_owner_of_an_overwritten_file_is_the_one_whose_size_fits(venv):
     path = venv.write("cv/lib.so", "newer")
     venv.record("b-second", "2", "cv")
     assert find_owner(FileSystem(), str(path)).name == "b-second"
+
+
+def test_addsitedir_in_a_module_reads_that_folder_s_pth_files(venv):
+    extra = venv.shop / "extra"
+    venv.write("deep.pth", "inner\n", root=extra)
+    venv.extension("inner/ext", "int gone(); int use() { return gone(); }", root=extra)
+    venv.package("pkg", f"import site\nsite.addsitedir({str(extra)!r})\nimport ext")
+    assert [each.rule for each in venv.judge("pkg").findings] == ["unresolved-symbol"]

@@ -24,7 +24,7 @@ from symsim._python.follow.values import (
     Record,
     Value,
 )
-from symsim._python.search_path import user_site
+from symsim._python.search_path import read_site, user_site
 
 if TYPE_CHECKING:
     from symsim._python.finder import Spec
@@ -211,7 +211,7 @@ FUNCTIONS.update(
         "platform.python_version_tuple": lambda state: tuple(map(str, _version(state)[:3])),
         "site.getsitepackages": lambda state: state.finder.search_path.sites,
         "site.getusersitepackages": CONSTANTS["site.USER_SITE"],
-        "site.addsitedir": lambda state, folder: extend_path(state, len(state.path), [folder]),
+        "site.addsitedir": _add_site,
         "sysconfig.get_paths": lambda state: dict.fromkeys(("purelib", "platlib"), _site(state)),
         "distutils.sysconfig.get_python_lib": lambda state, *_args, **_options: _site(state),
         "sysconfig.get_scheme_names": _fixed(("default",)),
@@ -242,6 +242,17 @@ def _build_setting(state: State, name: Value) -> Value:
 
 
 @models("functools.partial")
+def _add_site(state: State, folder: Value) -> None:
+    """``site.addsitedir`` also reads the folder's .pth files. Their code is not followed here."""
+    folders = [folder]
+    if isinstance(folder, str | PurePath):
+        system = state.finder.system
+        added = read_site(system, state.python, state.finder.files.join(system.cwd, str(folder)))
+        state.has_unseen_finder |= bool(added.start_up or added.redirects)
+        folders = [entry.folder for entry in added.entries] or folders
+    extend_path(state, len(state.path), folders)
+
+
 def _partial(state: State, function: Value, /, *first: Value, **fixed: Value) -> Value:
     held = (function, first, fixed)
     return Native(
