@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import json
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import PurePath
 from typing import TYPE_CHECKING, NamedTuple
 
 from symsim._model.paths import folder_of, is_windows_path
@@ -156,6 +157,17 @@ def _separator(state: State) -> str:
     return "\\" if is_windows_path(state.frame.snippet.path) else "/"
 
 
+def _add_site(state: State, folder: Value) -> None:
+    """``site.addsitedir`` also reads the folder's .pth files. Their code is not followed here."""
+    folders = [folder]
+    if isinstance(folder, str | PurePath):
+        system = state.finder.system
+        added = read_site(system, state.python, state.finder.files.join(system.cwd, str(folder)))
+        state.has_unseen_finder |= bool(added.start_up or added.redirects)
+        folders = [entry.folder for entry in added.entries] or folders
+    extend_path(state, len(state.path), folders)
+
+
 def _site(state: State) -> Value:
     return next(iter(state.finder.search_path.sites), UNKNOWN)
 
@@ -242,17 +254,6 @@ def _build_setting(state: State, name: Value) -> Value:
 
 
 @models("functools.partial")
-def _add_site(state: State, folder: Value) -> None:
-    """``site.addsitedir`` also reads the folder's .pth files. Their code is not followed here."""
-    folders = [folder]
-    if isinstance(folder, str | PurePath):
-        system = state.finder.system
-        added = read_site(system, state.python, state.finder.files.join(system.cwd, str(folder)))
-        state.has_unseen_finder |= bool(added.start_up or added.redirects)
-        folders = [entry.folder for entry in added.entries] or folders
-    extend_path(state, len(state.path), folders)
-
-
 def _partial(state: State, function: Value, /, *first: Value, **fixed: Value) -> Value:
     held = (function, first, fixed)
     return Native(
