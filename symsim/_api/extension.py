@@ -31,7 +31,7 @@ def _show(error: Exception) -> None:
 
     text = text_of(error)
     weights = {failure.message.weight for failure in read_failures([text])}
-    if weights - {"unsure"} or (weights and isinstance(error, ImportError | OSError)):
+    if weights:
         report = diagnose_here(text)
         if "sure" in weights or any(f.rule not in _PLAIN_RULES for f in report.findings):
             importlib.import_module("IPython.display").display(report)

@@ -14,6 +14,7 @@ import attrs
 
 from symsim._evidence.messages import Message, paths_in, read_message
 from symsim._evidence.signs import WEIGHTS, Runtime, Weight, known_signs
+from symsim._model.paths import enclosing_sites
 from symsim._python.tracebacks import TraceFrame, is_source_line, read_frames
 
 MAX_LINE = 4_000
@@ -69,7 +70,7 @@ def read_failures(blocks: Iterable[str]) -> list[Failure]:
         whole = [*before, *lines, *after]
         for number in _worth_reading(lines):
             at = len(before) + number
-            if message := _read_at(whole, at):
+            if (message := _read_at(whole, at)) and not _is_idle(message, whole, at):
                 around = whole[max(at - _BEFORE, 0) : at], whole[at + 1 : at + 1 + _AFTER]
                 excerpts = kept[message.weight]
                 excerpts.setdefault(
@@ -156,6 +157,14 @@ def _read_at(lines: Sequence[str], at: int) -> Message | None:
         if longer and (message or longer.weight == "sure"):
             return longer
     return message
+
+
+def _is_idle(message: Message, lines: Sequence[str], at: int) -> bool:
+    """Tell an ordinary exception, which names no file and was not raised by an import."""
+    if message.weight != "unsure" or not message.is_vague:
+        return False
+    frames = read_frames(lines[max(at - 3 * _NEAR, 0) : at], ())
+    return not any(frame.is_import and enclosing_sites(frame.path) for frame in frames)
 
 
 def _in_context(message: Message, excerpt: _Excerpt) -> Failure:

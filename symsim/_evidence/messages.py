@@ -37,6 +37,7 @@ _UNSPACED = re.compile("[\u2e80-\ud7ff]+")
 _PATH_START = re.compile(rf"(?<![^{_STOPS}])(?:[A-Za-z]:[\\/]|\.{{0,2}}/|~/)")
 _NO_PATH = re.compile(rf"[{_QUOTES}]|: ")
 _NOT = re.compile("n['’]t ")  # noqa: RUF001
+_ALL_IS_WELL = re.compile(r" (?:no|0|without) (?:error|fail|missing|undefined|unresolved)\w*")
 _IDENTIFIER = re.compile(r"[A-Za-z_?][\w?@$]{2,}", re.ASCII)
 _REASON = re.compile(r" ?[:：] +[^\s/]")  # noqa: RUF001
 # dlerror ends with strerror: a sentence, a colon and another sentence, in any language.
@@ -59,6 +60,7 @@ class Message:
         module: The Python module that did not import.
         words: Its identifiers. In a language that we do not know, one may be a symbol.
         asks: How the library or symbol was asked for, if that is known.
+        notes: What else it may mean, if it cannot be reproduced.
     """
 
     said: str = attrs.field(eq=False)
@@ -74,8 +76,14 @@ class Message:
     module: str | None = None
     words: frozenset[str] = attrs.field(default=frozenset(), eq=False)
     asks: Asking | None = None
+    notes: tuple[str, ...] = ()
     framework: Framework | None = None
     interface: Interface | None = None
+
+    @property
+    def is_vague(self) -> bool:
+        """Whether it names nothing, so that only the lines around it tell what failed."""
+        return not (self.names or self.symbol or self.module or self.program or self.interface)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -119,6 +127,7 @@ def read_message(line: str) -> Message | None:
         module=module,
         words=frozenset(_IDENTIFIER.findall(line)),
         asks=next((phrase.asks for phrase in phrases if phrase.asks), None),
+        notes=tuple(phrase.note for phrase in phrases if phrase.note),
         framework=next((each for each in signs.frameworks if each.name in frameworks), None),
         interface=next((each for each in signs.interfaces if each.name in interfaces), None),
     )
@@ -188,9 +197,10 @@ def _weigh(
     plain = (word for word, _, _ in _words_of(_NOT.sub(" cannot ", line)) if word[:1] != "-")
     words = [word for word in plain if not (has_folder(word) or _is_binary(word))]
     prose = " ".join(["", *words, *_UNSPACED.findall(line), ""]).lower()
+    prose = _ALL_IS_WELL.sub(" ", prose)
     failure, loading, translated = _word_patterns()
     reasons = [end for name, end in with_reason if is_library_name(name)]
-    is_windows = any(name.lower().endswith((".dll", ".pyd")) for name, _ in found)
+    is_windows = any("\\" in name or name.lower().endswith((".dll", ".pyd")) for name, _ in found)
     if failure.search(prose) and (reasons or loading.search(prose)):
         return "sure"
     if translated.search(prose) and (reasons or is_windows):

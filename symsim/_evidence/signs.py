@@ -30,6 +30,7 @@ class Phrase:
     spelling: Sequence[tuple[str, str]] = ()
     weight: Weight = "sure"
     asks: Asking | None = None
+    note: str | None = None
     framework: str | None = None
     interface: str | None = None
 
@@ -57,7 +58,6 @@ class Framework:
     folders: Sequence[str] = attrs.field(eq=False)
     core: re.Pattern[str] = attrs.field(converter=_compile, eq=False)
     cure: str
-    otherwise: str
 
 
 @attrs.frozen(kw_only=True)

@@ -47,6 +47,29 @@ def test_failure_that_the_source_tolerates_is_an_error_once_it_is_shown(venv, fa
     assert only(report, "missing-library").severity == "error"
 
 
+def test_later_error_of_a_package_that_swallowed_the_failure(venv, system, module):
+    venv.package("pkg", "try: from . import _core\nexcept ImportError: pass\n_core.register()")
+    report = symsim.diagnose(venv.really("pkg").stderr, system=system)
+    assert only(report, "missing-library").paths == (str(module),)
+
+
+def test_ordinary_error_of_an_import_is_not_blamed_on_an_optional_load(venv, system, module):
+    venv.package("other", "try: import pkg\nexcept ImportError: pass\n1 / 0")
+    with pytest.raises(symsim.SymsimError, match="shows no failure"):
+        symsim.diagnose(venv.really("other").stderr, system=system)
+
+
+def test_module_that_is_not_installed(venv, system):
+    assert rules(symsim.diagnose(venv.really("absent").stderr, system=system)) == ["missing-module"]
+
+
+def test_renamed_extension_module(venv, system):
+    module = venv.extension("_old")
+    module.rename(module.with_name("_new.so"))
+    report = symsim.diagnose(venv.really("_new").stderr, system=system)
+    assert only(report, "unresolved-symbol").symbols == ("PyInit__new",)
+
+
 def test_error_of_another_runtime_is_not_blamed_on_python(venv, system, module):
     text = "Error: libabsent.so.1: cannot open shared object file\n    at node:internal/modules:1:2"
     assert str(module) not in str(symsim.diagnose(text, system=system))

@@ -141,6 +141,22 @@ def test_variable_of_the_failing_process_is_inferred_from_the_library_that_it_go
     assert only(report, "missing-version").fixes[0].text.startswith(f"remove {old.parent}")
 
 
+def test_variable_is_inferred_from_a_library_that_must_have_been_found(shop, system, fails):
+    new = shop.library("new/libv.so.1", "int f(void) { return 0; }")
+    old = shop.library("old/libv.so.1")
+    shop.program("app", "int f(); int main() { f(); }", needs=[new])
+    report = symsim.diagnose(fails("./app", LD_LIBRARY_PATH="old"), system=system)
+    assert only(report, "unresolved-symbol").symbols == ("f",)
+    assert str(old.parent) in report.assumptions[0]
+
+
+def test_linker_error_is_sent_to_the_link_command(shop, system, fails):
+    text = fails("gcc", shop.write("main.c", "int f(); int main() { f(); }"))
+    assert (
+        "symsim link" in only(symsim.diagnose(text, system=system), "unexplained-failure").hints[0]
+    )
+
+
 def test_file_that_is_no_library_is_named(shop, system, fails):
     shop.write("libcut.so", "version https://git-lfs.github.com/spec/v1\n" * 3)
     shop.program("app", OPENER % (shop / "libcut.so"))

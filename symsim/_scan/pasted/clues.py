@@ -15,7 +15,7 @@ from symsim._fs.files import FileSystem
 from symsim._fs.system import System, files_of, programs_on_path
 from symsim._model.errors import FileError
 from symsim._model.library_names import is_library_name
-from symsim._model.paths import has_folder, is_absolute, normalize
+from symsim._model.paths import below, enclosing_sites, has_folder, is_absolute, normalize
 from symsim._scan.jobs import Request
 
 
@@ -102,6 +102,11 @@ class Clues:
         paths = (path for path in dict.fromkeys(named) if has_folder(path))
         return [path for path in paths if not any(self._spelled_out(path))]
 
+    def is_traced(self, path: str) -> bool:
+        """Tell whether a file is in an installed package that the traceback goes through."""
+        frames = filter(None, (self.locate(frame.path) for frame in self.failure.frames))
+        return _package_of(path) in {*map(_package_of, frames)} - {None}
+
     def _spelled_out(self, name: str) -> Iterator[str]:
         """Yield the file for a path, which may be only the end of one that has spaces."""
         longer = [p for p in self.message.paths if p.endswith(f" {name}") and not is_absolute(name)]
@@ -116,3 +121,8 @@ class Clues:
             return sniff_format(self.files.read_head(path, 4)) is not None
         except FileError:
             return False
+
+
+def _package_of(path: str) -> str | None:
+    inner = (below(path, site) or "" for site in enclosing_sites(path)[-1:])
+    return next((rest.partition("/")[0] for rest in inner), None)

@@ -195,7 +195,9 @@ class PythonScene(Scene):
         loads = [f"import {listing(script.modules)}"] if script.modules else []
         loads += [f"loading {target.path}" for target in script.targets]
         what = f"{', then '.join(loads)}, in {self._python.executable}"
-        subject = ImportSubject(imports)
+        # If a module was not found, then no import hook has supplied it.
+        has_hooks = imports.has_hooks and not self.message.module
+        subject = ImportSubject(attrs.evolve(imports, has_hooks=has_hooks))
         if not (self.clues.request.python or any(map(self._holds, self.clues.nearby))):
             subject.assuming([f"the Python is taken to be {self._python.executable}"])
         return Attempt(subject=subject, what=what, guesses=guesses)

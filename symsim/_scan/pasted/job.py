@@ -14,18 +14,20 @@ from symsim._fs.system import files_of, vary
 from symsim._loaders.simulation import Simulation
 from symsim._model.errors import FileError
 from symsim._model.library_names import is_shared_object
-from symsim._model.paths import folder_of
+from symsim._model.paths import base_name, folder_of
+from symsim._model.phrases import listing
 from symsim._scan.jobs import Job, Request
 from symsim._scan.pasted.clues import Clues
 from symsim._scan.pasted.in_program import ProgramScene
 from symsim._scan.pasted.in_python import PythonScene, likely_pythons
 from symsim._scan.pasted.scene import Scene
-from symsim._scan.pasted.search import Search, stem_of
+from symsim._scan.pasted.search import Search, named, stem_of
 from symsim._scan.pasted.shown import Attempt, ShownSubject
 from symsim._scan.pasted.unexplained import describe_unexplained
 
 _SAME_PARAGRAPH = 4  # lines
 _MAX_UNEXPLAINED = 3
+_MAX_STEERED = 4
 _MAX_ATTEMPTS = 24  # for each failure
 
 
@@ -109,24 +111,22 @@ class _Inquiry:
 
     def _firm_attempts(self, case: _Case) -> Iterator[tuple[Scene, Attempt]]:
         yield from _attempts(case.scenes, lambda scene: scene.as_named())
-        yield from self._steered_attempts(case.clues)
+        if not self._is_live:  # its variables are known
+            yield from self._steered_attempts(case)
         if not case.clues.message.interface:
             yield from _attempts(case.scenes, lambda scene: scene.as_searched())
         yield from _attempts(case.scenes, lambda scene: scene.other_causes())
 
-    def _steered_attempts(self, clues: Clues) -> Iterator[tuple[Scene, Attempt]]:
-        """Put on the search path the folder from which the message says that a library came."""
-        message, system = clues.message, clues.system
-        if not (clues.blamed and is_shared_object(clues.blamed)):
-            return
-        folder, listed = folder_of(clues.blamed), system.env.get("LD_LIBRARY_PATH", "")
-        if message.program or message.importer or not message.symbol:
-            env = {**system.env, "LD_LIBRARY_PATH": f"{folder}:{listed}".rstrip(":")}
-            request = attrs.evolve(clues.request, system=vary(system, env=env))
-            guess = f"{folder} was on LD_LIBRARY_PATH, as the message shows a library from there"
-            scenes = self._scenes(attrs.evolve(clues, request=request))
-            for scene, attempt in _attempts(scenes, lambda scene: scene.as_named()):
-                what = f"{attempt.what}, with {folder} on LD_LIBRARY_PATH"
+    def _steered_attempts(self, case: _Case) -> Iterator[tuple[Scene, Attempt]]:
+        """Try the named process again, with a search path that the message implies."""
+        clues, system = case.clues, case.clues.system
+        for folders, reason in itertools.islice(_implied_folders(case), _MAX_STEERED):
+            listed = ":".join(filter(None, (*folders, system.env.get("LD_LIBRARY_PATH"))))
+            varied = vary(system, env={**system.env, "LD_LIBRARY_PATH": listed})
+            steered = attrs.evolve(clues, request=attrs.evolve(clues.request, system=varied))
+            guess = f"LD_LIBRARY_PATH had {listing(folders)}, as {reason}"
+            for scene, attempt in _attempts(self._scenes(steered), lambda scene: scene.as_named()):
+                what = f"{attempt.what}, with {listing(folders)} on LD_LIBRARY_PATH"
                 yield scene, attrs.evolve(attempt, what=what, guesses=(guess, *attempt.guesses))
 
     def _opened_attempts(self, case: _Case) -> Iterator[tuple[Scene, Attempt]]:
@@ -140,7 +140,7 @@ class _Inquiry:
     ) -> bool:
         """Look for a process that shows a failure, first among those that show another."""
         known = (each for each in self._subjects if isinstance(each, ShownSubject))
-        if case.clues.message.names or case.clues.message.symbol:
+        if not case.clues.message.is_vague:
             if any(subject.shows(case.clues) for subject in known):
                 self._told.append(case)
                 return True
@@ -186,6 +186,24 @@ class _Inquiry:
         for attempt in case.tried[:1]:
             if not attempt.guesses and isinstance(attempt.subject, ProcessSubject):
                 self._subjects.append(ShownSubject(attempt.subject, case.clues))
+
+
+def _implied_folders(case: _Case) -> Iterator[tuple[list[str], str]]:
+    """Yield the folders that the failing process must have searched, each with the reason."""
+    clues, message = case.clues, case.clues.message
+    was_searched_for = message.program or message.importer or not message.symbol
+    if clues.blamed and is_shared_object(clues.blamed) and was_searched_for:
+        yield [folder_of(clues.blamed)], "the message shows a library from there"
+    first = next((attempt.subject for attempt in case.tried), None)
+    if isinstance(first, ProcessSubject) and not first.simulation.is_windows:
+        # It failed later than the simulation does, so it had found these somewhere.
+        requests = first.simulation.link_map.dependencies
+        missing = dict.fromkeys(d.name for d in requests if not d.provider and d.kind == "needed")
+        pool = [path for scene in case.scenes for path in scene.pool] if missing else []
+        copies = filter(None, (dict.fromkeys(named(pool, [name])) for name in missing))
+        for choice in itertools.product(*copies):
+            if folders := list(dict.fromkeys(map(folder_of, choice))):
+                yield folders, f"that process did find {listing(map(base_name, choice))}"
 
 
 def _attempts(

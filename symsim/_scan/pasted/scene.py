@@ -87,7 +87,7 @@ class Scene(abc.ABC):
         """Yield the processes of the files that have the name, the need or the import."""
         message, search = self.message, self.search
         yield from self._each(self._namesakes(), "is taken to be the file in the message")
-        if message.symbol and not (self.clues.binaries or message.libraries):
+        if message.symbol and not (self.clues.binaries or message.libraries or message.importer):
             importers = search.importing(self.pool, message.symbol)
             yield from self._each(importers, "imports that symbol, and is taken to be what failed")
         names = [base_name(message.importer)] if message.importer else message.names

@@ -49,11 +49,16 @@ class ShownSubject(Subject):
         """Return the names and files of the failure in a message, if its report has that."""
         faults = map(self.weigh, self.inner.judge(Settings(select=AUDIBLE_RULES)))
         simulation = self.inner.simulation
-        shown = (f for f in faults if f.is_alarm and is_shown(clues, simulation, f))
+        grave = ("error",) if clues.message.is_vague else ("error", "warning")
+        shown = (f for f in faults if f.severity in grave and is_shown(clues, simulation, f))
         return [name for f in shown for name in (*f.names, *involved_files(simulation, f))]
 
     def weigh(self, fault: Fault) -> Fault:
-        return fault if self._is_shown(fault) else self.inner.weigh(fault)
+        """A vague message only makes the swallowed failure of a package in its traceback grave."""
+        weighed, clues = self.inner.weigh(fault), self._clues
+        is_suspect = weighed.tolerance == "partial" and any(map(clues.is_traced, fault.paths))
+        is_meant = self._is_shown(fault) and (is_suspect or not clues.message.is_vague)
+        return fault if is_meant else weighed
 
     def trace(self, faults: Sequence[Fault]) -> Sequence[Fault]:
         """Put the shown failure first. A runtime has loaded its own engine by then."""

@@ -50,8 +50,7 @@ def _differences(clues: Clues, scenes: Sequence[Scene]) -> Iterator[str]:
         copies = (path for scene in scenes for path in named(scene.pool, message.names))
         if found := listing(dict.fromkeys(copies), 2):
             yield f"the library is here as {found}, perhaps off the search path"
-    if message.framework:
-        yield message.framework.otherwise
+    yield from message.notes
     yield (
         "that process may have had other variables, such as LD_LIBRARY_PATH or PATH, or libraries "
         "that were opened earlier; or a file has changed since"
