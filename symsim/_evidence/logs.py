@@ -19,7 +19,8 @@ from symsim._python.tracebacks import TraceFrame, is_source_line, read_frames
 
 MAX_LINE = 4_000
 _KEPT: dict[Weight, int] = {"sure": 24, "weak": 3, "unsure": 6}
-_READ_IN_A_BLOCK = 200  # lines of each kind
+_READ_IN_A_BLOCK = 6_000  # characters of each kind of line, from each end
+_MAX_AROUND = 40_000  # characters on each side of a failure
 _BEFORE, _AFTER = 200, 60  # lines around a failure
 _NEAR = 12  # lines, within which a sign of a runtime counts
 _MAX_PATHS = 200
@@ -137,8 +138,15 @@ def _worth_reading(lines: Sequence[str]) -> list[int]:
     chosen: set[int] = set()
     for kind in kinds:
         distinct = sorted({line: number for number, line in reversed(kind.items())}.values())
-        chosen.update(distinct[: _READ_IN_A_BLOCK // 2], distinct[-_READ_IN_A_BLOCK // 2 :])
+        for numbers in (distinct, distinct[::-1]):
+            chosen.update(numbers[: _fitting(map(kind.__getitem__, numbers), _READ_IN_A_BLOCK)])
     return sorted(chosen)
+
+
+def _fitting(lines: Iterable[str], size: int) -> int:
+    """Return how many of the first lines have no more than some characters in all."""
+    totals = itertools.accumulate(map(len, lines))
+    return sum(1 for _ in itertools.takewhile(size.__ge__, totals))
 
 
 def _holding(lines: dict[int, str], texts: Sequence[str]) -> dict[int, str]:
@@ -168,7 +176,9 @@ def _is_idle(message: Message, lines: Sequence[str], at: int) -> bool:
 
 
 def _in_context(message: Message, excerpt: _Excerpt) -> Failure:
-    pairs = itertools.zip_longest(reversed(excerpt.before), excerpt.after, fillvalue="")
+    before = excerpt.before[::-1][: _fitting(reversed(excerpt.before), _MAX_AROUND)]
+    after = excerpt.after[: _fitting(excerpt.after, _MAX_AROUND // 4)]
+    pairs = itertools.zip_longest(before, after, fillvalue="")
     nearest = [excerpt.text, *itertools.chain.from_iterable(pairs)]
     paths = itertools.chain.from_iterable(map(paths_in, nearest))
     runtimes = (
@@ -188,7 +198,7 @@ def _in_context(message: Message, excerpt: _Excerpt) -> Failure:
         line=excerpt.line,
         runtime=next(runtimes, None),
         paths=tuple(dict.fromkeys(itertools.islice(paths, _MAX_PATHS))),
-        frames=read_frames([*excerpt.before, excerpt.text], excerpt.after),
+        frames=read_frames([*reversed(before), excerpt.text], after),
     )
 
 

@@ -7,6 +7,7 @@ line is read by those, and the phrases of signs.toml only add to them. Nothing h
 
 from __future__ import annotations
 
+import bisect
 import functools
 import re
 from collections import defaultdict
@@ -140,7 +141,9 @@ def paths_in(line: str) -> Iterator[str]:
     starts = [match.start() for match in _PATH_START.finditer(line)]
     for word, start, end in _words_of(line):
         if has_folder(word) or _is_binary(word):
-            earlier = [at for at in starts if at < start][-2:] if start not in starts else []
+            count = bisect.bisect_right(starts, start)
+            earlier = starts[max(count - 2, 0) : count]
+            earlier = [] if start in earlier else earlier
             for longer in (line[at:end] for at in earlier):
                 if longer.count(" ") <= _MAX_SPACES_IN_PATH and not _NO_PATH.search(longer):
                     yield longer

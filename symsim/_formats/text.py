@@ -60,8 +60,9 @@ def read_blocks(stream: IO[Any], path: str) -> Iterator[str]:
 
 
 def is_text(head: bytes) -> bool:
-    """Tell a text file by its first bytes."""
-    return "\0" not in head.decode(_encoding_of(head), "replace").rstrip("\0")
+    """Tell a text file by its first bytes. A program may have printed a stray zero into it."""
+    text = head.decode(_encoding_of(head), "replace").rstrip("\0")
+    return text.count("\0") <= len(text) // 50
 
 
 def _read_block(stream: IO[Any], path: str) -> str | bytes:

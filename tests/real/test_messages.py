@@ -25,9 +25,10 @@ def test_qt_platform_plug_in_lacks_a_library(tmp_path):
     plug_in = shutil.copy(qt / "plugins/platforms/libqoffscreen.so", tmp_path)
     run(need("patchelf"), "--set-rpath", qt / "lib", plug_in)
     env = {"QT_QPA_PLATFORM": "offscreen", "QT_QPA_PLATFORM_PLUGIN_PATH": str(tmp_path)}
-    run(python, "-c", APPLICATION, env=env)
+    code = APPLICATION.replace("; ", "; QApplication.setLibraryPaths(['.']); ")  # no second copy
+    run(python, "-c", code, env=env)
     run("patchelf", "--add-needed", "libabsent.so.1", plug_in)
-    finding = only(diagnose(python, APPLICATION, tmp_path, **env), "missing-library")
+    finding = only(diagnose(python, code, tmp_path, **env), "missing-library")
     assert finding.paths == (plug_in,)
     assert "libabsent.so.1" in finding.message
 

@@ -155,7 +155,8 @@ class PythonScene(Scene):
         yield from super().other_causes()
         message, sites = self.message, self._environment.search_path.sites
         if message.interface:
-            homes = [_home(self._environment, frame.path) for frame in self._frames]
+            modules = (path for path in self.clues.nearby if path.endswith(".py"))
+            homes = [_home(self._environment, path) for path in modules]
             if old := find_old_builds(self.files, message.interface, sites, self.pool, homes):
                 yield self.from_files(old, [path for build in old for path in build.paths])
         elif message.framework and self.clues.folders:
