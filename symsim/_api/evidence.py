@@ -91,7 +91,9 @@ def attach(pid: int | None = None, /) -> Process:
     """
     live = read_live(pid)
     steps = len(live.replay.simulation.recipe.steps)
-    history = History(replay=live.replay, opens={}, start="partial", uncalled="full", steps=steps)
+    history = History(
+        replay=live.replay, opens={}, start="partial", uncalled="partial", steps=steps
+    )
     return _RealProcess(history, live)
 
 

@@ -9,7 +9,8 @@ import attrs
 from symsim._diagnose.process import ProcessSubject
 from symsim._evidence.replay import Replay
 from symsim._loaders.simulation import Simulation
-from symsim._model.faults import Fault, Tolerance
+from symsim._model.faults import Fault, Tolerance, covers
+from symsim._model.phrases import count
 from symsim._model.steps import Open
 from symsim._rules.rule import ProcessFault
 
@@ -35,20 +36,25 @@ class History:
 
 
 class RecordedSubject(ProcessSubject):
-    """The process of a ``History``, or one that a fix or a further open makes of it."""
+    """The process of a ``History``, or one that a further open makes of it."""
 
     folders = ("process", "evidence")
 
     def __init__(self, simulation: Simulation, history: History, *facts: object) -> None:
         super().__init__(simulation, *facts)
         self._history = history
+        self._weighed: list[Fault] = []
         self.skipped += history.replay.skipped
 
     def weigh(self, fault: Fault) -> Fault:
+        self._weighed.append(self._as_it_fared(fault))
+        return self._weighed[-1]
+
+    def _as_it_fared(self, fault: Fault) -> Fault:
         if not isinstance(fault, ProcessFault) or fault.effect != "broken":
             return fault
         history, opening = self._history, self.simulation.opening(fault.step)
-        if fault.step > history.steps and opening not in history.opens:
+        if fault.step > history.steps:
             return fault
         if fault.step in self.simulation.link_map.failed_steps:
             tolerance = history.opens.get(opening, "none") if opening else history.start
@@ -59,8 +65,32 @@ class RecordedSubject(ProcessSubject):
         return fault
 
     def assumptions(self, faults: Sequence[Fault]) -> Iterable[str]:
-        replay = self._history.replay
-        return (*replay.disagreements, *sorted(replay.process.gaps), *super().assumptions(faults))
+        replay, failed = self._history.replay, self.simulation.link_map.failed_steps
+        quiet = (f for f in faults if isinstance(f, ProcessFault) and not f.is_alarm)
+        calls = (f for f in quiet if f.rule == "unresolved-symbol" and f.step not in failed)
+        for fault in calls:
+            what = count(len(fault.symbols), "missing function")
+            yield f"{fault.module.name} never calls {what}, as it did not in this run (see --notes)"
+        yield from (
+            *replay.disagreements,
+            *sorted(replay.process.gaps),
+            *super().assumptions(faults),
+        )
 
     def _after(self, simulation: Simulation) -> ProcessSubject:
-        return RecordedSubject(simulation, self._history)
+        return _Changed(simulation, self._weighed)
+
+
+class _Changed(ProcessSubject):
+    """The process after a fix. The record vouches only for the faults that it had ``before``."""
+
+    def __init__(self, simulation: Simulation, before: Sequence[Fault]) -> None:
+        super().__init__(simulation)
+        self._before = before
+
+    def weigh(self, fault: Fault) -> Fault:
+        old = next((old for old in self._before if covers(old, fault)), None)
+        return attrs.evolve(fault, tolerance=old.tolerance) if old else fault
+
+    def _after(self, simulation: Simulation) -> ProcessSubject:
+        return _Changed(simulation, self._before)

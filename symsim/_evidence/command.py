@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import os
 import re
 from collections.abc import Sequence
@@ -17,8 +18,10 @@ from symsim._loaders.simulation import Recipe
 from symsim._loaders.start import simulate
 from symsim._model.binary import Binary
 from symsim._model.errors import FileError
-from symsim._model.paths import folder_of, has_folder
+from symsim._model.paths import base_name, folder_of, has_folder
 
+_MAX_TOKENS = 500
+_NOT_STARTED = 127  # the status with which the loader and the shell give up
 _UNRECORDED = (
     "a program that is static or set-id, uses another C library, or is given a cleared environment "
     "is not recorded"
@@ -41,7 +44,10 @@ def record_command(words: Sequence[str], system: System) -> Recording:
         recording = Recording(processes=(), ending="failure")  # its loader is what is missing
     if binary and binary.needed and not recording.processes:
         recording = attrs.evolve(recording, processes=(_unrecorded(system, program, recording),))
-    elif not recording.processes:
+    elif recording.status == _NOT_STARTED:
+        unseen = _unseen_failures(system, words, recording)
+        recording = attrs.evolve(recording, processes=(*recording.processes, *unseen))
+    if not recording.processes:
         raise FileError(program, "it ran, and none of its loads could be recorded: " + _UNRECORDED)
     return attrs.evolve(recording, gaps=(*recording.gaps, _UNRECORDED))
 
@@ -75,8 +81,29 @@ def _fails_to_start(system: System, program: str) -> bool:
 
 def places_named(system: System, words: Sequence[str]) -> list[str]:
     """Return the folders that a command names: a wrapper often changes to its own."""
+    paths = [_find_program(system, words[0]), *_paths_named(system, words)]
     files = files_of(system)
-    tokens = (token for word in words for token in re.split(r"""[\s;&|'"=]+""", word)[:100])
-    paths = [files.real_path(files.join(system.cwd, token)) for token in tokens if token]
-    paths.insert(0, files.real_path(_find_program(system, words[0])))
-    return [p if files.is_folder(p) else folder_of(p) for p in paths[:100] if files.exists(p)]
+    return [p if files.is_folder(p) else folder_of(p) for p in map(files.real_path, paths)]
+
+
+def _paths_named(system: System, words: Sequence[str]) -> list[str]:
+    """Return the files and folders among the words, also inside a line of shell or Python."""
+    files = files_of(system)
+    pieces = (piece for word in words for piece in (word, *re.split("[\"']", word)))
+    tokens = (token for piece in pieces for token in (piece, *re.split(r"[\s;&|=]+", piece)))
+    paths = (files.join(system.cwd, t.removeprefix("./")) for t in dict.fromkeys(tokens) if t)
+    return list(filter(files.exists, itertools.islice(paths, _MAX_TOKENS)))
+
+
+def _unseen_failures(
+    system: System, words: Sequence[str], recording: Recording
+) -> list[RecordedProcess]:
+    """Return the programs in a command that left no record, and that cannot start."""
+    seen = {base_name(process.name) for process in recording.processes}
+    paths = (
+        path for path in dict.fromkeys(_paths_named(system, words)) if base_name(path) not in seen
+    )
+    programs = (
+        p for p in paths if (binary := _read_program(system, p)) and binary.kind == "program"
+    )
+    return [_unrecorded(system, p, recording) for p in programs if _fails_to_start(system, p)]

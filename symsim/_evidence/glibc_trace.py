@@ -22,7 +22,8 @@ MAX_EVENTS = 500_000  # processes, opens and files: it bounds the memory that a 
 _LINE = re.compile(r" *(\d{1,9}):\t(.*)")
 _FILE = re.compile(r"file=(.*?) \[(\d+)\];  (needed by|dynamically loaded by|\w+ link map) ?(.*)")
 _NAMESPACE = re.compile(r" \[\d+\]$")
-_UNDEFINED = re.compile(r": error: symbol lookup error: undefined symbol: ([^\s,]+)")
+_ERROR = re.compile(r"(.*?): error: \w+ lookup error: (.*) \((?:fatal|continued)\)")
+_UNDEFINED = re.compile(r"undefined symbol: ([^\s,]+)")
 # The subfolders that the loader tries in each folder of a search path.
 _LEGACY = "tls|x86_64|haswell|xeon_phi|avx512_1|i[56]86|sse2|cmov|aarch64|atomics"
 _VARIANT = re.compile(rf"glibc-hwcaps/[^/]+|(?:{_LEGACY})(?:/(?:{_LEGACY}))*")
@@ -125,7 +126,11 @@ class _State:
             process.opens.append(self.mapping)
         elif event == "needed by" and by == process.name and not process.has_started:
             process.needed.append(name)
+        elif event == "needed by" and self.mapping:
+            self.mapping.lacks = name
         elif event == "generating link map":
+            if self.mapping:
+                self.mapping.lacks = None
             files = self.mapping.files if self.mapping else process.files
             if files is not None:
                 files.append(name if "/" in name else self.tried or name)
@@ -152,12 +157,20 @@ class _State:
             self.process.has_started = True
         elif text.startswith("add ") and text.endswith(" to global scope"):
             self._on_global(text[4:].rpartition(" [")[0])
+        elif error := _ERROR.fullmatch(text):
+            return self._on_error(error[1], error[2])
         elif self.mapping and self.mapping.files:
             self._on_detail(self.mapping, text)
-        elif missing := _UNDEFINED.search(text):
-            self.process.unbound.append(missing[1])
-            return 1
         return 0
+
+    def _on_error(self, path: str, error: str) -> int:
+        if self.mapping and self.mapping.files:
+            self.mapping.error = f"{path}: {error}"
+            _locate_among(self.mapping.files, path)
+        elif missing := _UNDEFINED.match(error):
+            self.process.unbound.append(missing[1])
+        _locate_among(self.process.files or [], path)
+        return 1
 
     def _on_detail(self, call: RecordedOpen, text: str) -> None:
         if text.startswith("relocation processing: "):
@@ -169,7 +182,7 @@ class _State:
         process, folders = self.process, _without_variants(listed.split(":")[:4096])
         # A default folder keeps its label even when the variable names it.
         is_early = source == "(system search path)" and not self.has_passed_cache
-        if source == "(LD_LIBRARY_PATH)" or is_early:
+        if source in ("(LD_LIBRARY_PATH)", "(--library-path)") or is_early:
             process.library_path = list(dict.fromkeys((*(process.library_path or ()), *folders)))
         elif source.endswith(f" from file {process.name})"):
             process.folders = list(dict.fromkeys((*process.folders, *folders)))
@@ -179,9 +192,7 @@ class _State:
             self.process.opens.append(RecordedOpen(name=path, outcome="opened"))
             return 1
         self._start_running()
-        # Without LD_DEBUG=libs, only this line tells where a search ended.
-        files = self.running[-1].files if self.running else self.process.files or []
-        files[:] = [path if name == base_name(path) else name for name in files]
+        _locate_among(self.running[-1].files if self.running else self.process.files or [], path)
         return 0
 
     def _start_running(self) -> None:
@@ -218,6 +229,11 @@ class _State:
         holder = next((call for call in reversed(opens[-4096:]) if path in call.files), None)
         if holder is not None:
             holder.unloaded[path] = len(opens)
+
+
+def _locate_among(files: list[str], path: str) -> None:
+    """Without LD_DEBUG=libs, only a later mention of a file tells where a search ended."""
+    files[:] = [path if name == base_name(path) else name for name in files]
 
 
 def _is_target(call: RecordedOpen, path: str) -> bool:

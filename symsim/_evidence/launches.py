@@ -14,7 +14,7 @@ from symsim._formats.binaries import read_binary
 from symsim._fs.system import System, files_of, programs_on_path, vary
 from symsim._loaders.simulation import Recipe
 from symsim._model.errors import FileError
-from symsim._model.paths import base_name, folder_of, has_folder, normalize
+from symsim._model.paths import base_name, folder_of, has_folder, join, normalize
 
 
 def find_start(process: RecordedProcess, system: System, places: Sequence[str]) -> Recipe | None:
@@ -26,6 +26,8 @@ def find_start(process: RecordedProcess, system: System, places: Sequence[str]) 
             binary = read_binary(files_of(system), program)
             preloads = [name for name in process.needed if name not in binary.needed]
             is_it = process.files is None or len(preloads) < len(process.needed)
+            mapped = (path for path in process.files or () if has_folder(path) and path[0] != "/")
+            is_it &= all(files_of(system).is_file(join(cwd, path)) for path in mapped)
             if binary.kind == "program" and is_it and _could_be_preloads(process, preloads):
                 env = _variables(process, vary(system, cwd=cwd), preloads)
                 return Recipe(system=vary(system, env=env, cwd=cwd), program=program)
@@ -50,7 +52,8 @@ def _candidates(
         for folder in folders:
             yield folder, _plain(system, files.join(folder, name))
     else:
-        yield from ((system.cwd, path) for path in programs_on_path(system, name.lstrip("-")))
+        on_path = list(programs_on_path(system, name.lstrip("-")))
+        yield from ((folder, path) for folder in folders for path in on_path)
     yield from ((system.cwd, files.join(folder, base_name(name))) for folder in folders)
 
 

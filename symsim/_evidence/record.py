@@ -15,6 +15,8 @@ class RecordedOpen:
     Attributes:
         files: What it newly mapped, the library itself first.
         outcome: ``unknown`` if only the call was seen.
+        lacks: The library that it was looking for when it failed.
+        error: The loader's words, if it failed for a symbol or a version.
         lazy: None if it is not known whether RTLD_LAZY was given.
         unloaded: For each of ``files`` that was later unmapped, the number of opens by then.
         dll_folders: Those that AddDllDirectory had added by then.
@@ -24,6 +26,8 @@ class RecordedOpen:
     caller: str | None = None
     files: list[str] = attrs.Factory(list)
     outcome: Literal["opened", "failed", "unknown"] = "failed"
+    lacks: str | None = None
+    error: str | None = None
     is_global: bool = False
     deepbind: bool = False
     lazy: bool | None = None

@@ -69,16 +69,32 @@ class Replay:
             return f"the real loader loaded {listing(lacking, 3)}, and the simulation does not"
         return None
 
+    def _unfound(self, after: Simulation, files: Sequence[str]) -> list[str]:
+        """Return the files of a failed load that the real loader got, and the last step did not."""
+        mapped = {module.real_path for module in after.link_map.modules}
+        return [p for p in files if has_folder(p) and not self._real_paths([p]) <= mapped]
+
     def correct_start(self) -> None:
-        files, recipe = self.process.files, self.simulation.recipe
-        if not (files and self.process.has_started):
-            return
-        if difference := self._difference(self.simulation, files):
-            self.disagreements.append(f"{_DISAGREE} on starting {recipe.program}: {difference}")
-            folders = ":".join(dict.fromkeys(folder_of(self._locate(path)) for path in files))
-            system = vary(recipe.system, env={**recipe.system.env, "LD_LIBRARY_PATH": folders})
-            forced = simulate(attrs.evolve(recipe, system=system))
-            self.simulation = self.simulation if self._difference(forced, files) else forced
+        files, recipe = self.process.files or [], self.simulation.recipe
+
+        def difference(simulation: Simulation) -> str | None:
+            if self.process.has_started:
+                return self._difference(simulation, files)
+            unfound = self._unfound(simulation, files)
+            return f"only the real loader found {listing(unfound, 3)}" if unfound else None
+
+        if files and (found := difference(self.simulation)):
+            self.disagreements.append(f"{_DISAGREE} on starting {recipe.program}: {found}")
+            forced = simulate(self._searching(recipe, files))
+            self.simulation = self.simulation if difference(forced) else forced
+
+    def _searching(self, recipe: Recipe, files: Sequence[str]) -> Recipe:
+        paths = map(self._locate, filter(has_folder, files))
+        env = {
+            **recipe.system.env,
+            "LD_LIBRARY_PATH": ":".join(dict.fromkeys(map(folder_of, paths))),
+        }
+        return attrs.evolve(recipe, system=vary(recipe.system, env=env))
 
     def apply(self, record: RecordedOpen) -> None:
         added = {s.folder for s in self.simulation.recipe.steps if isinstance(s, AddDllDirectory)}
@@ -89,8 +105,14 @@ class Replay:
             self._apply_success(record, step)
             return
         after = self.simulation.apply(step)
-        number = len(after.recipe.steps)
-        has_failed = number in after.link_map.failed_steps
+        if unfound := self._unfound(after, record.files):
+            self._disagree(record, f"only the real loader found {listing(unfound, 3)}")
+            if not all(self.simulation.files.is_file(self._locate(path)) for path in unfound):
+                self._apply_vanished(record, step)
+                return
+            step = attrs.evolve(step, name=self._locate(record.files[0]))
+            after = self._with_files(record.files[1:]).apply(step)
+        has_failed = not _last_step_worked(after)
         if has_failed or record.outcome == "unknown":
             request = next(r for r in reversed(after.link_map.dependencies) if r.kind == "open")
             was_found = any(each.outcome in ("chosen", "refused") for each in request.attempts)
@@ -101,6 +123,16 @@ class Replay:
         elif record.files:  # with none, it was RTLD_NOLOAD, which only asks
             self.calls.append(Call(record=record, step=None, has_failed=True))
             self._disagree(record, "the real load failed, and the simulated one does not")
+
+    def _apply_vanished(self, record: RecordedOpen, step: Open) -> None:
+        """Its file is gone, as one unpacked from a jar is. What it lacked can still be sought."""
+        lacked = record.lacks and attrs.evolve(step, name=record.lacks)
+        after = self.simulation.apply(lacked) if lacked else None
+        if lacked and after and not _last_step_worked(after):
+            self.simulation = after
+            self.calls.append(Call(record=record, step=lacked, has_failed=True))
+        else:
+            self.calls.append(Call(record=record, step=None, has_failed=True))
 
     def _step_for(self, record: RecordedOpen) -> Open:
         modules = self.simulation.link_map.modules
@@ -130,12 +162,16 @@ class Replay:
             after = self._forced(attrs.evolve(step, name=target, lazy=True), record.files[1:])
         self.simulation = after
 
-    def _forced(self, step: Open, needs: Sequence[str]) -> Simulation:
-        """Open by their paths the files that a library really got, and then the library."""
+    def _with_files(self, needs: Sequence[str]) -> Simulation:
+        """Open by their paths the files that a library really got."""
         simulation = self.simulation
-        for path in reversed(needs):
+        for path in filter(has_folder, reversed(needs)):
             after = simulation.apply(Open(name=self._locate(path), lazy=True))
             simulation = after if _last_step_worked(after) else simulation
+        return simulation
+
+    def _forced(self, step: Open, needs: Sequence[str]) -> Simulation:
+        simulation = self._with_files(needs)
         after = simulation.apply(step)
         if not _last_step_worked(after):
             self.skipped.append(

@@ -96,7 +96,7 @@ def faults_left(
         for fault in after
         if fault.is_alarm
         if any(overlap(target, fault) for target in targets)
-        or not any(_covers(old, fault) for old in known)
+        or not any(covers(old, fault) for old in known)
     ]
 
 
@@ -113,7 +113,8 @@ def overlap(one: Fault, other: Fault) -> bool:
     return ours == theirs
 
 
-def _covers(old: Fault, new: Fault) -> bool:
+def covers(old: Fault, new: Fault) -> bool:
+    """Tell whether a fault of a changed simulation is one that was there before, or less."""
     importers = _file_names(file for file in new.files if file.role == "importer")
     is_old_importer = not importers or not importers.isdisjoint(_file_names(old.files))
     is_no_worse = old.effect == "broken" or new.effect != "broken"

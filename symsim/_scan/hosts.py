@@ -11,6 +11,7 @@ import contextlib
 import functools
 import itertools
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence, Set
 
 import attrs
@@ -174,6 +175,8 @@ class HostSearch:
             ours, theirs = (read_binary(self._files, each) for each in (self.path, path))
         except FileError:
             return False
+        if kind == "program" and _is_other_release(self._files.real_path(path), self.path):
+            return False
         return (theirs.kind, theirs.format, theirs.machine) == (kind, ours.format, ours.machine)
 
     def _with_siblings(self, start: Hosting) -> Hosting:
@@ -189,11 +192,21 @@ class HostSearch:
         return best
 
     def _needed_first(self, paths: Sequence[str]) -> list[str]:
-        """Order siblings so that one that links with others comes after them."""
-        names = set(map(base_name, paths))
-        return sorted(
-            paths, key=lambda path: len(names.intersection(read_binary(self._files, path).needed))
-        )
+        """Order siblings so that each comes after those that it links with or imports from."""
+        binaries = {path: read_binary(self._files, path) for path in paths}
+
+        def uses(path: str, other: str) -> bool:
+            ours, theirs = binaries[path], binaries[other]
+            shared = ours.imports.names & theirs.exports.names
+            return base_name(other) in ours.needed or bool(shared)
+
+        def count_needs(path: str) -> int:
+            found = [path]
+            for each in found:
+                found += [other for other in paths if other not in found and uses(each, other)]
+            return len(found)
+
+        return sorted(paths, key=count_needs)
 
     def _definers(self, symbols: Set[str], hosting: Hosting) -> Iterator[str]:
         """Yield the nearest libraries that define some names.
@@ -268,6 +281,13 @@ class HostSearch:
             expected=frozenset(expected),
             assumptions=(*hosting.assumptions, *said),
         )
+
+
+def _is_other_release(program: str, plug_in: str) -> bool:
+    """Tell lua5.4 from the host of liblua5.1-lpeg.so, or of lua/5.1/lpeg.so."""
+    host = re.fullmatch(r"([a-z]+)(\d+\.\d+)", base_name(program))
+    named = re.findall(rf"{host[1]}[-/]?(\d+\.\d+)", plug_in) if host else []
+    return bool(host and named and host[2] != named[-1])
 
 
 def _unbound_names(simulation: Simulation) -> set[str]:

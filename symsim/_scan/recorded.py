@@ -45,13 +45,15 @@ class Replayed:
 
 def replay_recording(recording: Recording, system: System, places: Sequence[str] = ()) -> Replayed:
     """Replay each process once. ``places`` are folders that the command may have changed to."""
-    places = [*places, *(folder for each in recording.processes for folder in each.folders)]
+    seen = (folder for each in recording.processes for folder in each.folders)
+    places = list(dict.fromkeys((*places, *seen)))
     replays: list[Replay] = []
     lost: list[RecordedProcess] = []
     distinct = _distinct(recording.processes)
     for process in distinct[:MAX_REPLAYS]:
         try:
-            start = find_start(process, system, list(dict.fromkeys(places)))
+            start = find_start(process, system, places)
+            process.folders += places
             replays += [replay(process, start)] if start else []
         except FileError:
             start = None
@@ -119,10 +121,11 @@ def _unexplained(
     lost: Sequence[RecordedProcess],
     blamed: Mapping[Call, Tolerance],
 ) -> Iterator[Unexplained]:
-    changed = ("a file may have changed since, or been found from another working directory",)
+    changed = ("a file may have changed or gone since, or the working directory was another",)
     for call in (call for call in blamed if call.step is None):
         yield Unexplained(
-            what=f"opening {call.record.name} failed, and does not fail in the replay",
+            what=f"opening {call.record.name} failed, and the replay does not show why",
+            said=call.record.error,
             effect="broken" if blamed[call] == "none" else "risky",
             names=(call.record.name,),
             differences=changed,

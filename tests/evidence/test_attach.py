@@ -92,3 +92,9 @@ print(json.dumps([len(here.check().findings), later.findings[0].symbols]))
 def test_bad_requests_are_refused(words, cause):
     done = symsim_cli("check", "--pid", *words)
     assert (done.code, cause in done.err) == (2, True)
+
+
+def test_a_missing_function_that_is_yet_to_be_called_is_a_warning(shop, app):
+    plugin = shop.library("plugin.so", "int gone(); int use() { return gone(); }")
+    with waiting(app, f"lazy={plugin}") as pid:
+        assert only(symsim.attach(pid).check(), "unresolved-symbol").severity == "warning"

@@ -258,3 +258,49 @@ def test_a_plug_in_for_another_copy_of_its_toolkit_is_a_warning(shop, linked, ex
 def test_a_wrapper_s_probe_is_not_blamed_for_the_program_s_failure(then):
     report = judge("bash", "-c", f"enable -f ./absent.so name 2>/dev/null; {then}")
     assert rules(report) == ["unexplained-failure"]
+
+
+def test_a_fix_that_would_stop_the_start_is_not_offered(shop):
+    linked = shop.library("build/libv.so", "void added() {}")
+    shop.library("dist/old/libv.so")
+    app = shop.program("dist/app", "int main() { added(); }", needs=[linked])
+    linked.unlink()
+    finding = only(judge(app, env={"LD_LIBRARY_PATH": shop / "dist/old"}), "unresolved-symbol")
+    assert [fix.text for fix in finding.fixes if fix.tried] == []
+
+
+def test_a_copy_that_lacks_a_function_is_no_fix_though_the_wrapper_succeeds(shop):
+    linked = shop.library("build/libv.so", "void added() {}")
+    shop.library("dist/old/libv.so")
+    app = shop.program("dist/app", "int main() { added(); }", needs=[linked])
+    linked.unlink()
+    finding = only(judge("sh", "-c", f"{app}; true"), "missing-library")
+    assert [fix.text for fix in finding.fixes if fix.tried] == []
+
+
+def test_a_plug_in_that_is_removed_after_it_fails_is_not_called_missing(shop, app, broken):
+    report = judge(app, f"try={broken}", f"remove={broken}", "exit=1")
+    assert only(report, "missing-library").message.startswith("libdep.so is not found")
+
+    plugin = shop.library("other.so", uses("gone"))
+    report = judge(app, f"try={plugin}", f"remove={plugin}", "exit=1")
+    assert "undefined symbol: gone" in str(only(report, "unexplained-failure")) and not report.ok
+
+
+def test_a_relative_path_is_found_after_a_change_of_folder(shop, app, broken):
+    report = judge(app, f"cd={shop.folder}", "need=./plugin.so", cwd="/")
+    assert only(report, "missing-library").paths == (str(broken),)
+
+
+def test_the_loader_s_own_option_for_a_search_path_is_followed(shop):
+    shop.library("old/libv.so")
+    app = shop.program(
+        "app", uses("added") + "int main() {}", needs=[shop.library("new/libv.so", "int added;")]
+    )
+    report = judge(symsim.load(app).modules[-1].path, "--library-path", shop / "old", app)
+    assert rules(report) == ["unresolved-symbol"]
+
+
+def test_a_program_that_leaves_no_record_is_judged_if_the_command_names_it(shop):
+    app = shop.program("my app", needs=[shop.library("lib/libdep.so")])
+    assert graded(judge("env", "-i", app)) == [("missing-library", "error")]

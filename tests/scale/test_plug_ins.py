@@ -143,3 +143,20 @@ def test_an_add_on_s_windows_build_is_set_aside_unless_its_folder_is_named(shop,
     assert [each.path for each in check(shop / "pkg").skipped] == [str(other)]
     assert rules(check(shop / "pkg")) == []
     assert rules(check(other.parent)) == ["missing-library"]
+
+
+def test_a_chain_of_siblings_is_opened_in_the_order_of_their_symbols(shop):
+    host = shop.program("dist/shell", GLOBAL_OPENER)
+    last = shop.library("dist/modules/a.so", uses("middle"))
+    middle = shop.library("dist/modules/b.so", uses("core") + "int middle;")
+    core = shop.library("dist/modules/c.so", "int core;")
+    assert run(host, core, middle, last).returncode == 0
+    assert rules(check(shop / "dist")) == []
+
+
+def test_a_plug_in_for_another_release_of_its_host_is_not_held_to_this_one(shop):
+    shop.program("usr/bin/lua5.4", OPENER + "int lua_new;", "-rdynamic")
+    shop.library("usr/lib/lua/5.1/old.so", uses("lua_old"))
+    assert rules(check(shop / "usr")) == []
+    shop.library("usr/lib/lua/5.4/stale.so", uses("lua_old"))
+    assert "stale.so" in only(check(shop / "usr"), "unresolved-symbol").message
