@@ -27,7 +27,7 @@ _UNDEFINED = re.compile(r"undefined symbol: ([^\s,]+)")
 # The subfolders that the loader tries in each folder of a search path.
 _LEGACY = "tls|x86_64|haswell|xeon_phi|avx512_1|i[56]86|sse2|cmov|aarch64|atomics"
 _VARIANT = re.compile(rf"glibc-hwcaps/[^/]+|(?:{_LEGACY})(?:/(?:{_LEGACY}))*")
-_NO_CALLERS = "the log lacks LD_DEBUG=files, so it shows neither failed opens nor who opened what"
+_NO_CALLERS = "the log lacks LD_DEBUG=files, so it does not show who asked for each library"
 _NO_SCOPES = "the log lacks LD_DEBUG=scopes, so it does not show which opens were RTLD_GLOBAL"
 _NAMESPACES = "what dlmopen or LD_AUDIT loads into another namespace is not replayed"
 
@@ -148,6 +148,9 @@ class _State:
         elif word == "search cache":
             self.has_passed_cache = True
             self.process.library_path = self.process.library_path or []
+        elif word == "find library" and not self.has_files:
+            self.process.opens.append(RecordedOpen(name=rest.rpartition(" [")[0]))
+            return 1
         elif word == "opening file":
             self._on_return(rest.rpartition(" [")[0], is_same_file)
             return 1
@@ -189,7 +192,7 @@ class _State:
 
     def _on_init(self, path: str) -> int:
         if not self.has_files:
-            self.process.opens.append(RecordedOpen(name=path, outcome="opened"))
+            self.process.opens.append(RecordedOpen(name=path, files=[path], outcome="opened"))
             return 1
         self._start_running()
         _locate_among(self.running[-1].files if self.running else self.process.files or [], path)

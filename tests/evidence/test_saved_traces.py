@@ -48,3 +48,10 @@ def test_a_trace_that_was_copied_is_read_alike(shop, app, broken, ending):
     log = trace_of(shop, CATEGORIES[0], app, f"need={broken}")
     shop.write(log, log.read_text().replace("\n", ending))
     assert rules(symsim.check(log)) == ["missing-library"]
+
+
+def test_a_search_that_failed_shows_in_a_log_of_searches_alone(shop, app, broken):
+    log = trace_of(shop, "libs", app, f"need={broken}")
+    shop.write(log, log.read_text() + "libdep.so: cannot open shared object file: No such file\n")
+    report = symsim.check(log)
+    assert "libdep.so" in only(report, "missing-library").message and str(app) in report.checked

@@ -39,6 +39,7 @@ _STATE_WORDS = (
     "__import__(",
     "exec(",
     "sys.path",
+    "addsitedir(",
     "sys.modules[",
     "modules.pop(",
     "__path__",

@@ -33,12 +33,8 @@ class TraceJob(Job):
     def subjects(self) -> Sequence[Subject]:
         has_failed = any(each.message.weight == "sure" for each in self.messages.failures)
         recording = attrs.evolve(self.recording, ending="failure" if has_failed else "unknown")
-        request = self.messages.request
-        replayed = replay_recording(recording, request.system)
-        subjects = replayed.subjects()
+        subjects = replay_recording(recording, self.messages.request.system).subjects()
         faults = (each.weigh(fault) for each in subjects for fault in each.judge(self.settings))
         if has_failed and not any(fault.severity == "error" for fault in faults):
-            traced = [each.replay.simulation.recipe.program for each in replayed.histories]
-            request = attrs.evolve(request, host=request.host or next(reversed(traced), None))
-            return attrs.evolve(self.messages, request=request).subjects()
+            return self.messages.subjects()
         return subjects
