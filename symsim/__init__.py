@@ -1,7 +1,7 @@
 """Simulates the loader: which libraries load, what each symbol binds to, and what to fix.
 
 Start with ``check`` for a report, or ``load`` for a process to explore. Nothing that is inspected
-is ever run or loaded. The names in ``__all__`` are public, and nothing else is.
+is run or loaded, except by ``run``. The names in ``__all__`` are public, and nothing else is.
 """
 
 __version__ = "0.2.0"

@@ -11,7 +11,7 @@ import symsim
 from symsim._cli.isolation import clean_module_path, restart_without_loader_variables
 
 COMMANDS = {
-    "check": "report what is wrong with programs, libraries, folders or wheels",
+    "check": "find the faults of programs, libraries, folders or wheels, or explain an error",
     "run": "run a command once, record what it loads, and diagnose that",
     "tree": "show every library that loads, and the rule that found it",
     "why": "explain one symbol or library: who wants it, who won, who lost",

@@ -163,7 +163,10 @@ def _failed_otherwise(recording: Recording, status: int) -> Unexplained:
     return Unexplained(
         what=f"the command {how}, and no recorded load is sure to be the cause",
         effect="risky",
-        differences=tuple(f"the last symbol that dlsym did not find is {name}" for name in sought),
+        differences=(
+            *(f"the last symbol that dlsym did not find is {name}" for name in sought),
+            "if its output names a library or a symbol, give that to: symsim check -",
+        ),
     )
 
 

@@ -88,6 +88,28 @@ def test_perl_module_lacks_a_library(shop, system, fails, absent):
     lacks(symsim.diagnose(text, system=system), "libabsent.so.1", module)
 
 
+@pytest.mark.parametrize("runtime", ["java", "node", "perl"])
+@pytest.mark.parametrize("rule", ["missing-library", "unresolved-symbol"])
+def test_a_recorded_run_finds_the_same_fault_as_its_message(
+    shop, system, fails, absent, runtime, rule
+):
+    source = "" if rule == "missing-library" else "extern int gone; int *p = &gone;"
+    name = "fast.node" if runtime == "node" else "lib/auto/Fast/Fast.so"
+    library = shop.library(name, source, needs=[] if source else [absent])
+    shop.write("lib/Fast.pm", "package Fast; require XSLoader; XSLoader::load(); 1;")
+    words = {"node": ("-e", "require('./fast.node')"), "perl": ("-Ilib", "-MFast", "-e1")}
+    if runtime == "java":
+        command = java(shop, f'System.load("{library}")')
+    else:
+        command = (need(runtime), *words[runtime])
+
+    pasted = symsim.diagnose(fails(*command), system=system)
+    recorded = symsim.run(command, cwd=shop.folder).check()
+
+    assert rules(recorded) == rules(pasted) == [rule] and not recorded.ok
+    assert recorded.findings[0].paths == pasted.findings[0].paths == (str(library),)
+
+
 REASON = "libabsent.so.1: cannot open shared object file: No such file or directory"
 OTHERS = {
     "Ruby": "<internal:kernel_require.rb>:85:in `require': " + REASON + " - {0} (LoadError)",
