@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
+import io
 import os
 import sys
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Protocol
 
 import symsim
@@ -23,6 +27,21 @@ def wants_color() -> bool:
 def show(result: _Result, args: argparse.Namespace) -> None:
     """Print a result in the format that was asked for."""
     print(result.render(args.format, verbose=getattr(args, "verbose", False), color=wants_color()))
+
+
+@contextlib.contextmanager
+def printing_to(path: str | None) -> Iterator[None]:
+    """Send what is printed to the file of ``-o``, if there is one."""
+    if path is None:
+        yield
+        return
+    with contextlib.redirect_stdout(io.StringIO()) as text:
+        yield
+    try:
+        Path(path).write_text(text.getvalue(), "utf-8", "surrogateescape")
+    except OSError as error:
+        cause = (error.strerror or "").lower()
+        raise symsim.SymsimError(f"{path}: cannot be written: {cause}") from None
 
 
 def print_report(report: symsim.Report, args: argparse.Namespace) -> int:

@@ -173,3 +173,12 @@ def test_starting_up_loads_neither_lief_nor_networkx(code):
     done = run(sys.executable, "-c", f"{probe}\n{code}")
 
     assert done.stdout.endswith("set()\n")
+
+
+def test_a_listing_written_to_a_file_serves_as_a_baseline(shop):
+    library = shop.library("libv.so", "int old;")
+    done = symsim_cli("exports", library, "-o", shop / "v1.json")
+    assert (done.code, done.out) == (0, "")
+    shop.library("libv.so", "int new;")
+    assert "old" in symsim_cli("exports", library, "--baseline", shop / "v1.json").out
+    assert symsim_cli("exports", library, "-o", shop / "absent/v1.json").code == 2

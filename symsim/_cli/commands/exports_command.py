@@ -8,7 +8,7 @@ import sys
 
 import symsim
 from symsim._cli import options
-from symsim._cli.output import complain, exit_status, print_report, wants_color
+from symsim._cli.output import complain, exit_status, print_report, printing_to, wants_color
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -49,7 +49,14 @@ def run(args: argparse.Namespace) -> int:
     if is_check or args.format not in ("text", "json"):
         return print_report(report, args)
     listing = symsim.list_exports(args.path, filter=args.filter, system=system)
-    if args.format == "json":
+    with printing_to(args.output):
+        return _print_listing(listing, report, args)
+
+
+def _print_listing(
+    listing: symsim.ExportListing, report: symsim.Report, args: argparse.Namespace
+) -> int:
+    if args.format == "json" or (args.output or "").endswith(".json"):
         print(json.dumps({**report.to_dict(), **listing.to_dict()}, indent=2))
         return exit_status(report, args)
     # All but the listing goes to standard error, so that it can be piped.

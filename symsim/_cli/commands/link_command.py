@@ -6,7 +6,7 @@ import argparse
 
 import symsim
 from symsim._cli import options
-from symsim._cli.output import print_report, show, wants_color
+from symsim._cli.output import print_report, printing_to, show, wants_color
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,7 +35,8 @@ def run(args: argparse.Namespace) -> int:
     link = symsim.link(command, system=options.system_from(args))
     if args.why:
         trail = link.why(args.why)
-        show(trail, args)
+        with printing_to(args.output):
+            show(trail, args)
         return 0 if trail else 1
     report = link.check(**options.report_options(args))
     if args.verbose and args.format == "text":
