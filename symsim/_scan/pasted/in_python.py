@@ -91,10 +91,13 @@ class PythonScene(Scene):
             if path and self.files.is_file(path)
         ]
 
-    def places(self) -> list[str]:
+    def homes(self) -> list[str]:
         environment = self._environment
         inner = [f.path for f in reversed(self._frames) if not _is_script(f, environment)]
-        homes = [_home(environment, path) for path in inner if _module_of(environment, path)]
+        return [_home(environment, path) for path in inner if _module_of(environment, path)]
+
+    def places(self) -> list[str]:
+        environment, homes = self._environment, self.homes()
         trees = tree_around(self.files, self._entry.path if self._entry else self.clues.system.cwd)
         editable = [entry.folder for entry in environment.search_path.entries if entry.from_pth]
         modules = [folder for folder in self._python.stdlib if folder.endswith(("dynload", "DLLs"))]

@@ -16,7 +16,7 @@ from symsim._formats.probe import kind_of
 from symsim._fs.system import split_variable
 from symsim._model.errors import FileError
 from symsim._model.library_names import is_library_name, is_windows_name
-from symsim._model.paths import base_name, has_folder
+from symsim._model.paths import base_name, below, has_folder
 from symsim._rules.evidence.failed_lookup import Lookup
 from symsim._scan.pasted.clues import Clues
 from symsim._scan.pasted.search import Search, matching_folders, named
@@ -149,8 +149,14 @@ class Scene(abc.ABC):
         found = named(self.pool, names) if names else []
         if message.module:
             stem = re.compile(re.escape(message.module.rpartition(".")[2]) + r"\.")
-            found += [p for p in self.pool if stem.match(base_name(p)) and is_library_name(p)]
+            alike = [p for p in self.pool if stem.match(base_name(p)) and is_library_name(p)]
+            # Many packages have a _core. If the traceback's own has one, that is the one.
+            found += [p for p in alike if any(below(p, home) for home in self.homes())] or alike
         return found
+
+    def homes(self) -> list[str]:
+        """Return the folders of the packages that were being imported."""
+        return []
 
     def _each(self, paths: Iterable[str], reason: str) -> Iterator[Attempt]:
         for path in itertools.islice(paths, MAX_FILES_TRIED):

@@ -152,7 +152,11 @@ class WheelsJob(StagedJob):
             return imported  # they cannot be installed for the chosen Python
         system = vary(self.request.system, files=files)
         system = system if isinstance(staged, Subject) else staged[0].environment.system
-        request, plan = attrs.evolve(self.request, system=system, host=None), Plan()
+        stage = None if isinstance(staged, Subject) else staged[0]
+        # Where the platform is a stub, only the stub of its Python can open a library.
+        python = stage.environment.python if stage and stage.of_platform else None
+        host = python.program if python and not python.is_windows else None
+        request, plan = attrs.evolve(self.request, system=system, host=host), Plan()
         found = take_inventory(files, PREFIX)
         platform = next(filter(None, (wheel.platform for wheel in self.wheels)), None)
         folder = Folder(PREFIX, found, sites=tuple(site_folders(files, PREFIX)))
