@@ -13,8 +13,6 @@ from timeit import timeit
 
 from benchmarks import growth
 from benchmarks.measure import Cost, measure, measure_once
-from symsim import System
-from symsim._evidence.command import record_command
 from tests.real.installs import venv
 from tests.support.tools import run
 
@@ -63,6 +61,9 @@ def imports():
 
 def record():
     """The record alone, without symsim's own start and its diagnosis."""
+    from symsim import System
+    from symsim._evidence.command import record_command
+
     command = [str(venv("torch==2.13.0", "numpy")), "-c", "import torch"]
     system, seconds = System.host(), {"symsim run": [], "the real import": []}
     for _ in range(3 * RUNS):
@@ -148,14 +149,15 @@ def logs():
         print(f"  {name:<28} {cost.seconds:7.2f} s {cost.megabytes:7.0f} MB")
 
 
+# A child's peak memory is never below ours, so the sections that make this process grow come last.
 SECTIONS = {
     "library": library,
     "imports": imports,
-    "record": record,
     "scan": scan,
     "start": start,
-    "growth": grow,
     "logs": logs,
+    "growth": grow,
+    "record": record,
 }
 
 if __name__ == "__main__":
