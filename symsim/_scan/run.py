@@ -70,7 +70,8 @@ def _standing(outcomes: Mapping[int, Outcome]) -> dict[int, Outcome]:
 def _join(plan: Plan, request: Request, outcomes: Mapping[int, Outcome]) -> Report:
     groups: dict[object, list[Finding]] = {}
     for number, outcome in outcomes.items():
-        group = plan.jobs[number].group if number >= 0 else ""
+        # What the caller did belongs with the first job: both are about one target.
+        group = plan.jobs[max(number, 0)].group if plan.jobs else ""
         groups.setdefault(group or number, []).extend(outcome.report.findings)
     findings = [finding for group in groups.values() for finding in merge_findings(group)]
     refused = {f.paths[0] for f in findings if f.rule == "unloadable-library"}

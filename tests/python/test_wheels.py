@@ -160,3 +160,19 @@ def test_a_broken_wheel_replaces_the_installed_copy_and_does_not_hide_it(venv):
     wheel = venv.wheel("pkg", "2.0")
     venv.extension("pkg/_core")
     assert rules(symsim.check(wheel, python=venv.python)) == ["unresolved-symbol"]
+
+
+def test_a_runtime_that_a_wheel_s_module_and_program_both_lack_is_one_warning(venv, win):
+    runtime = win.import_library("msvcp140.dll", "work")
+    python = win.import_library("python311.dll", "PyModuleDef_Init")
+    source = module_source("_core").replace("void *PyInit", "EXPORT void *PyInit")
+    win.dll(venv.site / "pkg/_core.pyd", source, "/include:work", needs=[runtime, python])
+    win.exe(
+        venv.site / "pkg/tool.exe", "int main() { return 0; }", "/include:work", needs=[runtime]
+    )
+    venv.package("pkg", "from . import _core")
+    report = symsim.check(venv.wheel("pkg", "1", tags="cp311-cp311-win_amd64"))
+    assert [path.rpartition("/")[2] for path in only(report, "unshipped-library").paths] == [
+        "_core.pyd",
+        "tool.exe",
+    ]

@@ -102,6 +102,7 @@ def _report(
         message=f"{listing(names, 6)}, needed by {who or 'the code that opens it'}, {verb} {state}",
         files=roles(importer=users, provider=(request.provider for request in requests)),
         names=tuple(names),
+        causes=(frozenset(names),),
         step=requests[0].step,
         module=requests[0].requester,
         hints=(Hint.cause(cause), Hint.guess(guess)),
