@@ -9,9 +9,12 @@ import attrs
 from symsim._diagnose.process import ProcessSubject
 from symsim._evidence.replay import Replay
 from symsim._loaders.simulation import Simulation
+from symsim._model.advice import Advice
 from symsim._model.faults import Fault, Tolerance, covers
 from symsim._model.phrases import count
 from symsim._model.steps import Open
+from symsim._rules.advice.neighbourhood import nearby_libraries
+from symsim._rules.evidence.opened_by_name import advise_on_opened
 from symsim._rules.rule import ProcessFault
 
 _FAIL_AT_A_CALL = ("unresolved-symbol", "shadowed-library")
@@ -63,6 +66,12 @@ class RecordedSubject(ProcessSubject):
         if fault.rule in _FAIL_AT_A_CALL and not was_called:
             return attrs.evolve(fault, tolerance=history.uncalled)
         return fault
+
+    def advise(self, group: Sequence[Fault]) -> Iterable[Advice]:
+        yield from super().advise(group)
+        if isinstance(fault := group[0], ProcessFault) and fault.rule == "missing-library":
+            nearby = nearby_libraries(self.simulation, fault.module)
+            yield advise_on_opened(self.simulation, fault, nearby)
 
     def assumptions(self, faults: Sequence[Fault]) -> Iterable[str]:
         replay, failed = self._history.replay, self.simulation.link_map.failed_steps

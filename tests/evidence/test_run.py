@@ -304,3 +304,13 @@ def test_the_loader_s_own_option_for_a_search_path_is_followed(shop):
 def test_a_program_that_leaves_no_record_is_judged_if_the_command_names_it(shop):
     app = shop.program("my app", needs=[shop.library("lib/libdep.so")])
     assert graded(judge("env", "-i", app)) == [("missing-library", "error")]
+
+
+def test_a_part_of_one_release_is_missing_because_another_is_installed(shop):
+    source = 'int start() { return !dlopen("libdnn_ops.so.8", 2); }'
+    front = shop.library("dist/libdnn.so.8", "void *dlopen();" + source)
+    newer = shop.library("dist/nine/libdnn.so.9")
+    app = shop.program(
+        "dist/app", "int main() { return start(); }", needs=[front], runpath="$ORIGIN"
+    )
+    assert str(newer) in only(judge(app), "missing-library").hints[0]
