@@ -47,6 +47,12 @@ def record_command(words: Sequence[str], system: System) -> Recording:
     elif recording.status == _NOT_STARTED:
         unseen = _unseen_failures(system, words, recording)
         recording = attrs.evolve(recording, processes=(*recording.processes, *unseen))
+    else:  # the command may only have read such a file, so it is no more than a doubt
+        doubts = tuple(
+            f"{each.name} would not start, and left no record: if the command ran it, check it"
+            for each in _unseen_failures(system, words, recording)
+        )
+        recording = attrs.evolve(recording, gaps=(*doubts, *recording.gaps))
     if not recording.processes:
         raise FileError(program, "it ran, and none of its loads could be recorded: " + _UNRECORDED)
     return attrs.evolve(recording, gaps=(*recording.gaps, _UNRECORDED))

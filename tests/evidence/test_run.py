@@ -314,3 +314,10 @@ def test_a_part_of_one_release_is_missing_because_another_is_installed(shop):
         "dist/app", "int main() { return start(); }", needs=[front], runpath="$ORIGIN"
     )
     assert str(newer) in only(judge(app), "missing-library").hints[0]
+
+
+def test_such_a_program_is_named_though_its_wrapper_succeeds(shop):
+    app = shop.program("app", needs=[shop.library("lib/libdep.so")])
+    report = judge("sh", "-c", f"env -i {app}; true")
+    assert any(line.startswith(f"{app} would not start") for line in report.assumptions)
+    assert rules(judge("ls", app)) == []
