@@ -40,6 +40,7 @@ def check(
     config: StrPath | None = None,
     executor: Executor | None = None,
     progress: Callable[[int, int], object] | None = None,
+    try_releases: bool = False,
 ) -> Report:
     """Report what is wrong with programs, libraries, folders or wheels.
 
@@ -58,11 +59,15 @@ def check(
         executor: Runs the targets, in place of one local process for each core. Its workers need
             symsim, and must see the files under the same paths.
         progress: Called with the number of targets done and their total, as each is done.
+        try_releases: Fetch other releases of the Python packages at fault from pip's index, and
+            simulate each, to find pins that cure it. Progress goes to the logger ``symsim``.
     """
     system = system or System.host()
     request = Request(
         system=system,
-        settings=make_settings(select=select, ignore=ignore, notes=notes, config=config),
+        settings=make_settings(
+            select=select, ignore=ignore, notes=notes, config=config, try_releases=try_releases
+        ),
         host=find_host(system, host),
         python=None if python is None else os.fspath(python),
         opens=as_steps(opens),
@@ -79,6 +84,8 @@ def check(
     jobs = plan.jobs
     if len(paths) == 1 and len(jobs) == 1 and not jobs[0].group and executor is None:
         report = run_plan(plan, request, functools.partial(run_here, guarded=False))
+    elif try_releases and executor is None:  # so that all jobs share the downloads and their limit
+        report = run_plan(plan, request, run_here, progress)
     else:
         report = run_plan(plan, request, functools.partial(run_spread, executor=executor), progress)
     title = count(len(jobs), "target") if len(jobs) != 1 else base_name(jobs[0].path)

@@ -35,6 +35,7 @@ def make_settings(
     ignore: Iterable[str] = (),
     notes: bool = False,
     config: StrPath | None = None,
+    try_releases: bool = False,
 ) -> Settings:
     """Check the rule names, and lay the options over what the file says."""
     stored = Settings() if config is None else _read_config(os.fspath(config))
@@ -45,6 +46,7 @@ def make_settings(
         notes=notes,
         accepted=stored.accepted,
         runtimes=stored.runtimes,
+        try_releases=try_releases,
     )
 
 

@@ -72,9 +72,12 @@ class Scan:
         ignore: Iterable[str] = (),
         notes: bool = False,
         config: StrPath | None = None,
+        try_releases: bool = False,
     ) -> Report:
         """Judge all the processes. The options are those of ``symsim.check``."""
-        settings = make_settings(select=select, ignore=ignore, notes=notes, config=config)
+        settings = make_settings(
+            select=select, ignore=ignore, notes=notes, config=config, try_releases=try_releases
+        )
         simulations = [process._simulation for process in self._processes]
         largest = sorted(simulations, key=lambda each: len(each.link_map.modules))[-1:]
         about = About(title=self._title, filters=settings.filters, processes=lambda: largest)

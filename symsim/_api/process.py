@@ -134,9 +134,12 @@ class Process(Displayable):
         ignore: Iterable[str] = (),
         notes: bool = False,
         config: StrPath | None = None,
+        try_releases: bool = False,
     ) -> Report:
         """Judge the process. The options are those of ``symsim.check``."""
-        settings = make_settings(select=select, ignore=ignore, notes=notes, config=config)
+        settings = make_settings(
+            select=select, ignore=ignore, notes=notes, config=config, try_releases=try_releases
+        )
         about = About(
             title=self._title(), filters=settings.filters, processes=lambda: [self._simulation]
         )

@@ -84,6 +84,8 @@ def _run(argv: list[str]) -> int:
     import argparse
     import importlib
 
+    from symsim._cli.progress import logging_progress
+
     parser = argparse.ArgumentParser(
         prog="symsim",
         description="Simulates the loader: which libraries load, what each symbol binds to, and "
@@ -98,7 +100,9 @@ def _run(argv: list[str]) -> int:
         if argv[:1] == [name]:  # only the chosen command's code is imported
             module = importlib.import_module(f"symsim._cli.commands.{name}_command")
             module.add_arguments(command)
-            return int(module.run(command.parse_args(argv[1:])))
+            args = command.parse_args(argv[1:])
+            with logging_progress(getattr(args, "try_releases", False)):
+                return int(module.run(args))
     if parser.parse_args(argv).version:
         print(f"symsim {symsim.__version__}")
         return 0

@@ -80,7 +80,7 @@ def add_format_option(
     parser.add_argument("--format", choices=formats, default="text", help="default: text")
 
 
-def add_report_options(parser: argparse.ArgumentParser) -> None:
+def add_report_options(parser: argparse.ArgumentParser, *, releases: bool = False) -> None:
     """Add the options that choose findings, their format and the exit code."""
     add = parser.add_argument_group("the report").add_argument
     add("--format", choices=REPORT_FORMATS, default="text", help="default: text")
@@ -103,6 +103,12 @@ def add_report_options(parser: argparse.ArgumentParser) -> None:
     add("--notes", action="store_true", help="show notes too")
     add("-v", "--verbose", action="store_true", help="list every file, symbol and assumption")
     add("--config", metavar="FILE", help="where [tool.symsim] is (default: nearest pyproject.toml)")
+    if releases:
+        add(
+            "--try-releases",
+            action="store_true",
+            help="fetch other releases from pip's index, and simulate each to find one that loads",
+        )
 
 
 def system_from(args: argparse.Namespace) -> symsim.System:
@@ -114,7 +120,8 @@ def system_from(args: argparse.Namespace) -> symsim.System:
 def report_options(args: argparse.Namespace) -> dict[str, Any]:
     """Return the keyword arguments that choose findings."""
     config = args.config or find_config()
-    return {"select": args.select, "ignore": args.ignore, "notes": args.notes, "config": config}
+    chosen = {"select": args.select, "ignore": args.ignore, "notes": args.notes, "config": config}
+    return chosen | ({"try_releases": True} if getattr(args, "try_releases", False) else {})
 
 
 def find_config() -> str | None:

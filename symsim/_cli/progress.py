@@ -1,4 +1,4 @@
-"""A progress bar for scans, on a terminal only."""
+"""Progress on standard error: a bar for scans, and a line for each download."""
 
 from __future__ import annotations
 
@@ -7,6 +7,8 @@ import functools
 import sys
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
+
+from symsim._cli.output import complain
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -37,3 +39,24 @@ def progress_bar() -> Iterator[Callable[[int, int], None]]:
                 start().update(start().task_ids[0], completed=done, total=total)
 
         yield show
+
+
+@contextlib.contextmanager
+def logging_progress(wanted: bool) -> Iterator[None]:
+    """Print what the library logs meanwhile."""
+    if not wanted:
+        yield
+        return
+    import logging
+
+    class Lines(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            complain(f"symsim: {record.getMessage()}")
+
+    logger, handler = logging.getLogger("symsim"), Lines()
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)

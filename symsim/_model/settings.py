@@ -51,13 +51,17 @@ class Runtime:
 
 @attrs.frozen(kw_only=True)
 class Settings:
-    """Which findings to keep. A note is kept only if ``notes`` or ``select`` asks for it."""
+    """Which findings to keep. A note is kept only if ``notes`` or ``select`` asks for it.
+
+    ``try_releases`` allows other releases of packages to be fetched, in search of a fix.
+    """
 
     select: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     notes: bool = False
     accepted: tuple[Acceptance, ...] = ()
     runtimes: tuple[Runtime, ...] = ()
+    try_releases: bool = False
 
     @property
     def filters(self) -> str:

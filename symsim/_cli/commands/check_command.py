@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--pid", metavar="N", type=int, help="a running process, in place of paths")
     options.add_system_options(parser)
     options.add_process_options(parser)
-    options.add_report_options(parser)
+    options.add_report_options(parser, releases=True)
 
 
 def run(args: argparse.Namespace) -> int:

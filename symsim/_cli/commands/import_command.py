@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     options.add_system_options(parser)
     options.add_process_options(parser, host=False)
-    options.add_report_options(parser)
+    options.add_report_options(parser, releases=True)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "command", metavar="COMMAND", nargs=argparse.REMAINDER, help="what to run, once, for real"
     )
     options.add_run_options(parser)
-    options.add_report_options(parser)
+    options.add_report_options(parser, releases=True)
 
 
 def run(args: argparse.Namespace) -> int:
