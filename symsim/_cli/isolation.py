@@ -12,13 +12,16 @@ import sys
 
 REQUIREMENTS = (
     "attrs",
+    "auditwheel",
     "cxxfilt",
     "lazy_loader",
     "lief",
+    "lz4",
     "networkx",
     "packaging",
     "pycxxfilt",
     "rich",
+    "unearth",
     "zstandard",
 )
 _LOADER_VARIABLES = ("LD_LIBRARY_PATH", "LD_PRELOAD", "LD_AUDIT")

@@ -32,6 +32,7 @@ def diagnose(
     tried = {group: try_advice(group, given, settings) for group, given in advice.items()}
     faults = [group.subject.present(tried.get(group, group.fault)) for group in shown]
     said = [*assumptions, *_assumptions(subjects, groups)]
+    said += (line for subject in subjects for line in subject.unchecked(settings))
     if accepted := len(wanted) - len(shown):
         said.append(f"[tool.symsim] accepts {count(accepted, 'finding')}")
     return make_report(map(make_finding, faults), said, *_account(subjects, settings))

@@ -88,6 +88,13 @@ class Subject:
         """Return what was not checked. ``faults`` has one for each cause, wanted or not."""
         return ()
 
+    def unchecked(self, settings: Settings) -> Iterable[str]:
+        """Yield what the wanted checks could not look at."""
+        for check in self._checks.values():
+            if check.unchecked and any(map(settings.wants, check.rules)):
+                for each in self._facts:
+                    yield from check.unchecked(each, settings) if is_for(check, each) else ()
+
     def _identify(self, change: object) -> Hashable:
         return change
 

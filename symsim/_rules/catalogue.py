@@ -80,7 +80,8 @@ def _run(check: Check, facts: object, settings: Settings, so_far: list[Fault]) -
     if not isinstance(facts, Simulation):
         return judge()
     notes = any(settings.wants_notes(rule) for rule in check.rules if rule not in LOAD_RULES)
-    return facts.remember((check.name, notes, settings.runtimes), judge)
+    is_named = any(rule in settings.select for rule in check.rules if rule not in LOAD_RULES)
+    return facts.remember((check.name, notes, is_named, settings.runtimes), judge)
 
 
 def _rank(rule: str) -> int:

@@ -36,7 +36,7 @@ class Check:
     """A function that finds faults in one type of ``facts``, with the advice for them.
 
     It reports under ``rules``, and only on facts that it ``applies`` to. ``retell`` words a group
-    of its faults.
+    of its faults. ``unchecked(facts, settings)`` says what it could not look at.
     """
 
     name: str
@@ -46,6 +46,7 @@ class Check:
     applies: Callable[[Any], bool]
     advise: Callable[[Any, Any], Iterable[Advice]] | None = None
     retell: Callable[[Sequence[Any]], str | None] | None = None
+    unchecked: Callable[[Any, Any], Iterable[str]] | None = None
     is_late: bool = False
 
 
@@ -55,6 +56,7 @@ def check(
     applies: Callable[[Any], bool] = lambda _facts: True,
     advise: Callable[[Any, Any], Iterable[Advice]] | None = None,
     retell: Callable[[Sequence[Any]], str | None] | None = None,
+    unchecked: Callable[[Any, Any], Iterable[str]] | None = None,
     late: bool = False,
 ) -> Callable[[Judge], Check]:
     """Declare ``judge(facts, settings)``; or, if ``late``, ``judge(facts, faults_so_far)``."""
@@ -66,6 +68,7 @@ def check(
         applies=applies,
         advise=advise,
         retell=retell,
+        unchecked=unchecked,
         is_late=late,
     )
 

@@ -17,7 +17,7 @@ from symsim._rules.python.orders import advise_on_order
 from symsim._rules.python.wrong_python import explain_other_python
 from symsim._rules.rule import ProcessFault
 
-_ORDER_MATTERS = (*LOAD_RULES, "shadowed-library", "duplicate-definition")
+_ORDER_MATTERS = (*LOAD_RULES, "shadowed-library", "duplicate-definition", "old-runtime")
 
 
 def advise_on_import(
