@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 import attrs
 
 from symsim._diagnose.process import ProcessSubject
 from symsim._diagnose.subject import Subject
+from symsim._fs.files import FileSystem
+from symsim._fs.system import vary
 from symsim._loaders.simulation import Simulation
 from symsim._model.advice import Advice
 from symsim._model.faults import Fault
 from symsim._model.linkmap import Module
+from symsim._model.paths import is_absolute
 from symsim._model.phrases import listing
 from symsim._packages.owners import find_distribution
 from symsim._python.accelerators import toolkit_of
-from symsim._python.imports import Imports, Script, follow_imports
+from symsim._python.imports import Imports, Script, Target, follow_imports
+from symsim._rules.packages.installation import Installation
 from symsim._rules.python.advice import advise_on_import
 from symsim._rules.python.hidden_packages import find_hidden
 from symsim._rules.python.missing_module import doubtful_absences
@@ -54,7 +58,7 @@ class ImportSubject(ProcessSubject):
         return [*hiding, *kept, *rest]
 
     def advise(self, group: Sequence[Fault]) -> Iterable[Advice]:
-        return advise_on_import(self._imports, group, super().advise(group))
+        return advise_on_import(self._imports, group, Subject.advise(self, group))
 
     def assumptions(self, faults: Sequence[Fault]) -> Iterator[str]:
         """State the failures that are let pass, so that misreading the source hides nothing."""
@@ -80,6 +84,34 @@ class ImportSubject(ProcessSubject):
             yield f"{names}, imported by {users}, cannot be found: taken to be there at run time"
         yield from super().assumptions(faults)
         yield _NATIVE_LOADS
+
+    def installation(self, site: str) -> Installation:
+        return Installation.of(self._imports.script.environment)
+
+    def with_files(self, files: FileSystem, fault: Fault) -> object:
+        """The file that failed is loaded too, in case the new source hides how it is reached."""
+        script = self._imports.script
+        opening = self.simulation.opening(fault.step) if isinstance(fault, ProcessFault) else None
+        targets = list(script.targets)
+        if opening and is_absolute(opening.name):
+            name = opening.module or ""
+            targets.append(Target(name=name, path=opening.name, is_extension=bool(name)))
+        system = vary(script.environment.system, files=files)
+        return attrs.evolve(
+            script,
+            environment=attrs.evolve(script.environment, system=system),
+            targets=tuple(each for each in dict.fromkeys(targets) if files.is_file(each.path)),
+        )
+
+    def absent_modules(self) -> set[str]:
+        return {a.name for a, failure in self._imports.absences.items() if failure.fate == "fatal"}
+
+    def _identify(self, change: object) -> Hashable:
+        return (
+            (change, change.environment.files)
+            if isinstance(change, Script)
+            else super()._identify(change)
+        )
 
     def _simulate(self, change: object) -> Subject | None:
         if isinstance(change, Script):

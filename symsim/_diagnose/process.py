@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Sequence
+from typing import TYPE_CHECKING
 
 import attrs
 
-from symsim._diagnose.short_paths import shorten_paths
+from symsim._diagnose.short_paths import find_homes, shorten_paths
 from symsim._diagnose.subject import Subject
-from symsim._fs.system import files_of
+from symsim._fs.files import FileSystem
+from symsim._fs.system import files_of, vary
 from symsim._loaders.simulation import Recipe, Simulation
 from symsim._loaders.start import simulate
+from symsim._model.advice import Advice
 from symsim._model.faults import Fault
 from symsim._model.linkmap import Module
 from symsim._model.settings import Settings
 from symsim._rules.rule import ProcessFault, is_survived
+
+if TYPE_CHECKING:
+    from symsim._rules.packages.installation import Installation
 
 MAX_TRIALS = 24  # for one process; each costs a simulation
 
@@ -38,8 +44,35 @@ class ProcessSubject(Subject):
         is_expected = isinstance(fault, ProcessFault) and is_survived(self.simulation, fault.step)
         return attrs.evolve(fault, tolerance="full") if is_expected else fault
 
+    def advise(self, group: Sequence[Fault]) -> Iterable[Advice]:
+        from symsim._rules.packages.advice import advise_on_packages
+        from symsim._rules.packages.case import make_case
+
+        advice = list(super().advise(group))
+        case = make_case(self.simulation, group, advice)
+        return [*advice, *(advise_on_packages(case) if case else ())]
+
+    @property
+    def process(self) -> ProcessSubject:
+        return self
+
+    def installation(self, site: str) -> Installation:
+        """Return the Python packages among which a site folder's are."""
+        from symsim._rules.packages.installation import Installation
+
+        simulation = self.simulation
+        return Installation.around(simulation.system, site, is_windows=simulation.is_windows)
+
+    def with_files(self, files: FileSystem, fault: Fault) -> object:
+        recipe = self.simulation.recipe
+        return attrs.evolve(recipe, system=vary(recipe.system, files=files))
+
+    def absent_modules(self) -> set[str]:
+        return set()
+
     def present(self, fault: Fault) -> Fault:
-        return shorten_paths(self.simulation, fault)
+        fault = shorten_paths(self.simulation, fault)
+        return attrs.evolve(fault, homes=find_homes(self.simulation.files, fault.paths))
 
     def assumptions(self, faults: Sequence[Fault]) -> Iterable[str]:
         return self.simulation.link_map.assumptions

@@ -1,15 +1,18 @@
-"""Takes the ``..`` out of a fault's paths, where that leaves them naming the same files."""
+"""Makes a fault's paths easier to read, where that leaves them naming the same files."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import attrs
 
+from symsim._fs.files import FileSystem
 from symsim._loaders.simulation import Simulation
 from symsim._model.faults import Fault
-from symsim._model.paths import folder_of, normalize
+from symsim._model.paths import ancestors, below, enclosing_sites, folder_of, normalize
 from symsim._model.roles import File
+
+_MAX_PATHS = 4
 
 
 def shorten_paths(simulation: Simulation, fault: Fault) -> Fault:
@@ -35,6 +38,16 @@ def shorten_paths(simulation: Simulation, fault: Fault) -> Fault:
         return text
 
     return attrs.evolve(respell(fault, shorten, shorten), loader_error=fault.loader_error)
+
+
+def find_homes(files: FileSystem, paths: Sequence[str]) -> tuple[str, ...]:
+    """Return the site folder and the prefix of the first file that is in an environment."""
+    for path in paths[:_MAX_PATHS]:
+        for prefix in ancestors(path):
+            if any(files.exists(files.join(prefix, mark)) for mark in ("pyvenv.cfg", "conda-meta")):
+                sites = (site for each in paths for site in enclosing_sites(each)[:1])
+                return (*[site for site in sites if below(site, prefix)][:1], prefix)
+    return ()
 
 
 def respell(fault: Fault, path: Callable[[str], str], text: Callable[[str], str]) -> Fault:

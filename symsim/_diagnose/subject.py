@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Sequence
-from typing import ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import attrs
 
+from symsim._fs.files import FileSystem
 from symsim._model.advice import Advice, Proposal
 from symsim._model.errors import SymsimError
 from symsim._model.faults import Fault
@@ -14,6 +15,9 @@ from symsim._model.findings import Skipped
 from symsim._model.settings import Settings
 from symsim._rules.catalogue import find_checks, is_for, run_checks
 from symsim._rules.rule import Check
+
+if TYPE_CHECKING:
+    from symsim._diagnose.process import ProcessSubject
 
 
 class Subject:
@@ -73,6 +77,19 @@ class Subject:
             except SymsimError:
                 self._trials[key] = None
         return self._trials[key]
+
+    @property
+    def process(self) -> ProcessSubject | None:
+        """The process that it is, or that it stands for."""
+        return None
+
+    def with_files(self, files: FileSystem, fault: Fault) -> object:
+        """Return the change to other files, in which what led to a fault is done again."""
+        return self.process.with_files(files, fault) if self.process else None
+
+    def absent_modules(self) -> set[str]:
+        """Return the Python modules that are needed and not found, with a fault or without."""
+        return self.process.absent_modules() if self.process else set()
 
     def combine(self, first: Proposal, second: Proposal) -> Proposal:
         """Return one proposal for a change and a further one that was made on top of it."""

@@ -8,10 +8,11 @@ import attrs
 
 from symsim._diagnose.grouping import Group
 from symsim._diagnose.subject import Subject
-from symsim._model.advice import Advice, Hint, Proposal, Trial
-from symsim._model.faults import Fault, faults_left, overlap
+from symsim._diagnose.verdict import alarms_left
+from symsim._model.advice import RELEASES, Advice, Hint, Proposal, Suspect, Trial
+from symsim._model.faults import Fault, overlap
+from symsim._model.phrases import listing
 from symsim._model.settings import Settings
-from symsim._rules.catalogue import LOAD_FAILURES
 
 _MAX_FURTHER_CHANGES = 3
 
@@ -23,18 +24,35 @@ def try_advice(group: Group, advice: Sequence[Advice], settings: Settings) -> Fa
     trials = _Trials(group, settings)
     for each in advice:
         for hint in (*each.hints, *trials.outcome(each)):
-            (leading if each.leads and hint.kind != "cause" else others).append(hint)
-    if any(hint.kind != "note" for hint in leading):
+            (leading if each.leads else others).append(hint)
+    if any(hint.kind in ("fix", "guess") for hint in leading):
         others = [hint for hint in others if hint.kind != "guess"]
-    return attrs.evolve(group.fault, hints=()).with_hints((*leading, *others))
+    hints = [*leading, *others]
+    suspects = [suspect for each in advice for suspect in each.suspects]
+    found = trials.of_releases(suspects, is_cured=any(hint.kind == "fix" for hint in hints))
+    if any(hint.kind == "fix" for hint in found):
+        hints = [hint for hint in hints if hint.kind != "guess"]
+    return attrs.evolve(group.fault, hints=()).with_hints((*found, *hints))
 
 
 class _Trials:
     def __init__(self, group: Group, settings: Settings) -> None:
         self._subject = group.subject
         self._targets = [f for fault in group.faults for f in (fault, *fault.consequences)]
-        # The cheap rules come first. The user's choice of rules must not let a bad fix pass.
-        self._passes = (LOAD_FAILURES, Settings(runtimes=settings.runtimes))
+        self._settings = settings
+
+    def of_releases(self, suspects: Sequence[Suspect], *, is_cured: bool) -> list[Hint]:
+        """Try other releases of some packages if that is asked for, or else say that it can be."""
+        # With one package and a cure at hand, the trouble lies outside the packages.
+        if not suspects or self._subject.process is None or (is_cured and not suspects[1:]):
+            return []
+        if self._settings.try_releases:
+            from symsim._diagnose.releases.advice import try_releases
+
+            return try_releases(self._subject, self._targets, suspects, self._settings)
+        names = listing((each.name for each in suspects), 3)
+        text = f"--try-releases fetches other releases of {names}, and finds the pins that load"
+        return [] if is_cured else [Hint.note(text, topic=RELEASES)]
 
     def outcome(self, advice: Advice) -> Iterator[Hint]:
         """Yield the first few proposals that work, or else what the advice has to say of that."""
@@ -69,13 +87,7 @@ class _Trials:
         targets = self._targets
         if proposal.symbols:
             targets = [attrs.evolve(target, symbols=proposal.symbols) for target in targets]
-        for settings in self._passes:
-            before, after = (
-                list(map(s.weigh, s.judge(settings))) for s in (self._subject, changed)
-            )
-            if left := faults_left(targets, before, after):
-                return left
-        return []
+        return alarms_left(self._subject, changed, targets, self._settings)
 
     def _is_next_step(self, changed: Subject, fault: Fault) -> bool:
         """Tell a fault that a change has merely not reached from one that it has caused.

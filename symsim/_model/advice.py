@@ -21,13 +21,18 @@ HINT_LABELS: dict[HintKind, str] = {
     "guess": "try: ",
 }
 
+# The topics that a report treats specially: the fault in the user's terms, a cure by a package
+# manager, and what --try-releases may do or has done.
+HEADLINE, PACKAGES, SYSTEM_PACKAGES, RELEASES = "headline", "packages", "system", "releases"
+
 
 @attrs.frozen
 class Hint:
     """A cause, a note, a tried fix or a guess. ``text`` and ``details`` are only for people.
 
     Hints of one ``topic`` say the same thing about different files. ``files`` are those that the
-    hint is about, and ``command`` carries it out.
+    hint is about, and ``command`` carries it out. A cause may show that the provider is older
+    than the one that the importer was built for, or else newer.
     """
 
     kind: HintKind
@@ -36,6 +41,7 @@ class Hint:
     topic: str = ""
     files: tuple[File, ...] = ()
     command: tuple[str, ...] | None = None
+    is_provider_older: bool | None = None
 
     @classmethod
     def cause(cls, text: str, files: Iterable[File] = (), *, topic: str = "") -> Hint:
@@ -76,11 +82,21 @@ class Trial:
 
 
 @attrs.frozen(kw_only=True)
+class Suspect:
+    """A Python package of which another release may cure a fault, by its canonical name."""
+
+    name: str
+    site: str
+    is_provider: bool
+    is_too_old: bool | None = None
+
+
+@attrs.frozen(kw_only=True)
 class Advice:
     """``hints`` are always shown, and the first few ``proposals`` that work: as many as ``shown``.
 
     If none does, ``otherwise`` is shown, or else what ``review`` makes of the failed trials. The
-    fixes and guesses of advice that ``leads`` come first, and replace all other guesses.
+    hints of advice that ``leads`` come first, and its fixes and guesses replace all other guesses.
     """
 
     hints: tuple[Hint, ...] = ()
@@ -89,12 +105,14 @@ class Advice:
     review: Callable[[Sequence[Trial]], Iterable[Hint]] | None = None
     shown: int | None = None
     leads: bool = False
+    suspects: tuple[Suspect, ...] = ()
 
     def __add__(self, other: Advice) -> Advice:
         return Advice(
             hints=self.hints + other.hints,
             proposals=(*self.proposals, *other.proposals),
             otherwise=self.otherwise + other.otherwise,
+            suspects=self.suspects + other.suspects,
         )
 
 

@@ -34,6 +34,7 @@ class Fault:
         causes: Faults of one rule and severity that share any of these are told as one.
         consequences: Other faults that it leads to. A fix must cure those too.
         loader_error: The real loader's own words.
+        homes: The site folder and the prefix of its environment, which a report may leave out.
         origin: The check that found it, which has the advice for it.
     """
 
@@ -50,6 +51,7 @@ class Fault:
     evidence: tuple[str, ...] = ()
     loader_error: str | None = None
     hints: tuple[Hint, ...] = ()
+    homes: tuple[str, ...] = ()
     origin: str = ""
 
     @property

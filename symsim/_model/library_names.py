@@ -59,3 +59,11 @@ def version_key(name: str) -> tuple[str, tuple[int, ...]]:
     if match is None:
         return name, ()
     return match[1], tuple(map(int, re.split(r"[._]", match[2])))
+
+
+def is_older(one: str, other: str) -> bool | None:
+    """Compare two names that differ only in their numbers, as f_12_1 and f_12_4; else None."""
+    texts = [re.split(r"([0-9]{1,12})", name[:1000]) for name in (one, other)]
+    ours, theirs = ([int(number) for number in parts[1::2]] for parts in texts)
+    words = [re.sub(r"[._]", "", "".join(parts[::2])) for parts in texts]
+    return ours < theirs if words[0] == words[1] and ours and theirs and ours != theirs else None

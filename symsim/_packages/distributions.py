@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import base64
+import contextlib
 import csv
 import functools
 import re
@@ -23,9 +25,24 @@ def read_text(files: FileSystem, path: str) -> str:
         return ""
 
 
+def stamp_of(files: FileSystem, path: str) -> Stamp | None:
+    """Return what tells whether an installer's file or folder has changed; None if it is absent."""
+    try:
+        return files.stamp(path)
+    except FileError:
+        return None
+
+
 def canonical_name(name: str) -> str:
     """Return a project's name as PEP 503 compares it."""
     return re.sub(r"[-_.]+", "-", name).lower()
+
+
+def requirements_in(metadata: str) -> list[str]:
+    """Return the Requires-Dist lines of a METADATA file."""
+    return re.findall(
+        r"(?mi)^Requires-Dist:[ \t]*(.*\S)", re.split(r"\n\r?\n", metadata, maxsplit=1)[0]
+    )
 
 
 @attrs.frozen(kw_only=True, eq=False, slots=False)
@@ -53,17 +70,49 @@ class Distribution:
     @property
     def requirements(self) -> list[str]:
         """The Requires-Dist lines, unparsed."""
-        return re.findall(r"(?mi)^Requires-Dist:[ \t]*(.*\S)", self._headers)
+        return requirements_in(self._headers)
+
+    @property
+    def installer(self) -> str:
+        """The tool that installed it, such as ``pip``."""
+        return self._read("INSTALLER").strip()
+
+    @property
+    def is_from_a_url(self) -> bool:
+        """Whether it came from a folder or a repository, so that an index may have a stranger's."""
+        return '"dir_info"' in (origin := self._read("direct_url.json")) or '"vcs_info"' in origin
+
+    @property
+    def tags(self) -> list[str]:
+        """The compatibility tags of the wheel that it came from."""
+        return re.findall(r"(?mi)^Tag:[ \t]*(\S+)", self._read("WHEEL"))
+
+    @property
+    def size(self) -> int:
+        """The bytes that its files take."""
+        return sum(self._size(name) or 0 for name in self.rows)
 
     @functools.cached_property
-    def sizes(self) -> Mapping[str, str]:
-        """The size that RECORD gives each file, by its path from the site folder."""
+    def rows(self) -> Mapping[str, list[str]]:
+        """The rows of RECORD, by each file's path from the site folder."""
         text = self._record
         try:
             rows = list(csv.reader(text.split("\n")))
         except csv.Error:
             rows = [line.split(",") for line in text.split("\n")]
-        return {row[0].removeprefix("./"): row[-1] for row in rows if row and row[0]}
+        return {row[0].removeprefix("./"): row for row in rows if row and row[0]}
+
+    def fingerprint(self, relative: str) -> tuple[int | None, str | None]:
+        """Return the size and the SHA-256 of a file as it was installed, where RECORD has them."""
+        kind, _, encoded = "".join(self.rows.get(relative, [])[1:2]).partition("=")
+        digest = b""
+        with contextlib.suppress(ValueError):
+            digest = base64.urlsafe_b64decode(encoded + "==") if kind == "sha256" else b""
+        return self._size(relative), digest.hex() if len(digest) == 32 else None
+
+    def _size(self, relative: str) -> int | None:
+        text = "".join(self.rows.get(relative, [])[2:3]).strip()
+        return int(text) if re.fullmatch(r"[0-9]{1,18}", text) else None
 
     def mentions(self, text: str) -> bool:
         """Tell whether a text occurs anywhere in RECORD."""
@@ -71,11 +120,11 @@ class Distribution:
 
     def lists(self, relative: str) -> bool:
         """Tell whether RECORD holds a path. Most RECORDs are ruled out without being parsed."""
-        return self.mentions(relative) and relative in self.sizes
+        return self.mentions(relative) and relative in self.rows
 
     def members(self, pattern: str) -> list[str]:
         """Return the absolute paths of the files whose RECORD entry holds a regular expression."""
-        found = filter(re.compile(pattern).search, self.sizes)
+        found = filter(re.compile(pattern).search, self.rows)
         return [normalize(self.files.join(self.site, name)) for name in found]
 
     def packages(self) -> list[str]:
@@ -103,10 +152,8 @@ class Distribution:
 
 def distributions_in(files: FileSystem, site: str) -> tuple[Distribution, ...]:
     """Return the distributions of a folder. The answer is kept until the folder changes."""
-    try:
-        return _distributions(files, site, files.stamp(site))
-    except FileError:
-        return ()
+    stamp = stamp_of(files, site)
+    return _distributions(files, site, stamp) if stamp else ()
 
 
 @functools.lru_cache(maxsize=512)

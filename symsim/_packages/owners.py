@@ -2,32 +2,35 @@
 
 from __future__ import annotations
 
-import functools
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Literal
 
 import attrs
 
-from symsim._fs.files import FileSystem, Stamp
-from symsim._model.errors import FileError
+from symsim._fs.files import FileSystem
 from symsim._model.library_names import is_library_name
 from symsim._model.paths import ancestors, is_absolute, normalize, relative_path
-from symsim._packages.distributions import Distribution, distributions_in, read_text
-
-_DPKG = "/var/lib/dpkg"
-_CODE = re.compile(r"\.(?:so|a|o|dll|pyd|exe)\b|bin/|libexec/", re.IGNORECASE)
-_CONDA_FILES = re.compile(r'"files"\s*:\s*\[([^\]]*)')
+from symsim._packages.conda import CondaRecord, find_conda
+from symsim._packages.distributions import Distribution, distributions_in
+from symsim._packages.dpkg import find_dpkg
 
 
 @attrs.frozen(kw_only=True)
 class Owner:
-    """An installed package. ``distribution`` is set for those that have a RECORD."""
+    """An installed package. A Python one has its ``distribution``, and conda's its ``record``."""
 
     name: str
     version: str
     kind: Literal["python", "conda", "dpkg"]
     distribution: Distribution | None = attrs.field(default=None, eq=False, repr=False)
+    record: CondaRecord | None = attrs.field(default=None, eq=False, repr=False)
+
+    @classmethod
+    def of(cls, package: Distribution | CondaRecord) -> Owner:
+        name, version = package.name, package.version
+        if isinstance(package, Distribution):
+            return cls(name=name, version=version, kind="python", distribution=package)
+        return cls(name=name, version=version, kind="conda", record=package)
 
     def __str__(self) -> str:
         return f"{self.name} {self.version}".strip()
@@ -38,28 +41,47 @@ def find_owner(files: FileSystem, path: str) -> Owner | None:
 
     RECORD is asked about any file; conda and dpkg about programs and libraries.
     """
-    if not is_absolute(path):
-        return None
-    spellings = list(dict.fromkeys((files.real_path(path), normalize(path))))
-    for finder in (_python_owner, _conda_owner, _dpkg_owner):
-        for spelling in spellings:
-            if owner := finder(files, spelling):
-                return owner
-    return None
+    return next(_claims(files, path), None)
+
+
+def find_installers(files: FileSystem, path: str) -> list[Owner]:
+    """Return each package that has written a file, in the terms of the tool that installed it.
+
+    conda and dpkg ship a RECORD with a Python package, and that is not a second package.
+    """
+    claims = list(dict.fromkeys(_claims(files, path)))
+    return [c for c in claims if not any(_is_shipped_in(c.distribution, each) for each in claims)]
+
+
+def _is_shipped_in(distribution: Distribution | None, package: Owner) -> bool:
+    if distribution is None or package.kind == "python":
+        return False
+    if package.record is None:
+        return distribution.installer not in ("pip", "uv")
+    return any(f"/{distribution.info_folder}/" in name for name in package.record.listed)
+
+
+def _claims(files: FileSystem, path: str) -> Iterator[Owner]:
+    spellings = dict.fromkeys((files.real_path(path), normalize(path))) if is_absolute(path) else ()
+    for finder in (_python_owners, _conda_owners, _dpkg_owners):
+        yield from next(filter(None, (finder(files, each) for each in spellings)), ())
 
 
 def find_distribution(files: FileSystem, path: str) -> Distribution | None:
     """Return the Python distribution whose RECORD lists a file."""
-    path = normalize(path)
+    return next(iter(_distributions_of(files, normalize(path))), None)
+
+
+def _distributions_of(files: FileSystem, path: str) -> list[Distribution]:
     for site in _sites_near(files, path):
         relative = relative_path(path, site)
         claims = [d for d in distributions_in(files, site) if d.lists(relative)]
         if len(claims) > 1 and files.is_file(path):  # one installation overwrote another's file
-            size = str(files.stat(path).st_size)
-            claims.sort(key=lambda claim: claim.sizes[relative] != size)
+            size = files.stat(path).st_size
+            claims.sort(key=lambda claim: claim.fingerprint(relative)[0] != size)
         if claims:
-            return claims[0]
-    return None
+            return claims
+    return []
 
 
 def site_folders(files: FileSystem, prefix: str) -> list[str]:
@@ -80,78 +102,41 @@ def _sites_near(files: FileSystem, path: str) -> Iterator[str]:
             yield from site_folders(files, prefix)
 
 
-def _python_owner(files: FileSystem, path: str) -> Owner | None:
-    found = find_distribution(files, path)
-    if found is None:
-        return None
-    return Owner(name=found.name, version=found.version, kind="python", distribution=found)
+def _python_owners(files: FileSystem, path: str) -> list[Owner]:
+    return list(map(Owner.of, _distributions_of(files, path)))
 
 
-def _conda_owner(files: FileSystem, path: str) -> Owner | None:
-    for prefix in ancestors(path):
-        folder = files.join(prefix, "conda-meta")
-        if stamp := _stamp(files, folder):
-            return _conda_index(files, folder, stamp).get(relative_path(path, prefix))
-    return None
+def _conda_owners(files: FileSystem, path: str) -> list[Owner]:
+    conda = find_conda(files, path)
+    if conda is None:
+        return []
+    relative = relative_path(path, conda.prefix)
+    claims = list(conda.owners.get(relative, ()))
+    if len(claims) > 1 and files.is_file(path):
+        size = files.stat(path).st_size
+        claims.sort(key=lambda claim: claim.fingerprint(relative)[0] != size)
+    return list(map(Owner.of, claims))
 
 
-@functools.lru_cache(maxsize=8)
-def _conda_index(files: FileSystem, folder: str, _stamp: Stamp) -> Mapping[str, Owner]:
-    index: dict[str, Owner] = {}
-    for record in files.list_folder(folder):
-        parts = record.rsplit("-", 2)  # NAME-VERSION-BUILD.json
-        if record.endswith(".json") and len(parts) == 3:
-            owner = Owner(name=parts[0], version=parts[1], kind="conda")
-            for listed in _CONDA_FILES.findall(read_text(files, files.join(folder, record))):
-                names = listed.replace("\\\\", "/").split('"')[1::2]
-                index.update(dict.fromkeys(filter(_CODE.search, names), owner))
-    return index
-
-
-def _dpkg_owner(files: FileSystem, path: str) -> Owner | None:
-    if not path.startswith(("/usr/", "/lib", "/bin/", "/sbin/", "/opt/")):
-        return None
-    stamp = _stamp(files, f"{_DPKG}/status")
-    return _dpkg_index(files, stamp).get(path.removeprefix("/usr")) if stamp else None
-
-
-@functools.lru_cache(maxsize=4)
-def _dpkg_index(files: FileSystem, _stamp: Stamp) -> Mapping[str, Owner]:
-    """Index paths without their ``/usr``: since the merge, either spelling may be listed."""
-    status = read_text(files, f"{_DPKG}/status")
-    versions = dict(re.findall(r"(?m)^Package: (\S+)\n(?:.+\n){0,40}?Version: (\S+)", status))
-    index: dict[str, Owner] = {}
-    for record in files.list_folder(f"{_DPKG}/info"):
-        if record.endswith(".list"):
-            name = record.removesuffix(".list").partition(":")[0]
-            owner = Owner(name=name, version=versions.get(name, ""), kind="dpkg")
-            for line in read_text(files, f"{_DPKG}/info/{record}").split("\n"):
-                if not line.startswith(("/usr/share/", "/usr/include/")):
-                    index[line.removeprefix("/usr")] = owner
-    return index
-
-
-def _stamp(files: FileSystem, path: str) -> Stamp | None:
-    try:
-        return files.stamp(path)
-    except FileError:
-        return None
+def _dpkg_owners(files: FileSystem, path: str) -> list[Owner]:
+    is_in_system = path.startswith(("/usr/", "/lib", "/bin/", "/sbin/", "/opt/"))
+    dpkg = find_dpkg(files) if is_in_system else None
+    if dpkg is None or not (name := dpkg.owner_of(path)):
+        return []
+    return [Owner(name=name, version=dpkg.field(name, "Version"), kind="dpkg")]
 
 
 def programs_of_package(files: FileSystem, path: str) -> list[str]:
     """Return what may be programs in a file's package, and in the Debian packages that it needs."""
     owner = find_owner(files, path)
-    if owner is None or owner.kind == "python":
-        return []
-    if owner.kind == "conda":
-        prefixes = (p for p in ancestors(path) if _stamp(files, files.join(p, "conda-meta")))
-        folders = [files.join(prefix, name) for prefix in prefixes for name in ("bin", "sbin")]
+    if owner and owner.record:
+        folders = [files.join(owner.record.prefix, name) for name in ("bin", "sbin")]
         return [
             files.join(folder, name) for folder in folders for name in files.list_folder(folder)
         ]
-    stanza = rf"(?m)^Package: {re.escape(owner.name)}\n(?:.+\n)*?Depends: (.*)"
-    depends = re.findall(stanza, read_text(files, f"{_DPKG}/status"))
-    names = {owner.name, *re.findall(r"(?:^|[,|] )([\w.+-]+)", "".join(depends[:1]))}
-    index = _dpkg_index(files, files.stamp(f"{_DPKG}/status"))
-    listed = (p for p, each in index.items() if each.name in names and not is_library_name(p))
-    return [p if files.exists(p) else f"/usr{p}" for p in listed if not p.startswith("/etc/")]
+    if owner is None or owner.kind != "dpkg" or not (dpkg := find_dpkg(files)):
+        return []
+    names = {owner.name, *(name for choices in dpkg.depends(owner.name) for name, _, _ in choices)}
+    own = (p for p, package in dpkg.owners.items() if package.partition(":")[0] in names)
+    listed = (p for p in own if not is_library_name(p) and not p.startswith("/etc/"))
+    return [p if files.exists(p) else f"/usr{p}" for p in listed]

@@ -2,39 +2,55 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import attrs
 
 from symsim._demangle import demangle_all
-from symsim._model.advice import HINT_LABELS, Hint
-from symsim._model.faults import SEVERITIES
+from symsim._model.advice import HEADLINE, RELEASES, Hint
+from symsim._model.faults import SEVERITIES, Fault
 from symsim._model.findings import Finding, Report, fault_of, make_finding
 from symsim._model.phrases import count
 from symsim._model.symbols import Symbol
+from symsim._render.finding_text import lay_out
 from symsim._render.terminal import Pen
 
-_SHOWN_PATHS = 4
+_USUAL_LINES = 12  # for a report of one finding
 _SHOWN_ASSUMPTIONS = 5
-_SAID_ONCE = ("owners", "requirement", "order", "swallowed")
+_ASSUMPTION_WIDTH = 300
+_SAID_ONCE = ("owners", "requirement", "order", "swallowed", RELEASES)
 
 
 def render_report(report: Report, pen: Pen, *, verbose: bool = False) -> str:
     """Return the findings, the assumptions and a closing line. ``verbose`` shortens nothing."""
-    blocks = [render_finding(f, pen, verbose=verbose) for f in _without_repeats(report.findings)]
-    shown = report.assumptions if verbose else report.assumptions[:_SHOWN_ASSUMPTIONS]
-    closing = [pen(f"assumed: {assumption}", "faint") for assumption in shown]
-    if hidden := len(report.assumptions) - len(shown):
-        closing.append(pen(f"and {count(hidden, 'more assumption')} (--verbose)", "faint"))
-    severities = [finding.severity for finding in report.findings]
+    told = list(_without_repeats(_joined_with_shadowing(report.findings)))
+    blocks = [lay_out(finding, pen, verbose=verbose) for finding in told]
+    room = _SHOWN_ASSUMPTIONS + 1
+    if len(blocks) == 1 and not report.ok:
+        room = min(room, max(1, _USUAL_LINES - len(blocks[0].lines) - 2))
+    assumed = [f"assumed: {assumption}" for assumption in report.assumptions]
+    closing = [pen(line, "faint") for line in (assumed if verbose else _briefly(assumed, room))]
+    severities = [finding.severity for finding in told]
     totals = [count(severities.count(s), s) for s in SEVERITIES if s in severities]
     if set(severities) <= {"note"}:
         totals.insert(0, pen(report._about.clean, "good"))
     if verbose:
         closing += [pen(f"checked: {path}", "faint") for path in report.checked]
         closing += [pen(f"skipped: {each.path}: {each.reason}", "faint") for each in report.skipped]
-    closing.append(f"{', '.join(totals)} ({pen(describe_extent(report))})")
-    return "\n\n".join([*blocks, "\n".join(closing)])
+    more = "; -v has the rest" if any(block.is_cut for block in blocks) else ""
+    closing.append(f"{', '.join(totals)} ({pen(describe_extent(report))}){more}")
+    return "\n\n".join("\n".join(lines) for lines in (*(b.lines for b in blocks), closing))
+
+
+def _briefly(assumed: Sequence[str], room: int) -> list[str]:
+    """Return as many assumptions as fit in some lines, and a count of the rest."""
+    fits = len(assumed) <= min(room, _SHOWN_ASSUMPTIONS)
+    shown = [
+        line if len(line) <= _ASSUMPTION_WIDTH else line[:_ASSUMPTION_WIDTH] + "... (--verbose)"
+        for line in assumed[: room if fits else max(1, room - 1)]
+    ]
+    rest = f"and {count(len(assumed) - len(shown), 'more assumption')} (--verbose)"
+    return shown if fits else [f"{shown[0]}; {rest}"] if room == 1 else [*shown, rest]
 
 
 def describe_extent(report: Report) -> str:
@@ -44,7 +60,7 @@ def describe_extent(report: Report) -> str:
     return "; ".join(filter(None, (counts, report._about.filters)))
 
 
-def _without_repeats(findings: Sequence[Finding]) -> Iterator[Finding]:
+def _without_repeats(findings: Iterable[Finding]) -> Iterator[Finding]:
     """Say a note or guess on a shared topic only once, and the same fixes only once in a row."""
     previous: list[Hint] = []
     said: set[Hint] = set()
@@ -59,26 +75,45 @@ def _without_repeats(findings: Sequence[Finding]) -> Iterator[Finding]:
         yield make_finding(attrs.evolve(fault, hints=tuple(hints)))
 
 
+def _joined_with_shadowing(findings: Sequence[Finding]) -> Iterator[Finding]:
+    """Tell a shadowed library as part of the failure that it causes."""
+    faults = list(map(fault_of, findings))
+    shadows = {_winner(f): f for f in faults if (f.rule, f.kind) == ("shadowed-library", "cure")}
+    causes = {
+        number: [
+            shadows[file.path]
+            for hint in fault.hints
+            for file in hint.files
+            if file.role == "winner" and file.path in shadows
+        ]
+        for number, fault in enumerate(faults)
+        if fault.rule != "shadowed-library"
+    }
+    told = {(id(each), faults[n].severity) for n, found in causes.items() for each in found[:1]}
+    for number, (finding, fault) in enumerate(zip(findings, faults, strict=True)):
+        if found := causes.get(number):
+            yield make_finding(_with_shadowing(fault, found[0]))
+        elif (id(fault), fault.severity) not in told:
+            yield finding
+
+
+def _winner(fault: Fault) -> str:
+    return next((file.path for file in fault.files if file.role == "winner"), "")
+
+
+def _with_shadowing(fault: Fault, shadowing: Fault) -> Fault:
+    headline = Hint.cause(shadowing.message, topic=HEADLINE)
+    has_headline = any(hint.topic == HEADLINE for hint in fault.hints)
+    why = [hint for hint in shadowing.hints if hint.kind == "cause"]
+    labelled = (attrs.evolve(h, text=f"{h.text} [{shadowing.rule}]") for h in why)
+    has_cure = any(hint.kind in ("fix", "guess") for hint in fault.hints)
+    cures = [h for h in shadowing.hints if h.kind in ("fix", "guess") and not has_cure]
+    return fault.with_hints([*([] if has_headline else [headline]), *labelled, *cures])
+
+
 def render_finding(finding: Finding, pen: Pen, *, verbose: bool = False) -> str:
     """Return one finding."""
-    label = pen(f"{finding.severity}[{finding.rule}]", finding.severity)
-    lines = [f"{label}: {pen(finding.message, 'strong')}"]
-    fault = fault_of(finding)
-    has_copies = fault.kind in ("cure", "displaced")  # their evidence names the two
-    in_evidence = {f.path for f in fault.files if has_copies and f.role in ("winner", "loser")}
-    unlabelled = [path for path in finding.paths if path not in in_evidence]
-    paths = unlabelled if verbose else unlabelled[:_SHOWN_PATHS]
-    lines += [f"  {pen('-->', 'faint')} {pen(path)}" for path in paths]
-    if hidden := len(unlabelled) - len(paths):
-        lines.append(f"      and {count(hidden, 'more file')}")
-    lines += [f"   {pen('|', 'faint')} {pen(line)}" for line in finding.evidence]
-    if verbose:
-        lines += [f"   {pen('|', 'faint')} symbol: {pen(name)}" for name in finding.symbols]
-    for hint in fault.hints:
-        opening = pen(HINT_LABELS[hint.kind], "good" if hint.kind == "fix" else "note")
-        lines.append(f"   {pen('=', 'faint')} {opening}{pen(hint.text)}")
-        lines += [f"       {pen(line)}" for line in hint.details]
-    return "\n".join(lines)
+    return "\n".join(lay_out(finding, pen, verbose=verbose).lines)
 
 
 def render_exports(exports: Sequence[Symbol], pen: Pen, *, raw: bool = False) -> str:

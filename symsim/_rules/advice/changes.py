@@ -103,6 +103,11 @@ def add_folder(simulation: Simulation, folder: str, step: int) -> Iterator[Propo
     yield _propose(text, path.recipe([folder, *rest]), folder)
 
 
+def describe_adding(simulation: Simulation, *folders: str) -> Hint:
+    """Return the advice to put folders on the search path, where that cannot be tried."""
+    return Hint.guess(f"add {listing(folders, 8)} to {_SearchPath(simulation).name}")
+
+
 def copy_dll(simulation: Simulation, path: str, request: Dependency) -> Iterator[Proposal]:
     """Copy a DLL to where Windows looks first: over the winner, or into the first folder tried."""
     if not simulation.is_windows:

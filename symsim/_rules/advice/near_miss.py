@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from symsim._model.advice import Hint
+from symsim._model.library_names import is_older
 from symsim._model.phrases import count, listing, show_symbol, symbol_lines
 from symsim._model.roles import roles
 from symsim._rules.advice.differences import WHOLE_BUILD_KINDS
@@ -89,6 +90,8 @@ def describe_misses(
     hints = [_cause(group, user, total) for group in shown]
     kind = shown[0][0].difference.kind if shown else "case"
     advice = _WORDS[kind][1]
+    if can_rebuild and advice is _REBUILD and hints[0].is_provider_older:
+        advice = "upgrade {home}: it is older than the one that {user} was built for"
     if advice and (can_rebuild or not (advice is _REBUILD or kind in WHOLE_BUILD_KINDS)):
         hints.append(Hint.guess(advice.format(**_fields(shown[0], user))))
     explained = {miss.wanted.name for group in shown for miss in group}
@@ -134,7 +137,16 @@ def _cause(group: Sequence[NearMiss], user: str, total: int) -> Hint:
         tuple(lines),
         topic=f"{difference.kind}/{difference.wanted}/{difference.offered}",
         files=roles(provider=(miss.place.path for miss in group)),
+        is_provider_older=_is_provider_older(group[0]),
     )
+
+
+def _is_provider_older(miss: NearMiss) -> bool | None:
+    if miss.difference.kind == "suffix":
+        return is_older(miss.offered.name, miss.wanted.name)
+    if miss.difference.kind in ("version", "versioned-namespace", "namespace"):
+        return is_older(miss.difference.offered, miss.difference.wanted)
+    return None
 
 
 def _fields(group: Sequence[NearMiss], user: str) -> dict[str, str]:

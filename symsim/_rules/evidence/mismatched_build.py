@@ -12,25 +12,26 @@ from symsim._formats.binaries import read_binary
 from symsim._formats.probe import is_same_build, without_content_hash
 from symsim._formats.strings import find_any_text
 from symsim._fs.files import FileSystem
-from symsim._model.advice import Hint
+from symsim._fs.system import System, vary
+from symsim._model.advice import Advice, Hint, Suspect
 from symsim._model.errors import FileError
-from symsim._model.faults import Fault
+from symsim._model.faults import Effect, Fault
 from symsim._model.library_names import library_stem
 from symsim._model.paths import base_name, below
 from symsim._model.phrases import count
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
-from symsim._packages.distributions import distributions_in
-from symsim._packages.owners import Owner, find_owner
+from symsim._packages.distributions import Distribution, distributions_in
+from symsim._packages.owners import Owner, find_installers, find_owner
 from symsim._python.packages import is_extension
+from symsim._rules.packages.installation import Installation
 from symsim._rules.rule import Rule, check
 
 RULE = Rule(
     name="mismatched-build",
     summary="a plug-in was built for another release or copy of what opens it",
     explanation="""\
-The loader finds every library and symbol, and then the plug-in or its host refuses to go on. It is
-reported only for a failure that an error message shows.
+The loader finds every library and symbol, and then the plug-in or its host refuses to go on.
 
 An extension module that was built for NumPy 1 does not work with NumPy 2. It reaches NumPy through
 a table of pointers, so no symbol is missing; a string in the file tells which it was built for.
@@ -38,18 +39,19 @@ Upgrade its package, or install the older NumPy.
 
 A Qt plug-in must use the same copy of Qt as the application. A package that bundles its own Qt, as
 opencv-python does, may point Qt at its own plug-ins. These then bring a second Qt into the process.
+That is reported only for a failure that a message or a run shows.
 """,
 )
 
 
 @attrs.frozen(kw_only=True)
 class OldBuild:
-    """The extension modules of one package that are too old for the ``installed`` interface."""
+    """The extension modules of one package that are too old for the interface of ``host``."""
 
     paths: tuple[str, ...]
     owner: Owner | None
     interface: Interface
-    installed: str
+    host: Distribution
 
 
 @attrs.frozen(kw_only=True)
@@ -72,9 +74,9 @@ def find_old_builds(
 ) -> list[OldBuild]:
     """Return the packages that are too old: those in ``homes`` if any are, or else all."""
     distributions = (each for site in sites for each in distributions_in(files, site))
-    installed = next((d.version for d in distributions if d.key == interface.package), "")
-    major = installed.partition(".")[0]
-    if not major.isdecimal() or int(major) < interface.since:
+    host = next((each for each in distributions if each.key == interface.package), None)
+    major = host.version.partition(".")[0] if host else ""
+    if host is None or not major.isdecimal() or int(major) < interface.since:
         return []
     near = [path for path in paths if any(below(path, home) for home in homes)]
     by_owner: dict[Owner | None, list[str]] = {}
@@ -83,7 +85,7 @@ def find_old_builds(
             if _is_old(files, interface, path):
                 by_owner.setdefault(find_owner(files, path), []).append(path)
     return [
-        OldBuild(paths=tuple(old), owner=owner, interface=interface, installed=installed)
+        OldBuild(paths=tuple(old), owner=owner, interface=interface, host=host)
         for owner, old in by_owner.items()
         if owner is None or owner.name.lower() != interface.package
     ]
@@ -120,27 +122,59 @@ def _stem(path: str) -> str | None:
     return library_stem(without_content_hash(base_name(path)))
 
 
-@check(OldBuild, RULE.name)
+@check(OldBuild, RULE.name, advise=lambda build, _fault: [advise_on_old_build(build)])
 def _judge_old_build(build: OldBuild, _settings: Settings) -> Iterator[Fault]:
+    yield report_old_build(build)
+
+
+def report_old_build(build: OldBuild, effect: Effect = "broken") -> Fault:
+    """Return the fault of a package that is too old for an interface."""
     name, since = build.interface.name, build.interface.since
     who = build.owner or base_name(build.paths[0])
-    older = f"{build.interface.package}<{since}"
-    newer = f"upgrade {build.owner.name} to a release" if build.owner else "rebuild it"
-    yield Fault(
+    return Fault(
         rule=RULE.name,
         kind="interface",
-        message=f"{who} was built for {name} {since - 1}, and {build.installed} is installed",
+        effect=effect,
+        message=f"{who} was built for {name} {since - 1}, and {build.host.version} is installed",
         files=roles(subject=build.paths),
-        names=(build.interface.package,),
+        names=(build.owner.name,) if build.owner else (),
         evidence=(
             f"the name {build.interface.old}, and not {build.interface.new}, is in "
             f"{count(len(build.paths), 'extension module')}",
         ),
         hints=(
             Hint.cause(f"{name} {since} changed its C interface, and runs no module built before"),
-            Hint.guess(f"{newer} for {name} {since}"),
-            Hint.guess(f"or go back: pip install '{older}'", ["pip", "install", older]),
         ),
+    )
+
+
+def advise_on_old_build(build: OldBuild, installation: Installation | None = None) -> Advice:
+    """Going back is sure to help, but others may need the new interface; so upgrading leads."""
+    host, interface = build.host, build.interface
+    if installation is None:
+        system, is_windows = vary(System(), files=host.files), build.paths[0].endswith(".pyd")
+        installation = Installation.around(system, host.site, is_windows=is_windows)
+    files, commands = installation.files, installation.commands
+    user, provider = (
+        next(iter(find_installers(files, path)), None)
+        for path in (build.paths[0], files.join(host.site, interface.package, "__init__.py"))
+    )
+    provider = user if user and user.record else provider or Owner.of(host)
+    forwards = installation.cure(commands.upgrade(user)) if user else ()
+    back = installation.cure(commands.install(provider, f"{interface.package}<{interface.since}"))
+    suspects = [
+        Suspect(
+            name=each.key, site=each.site, is_provider=each is host, is_too_old=each is not host
+        )
+        for each in (user and user.distribution, provider.distribution and host)
+        if isinstance(each, Distribution) and installation.is_real
+    ]
+    return Advice(
+        hints=(
+            *(forwards or [Hint.guess(f"rebuild it for {interface.name} {interface.since}")]),
+            *(attrs.evolve(hint, text=f"or go back: {hint.text}") for hint in back),
+        ),
+        suspects=tuple(suspects),
     )
 
 

@@ -39,7 +39,7 @@ def advise_on_opened(
     return Advice(
         hints=(*hints, cause),
         proposals=changes.add_folder(simulation, folder, request.step),
-        otherwise=(Hint.guess(f"put {folder} on the search path"),),
+        otherwise=(changes.describe_adding(simulation, folder),),
         leads=True,
     )
 

@@ -15,14 +15,12 @@ from symsim._loaders.simulation import Simulation
 from symsim._loaders.windows.names import origin_of
 from symsim._model.advice import Advice, Hint, guessing
 from symsim._model.faults import Effect
-from symsim._model.library_names import library_stem
+from symsim._model.library_names import is_older, library_stem
 from symsim._model.linkmap import Dependency
 from symsim._model.paths import base_name, folder_of
 from symsim._model.phrases import listing
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
-from symsim._packages.owners import find_owner
-from symsim._packages.system_packages import install_command
 from symsim._rules.advice import changes, windows
 from symsim._rules.advice.neighbourhood import libraries_in, nearby_libraries, usable_copies
 from symsim._rules.process.debug_runtime import needs_debug_runtime
@@ -89,28 +87,12 @@ def _look_around(simulation: Simulation, request: Dependency) -> Advice:
         skipped = next(a for a in request.attempts if a.outcome == "skipped")
         hint = Hint.cause(f"{skipped.path} is skipped: {skipped.reason}", roles(other=skipped.path))
         return Advice(hints=(hint,), otherwise=(Hint.guess(f"install a usable build of {name}"),))
-    if install := _install_hint(simulation, request):
-        return Advice(otherwise=(install,))
     verb = (
         "ship it beside the program"
         if simulation.is_windows
         else "add its folder to LD_LIBRARY_PATH"
     )
     return guessing(f"install the package that provides {name}, or {verb}")
-
-
-def _install_hint(simulation: Simulation, request: Dependency) -> Hint | None:
-    """Return one command for this library, and for the others that the same load lacks."""
-    owner = None if simulation.is_windows else find_owner(simulation.files, request.requester.path)
-    if simulation.is_windows or (owner and owner.kind == "conda"):  # it has its own libraries
-        return None
-    requests = simulation.link_map.dependencies
-    names = [each.name for each in requests if each.provider is None and each.step == request.step]
-    commands = install_command(simulation.files, names, request.requester.binary.bits)
-    if request.name not in commands:
-        return None
-    words = list(dict.fromkeys(word for command in commands.values() for word in command))
-    return Hint.guess(f"as root: {shlex.join(words)}", words)
 
 
 def _reached_by_ancestors(simulation: Simulation, request: Dependency) -> dict[str, str]:
@@ -125,7 +107,7 @@ def _reached_by_ancestors(simulation: Simulation, request: Dependency) -> dict[s
 def _advise_on_copies(simulation: Simulation, request: Dependency, copies: list[str]) -> Advice:
     user, first = request.requester, copies[0]
     folder = folder_of(first)
-    guess = Hint.guess(f"put {folder} on the search path")
+    guess = changes.describe_adding(simulation, folder)
     always: tuple[Hint, ...] = ()
     if rule := _reached_by_ancestors(simulation, request).get(first):
         why = f"on {rule}, which does not serve the needs of {user.name}"
@@ -174,6 +156,7 @@ def _advise_on_relatives(simulation: Simulation, request: Dependency, others: li
         )
     found = f"{listing(dict.fromkeys(names))}, in {folder_of(others[0])}"
     hint = Hint.cause(f"another release is installed: {found}", roles(other=others))
+    hint = attrs.evolve(hint, is_provider_older=is_older(names[0], name))
     guess = (
         f"install the release that has {name}, or a build of {user} for {names[0]}; "
         "the number marks an incompatible interface, so a link to it is no cure"

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
-import attrs
-
 from symsim._model.advice import Advice, Hint
 from symsim._model.faults import Fault
-from symsim._packages.owners import Owner
 from symsim._python.imports import Imports
 from symsim._rules.catalogue import LOAD_RULES
-from symsim._rules.python import packages
+from symsim._rules.packages.advice import advise_on_packages
+from symsim._rules.packages.case import Case, make_case
 from symsim._rules.python.hidden_packages import Hidden, find_hidden
 from symsim._rules.python.orders import advise_on_order
-from symsim._rules.python.wrong_python import explain_other_python
+from symsim._rules.python.wrong_python import advise_rebuilding, explain_other_python
 from symsim._rules.rule import ProcessFault
 
 _ORDER_MATTERS = (*LOAD_RULES, "shadowed-library", "duplicate-definition", "old-runtime")
@@ -28,33 +26,19 @@ def advise_on_import(
     if fault.kind == "hidden-package":
         yield from of_the_rule
         return
-    own = _specialise(imports, group, of_the_rule)
-    sides = packages.find_sides(imports.simulation, group, (*own.hints, *own.otherwise))
-    # The load failure that a better copy would cure has named the owners already.
-    owners = Advice(hints=() if fault.kind == "cure" else tuple(packages.describe_sides(sides)))
+    own, other = sum(of_the_rule, Advice()), list[Hint]()
+    if isinstance(fault, ProcessFault) and (other := explain_other_python(fault, environment)):
+        own = Advice(hints=tuple(other))  # a better answer than the rule's guesses
+    elif fault.rule == "wrong-python":
+        own = Advice(hints=advise_rebuilding(environment, fault.paths[0]))
     if hidden := _hidden_behind(imports, fault):
         causes = (hint for hint in own.hints if hint.kind == "cause")
-        yield Advice(hints=(Hint.cause(hidden.describe()), *causes)) + owners
-    else:
-        yield own + owners
-        if isinstance(fault, ProcessFault):
-            yield from _advise_on_step(imports, fault, list(sides))
-        declared = packages.describe_requirements(environment, list(sides), fault.rule)
-        yield Advice(hints=tuple(declared), leads=True)
-
-
-def _specialise(imports: Imports, group: Sequence[Fault], of_the_rule: Iterable[Advice]) -> Advice:
-    """A build for another Python, or for a GPU, is a better answer than the rule's guesses."""
-    faults = [fault for fault in group if isinstance(fault, ProcessFault)]
-    if not faults:
-        return Advice()
-    if hints := explain_other_python(faults[0], imports.script.environment.python):
-        return Advice(hints=tuple(hints))
-    advice = sum(of_the_rule, Advice())
-    if gpu := tuple(packages.describe_gpu_build(imports.simulation, faults)):
-        proposals = [attrs.evolve(proposal, hints=advice.hints) for proposal in advice.proposals]
-        return Advice(proposals=proposals, otherwise=gpu)
-    return advice
+        yield Advice(hints=(Hint.cause(hidden.describe()), *causes))
+        return
+    yield own
+    if case := make_case(imports.simulation, group, [own], environment):
+        yield from () if other else advise_on_packages(case)
+        yield from _advise_on_step(imports, case)
 
 
 def _hidden_behind(imports: Imports, fault: Fault) -> Hidden | None:
@@ -62,10 +46,11 @@ def _hidden_behind(imports: Imports, fault: Fault) -> Hidden | None:
     return next((hidden for hidden in copies if any(map(hidden.holds, fault.paths))), None)
 
 
-def _advise_on_step(imports: Imports, fault: ProcessFault, sides: list[Owner]) -> Iterator[Advice]:
+def _advise_on_step(imports: Imports, case: Case) -> Iterator[Advice]:
+    fault = case.fault
     verdict = imports.verdicts.get(fault.step)
     if verdict is not None and verdict.fate == "swallowed":
         text = f"the import swallows this failure, at {verdict.place}"
         yield Advice(hints=(Hint.note(text, topic="swallowed"),))
     if fault.is_alarm and fault.rule in _ORDER_MATTERS:
-        yield advise_on_order(imports, fault, sides)
+        yield advise_on_order(imports, fault, list(case.sides))

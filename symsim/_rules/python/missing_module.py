@@ -10,11 +10,14 @@ from symsim._model.faults import Effect, Fault
 from symsim._model.paths import folder_of
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
-from symsim._packages.owners import site_folders
+from symsim._packages.owners import find_installers, site_folders
+from symsim._packages.requirements import Unmet
 from symsim._python.finder import Finder
 from symsim._python.follow.values import Absence
-from symsim._python.imports import Imports
+from symsim._python.imports import Environment, Imports
 from symsim._python.lost_files import lost_file
+from symsim._rules.packages.installation import Installation
+from symsim._rules.packages.requirements import explain_absent
 from symsim._rules.python.wrong_python import report_foreign_builds
 from symsim._rules.rule import Rule, check
 
@@ -60,7 +63,7 @@ def _sort_absences(imports: Imports) -> Iterator[Fault | Absence]:
             is_plain = absence.is_plain and not (imports.has_hooks or environment.partial)
             is_sure = is_plain or _lost_file(finder, absence)
             already_fails = bool(is_sure)
-            yield _report(finder, absence) if is_sure else absence
+            yield _report(environment, absence) if is_sure else absence
 
 
 def foreign_builds(finder: Finder, absence: Absence) -> list[str]:
@@ -81,16 +84,19 @@ def _lost_file(finder: Finder, absence: Absence) -> str | None:
     return next(filter(None, lost), None)
 
 
-def _report(finder: Finder, absence: Absence) -> Fault:
-    name = absence.name
+def _report(environment: Environment, absence: Absence) -> Fault:
+    name, finder, installation = absence.name, environment.finder(), Installation.of(environment)
+    hints: tuple[Hint, ...]
     if lost := _lost_file(finder, absence):
         hints = (
             Hint.cause(f"{lost} was installed, and is gone"),
-            Hint.guess("reinstall its package"),
+            *(installation.reinstall(lost) or [Hint.guess("reinstall its package")]),
         )
     elif "." in name and absence.folders:
         cause = Hint.cause(f"{absence.folders[0]} has no source and no build of it")
         hints = (cause, Hint.guess("build the package, or install a release that has it"))
+    elif absent := _absent_requirements(installation, absence):
+        hints = (Hint.cause("it is not on sys.path"), *explain_absent(installation, absent).hints)
     else:
         home = folder_of(finder.python.executable)
         hints = (
@@ -104,3 +110,9 @@ def _report(finder: Finder, absence: Absence) -> Fault:
         names=(name,),
         hints=hints,
     )
+
+
+def _absent_requirements(installation: Installation, absence: Absence) -> list[Unmet]:
+    """Only a declared name is offered: a module's own may be a stranger's package on an index."""
+    owners = find_installers(installation.files, absence.importer_file or "")
+    return [u for owner in owners[:1] for u in installation.unmet(owner) if u.installed is None]

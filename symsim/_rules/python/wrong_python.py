@@ -15,8 +15,9 @@ from symsim._model.phrases import listing
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
 from symsim._python.finder import parse_tag, tag_of
-from symsim._python.imports import Imports, Target
+from symsim._python.imports import Environment, Imports, Target
 from symsim._python.interpreter import C_API, Interpreter
+from symsim._rules.packages.installation import Installation
 from symsim._rules.rule import ProcessFault, Rule, check
 
 RULE = Rule(
@@ -38,9 +39,10 @@ interpreter than the one that runs. Reinstall or rebuild the package with this i
 _RUNTIME = re.compile(r"(?i)(?:lib)?python(\d)\.?(\d{1,2})(t?)\w{0,3}\.(?:dll|so[\d.]*)")
 
 
-def rebuild_hint(python: Interpreter) -> Hint:
-    """Return the remedy for any build for another Python."""
-    return Hint.guess(f"reinstall or rebuild it with {python.executable}")
+def advise_rebuilding(environment: Environment, path: str) -> tuple[Hint, ...]:
+    """Return the remedy for a file that was built for another Python."""
+    cure = Installation.of(environment).reinstall(path)
+    return cure or (Hint.guess(f"reinstall or rebuild it with {environment.python.executable}"),)
 
 
 def describe_tag(path: str, python: Interpreter) -> str:
@@ -70,7 +72,6 @@ def report_foreign_builds(
                 f"{base_name(paths[0])} is for another Python; this one looks only for "
                 f"names that end in {', '.join(python.suffixes[:-1])} or {python.suffixes[-1]}"
             ),
-            rebuild_hint(python),
         ),
     )
 
@@ -111,9 +112,9 @@ def _judge_wheel(wheel: UnfitWheel, _settings: Settings) -> Iterator[Fault]:
     )
 
 
-def explain_other_python(fault: ProcessFault, python: Interpreter) -> list[Hint]:
+def explain_other_python(fault: ProcessFault, environment: Environment) -> list[Hint]:
     """Return the hints for a fault that lies between a library and the interpreter itself."""
-    user, symbols = fault.module.name, fault.symbols
+    user, symbols, python = fault.module.name, fault.symbols, environment.python
     if fault.rule == "unresolved-symbol" and all(map(C_API.match, symbols)):
         why = f"{python.label} does not export {listing(symbols, 3)}"
     elif fault.rule == "missing-library" and fault.dependency is not None:
@@ -123,7 +124,8 @@ def explain_other_python(fault: ProcessFault, python: Interpreter) -> list[Hint]
         why = f"it is linked to {linked}, and this is {python.label}"
     else:
         return []
-    return [Hint.cause(f"{user} was built for another Python: {why}"), rebuild_hint(python)]
+    cause = Hint.cause(f"{user} was built for another Python: {why}")
+    return [cause, *advise_rebuilding(environment, fault.module.path)]
 
 
 @check(Imports)
@@ -149,7 +151,7 @@ def _judge_loaded(imports: Imports, _settings: Settings) -> Iterator[Fault]:
             effect=effect,
             message=f"{module.name} is built for {linked}, and this is {python.label}",
             files=roles(subject=module.path),
-            hints=(Hint.cause("it was linked for another Python"), rebuild_hint(python)),
+            hints=(Hint.cause("it was linked for another Python"),),
         )
 
 

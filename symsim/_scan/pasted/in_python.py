@@ -10,8 +10,11 @@ from collections.abc import Iterator, Sequence
 import attrs
 
 from symsim._diagnose.imports import ImportSubject
+from symsim._diagnose.process import ProcessSubject
 from symsim._diagnose.subject import Subject
+from symsim._fs.files import FileSystem
 from symsim._loaders.recipes import locate_opens
+from symsim._model.faults import Fault
 from symsim._model.library_names import is_library_name, library_stem
 from symsim._model.paths import base_name, below, enclosing_sites, folder_of, join, relative_path
 from symsim._model.phrases import listing
@@ -76,6 +79,9 @@ class _AfterImports(ImportSubject):
 
     def changed(self, change: object) -> Subject | None:
         return None if isinstance(change, Script) else super().changed(change)
+
+    def with_files(self, files: FileSystem, fault: Fault) -> object:
+        return ProcessSubject.with_files(self, files, fault)
 
 
 class PythonScene(Scene):

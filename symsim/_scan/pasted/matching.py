@@ -15,13 +15,22 @@ from symsim._scan.pasted.clues import Clues
 from symsim._scan.pasted.search import fold_name
 
 # The rules whose faults make a loader or an import print something.
-AUDIBLE_RULES = (*LOAD_RULES, "wrong-python", "missing-module", "debug-runtime", "broken-forwarder")
+AUDIBLE_RULES = (
+    *LOAD_RULES,
+    "wrong-python",
+    "missing-module",
+    "debug-runtime",
+    "broken-forwarder",
+    "mismatched-build",
+)
 
 
 def is_shown(clues: Clues, simulation: Simulation, fault: Fault) -> bool:
     """Tell whether a fault of a process is what a message is about."""
     message = clues.message
-    if fault.rule not in AUDIBLE_RULES or fault.effect == "harmless" or message.interface:
+    if message.interface or fault.rule == "mismatched-build":
+        return bool(message.interface) and fault.rule == "mismatched-build"
+    if fault.rule not in AUDIBLE_RULES or fault.effect == "harmless":
         return False
     involved = involved_files(simulation, fault)
     if message.symbol:

@@ -74,6 +74,10 @@ class ShownSubject(Subject):
         ):
             yield advise_on_opened(self.inner.simulation, fault, self._elsewhere)
 
+    @property
+    def process(self) -> ProcessSubject:
+        return self.inner
+
     def changed(self, change: object) -> Subject | None:
         changed = self.inner.changed(change)
         return (

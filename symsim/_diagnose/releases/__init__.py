@@ -1,0 +1,1 @@
+"""``--try-releases``: finds the releases of some Python packages that load together."""

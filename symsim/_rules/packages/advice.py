@@ -1,0 +1,67 @@
+"""Asks each source of explanations in turn, the surest first, and words the best."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from symsim._model.advice import HEADLINE, Advice, Hint, Suspect
+from symsim._model.paths import base_name
+from symsim._model.phrases import listing
+from symsim._rules.catalogue import LOAD_RULES
+from symsim._rules.packages import records, releases, requirements, supply
+from symsim._rules.packages.case import Case, Explanation
+
+_SOURCES = (
+    records.explain_damaged_provider,
+    records.explain_lost_library,
+    records.explain_false_link,
+    releases.explain_newer_glibc,
+    requirements.explain_unmet,
+    requirements.explain_absent_supplier,
+    releases.explain_shared_name,
+    supply.explain_cpu_framework,
+    supply.explain_copy_off_the_path,
+    records.explain_history,
+    releases.explain_age,
+    supply.explain_absent_libraries,
+    requirements.explain_other_unmet,
+    releases.explain_mismatch,
+    records.explain_damaged_importer,
+)
+
+
+def advise_on_packages(case: Case) -> Iterator[Advice]:
+    """Yield what the packages have to say of a fault."""
+    if case.fault.kind == "cure":  # the load failure that the better copy would cure has it
+        return
+    if case.fault.rule not in LOAD_RULES or not case.fault.is_alarm:
+        yield Advice(hints=_describe_sides(case) if case.environment else ())
+        return
+    found = [each for source in _SOURCES for each in source(case)] or [Explanation()]
+    best = next((e for e in found if not e.is_weak and any(h.command for h in e.hints)), found[0])
+    best = best if found[0].is_weak else found[0]
+    hints = [Hint.cause(best.headline, topic=HEADLINE)] if best.headline else []
+    hints += [*best.hints, *(hint for each in (best, *found) for hint in each.facts)]
+    suspects = () if best.is_final else tuple(_suspects(case, best))
+    yield Advice(hints=tuple(hints), leads=True, suspects=suspects)
+    yield Advice(hints=_describe_sides(case))
+
+
+def _describe_sides(case: Case) -> tuple[Hint, ...]:
+    parts = [
+        f"{listing(dict.fromkeys(map(base_name, paths)), 2)} from {owner}"
+        for owner, paths in case.sides.items()
+    ]
+    return (Hint.note(f"owners: {'; '.join(parts[:4])}", topic="owners"),) if parts else ()
+
+
+def _suspects(case: Case, best: Explanation) -> Iterator[Suspect]:
+    python = case.installation.python
+    for owner in case.sides if case.installation.is_real and python and not python.is_stub else ():
+        if owner.distribution:
+            yield Suspect(
+                name=owner.distribution.key,
+                site=owner.distribution.site,
+                is_provider=owner in case.providers,
+                is_too_old=None if best.too_old is None else owner == best.too_old,
+            )

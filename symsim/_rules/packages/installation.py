@@ -1,0 +1,94 @@
+"""The packages around a fault, and the commands that change them."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Mapping
+
+import attrs
+
+from symsim._fs.files import FileSystem
+from symsim._fs.system import System, files_of
+from symsim._model.advice import PACKAGES, Hint
+from symsim._model.paths import below
+from symsim._model.shell import quote_command
+from symsim._packages.commands import Command, Commands
+from symsim._packages.distributions import Distribution, distributions_in
+from symsim._packages.owners import Owner, find_installers
+from symsim._packages.requirements import Unmet, find_unmet
+from symsim._python.discovery import python_of_path
+from symsim._python.imports import Environment
+from symsim._python.interpreter import Interpreter
+from symsim._python.wheels.staging import PREFIX
+
+
+@attrs.frozen(kw_only=True, slots=False)
+class Installation:
+    """A machine, and the Python packages that one interpreter sees there."""
+
+    system: System
+    is_windows: bool
+    python: Interpreter | None
+    sites: tuple[str, ...]
+
+    @classmethod
+    def of(cls, environment: Environment) -> Installation:
+        python, entries = environment.python, environment.search_path.entries
+        sites = tuple(entry.folder for entry in entries)
+        return cls(
+            system=environment.system, is_windows=python.is_windows, python=python, sites=sites
+        )
+
+    @classmethod
+    def around(cls, system: System, site: str | None, *, is_windows: bool) -> Installation:
+        """Return that of a site folder, for a process whose imports were not followed."""
+        python = python_of_path(system, site) if site else None
+        sites = (site,) if site else ()
+        return cls(system=system, is_windows=is_windows, python=python, sites=sites)
+
+    @property
+    def files(self) -> FileSystem:
+        return files_of(self.system)
+
+    @property
+    def is_real(self) -> bool:
+        """False for wheels that we have only laid out as if they were installed."""
+        return not any(below(site, PREFIX) for site in self.sites)
+
+    @functools.cached_property
+    def distributions(self) -> list[Distribution]:
+        return [each for site in self.sites for each in distributions_in(self.files, site)]
+
+    @property
+    def markers(self) -> Mapping[str, str]:
+        return self.python.markers if self.python else {"extra": ""}
+
+    @property
+    def commands(self) -> Commands:
+        python = self.python
+        executable = python.executable if python and self.is_real and not python.is_stub else None
+        return Commands(files=self.files, python=executable, installed=self.distributions)
+
+    def unmet(self, owner: Owner) -> list[Unmet]:
+        return list(find_unmet(self.files, owner, self.distributions, self.markers))
+
+    def cure(self, command: Command, *, topic: str = PACKAGES) -> tuple[Hint, ...]:
+        """Return the advice to run a command, if there is one."""
+        words = tuple(map(self._as_the_machine_spells, command))
+        needs_root = command[:1] in (("apt-get",), ("dnf",), ("yum",), ("zypper",), ("apk",))
+        text = "as root: " * needs_root + quote_command(words, is_windows=self.is_windows)
+        return (Hint.guess(text, words if self.is_real else (), topic=topic),) if words else ()
+
+    def reinstall(self, path: str) -> tuple[Hint, ...]:
+        """Return the advice to reinstall a file's package, if it is installed from an index."""
+        owner = next(iter(find_installers(self.files, path)), None) if self.is_real else None
+        if owner is None or (owner.distribution and owner.distribution.is_from_a_url):
+            return ()
+        if owner.distribution and owner.distribution.site not in self.sites:
+            owner = attrs.evolve(owner, distribution=None)  # it is in another Python's folder
+        return self.cure(self.commands.reinstall(owner))
+
+    def _as_the_machine_spells(self, word: str) -> str:
+        drive = self.files.drive("c") if self.is_windows and self.system.root else None
+        rest = drive and below(word, drive)
+        return "C:\\" + rest.replace("/", "\\") if rest else word

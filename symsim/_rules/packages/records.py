@@ -1,0 +1,130 @@
+"""Explanations from the installers' own records: of each file, and of what they have done."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+import attrs
+
+from symsim._model.advice import Hint
+from symsim._model.library_names import release_numbers
+from symsim._model.paths import base_name
+from symsim._model.phrases import listing
+from symsim._model.roles import roles
+from symsim._packages.conda import find_conda
+from symsim._packages.integrity import find_lost, matches_record
+from symsim._packages.owners import Owner
+from symsim._packages.system_packages import install_libraries
+from symsim._rules.packages.case import Case, Explanation
+
+_MAX_FILES = 4  # each is hashed
+_RECENT_REVISIONS = 5
+
+
+def explain_damaged_provider(case: Case) -> Iterator[Explanation]:
+    """The library that was to serve is not the file that its package installed."""
+    paths = case.paths("provider", "winner", "subject")
+    if case.fault.rule == "unresolved-symbol" and not paths:
+        paths = [path for owner, path in case.linked.items() if owner.kind != "dpkg"]
+        own = (r.provider for r in case.simulation.requests_of(case.fault.module) if r.provider)
+        paths += [m.path for m in own if case.importer and case.owner(m.path) == case.importer]
+    return _explain_damaged(case, paths)
+
+
+def explain_damaged_importer(case: Case) -> Iterator[Explanation]:
+    """The same for the importer, and for the files through which it was loaded."""
+    chain = case.simulation.chain(case.fault.module)
+    paths = (m.path for m in reversed(chain) if m.step == case.fault.step and not m.assumed)
+    return _explain_damaged(case, [p for p in paths if p not in case.paths("provider", "subject")])
+
+
+def _explain_damaged(case: Case, paths: Iterable[str]) -> Iterator[Explanation]:
+    files, installation = case.simulation.files, case.installation
+    for path in list(dict.fromkeys(paths))[:_MAX_FILES]:
+        fits = {owner: matches_record(files, owner, path) for owner in case.installers(path)}
+        lost = [owner for owner, fit in fits.items() if fit is False]
+        if not lost:
+            continue
+        name = base_name(path)
+        if won := next((owner for owner, fit in fits.items() if fit), None):
+            headline = f"{won} has overwritten the {name} of {lost[0]}"
+            cause = f"{lost[0]} and {won} both own {path}, and {won.name} was written last"
+        else:
+            headline = f"{name} has changed since {lost[0]} was installed"
+            cause = f"{path} no longer matches the record of {lost[0]}"
+        cure = installation.cure(installation.commands.reinstall(lost[0]))
+        # A file that is merely stripped or patched does not match either, so other causes lead.
+        is_proved = won is not None or case.fault.rule == "unloadable-library"
+        hints = (Hint.cause(cause, roles(subject=path)), *cure)
+        yield Explanation(headline=headline, facts=hints, is_weak=not is_proved)
+        return
+
+
+def explain_lost_library(case: Case) -> Iterator[Explanation]:
+    """A package installed the missing library, and it is gone."""
+    installation = case.installation
+    for name in case.missing[:_MAX_FILES]:
+        lost = find_lost(installation.files, name, case.importer_path, installation.distributions)
+        if lost:
+            owner, path = lost
+            cause = Hint.cause(f"{path} is in the record of {owner}, and not on the disk")
+            yield Explanation(
+                headline=f"{owner} has lost its {name}",
+                hints=(cause, *installation.cure(installation.commands.reinstall(owner))),
+                is_final=True,
+            )
+            return
+
+
+def explain_false_link(case: Case) -> Iterator[Explanation]:
+    """Someone has linked the name of one release of a library to the file of another."""
+    files, module = case.simulation.files, case.fault.module
+    for request in case.simulation.requests_of(module) if case.lacks_a_symbol else ():
+        provider, name = request.provider, base_name(request.name)
+        if provider is None or case.fault.other not in (None, provider):
+            continue
+        soname = provider.binary.soname or name
+        numbers = [release_numbers(each)[:1] for each in (name, soname)]
+        if not (all(numbers) and numbers[0] != numbers[1] and files.is_link(provider.path)):
+            continue
+        _, command = install_libraries(files, [name], module.binary)
+        cure = case.installation.cure(command)
+        what = f"remove the link, and install the release that has {name}"
+        cause = f"{provider.path} is a link to {base_name(provider.real_path)}, which is {soname}"
+        yield Explanation(
+            headline=f"a link passes {soname} off as {name}, which {case.who} needs",
+            hints=(
+                Hint.cause(cause, roles(provider=provider)),
+                *(attrs.evolve(hint, text=f"remove the link, then {hint.text}") for hint in cure),
+                *([] if cure else [Hint.guess(what)]),
+            ),
+        )
+
+
+def explain_history(case: Case) -> Iterator[Explanation]:
+    """conda has lately changed a package that the importer depends on."""
+    conda = find_conda(case.simulation.files, case.importer_path)
+    providers = [owner for owner in case.providers if owner.record]
+    if not providers and case.fault.rule == "unresolved-symbol":
+        providers = [owner for owner in case.linked if owner.record]
+    for revision in conda.revisions()[:_RECENT_REVISIONS] if conda else ():
+        if changed := [
+            o for o in providers if revision.removed.get(o.name, o.version) != o.version
+        ]:
+            yield _going_back(case, {o: revision.removed[o.name] for o in changed}, revision.date)
+            return
+        if case.importer and case.importer.name in revision.added:
+            return  # what came before cannot have broken it
+
+
+def _going_back(case: Case, earlier: dict[Owner, str], date: str) -> Explanation:
+    installation, first = case.installation, next(iter(earlier))
+    changes = listing(f"{o.name} from {old} to {o.version}" for o, old in earlier.items())
+    pins = [f"{owner.name}={old}" for owner, old in earlier.items()]
+    cause = Hint.cause(f"on {date}, conda changed {changes} (conda-meta/history)")
+    now = listing(map(str, earlier))
+    return Explanation(
+        headline=f"{case.who} does not fit {now}, which conda has just changed",
+        hints=installation.cure(installation.commands.install(first, *pins)),
+        facts=(cause,),
+    )

@@ -1,0 +1,118 @@
+"""Explanations from the binaries: two packages that were not built for each other."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from symsim._model.advice import Hint
+from symsim._model.elf import ElfBinary
+from symsim._model.library_names import is_older, version_key
+from symsim._model.paths import base_name
+from symsim._model.phrases import listing
+from symsim._packages.distributions import canonical_name
+from symsim._packages.owners import Owner
+from symsim._packages.requirements import applicable, provider_of
+from symsim._python.platform_tags import glibc_of_tag, glibc_release, manylinux_tags
+from symsim._rules.packages.case import Case, Explanation
+from symsim._rules.packages.requirements import describe_holders
+
+# The glibc 2.N that wheels are built for. pip takes manylinux2014 to include the older tags.
+_USUAL_FLOORS = (17, 24, 27, 28, 31, 34)
+
+
+def explain_newer_glibc(case: Case) -> Iterator[Explanation]:
+    """A wheel was installed on, or for, a machine with a newer C library."""
+    importer, python = case.importer, case.installation.python
+    wanted = [n for f, n in map(version_key, _wanted_versions(case)) if f == "GLIBC_"]
+    ours = glibc_release(case.simulation)
+    if not (wanted and ours and importer and importer.distribution):
+        return
+    platforms = dict.fromkeys(tag.rpartition("-")[2] for tag in importer.distribution.tags)
+    floor = min(filter(None, map(glibc_of_tag, platforms)), default=None)
+    needed = ".".join(map(str, max(floor or (), *wanted)))
+    headline = f"{importer} was built for glibc {needed}, and this machine has {ours[0]}.{ours[1]}"
+    hints = [Hint.cause(f"its wheel is tagged {listing(platforms)}")] if platforms else []
+    if case.installation.is_real and (floor is None or floor > ours):
+        machine = python.machine_name if python else case.fault.module.binary.machine
+        tags = manylinux_tags(ours, machine)
+        usual = [t for t in tags if (glibc_of_tag(t) or ours)[1] in _USUAL_FLOORS] or tags[:1]
+        options = [word for tag in usual for word in ("--platform", tag)]
+        options += ["--python-version", "{}.{}".format(*python.version)] if python else []
+        pin = f"{importer.name}=={importer.version}"
+        command = case.installation.commands.pip(
+            importer, [pin], *options, "--only-binary=:all:", "--no-deps"
+        )
+        hints += case.installation.cure(command)
+    yield Explanation(headline=headline, hints=tuple(hints))
+
+
+def explain_shared_name(case: Case) -> Iterator[Explanation]:
+    """Two packages ship different libraries under one name."""
+    for winner, loser in zip(case.paths("winner")[:1], case.paths("loser"), strict=False):
+        first, second = case.owner(winner), case.owner(loser)
+        if first and second and first != second and first.kind == second.kind != "dpkg":
+            name = base_name(winner)
+            yield Explanation(
+                headline=f"{first} and {second} both ship {name}, and only one copy can load"
+            )
+
+
+def explain_age(case: Case) -> Iterator[Explanation]:
+    """The numbers in a version, a symbol or a library's name show which side is too old."""
+    provider = next(iter(case.providers), None)
+    is_provider_older = _is_provider_older(case)
+    if provider is None or is_provider_older is None or not _is_meant(case, provider):
+        return
+    old = provider if is_provider_older else case.importer
+    installation, hints = case.installation, tuple[Hint, ...]()
+    # A Debian release has one version of a library, so an upgrade would change nothing.
+    if old and old.kind != "dpkg":
+        hints = installation.cure(installation.commands.upgrade(old))
+        hints += describe_holders(installation, old.name) if old.distribution else ()
+    headline = f"{case.who} was built for an older {provider.name} than {provider.version}"
+    if is_provider_older:
+        headline = f"{provider} is too old for {case.who}"
+    yield Explanation(headline=headline, hints=hints, too_old=old)
+
+
+def explain_mismatch(case: Case) -> Iterator[Explanation]:
+    """With no telling which side is the older, name the two."""
+    providers = [owner for owner in case.providers if _is_meant(case, owner)]
+    has_near_miss = case.paths("provider") or case.missing
+    if case.importer and providers and (has_near_miss or len(providers) == 1):
+        name, version = providers[0].name, providers[0].version
+        yield Explanation(headline=f"{case.importer} was built for another {name} than {version}")
+
+
+def _is_meant(case: Case, provider: Owner) -> bool:
+    """Tell the package that was to serve from one that has a namesake, or that got in the way."""
+    importer, installation = case.importer, case.installation
+    if case.paths("loser") and (provider.kind == "dpkg" or not case.paths("winner")):
+        return False
+    if any(map(case.owner, case.paths("loser"))) != bool(case.paths("loser")):
+        return False  # the right copy is the user's own
+    if case.lacks_a_symbol:
+        paths = case.paths("provider", "winner")
+        return provider in map(case.owner, paths) if paths else provider in case.linked
+    if not (case.missing and importer) or importer.kind != provider.kind:
+        return False
+    if importer.distribution is None:
+        return True
+    names = (r.name for r in applicable(importer.distribution.requirements, installation.markers))
+    found = (provider_of(name, installation.distributions) for name in names)
+    return any(each and each.key == canonical_name(provider.name) for each in found)
+
+
+def _is_provider_older(case: Case) -> bool | None:
+    other = case.fault.other
+    if case.fault.rule == "missing-version" and other and isinstance(other.binary, ElfBinary):
+        wanted = max(_wanted_versions(case), key=version_key)
+        older = {is_older(each, wanted) for each in other.binary.version_definitions} - {None}
+        return older.pop() if len(older) == 1 else None
+    return next((hint.is_provider_older for hint in case.causes[:1]), None)
+
+
+def _wanted_versions(case: Case) -> list[str]:
+    fault, simulation = case.fault, case.simulation
+    needs = simulation.link_map.missing_versions if fault.rule == "missing-version" else ()
+    return [n.version for n in needs if n.importer == fault.module and n.library in fault.names]

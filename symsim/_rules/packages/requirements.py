@@ -1,0 +1,121 @@
+"""Explanations from what the packages declare."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from symsim._model.advice import Hint, HintKind
+from symsim._model.library_names import library_stem
+from symsim._model.phrases import listing
+from symsim._packages.distributions import canonical_name
+from symsim._packages.owners import Owner
+from symsim._packages.requirements import Unmet, applicable, spell
+from symsim._rules.packages.case import Case, Explanation
+from symsim._rules.packages.installation import Installation
+
+_SHOWN = 2
+_NATIVE_MARKS = (".so,", ".so.", ".pyd,", ".dll,")
+
+
+def explain_unmet(case: Case) -> Iterator[Explanation]:
+    """One side of the fault requires another release of the other."""
+    names = {canonical_name(owner.name) for owner in case.sides}
+    unmet = [
+        each
+        for owner in case.sides
+        for each in case.installation.unmet(owner)
+        if each.installed and canonical_name(each.installed.name) in names
+    ]
+    if unmet:
+        first = unmet[0]
+        assert first.installed is not None
+        is_too_new = any(sign in first.specifier for sign in ("<", "==", "~="))
+        which = "a newer" if first.is_too_old else "an older" if is_too_new else "another"
+        name, version = first.installed.name, first.installed.version
+        yield Explanation(
+            headline=f"{first.declarer} was built for {which} {name} than {version}",
+            hints=(*_quote("cause", unmet), *meet(case.installation, unmet)),
+            too_old=first.installed if first.is_too_old else first.declarer if is_too_new else None,
+        )
+
+
+def explain_absent_supplier(case: Case) -> Iterator[Explanation]:
+    """The importer requires a package that is not installed, and that is the likely supplier."""
+    stems = [(library_stem(name) or name).lower().removeprefix("lib") for name in case.missing]
+    absent = [each for each in _own_unmet(case) if each.installed is None]
+    likely = [
+        each
+        for each in absent
+        if each.declarer.kind != "python"  # they install a dependency unless they are forced not to
+        or each.is_of_companion
+        or any(len(stem) > 2 and stem in each.name.lower() for stem in stems)
+    ]
+    if likely:
+        yield explain_absent(case.installation, likely)
+
+
+def explain_other_unmet(case: Case) -> Iterator[Explanation]:
+    """The importer has unmet requirements, though nothing ties them to the fault."""
+    unmet = _own_unmet(case)
+    absent = [each for each in unmet if each.installed is None and case.missing]
+    native = [each for each in unmet if each.installed and _has_native_code(each.installed)]
+    if (absent or native) and not case.providers:
+        hints = (*_quote("note", native), *_quote_absent("note", absent))
+        yield Explanation(hints=(*hints, *meet(case.installation, native + absent)))
+
+
+def explain_absent(installation: Installation, absent: Sequence[Unmet]) -> Explanation:
+    """Word some requirements of one package that are not installed at all."""
+    names = listing(each.name for each in absent)
+    return Explanation(
+        headline=f"{absent[0].declarer} is installed without {names}",
+        hints=(*_quote_absent("cause", absent), *meet(installation, absent)),
+        is_final=True,
+    )
+
+
+def meet(installation: Installation, unmet: Sequence[Unmet]) -> tuple[Hint, ...]:
+    """Return the command that meets some requirements. A variant such as NAME-cpu stays one."""
+    declarer = unmet[0].declarer
+    specs = {
+        (each.installed or each).name: "" if declarer.kind == "dpkg" else each.specifier
+        for each in unmet
+        if each.declarer.kind == declarer.kind
+    }
+    words = (re.sub(r" (?=[<>=!~])", "", name + specifier) for name, specifier in specs.items())
+    return installation.cure(installation.commands.install(declarer, *words))
+
+
+def describe_holders(installation: Installation, name: str) -> tuple[Hint, ...]:
+    """Name the packages that would object to a newer release of a Python package."""
+    held = [
+        f"{each} requires {r.name}{spell(r.specifier)}"
+        for each in installation.distributions
+        for r in applicable(each.requirements, installation.markers)
+        if canonical_name(r.name) == canonical_name(name)
+        if any(s.operator[0] in "<=~" for s in r.specifier)
+    ]
+    return (Hint.note(f"but {listing(held, 3)}", topic="requirement"),) if held else ()
+
+
+def _own_unmet(case: Case) -> list[Unmet]:
+    """Return the importer's. Among wheels that are not installed, absence says nothing."""
+    unmet = case.installation.unmet(case.importer) if case.importer else []
+    return [each for each in unmet if each.installed or case.installation.is_real]
+
+
+def _has_native_code(owner: Owner) -> bool:
+    return owner.distribution is None or any(map(owner.distribution.mentions, _NATIVE_MARKS))
+
+
+def _quote(kind: HintKind, unmet: Sequence[Unmet]) -> Iterator[Hint]:
+    for each in unmet[:_SHOWN]:
+        text = f"{each.declarer} requires {each.text}, but {each.installed} is installed"
+        yield Hint(kind, text, topic="requirement")
+
+
+def _quote_absent(kind: HintKind, absent: Sequence[Unmet]) -> Iterator[Hint]:
+    if absent:
+        text = f"{absent[0].declarer} requires {listing(u.text for u in absent)}: not installed"
+        yield Hint(kind, text, topic="requirement")
