@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from tests.support.fixes import real_fixes  # noqa: F401
 from tests.support.windows import win, wine  # noqa: F401
 from tests.support.workshop import Workshop
 

@@ -87,7 +87,7 @@ class Distribution:
         """The compatibility tags of the wheel that it came from."""
         return re.findall(r"(?mi)^Tag:[ \t]*(\S+)", self._read("WHEEL"))
 
-    @property
+    @functools.cached_property
     def size(self) -> int:
         """The bytes that its files take."""
         return sum(self._size(name) or 0 for name in self.rows)

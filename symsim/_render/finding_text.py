@@ -51,7 +51,11 @@ def lay_out(finding: Finding, pen: Pen, *, verbose: bool) -> Block:
         if fits or verbose or finding.rule not in _BRIEF_RULES:
             shown.add(number)
             room -= len(part.lines)
-    lines = [line for number in sorted(shown) for line in parts[number].lines]
+    lines: list[str] = []
+    for number in sorted(shown):
+        lines += parts[number].lines
+        if number + 1 not in shown and number + 1 < len(parts):  # what a colon led to is cut
+            lines[-1] = lines[-1].removesuffix(":")
     return Block(lines, len(shown) < len(parts))
 
 

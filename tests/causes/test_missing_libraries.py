@@ -1,7 +1,3 @@
-from pathlib import Path
-
-import pytest
-
 import symsim
 from symsim import System
 from tests.support.cli import only
@@ -98,39 +94,6 @@ def test_another_numbered_tree_is_not_searched_for_copies(shop):
     app = shop.program("app-1.2/app", needs=[shop.library("app-1.1/libelsewhere.so")])
 
     assert not causes(missing(app))
-
-
-@pytest.mark.parametrize(
-    "release,expected",
-    [
-        ("ID=debian", "apt-get install libgl1 libmariadb3"),
-        ("ID=ubuntu\nID_LIKE=debian", "apt-get install libgl1 libmariadb3"),
-        (
-            'ID="rocky"\nID_LIKE="rhel centos"',
-            "dnf install libGL.so.1()(64bit) libmariadb.so.3()(64bit)",
-        ),
-        (
-            "ID=opensuse-leap\nID_LIKE=suse",
-            "zypper install libGL.so.1()(64bit) libmariadb.so.3()(64bit)",
-        ),
-        ("ID=alpine", "apk add so:libGL.so.1 so:libmariadb.so.3"),
-        ("ID=nixos", None),
-    ],
-)
-def test_one_command_of_the_target_s_package_manager_installs_all_that_is_missing(
-    shop, release, expected
-):
-    names = ("libGL.so.1", "libmariadb.so.3", "--force")
-    needs = [shop.library(f"build/lib{n}.so", soname=name) for n, name in enumerate(names)]
-    app = shop.program("root/opt/app", needs=needs)
-    for module in symsim.load("/bin/true").modules[1:]:
-        shop.write(f"root{module.path}", Path(module.real_path).read_bytes())
-    shop.write("root/etc/os-release", release)
-
-    findings = symsim.check(app, system=symsim.System(root=shop / "root")).findings
-
-    commands = [fix.command and " ".join(fix.command) for each in findings for fix in each.fixes]
-    assert commands == [expected, expected, None]
 
 
 def test_a_wheel_s_private_copy_is_not_another_release(shop):

@@ -241,13 +241,3 @@ def test_the_graph_marks_each_importer_with_its_own_count_and_the_provider(venv)
         assert any(name in line and words_on_it in line for line in lines), lines
     assert [line for line in lines if "lacks what is needed" in line and "libfw.so.2" in line]
     assert sum("lacks what is needed" in line for line in lines) == 1
-
-
-def test_an_unmet_requirement_comes_with_its_command(venv):
-    library = framework(venv, "int renamed(void) { return 1; }")
-    add_on(venv, CALLS_RUN, [library], ["fw==2.15"])
-    fix = only(venv.judge("addon"), "unresolved-symbol").fixes[0]
-    assert (fix.tried, fix.command) == (
-        False,
-        [str(venv.python), "-m", "pip", "install", "fw==2.15"],
-    )

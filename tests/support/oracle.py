@@ -18,6 +18,11 @@ def is_vdso(name):
     return name in ("", "linux-vdso.so.1", "linux-gate.so.1")
 
 
+def logged_bindings(log):
+    """Return (importer, symbol, provider) for each line of LD_DEBUG=bindings."""
+    return [(user, name, provider) for _, user, provider, name in _BINDING.findall(log)]
+
+
 @dataclass
 class Trace:
     """What glibc's trace mode shows. ``bindings`` are (importer, symbol, provider)."""

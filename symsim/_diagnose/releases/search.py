@@ -26,7 +26,7 @@ _SIMULATED_OF_ONE = 8
 _CONSIDERED_OF_ONE = 30  # each costs a request for its requirements
 _SECOND_CHOICES = 3
 _MAX_PINS = 5
-_LARGE = 100 << 20  # a package of this size is not changed merely to suit another
+_LARGE = 100 << 20  # a package of this size is changed only if nothing else then has to be
 
 
 @attrs.frozen(kw_only=True)
@@ -129,7 +129,7 @@ class Search:
                     log.info("%s", wanted)
                 self.ruled_out[choice[-1]] = None
                 incomplete += [choice] * is_allowed
-                conflicting.append(choice)
+                conflicting += [] if old and old.size > _LARGE else [choice]
         completed = (self._complete(choice, names) for choice in incomplete[:_SIMULATED_OF_ONE])
         yield from itertools.islice(filter(None, completed), _SECOND_CHOICES)
 
@@ -169,7 +169,8 @@ class Search:
             outcome = self._trials.run(pins, targets)
             self.tried.append(pins)
             self.ruled_out.pop(pins[-1], None)
-            verdict = "fails" if outcome is None or outcome.left else "loads"
+            left = outcome.left[0].message if outcome and outcome.left else "loads"
+            verdict = left if outcome else "a module is then missing"
             log.info("%s: %s", " with ".join(map(str, pins)), verdict)
             return outcome
         return None

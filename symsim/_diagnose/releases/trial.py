@@ -19,7 +19,9 @@ from symsim._packages.index import verify
 from symsim._packages.owners import find_distribution
 from symsim._python.imports import Environment, Script, follow_imports
 from symsim._python.search_path import find_search_path
-from symsim._rules.catalogue import LOAD_FAILURES
+from symsim._rules.catalogue import LOAD_RULES
+
+_FAILURES = Settings(select=(*LOAD_RULES, "mismatched-build"))
 
 
 @attrs.frozen(kw_only=True)
@@ -33,7 +35,7 @@ class Outcome:
     def errors(self) -> list[Fault]:
         """Its failures to load, whether they are new or not."""
         changed = self.changed
-        faults = changed.trace(list(map(changed.weigh, changed.judge(LOAD_FAILURES))))
+        faults = changed.trace(list(map(changed.weigh, changed.judge(_FAILURES))))
         return [fault for fault in faults if fault.severity == "error"]
 
     def suspects(self, fault: Fault) -> list[Suspect]:

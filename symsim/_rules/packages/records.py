@@ -17,7 +17,7 @@ from symsim._packages.owners import Owner
 from symsim._packages.system_packages import install_libraries
 from symsim._rules.packages.case import Case, Explanation
 
-_MAX_FILES = 4  # each is hashed
+_MAX_FILES = 8  # each is hashed
 _RECENT_REVISIONS = 5
 
 
@@ -25,9 +25,8 @@ def explain_damaged_provider(case: Case) -> Iterator[Explanation]:
     """The library that was to serve is not the file that its package installed."""
     paths = case.paths("provider", "winner", "subject")
     if case.fault.rule == "unresolved-symbol" and not paths:
-        paths = [path for owner, path in case.linked.items() if owner.kind != "dpkg"]
-        own = (r.provider for r in case.simulation.requests_of(case.fault.module) if r.provider)
-        paths += [m.path for m in own if case.importer and case.owner(m.path) == case.importer]
+        needed = (request.provider for request in case.simulation.requests_of(case.fault.module))
+        paths = [module.path for module in needed if module and not module.assumed]
     return _explain_damaged(case, paths)
 
 

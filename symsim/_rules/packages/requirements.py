@@ -20,7 +20,8 @@ _NATIVE_MARKS = (".so,", ".so.", ".pyd,", ".dll,")
 
 def explain_unmet(case: Case) -> Iterator[Explanation]:
     """One side of the fault requires another release of the other."""
-    names = {canonical_name(owner.name) for owner in case.sides}
+    linked = case.linked if case.fault.rule == "unresolved-symbol" and not case.providers else ()
+    names = {canonical_name(owner.name) for owner in (*case.sides, *linked)}
     unmet = [
         each
         for owner in case.sides
@@ -79,12 +80,17 @@ def meet(installation: Installation, unmet: Sequence[Unmet]) -> tuple[Hint, ...]
     """Return the command that meets some requirements. A variant such as NAME-cpu stays one."""
     declarer = unmet[0].declarer
     specs = {
-        (each.installed or each).name: "" if declarer.kind == "dpkg" else each.specifier
+        _name(each): "" if declarer.kind == "dpkg" else each.specifier
         for each in unmet
         if each.declarer.kind == declarer.kind
     }
     words = (re.sub(r" (?=[<>=!~])", "", name + specifier) for name, specifier in specs.items())
     return installation.cure(installation.commands.install(declarer, *words))
+
+
+def _name(unmet: Unmet) -> str:
+    installed = unmet.installed
+    return installed.distribution.key if installed and installed.distribution else unmet.name
 
 
 def describe_holders(installation: Installation, name: str) -> tuple[Hint, ...]:

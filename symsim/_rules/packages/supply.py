@@ -38,7 +38,7 @@ def explain_cpu_framework(case: Case) -> Iterator[Explanation]:
         yield Explanation(
             headline=f"{case.who} is a {toolkit} build, and {framework} is a CPU build",
             hints=(
-                Hint.cause(cause, roles(provider=builds)),
+                Hint.cause(cause, roles(provider=builds), topic=toolkit),
                 Hint.guess(
                     f"install the CPU build of {case.who}, or a {toolkit} build of {framework}"
                 ),

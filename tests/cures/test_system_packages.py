@@ -1,0 +1,249 @@
+"""Causes and commands in conda's and dpkg's terms, in miniature. tests/real runs the commands."""
+
+import gzip
+import hashlib
+import itertools
+import json
+import shlex
+from pathlib import Path
+
+import lz4.frame
+import pytest
+
+import symsim
+from symsim._model.shell import quote_command
+from symsim._packages import conda, dpkg
+from tests.cures.wheelhouse import first_command, first_line
+from tests.support.running import really
+from tests.support.tools import need, run
+
+USES = "extern int {0}; int main(void) {{ return {0}; }}"
+
+
+class Prefix:
+    """A conda environment with a program, ``app``, that needs libw."""
+
+    def __init__(self, shop, depends=(), soname="libw.so.1"):
+        self.shop, self.folder = shop, shop / "env"
+        needs = [shop.library(f"build/{soname}", "int work;")]
+        self.app = shop.program(
+            "env/bin/app", USES.format("work"), needs=needs, rpath="$ORIGIN/../lib"
+        )
+        self.record("app", "1.0", self.app, depends=depends)
+
+    def record(self, name, version, path, **fields):
+        relative, data = str(path.relative_to(self.folder)), path.read_bytes()
+        entry = {
+            "_path": relative,
+            "sha256": hashlib.sha256(data).hexdigest(),
+            "size_in_bytes": len(data),
+        }
+        fields |= {"channel": "conda-forge", "files": [relative], "paths_data": {"paths": [entry]}}
+        self.shop.write(f"env/conda-meta/{name}-{version}-h0_0.json", json.dumps(fields))
+
+    def library(self, name, version, source, soname="libw.so.1"):
+        self.record(name, version, self.shop.library(f"env/lib/{soname}", source))
+
+    def history(self, *revisions):
+        text = "".join(
+            f"==> 2025-01-0{n} 10:00:00 <==\n# cmd: /opt/bin/mamba install x\n"
+            + "".join(f"{line[0]}conda-forge/linux-64::{line[1:]}-h0_0\n" for line in lines.split())
+            for n, lines in enumerate(revisions, 1)
+        )
+        self.shop.write("env/conda-meta/history", text)
+
+    def check(self):
+        assert really(self.app).returncode != 0
+        return symsim.check(self.app, system=symsim.System())
+
+    def command(self, tool, *words):
+        return [tool, "install", "-y", "-p", str(self.folder), "-c", "conda-forge", *words]
+
+
+def test_two_conda_packages_own_one_file(shop):
+    prefix = Prefix(shop)
+    prefix.library("libw", "3.46", "int work;")
+    prefix.library("w", "3.32", "int play;")
+
+    report = prefix.check()
+
+    assert first_line(report) == "w 3.32 has overwritten the libw.so.1 of libw 3.46"
+    assert first_command(report).command == prefix.command(
+        "conda", "--force-reinstall", "libw=3.46=h0_0"
+    )
+
+
+@pytest.mark.parametrize("is_installed", [True, False])
+def test_a_conda_requirement_is_unmet_or_absent(shop, is_installed):
+    prefix = Prefix(shop, depends=["__glibc >=2.17", "libw >=4.4.0,<4.5.0a0"])
+    if is_installed:
+        prefix.library("libw", "4.5.0", "int work;", soname="libw.so.2")
+
+    report = prefix.check()
+
+    said = "was built for an older libw than 4.5.0" if is_installed else "is installed without libw"
+    assert first_line(report) == f"app 1.0 {said}"
+    assert first_command(report).command == prefix.command("conda", "libw>=4.4.0,<4.5.0a0")
+
+
+def test_conda_s_history_names_what_has_changed_since_the_importer_came(shop):
+    prefix = Prefix(shop, depends=["mkl"])
+    prefix.library("mkl", "2024.1", "int other;")
+
+    prefix.history("+mkl-2024.0 +app-1.0", "-mkl-2024.0 +mkl-2024.1", "+jq-1.7")
+    assert (
+        first_line(prefix.check())
+        == "app 1.0 does not fit mkl 2024.1, which conda has just changed"
+    )
+    assert first_command(prefix.check()).command == prefix.command("mamba", "mkl=2024.0")
+    prefix.history("+mkl-2024.0", "-mkl-2024.0 +mkl-2024.1", "+app-1.0")
+    assert "just changed" not in str(prefix.check())
+
+
+@pytest.mark.parametrize("junk", ["", "[]", '{"depends": 3, "paths_data": [], "channel": null}'])
+def test_a_damaged_conda_record_costs_only_the_advice(shop, junk):
+    prefix = Prefix(shop)
+    prefix.library("libw", "1", "int play;")
+    shop.write(
+        "env/conda-meta/libw-1-h0_0.json", junk[:-1] + ', "files": ["lib/libw.so.1"]' + junk[-1:]
+    )
+    shop.write("env/conda-meta/history", "==> <==\n-\n+a::\n==> x")
+
+    assert [finding.rule for finding in prefix.check().findings] == ["unresolved-symbol"]
+
+
+def test_conda_s_order_of_versions():
+    ordered = [
+        "0.4",
+        "0.5a1",
+        "0.5",
+        "1.1dev1",
+        "1.1a1",
+        "1.1.0rc1",
+        "1.1",
+        "1.1post1",
+        "9e",
+        "10a",
+        "1!0.4",
+    ]
+
+    assert all(
+        conda.compare(a, b) < 0 < conda.compare(b, a) for a, b in itertools.combinations(ordered, 2)
+    )
+    assert conda.compare("1.1", "1.1.0") == 0
+
+
+def test_debian_s_order_of_versions_is_dpkg_s():
+    versions = [
+        "1.0",
+        "1.0-1",
+        "1.0~rc1-1",
+        "1:0.9",
+        "1.0+dfsg-1",
+        "1.0a",
+        "1.10",
+        "1.9-2~bpo12+1",
+        "1.9-2",
+    ]
+
+    for a, b in itertools.combinations(versions, 2):
+        is_less = run(need("dpkg"), "--compare-versions", a, "lt", b, check=False).returncode == 0
+        assert (dpkg._compare(a, b) < 0) == is_less, (a, b)
+
+
+def debian(shop, *sonames, release="ID=debian"):
+    """Return a function that checks a program in a root, which needs these libraries."""
+    needs = [
+        shop.library(f"build/lib{n}.so", "int work;", soname=name) for n, name in enumerate(sonames)
+    ]
+    app = shop.program("root/usr/bin/app", USES.format("work"), needs=needs)
+    for module in symsim.load("/bin/true").modules[1:]:
+        shop.write(f"root{module.path}", Path(module.real_path).read_bytes())
+    shop.write("root/etc/os-release", release)
+    return lambda: symsim.check(app, system=symsim.System(root=shop / "root"))
+
+
+@pytest.mark.parametrize(
+    ("release", "expected"),
+    [
+        ("ID=debian", "apt-get install -y libgl1 libmariadb3"),
+        ("ID=ubuntu\nID_LIKE=debian", "apt-get install -y libgl1 libmariadb3"),
+        (
+            'ID="rocky"\nID_LIKE="rhel centos"',
+            "dnf install -y libGL.so.1()(64bit) libmariadb.so.3()(64bit)",
+        ),
+        (
+            "ID=opensuse-leap\nID_LIKE=suse",
+            "zypper install -y libGL.so.1()(64bit) libmariadb.so.3()(64bit)",
+        ),
+        ("ID=alpine", "apk add so:libGL.so.1 so:libmariadb.so.3"),
+        ("ID=nixos", None),
+    ],
+)
+def test_one_command_of_the_target_s_package_manager_installs_all_that_is_missing(
+    shop, release, expected
+):
+    findings = debian(shop, "libGL.so.1", "libmariadb.so.3", "--force", release=release)().findings
+
+    commands = [fix.command and " ".join(fix.command) for each in findings for fix in each.fixes]
+    assert commands == [expected, expected, None]
+
+
+def test_the_machine_s_own_indexes_outrank_the_table(shop):
+    check = debian(shop, "libssl.so.3", "libnew2.so.7", "libmariadb.so.3", "libodd.so.1")
+    lists = "root/var/lib/apt/lists/mirror_dists_next_main"
+    packages = "".join(
+        f"Package: {n}\nVersion: 1\n\n" for n in ("libssl3t64", "libssl3-x", "libnew2-7")
+    )
+    contents = "usr/lib/x86_64-linux-gnu/libodd.so.1   libs/oddities-dev,main/libs/oddities\n"
+    contents += "usr/lib/own/libodd.so.1 x/y"
+
+    shop.write(f"{lists}_binary-amd64_Packages.lz4", lz4.frame.compress(packages.encode()))
+    shop.write(f"{lists}_binary-i386_Packages.xz", "damaged")
+    assert first_command(check()).command[3:] == ["libssl3t64", "libnew2-7"]
+    shop.write(f"{lists}_Contents-amd64.gz", gzip.compress(contents.encode()))
+    assert first_command(check()).command[3:] == ["libssl3t64", "libnew2-7", "oddities"]
+
+
+@pytest.mark.parametrize(
+    ("state", "headline", "words"),
+    [
+        ("absent", "app 1-1 is installed without libw1", ["libw1"]),
+        ("old", "app 1-1 was built for a newer libw1 than 2.0~rc1-1", ["libw1"]),
+        (
+            "changed",
+            "libw.so.1 has changed since libw1 2.0-1 was installed",
+            ["--reinstall", "libw1"],
+        ),
+        ("lost", "libw1 2.0-1 has lost its libw.so.1", ["--reinstall", "libw1"]),
+    ],
+)
+def test_causes_in_dpkg_s_terms(shop, state, headline, words):
+    check, path = debian(shop, "libw.so.1"), "/usr/lib/libw.so.1"
+    status = "Package: app\nStatus: install ok installed\nVersion: 1-1\n"
+    status += "Depends: libw1 (>= 2.0) | libv, mta\n\n"
+    status += "Package: exim\nStatus: install ok installed\nVersion: 4\nProvides: mta\n\n"
+    shop.write("root/var/lib/dpkg/info/app.list", "/usr/bin/app\n")
+    if state != "absent":
+        status += "Package: libw1\nStatus: install ok installed\n"
+        status += f"Version: 2.0{'~rc1' * (state == 'old')}-1\n"
+        digest = hashlib.md5(shop.library(f"root{path}", "int play;").read_bytes()).hexdigest()
+        shop.write("root/var/lib/dpkg/info/libw1:amd64.list", f"{path}\n")
+        shop.write("root/var/lib/dpkg/info/libw1:amd64.md5sums", f"{digest}  {path[1:]}\n")
+    shop.write("root/var/lib/dpkg/status", status)
+    if state == "changed":
+        shop.library(f"root{path}", "int rest;")
+    if state == "lost":
+        (shop / f"root{path}").unlink()
+
+    assert first_line(check()) == headline
+    assert first_command(check()).command == ["apt-get", "install", "-y", *words]
+
+
+def test_commands_are_quoted_for_their_shell():
+    words = ["C:\\Program Files\\python.exe", "fw>=1,<2", "a==1", "it's $HOME"]
+
+    assert shlex.split(quote_command(words)) == words
+    assert quote_command(words, is_windows=True) == (
+        "\"C:\\Program Files\\python.exe\" \"fw>=1,<2\" a==1 'it''s $HOME'"
+    )

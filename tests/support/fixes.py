@@ -1,0 +1,256 @@
+"""Carries out each tried fix for real, whichever test produces it.
+
+The fixture ``real_fixes`` watches the trials. As soon as one succeeds, its change is given to the
+real loader, Python or linker, which must then be rid of the fault. A fix for a machine that cannot
+be started here, such as an image or another architecture, is only counted; to see the counts, name
+a file in SYMSIM_FIX_LOG.
+"""
+
+import contextlib
+import functools
+import os
+import re
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from symsim._diagnose import trials
+from symsim._fs.files import FileSystem
+from symsim._fs.substitute import Substitution
+from symsim._link.job import Command
+from symsim._model.settings import Settings
+from symsim._model.steps import AddDllDirectory, Open, SetDllDirectory
+from symsim._python.imports import Script
+from symsim._scan import pool
+from symsim._scan.guard import run_guarded
+from tests.support.oracle import logged_bindings
+from tests.support.tools import run
+from tests.support.windows import WindowsWorkshop, Wine, windows_path
+from tests.support.workshop import Workshop
+
+REPLAY = (Path(__file__).parent / "replay.c").read_text()
+
+
+class CannotRunError(Exception):
+    """The simulated machine is not one that can be started here."""
+
+
+@pytest.fixture(autouse=True)
+def real_fixes(monkeypatch, request):
+    failures, done = [], []
+    try_it, run_in_workers = trials._Trials._try, pool.run_in_workers
+
+    def watched(self, proposal, further):
+        trial = try_it(self, proposal, further)
+        is_fix = trial and not trial.left and trial.proposal.fix.kind == "fix"
+        changed = self._subject.changed(trial.proposal.change) if is_fix else None
+        if changed and changed not in done:
+            done.append(changed)
+            try:
+                outcome = _carry_out(trial.proposal, changed, self._targets)
+            except CannotRunError as reason:
+                outcome = f"not run: {reason}"
+            except AssertionError as error:  # raised here, it would pass for symsim's own
+                failures.append(outcome := f"{trial.proposal.fix.text}: {error}")
+            with open(os.environ.get("SYMSIM_FIX_LOG", os.devnull), "a") as log:
+                print(outcome.partition("\n")[0], request.node.nodeid, sep="\t", file=log)
+        return trial
+
+    def watched_workers(jobs):
+        """A worker process is out of sight, so a job that has tried fixes runs again here."""
+        with contextlib.closing(run_in_workers(jobs)) as results:
+            for key, result in results:
+                findings = result.report.findings if hasattr(result, "report") else ()
+                if any(fix.tried for finding in findings for fix in finding.fixes):
+                    run_guarded(jobs[key])
+                yield key, result
+
+    monkeypatch.setattr(trials._Trials, "_try", watched)
+    monkeypatch.setattr(pool, "run_in_workers", watched_workers)
+    yield done
+    assert not failures, "a tried fix does not work:\n" + "\n".join(failures)
+
+
+def install(fix, prefix, copy):
+    """Run a fix's command on a copy of a virtual environment, and return the copy's Python."""
+    run("cp", "-a", prefix, copy)
+    words = [word.replace(str(prefix), str(copy)) for word in fix.command]
+    assert words != fix.command, "the command does not name the environment"
+    run(*([sys.executable, "-m"] if words[0] == "pip" else []), *words, timeout=1800)
+    return copy / "bin" / "python"
+
+
+def _carry_out(proposal, changed, targets):
+    faults = map(changed.weigh, changed.judge(Settings()))
+    is_whole = not any(fault.severity == "error" for fault in faults)
+    names = {name for fault in targets for name in fault.names}
+    symbols = set(proposal.symbols or (name for fault in targets for name in fault.symbols))
+    if isinstance(proposal.change, Command):
+        return _link(proposal, names | symbols, is_whole)
+    simulation = changed.process.simulation
+    with _really_copied(simulation.files):
+        if simulation.is_windows:
+            return _under_wine(simulation, symbols)
+        if isinstance(proposal.change, Script):
+            return _import(proposal.change, symbols, is_whole)
+        return _under_the_loader(simulation, symbols)
+
+
+@contextlib.contextmanager
+def _really_copied(files):
+    """Make the copy that a ``Substitution`` stands for, and undo it afterwards."""
+    if not isinstance(files, Substitution):
+        if type(files) is not FileSystem:
+            raise CannotRunError(f"its files are {type(files).__name__}")
+        yield
+        return
+    with _really_copied(files._base), _restored(Path(files._path)):
+        shutil.copy(files._replacement, files._path)
+        yield
+
+
+@contextlib.contextmanager
+def _restored(path):
+    kept = path.with_name(f".{path.name}.kept")
+    if existed := os.path.lexists(path):
+        path.rename(kept)
+    try:
+        yield
+    finally:
+        path.unlink(missing_ok=True)
+        if existed:
+            kept.rename(path)
+
+
+@functools.cache
+def _folder():
+    return tempfile.TemporaryDirectory(prefix="fixes-")
+
+
+@functools.cache
+def _built(kind):
+    shop = Workshop(_folder().name)
+    if kind == "windows":
+        return WindowsWorkshop(shop.folder).exe("replay.exe", REPLAY, abi="mingw")
+    if kind == "preload":  # with no libc of its own, it suits glibc and musl alike
+        return shop.library("replay.so", REPLAY, "-nostdlib", "-fno-stack-protector")
+    return Workshop(shop.folder, cc=kind).program(f"bare-{kind}")
+
+
+def _under_the_loader(simulation, symbols):
+    recipe, link_map, program = simulation.recipe, simulation.link_map, simulation.program
+    if program.binary.machine != "x86_64" or recipe.system.glibc_version:
+        raise CannotRunError("it is for another architecture or glibc")
+    is_musl = any("musl" in module.path for module in link_map.modules)
+    start = _built("musl-gcc" if is_musl else "gcc") if program.assumed else recipe.program
+    env = dict(recipe.system.env)
+    env["SYMSIM_STEPS"] = "".join(map(_dlopen_line, recipe.steps))
+    env["LD_PRELOAD"] = f"{env.get('LD_PRELOAD', '')}:{_built('preload')}".lstrip(":")
+    env["LD_DEBUG"] = "bindings" if symbols else ""
+    unbound = (g for g in link_map.groups if g.provider is None and g.importer.loaded)
+    if all(g.symbol(name).binding == "weak" for g in unbound for name in g.names):
+        env["LD_BIND_NOW"] = "1"
+    is_traced = 0 in link_map.failed_steps  # another fault is left, and would hide the rest
+    env |= {"LD_TRACE_LOADED_OBJECTS": "1", "LD_WARN": "1"} if is_traced else {}
+    real = run(start, env=env, cwd=recipe.system.cwd, check=False)
+    if is_traced:
+        lacking = {each.name for each in link_map.dependencies if each.provider is None}
+        assert set(re.findall(r"\t(.*) => not found", real.stdout)) <= lacking, real.stdout
+        assert symbols.isdisjoint(re.findall(r"undefined symbol: (\w+)", real.stderr)), real.stderr
+        return "loader"
+    assert real.stdout.endswith("end\n"), f"it ends with {real.returncode}: {real.stderr[-500:]}"
+    errors = re.findall(r"(?m)^step\t(.*)", real.stdout)
+    assert {n for n, error in enumerate(errors, 1) if error} <= set(link_map.failed_steps), errors
+    simulated = {
+        (g.importer.real_path, name, g.provider.real_path)
+        for g in link_map.groups
+        for name in symbols.intersection(g.names)
+        if g.provider
+    }
+    importers = {importer for importer, _, _ in simulated}
+    for importer, name, provider in logged_bindings(real.stderr):
+        if name in symbols and (importer := os.path.realpath(importer)) in importers:
+            assert (importer, name, os.path.realpath(provider)) in simulated, (name, provider)
+    return "loader"
+
+
+def _dlopen_line(step):
+    flags = os.RTLD_LAZY if step.lazy else os.RTLD_NOW
+    flags |= os.RTLD_GLOBAL * (step.scope == "global") | os.RTLD_DEEPBIND * step.deepbind
+    caller = os.path.realpath(step.caller) if step.caller else ""
+    return f"{flags | os.RTLD_NOLOAD * step.noload}\t{caller}\t{step.name}\n"
+
+
+def _import(script, symbols, is_whole):
+    environment = script.environment
+    if environment.python.is_stub or environment.python.machine != "x86_64":
+        raise CannotRunError("its Python is not one of this machine's")
+    path = [entry.folder for entry in environment.search_path.entries]
+    opens = [
+        f"ctypes.CDLL({o.name!r}, {os.RTLD_GLOBAL * (o.scope == 'global')})" for o in script.opens
+    ]
+    lines = [f"import sys; sys.path[:] = {path!r}", *["import ctypes"] * bool(opens), *opens]
+    lines += [f"import {name}" for name in script.modules]
+    options = {"env": dict(environment.system.env), "cwd": environment.system.cwd, "check": False}
+    real = run(environment.python.executable, "-B", "-c", "\n".join(lines), **options)
+    assert real.returncode == 0 or not is_whole, real.stderr
+    assert symbols.isdisjoint(re.findall(r"undefined symbol: (\w+)", real.stderr)), real.stderr
+    return "import"
+
+
+def _under_wine(simulation, symbols):
+    recipe, link_map, program = simulation.recipe, simulation.link_map, simulation.program
+    if program.binary.machine != "x86_64" or recipe.system.host_dlls:
+        raise CannotRunError("it is for another architecture, or needs a host's DLLs")
+    variable = next((v for name, v in recipe.system.env.items() if name.upper() == "PATH"), "")
+    path = [p.removeprefix("Z:").replace("\\", "/") for p in re.split(r";|(?<!Z):", variable) if p]
+    options = {"cwd": recipe.system.cwd, "path": path}
+    if recipe.steps or program.assumed:
+        folder = Path(_folder().name if program.assumed else program.folder)
+        needs = [Open(name=name) for name in (() if program.assumed else program.binary.needed)]
+        with _restored(driver := folder / "replaying.exe"):
+            shutil.copy(_built("windows"), driver)
+            real = _wine().run(driver, *map(_windows_call, (*needs, *recipe.steps)), **options)
+    else:
+        real = _wine().run(recipe.program, **options)
+    lacking = {each.name.lower() for each in link_map.dependencies if each.provider is None}
+    assert real.missing_dlls <= lacking, real.log
+    assert symbols.isdisjoint(name for _, name, _ in real.missing_imports), real.log
+    delayed = any(each.kind == "delay" for each in link_map.dependencies)
+    expected = {m.real_path for m in link_map.modules[1:] if m.loaded and not m.assumed}
+    assert delayed or expected <= set(map(os.path.realpath, real.loaded)), real.log
+    return "wine"
+
+
+_wine = functools.cache(Wine)
+
+
+def _windows_call(step):
+    def spelled(path):
+        return windows_path(path) if path.startswith("/") else path
+
+    if isinstance(step, Open):
+        return f"L{step.flags}:{spelled(step.name)}"
+    if isinstance(step, AddDllDirectory):
+        return f"A0:{spelled(step.folder)}"
+    if isinstance(step, SetDllDirectory):
+        return f"S{int(step.folder is None)}:{spelled(step.folder or '')}"
+    return f"D{step.flags}:"
+
+
+def _link(proposal, names, is_whole):
+    """Link in a copy of the folder, so that no output stays behind."""
+    system, words = proposal.change.system, proposal.fix.command
+    if system.root or not shutil.which(words[0], path=system.env.get("PATH")):
+        raise CannotRunError("its linker is not on this machine")
+    before = {path: path.stat().st_mtime_ns for path in Path(system.cwd).rglob("*")}
+    real = run(*words, env=dict(system.env), cwd=system.cwd, check=False)
+    for path in set(Path(system.cwd).rglob("*")) - before.keys():
+        path.unlink()
+    assert real.returncode == 0 or not is_whole, real.stdout + real.stderr
+    complaints = re.findall(r"(?:undefined \w+|cannot find|unable to find)\W.*", real.stderr)
+    assert is_whole or names.isdisjoint(re.findall(r"[\w.]+", " ".join(complaints))), real.stderr
+    return "linker"
