@@ -219,7 +219,8 @@ def test_a_failing_ctypes_call_is_put_down_to_its_module_and_line(venv, content)
     source = venv.package("pkg", f"import ctypes\n\nlib = ctypes.CDLL('{name}')\n")
     (finding,) = venv.judge("pkg").findings
     assert str(source) in finding.paths
-    assert f"{source}:3" in str(finding)
+    assert f"{source}:3" in finding.render(verbose=True)
+    assert "pkg/__init__.py:3" in str(finding)
     assert "_ctypes." not in str((finding.message, finding.paths))
 
 
