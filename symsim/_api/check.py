@@ -11,7 +11,7 @@ from typing import IO, TYPE_CHECKING, Any
 
 from symsim._api.config import Opens, as_steps, make_settings
 from symsim._api.streams import is_stream, stream_name
-from symsim._fs.system import StrPath, System, files_of, subject_path
+from symsim._fs.system import StrPath, System, files_of, subject_path, with_host_dlls
 from symsim._loaders.recipes import find_host
 from symsim._loaders.simulation import Simulation
 from symsim._model.errors import FileError, SymsimError
@@ -41,6 +41,7 @@ def check(
     executor: Executor | None = None,
     progress: Callable[[int, int], object] | None = None,
     try_releases: bool = False,
+    max_version: Iterable[str] = (),
 ) -> Report:
     """Report what is wrong with programs, libraries, folders or wheels.
 
@@ -55,20 +56,28 @@ def check(
         select: Report only these rules.
         ignore: Leave out these rules.
         notes: Report notes too.
-        config: A pyproject.toml whose ``[tool.symsim]`` applies.
+        config: A symsim.toml, or a pyproject.toml whose ``[tool.symsim]`` applies.
         executor: Runs the targets, in place of one local process for each core. Its workers need
             symsim, and must see the files under the same paths.
         progress: Called with the number of targets done and their total, as each is done.
         try_releases: Fetch other releases of the Python packages at fault from pip's index, and
             simulate each, to find pins that cure it. Progress goes to the logger ``symsim``.
+        max_version: The newest versions that the targets may need of the machine, as ``needs``
+            names them: ``GLIBC_2.28``, ``GLIBCXX_3.4.25``, ``MSVC_14.29``.
     """
-    system = system or System.host()
+    settings = make_settings(
+        select=select,
+        ignore=ignore,
+        notes=notes,
+        config=config,
+        try_releases=try_releases,
+        max_version=max_version,
+    )
+    system = with_host_dlls(system or System.host(), settings.host_dlls)
     request = Request(
         system=system,
-        settings=make_settings(
-            select=select, ignore=ignore, notes=notes, config=config, try_releases=try_releases
-        ),
-        host=find_host(system, host),
+        settings=settings,
+        host=find_host(system, settings.host if host is None else host),
         python=None if python is None else os.fspath(python),
         opens=as_steps(opens),
     )

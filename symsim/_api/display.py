@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from symsim._api.config_file import append_acceptances
 from symsim._api.exports import ExportListing
 from symsim._api.picture import Picture, view_process
 from symsim._api.process import Process
@@ -52,6 +53,11 @@ def save_report(report: Report, path: StrPath, format: str | None, *, verbose: b
     suffix = os.path.splitext(path)[1].lower().lstrip(".")
     format = format or (suffix if suffix in ("json", "sarif", "html") else "text")
     save_file(path, f"{report.render(format, verbose=verbose)}\n".encode())
+
+
+def save_accepted(report: Report, config: StrPath) -> None:
+    """Add a report's errors and warnings to the accepted ones in a file of settings."""
+    append_acceptances(os.fspath(config), [f for f in report.findings if f.severity != "note"])
 
 
 def _as_text(value: object, pen: Pen, verbose: bool) -> str:

@@ -76,8 +76,11 @@ def add_process_options(parser: argparse.ArgumentParser, *, host: bool = True) -
 def add_format_option(
     parser: argparse.ArgumentParser, formats: Sequence[str] = ("text", "json")
 ) -> None:
-    """Add ``--format``, for a command that prints something other than a report."""
+    """Add ``--format`` and ``-o``, for a command that prints something other than a report."""
     parser.add_argument("--format", choices=formats, default="text", help="default: text")
+    parser.add_argument(
+        "-o", "--output", metavar="FILE", help="write it there; .json chooses that format"
+    )
 
 
 def add_report_options(parser: argparse.ArgumentParser, *, releases: bool = False) -> None:
@@ -96,13 +99,22 @@ def add_report_options(parser: argparse.ArgumentParser, *, releases: bool = Fals
     add(
         "--fail-on",
         choices=("error", "warning"),
-        default="error",
-        help="the least severity that gives exit status 1 (default: error)",
+        help="the least severity that gives exit status 1 (default: as in the settings, or error)",
+    )
+    add(
+        "--accept-all",
+        action="store_true",
+        help="add these errors and warnings to the accepted ones in the settings, so that only "
+        "new ones fail",
     )
     add("-o", "--output", metavar="FILE", help="write it there; its ending can choose the format")
     add("--notes", action="store_true", help="show notes too")
     add("-v", "--verbose", action="store_true", help="list every file, symbol and assumption")
-    add("--config", metavar="FILE", help="where [tool.symsim] is (default: nearest pyproject.toml)")
+    add(
+        "--config",
+        metavar="FILE",
+        help="the settings (default: the nearest symsim.toml or pyproject.toml)",
+    )
     if releases:
         add(
             "--try-releases",
@@ -120,15 +132,19 @@ def system_from(args: argparse.Namespace) -> symsim.System:
 def report_options(args: argparse.Namespace) -> dict[str, Any]:
     """Return the keyword arguments that choose findings."""
     config = args.config or find_config()
+    if args.accept_all and config and not os.path.lexists(config):
+        config = None  # it is about to be made
     chosen = {"select": args.select, "ignore": args.ignore, "notes": args.notes, "config": config}
     return chosen | ({"try_releases": True} if getattr(args, "try_releases", False) else {})
 
 
 def find_config() -> str | None:
-    """Return the nearest pyproject.toml, from our working directory up, that mentions symsim."""
+    """Return the nearest symsim.toml, or pyproject.toml that mentions symsim, from here upward."""
     folder = Path(os.path.abspath(os.curdir))
     for path in (each / "pyproject.toml" for each in (folder, *folder.parents)):
         with contextlib.suppress(OSError):
+            if (own := path.with_name("symsim.toml")).is_file():
+                return str(own)
             text = path.read_bytes().replace(b"\0", b"") if path.is_file() else b""
             if b"tool.symsim" in text or b"[tool]" in text:
                 return str(path)

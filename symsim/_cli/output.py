@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Protocol
 
 import symsim
+from symsim._cli.options import find_config
 
 
 class _Result(Protocol):
@@ -26,7 +27,20 @@ def wants_color() -> bool:
 
 def show(result: _Result, args: argparse.Namespace) -> None:
     """Print a result in the format that was asked for."""
-    print(result.render(args.format, verbose=getattr(args, "verbose", False), color=wants_color()))
+    verbose = getattr(args, "verbose", False)
+    print(result.render(chosen_format(args), verbose=verbose, color=wants_color()))
+
+
+def deliver(result: _Result, args: argparse.Namespace) -> None:
+    """Print a result, or write it to the file of ``-o``."""
+    with printing_to(args.output):
+        show(result, args)
+
+
+def chosen_format(args: argparse.Namespace) -> str:
+    """Return ``--format``, for which the name of a JSON file can stand."""
+    is_json = args.format == "text" and (args.output or "").lower().endswith(".json")
+    return "json" if is_json else str(args.format)
 
 
 @contextlib.contextmanager
@@ -38,6 +52,12 @@ def printing_to(path: str | None) -> Iterator[None]:
     with contextlib.redirect_stdout(io.StringIO()) as text:
         yield
     try:
+        if os.path.isfile(path):
+            with open(path, "rb") as old:
+                if old.read(4).startswith((b"\x7fELF", b"MZ")):
+                    raise symsim.SymsimError(
+                        f"{path}: is a binary, and symsim will not write over one"
+                    )
         Path(path).write_text(text.getvalue(), "utf-8", "surrogateescape")
     except OSError as error:
         cause = (error.strerror or "").lower()
@@ -55,8 +75,15 @@ def print_report(report: symsim.Report, args: argparse.Namespace) -> int:
 
 
 def exit_status(report: symsim.Report, args: argparse.Namespace) -> int:
-    """Return 1 if a finding is as grave as ``--fail-on``."""
-    return int(any(finding.severity in ("error", args.fail_on) for finding in report.findings))
+    """Return 1 if a finding is as grave as ``--fail-on``, unless ``--accept-all`` accepts it."""
+    if args.accept_all:
+        config = args.config or find_config() or "symsim.toml"
+        report.accept_all(config)
+        added = {finding.key for finding in report.findings if finding.severity != "note"}
+        complain(f"symsim: {len(added)} more accepted in {config}")
+        return 0
+    failing = ("error", args.fail_on or report.fail_on)
+    return int(any(finding.severity in failing for finding in report.findings))
 
 
 def complain(message: str) -> None:

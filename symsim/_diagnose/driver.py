@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import attrs
 
 from symsim._diagnose.grouping import Group, group_by_cause
+from symsim._diagnose.skew import trace_skew, without_downgrades
 from symsim._diagnose.subject import Subject
 from symsim._diagnose.trials import try_advice
+from symsim._model.acceptance import UNUSED_RULE, Acceptance, find_acceptances
 from symsim._model.advice import Advice
 from symsim._model.faults import Fault
-from symsim._model.findings import Report, Skipped, make_finding, make_report
-from symsim._model.phrases import count
+from symsim._model.findings import Ledger, Report, Skipped, make_finding, make_report
 from symsim._model.settings import Settings
 
 _ADVISED_IN_A_GROUP = 4
@@ -24,17 +25,46 @@ def diagnose(
 ) -> Report:
     """Return one report on some subjects, with one finding for each cause."""
     judged = {subject: subject.judge(settings) for subject in subjects}
-    weighed = {subject: list(map(subject.weigh, faults)) for subject, faults in judged.items()}
+    weighed = {
+        subject: trace_skew(list(map(subject.weigh, faults)), settings)
+        for subject, faults in judged.items()
+    }
     groups = group_by_cause(weighed)
     wanted = [group for group in groups if settings.keeps(group.fault)]
-    shown = [group for group in wanted if not settings.accepts(group.fault)]
+    accepting = {group: find_acceptances(settings.accepted, group.fault) for group in wanted}
+    shown = [group for group in wanted if not accepting[group]]
     advice = {group: _advise(group) for group in _worth_advice(shown)}
     tried = {group: try_advice(group, given, settings) for group, given in advice.items()}
     faults = [group.subject.present(tried.get(group, group.fault)) for group in shown]
     said = [*assumptions, *_assumptions(subjects, groups)]
-    if accepted := len(wanted) - len(shown):
-        said.append(f"[tool.symsim] accepts {count(accepted, 'finding')}")
-    return make_report(map(make_finding, faults), said, *_account(subjects, settings))
+    ledger = _make_ledger(subjects, accepting, settings)
+    return make_report(map(make_finding, faults), said, *_account(subjects, settings), ledger)
+
+
+def _make_ledger(
+    subjects: Sequence[Subject], accepting: Mapping[Group, Sequence[Acceptance]], settings: Settings
+) -> Ledger:
+    """An entry for a rule that was not judged, as one for another command, is not unused."""
+
+    def is_judged(rule: str) -> bool:
+        only = Settings(select=(rule,))
+        is_found = any(group.fault.rule == rule for group in accepting)
+        return is_found or (settings.wants(rule) and any(s.has_rule_for(only) for s in subjects))
+
+    rules = {entry.rule for entry in settings.accepted}
+    judged = {rule for rule in rules if rule is None or is_judged(rule)}
+    return Ledger(
+        source=settings.source,
+        fail_on=settings.fail_on,
+        entries=tuple(entry for entry in settings.accepted if entry.rule in judged),
+        used=frozenset(entry for entries in accepting.values() for entry in entries),
+        accepted=tuple(
+            (make_finding(group.subject.present(group.fault)), entries[0].reason)
+            for group, entries in accepting.items()
+            if entries
+        ),
+        tells_unused=settings.wants(UNUSED_RULE),
+    )
 
 
 def _worth_advice(groups: Sequence[Group]) -> Iterable[Group]:
@@ -47,7 +77,10 @@ def _worth_advice(groups: Sequence[Group]) -> Iterable[Group]:
 
 def _advise(group: Group) -> list[Advice]:
     """Return the advice on a group's first fault, and any other cause that the next few have."""
-    advice = list(group.subject.advise(group.faults))
+    advice = [
+        without_downgrades(group.subject, group.faults[0], each)
+        for each in group.subject.advise(group.faults)
+    ]
     given = (*group.fault.hints, *(hint for each in advice for hint in each.hints))
     topics = {hint.topic or hint for hint in given}
     for subject, fault in group.members[1:_ADVISED_IN_A_GROUP] if group.has_variety else ():

@@ -127,6 +127,13 @@ def vary(
     return varied
 
 
+def with_host_dlls(system: System, patterns: Iterable[str]) -> System:
+    """Return a system on which a host supplies some more DLLs."""
+    varied = vary(system)
+    object.__setattr__(varied, "host_dlls", (*system.host_dlls, *patterns))
+    return varied
+
+
 def subject_path(system: System, path: StrPath) -> str:
     """Return the simulated, absolute path of a file or folder that the user named.
 

@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import functools
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any
 
 import attrs
 
+from symsim._model.acceptance import Acceptance, report_unused
 from symsim._model.advice import HINT_LABELS, Hint, HintKind
 from symsim._model.display import Displayable
 from symsim._model.errors import SymsimError
 from symsim._model.faults import EFFECTS, SEVERITIES, Fault, Severity
-from symsim._model.phrases import listing
+from symsim._model.paths import base_name
+from symsim._model.phrases import count, listing
 from symsim._model.roles import roles
 
 SCHEMA_VERSION = 1
@@ -121,6 +123,37 @@ class About:
         ), ()
 
 
+@attrs.frozen
+class CommonCause:
+    """One of ``Fault.causes`` that faults of several rules share. Only the gravest is told."""
+
+    what: Hashable
+
+
+@attrs.frozen(kw_only=True)
+class Ledger:
+    """What the stored settings make of a report.
+
+    ``entries`` are those that could apply to what was judged, and the ``used`` ones did. Each
+    ``accepted`` finding has the user's reason with it. ``source`` is the file of the settings.
+    """
+
+    source: str = ""
+    fail_on: str = "error"
+    entries: tuple[Acceptance, ...] = ()
+    used: frozenset[Acceptance] = frozenset()
+    accepted: tuple[tuple[Finding, str], ...] = ()
+    tells_unused: bool = True
+
+    def __add__(self, other: Ledger) -> Ledger:
+        return attrs.evolve(
+            self if self.source else other,
+            entries=tuple(dict.fromkeys(self.entries + other.entries)),
+            used=self.used | other.used,
+            accepted=self.accepted + other.accepted,
+        )
+
+
 @attrs.frozen(kw_only=True, repr=False)
 class Report(Displayable):
     """The result of a check.
@@ -137,6 +170,12 @@ class Report(Displayable):
     checked: tuple[str, ...] = ()
     skipped: tuple[Skipped, ...] = ()
     _about: About = attrs.field(default=About(), eq=False)
+    _ledger: Ledger = attrs.field(default=Ledger(), eq=False)
+
+    @property
+    def fail_on(self) -> str:
+        """The least severity that is to fail a build: ``fail-on`` of the settings, or ``error``."""
+        return self._ledger.fail_on
 
     @property
     def ok(self) -> bool:
@@ -161,6 +200,12 @@ class Report(Displayable):
         from symsim._api.display import save_report
 
         save_report(self, path, format, verbose=verbose)
+
+    def accept_all(self, config: str | os.PathLike[str], /) -> None:
+        """Add each error and warning, by its key, to the accepted ones in a file of settings."""
+        from symsim._api.display import save_accepted
+
+        save_accepted(self, config)
 
     def __repr__(self) -> str:
         severities = [finding.severity for finding in self.findings]
@@ -214,6 +259,7 @@ def make_report(
     assumptions: Iterable[str] = (),
     checked: Iterable[str] = (),
     skipped: Iterable[Skipped] = (),
+    ledger: Ledger | None = None,
 ) -> Report:
     """Build a report with the worst findings first, and nothing said twice."""
     distinct: dict[tuple[object, ...], Finding] = {}
@@ -225,15 +271,47 @@ def make_report(
         assumptions=tuple(dict.fromkeys(assumptions)),
         checked=tuple(judged),
         skipped=tuple({each.path: each for each in skipped if each.path not in judged}.values()),
+        ledger=ledger or Ledger(),
     )
 
 
 def conclude(report: Report, about: About) -> Report:
     """Return a report for the user. One that rests on nothing would read as a pass, and raises."""
-    if not (report.checked or report.findings):
+    if not (report.checked or report.findings or report._ledger.accepted):
         paths: dict[str, list[str]] = {}
         for each in report.skipped:
             paths.setdefault(each.reason, []).append(each.path)
         reasons = (f"{listing(paths[reason], 1)}: {reason}" for reason in paths)
         raise SymsimError(f"nothing could be checked: {listing(reasons, 3) or 'no file was found'}")
-    return attrs.evolve(report, about=about)
+    return attrs.evolve(_settle(_without_lesser(report)), about=about)
+
+
+def _without_lesser(report: Report) -> Report:
+    """Leave out the findings whose common cause a graver one tells, in whichever process."""
+
+    def ranked(finding: Finding) -> list[tuple[CommonCause, int]]:
+        causes = (each for each in fault_of(finding).causes if isinstance(each, CommonCause))
+        return [(cause, SEVERITIES.index(finding.severity)) for cause in causes]
+
+    every = (*report.findings, *(finding for finding, _ in report._ledger.accepted))
+    gravest = dict(sorted((pair for f in every for pair in ranked(f)), key=lambda pair: -pair[1]))
+    kept = (f for f in report.findings if all(gravest[c] == rank for c, rank in ranked(f)))
+    return attrs.evolve(report, findings=tuple(kept))
+
+
+def _settle(report: Report) -> Report:
+    """Accept findings by key, which is final only now, and tell of the entries that are unused."""
+    ledger = report._ledger
+    by_key = {entry.key: entry for entry in ledger.entries if entry.key}
+    known = [finding for finding in report.findings if finding.key in by_key]
+    ledger += Ledger(
+        used=frozenset(by_key[finding.key] for finding in known),
+        accepted=tuple((finding, by_key[finding.key].reason) for finding in known),
+    )
+    findings = [finding for finding in report.findings if finding.key not in by_key]
+    if ledger.tells_unused and (unused := [e for e in ledger.entries if e not in ledger.used]):
+        findings.append(make_finding(report_unused(unused, ledger.source)))
+    title = "[tool.symsim]" if base_name(ledger.source) != "symsim.toml" else "symsim.toml"
+    said = [f"{title} accepts {count(len(ledger.accepted), 'finding')}"] if ledger.accepted else []
+    assumptions = (*said, *report.assumptions)
+    return attrs.evolve(report, findings=tuple(findings), assumptions=assumptions, ledger=ledger)

@@ -110,6 +110,7 @@ class Assembly:
     name: str
     version: str = ""
     token: str = ""
+    architecture: str = ""
     optional: bool = False
 
 
@@ -120,7 +121,19 @@ class Manifest:
     identity: Assembly | None = None
     dependencies: tuple[Assembly, ...] = ()
     files: tuple[str, ...] = ()
+    private_paths: tuple[str, ...] = ()  # of an application's configuration file
     fault: str | None = None
+
+
+@attrs.frozen(order=True)
+class Product:
+    """A release of a product, as a file's version resource names it."""
+
+    name: str
+    version: tuple[int, ...]
+
+    def __str__(self) -> str:
+        return f"{self.name} {'.'.join(map(str, self.version))}"
 
 
 @attrs.frozen(kw_only=True, eq=False, repr=False)
@@ -129,6 +142,8 @@ class PeBinary(Binary):
 
     ``requests`` are the import descriptors in the file's order, the delayed ones last.
     ``manifests`` are keyed by resource number. ``is_managed`` means .NET code with no machine code.
+    Such code ``is_any_cpu`` if it runs at either word size, whatever its header's ``machine`` says.
+    ``is_hybrid`` marks ARM64EC code: in an ARM64X file if ``machine`` is aarch64, else by itself.
     ``is_user_mode`` is False for a driver or a firmware program.
     """
 
@@ -136,10 +151,18 @@ class PeBinary(Binary):
     requests: tuple[DllImports, ...] = ()
     manifests: Mapping[int, Manifest] = attrs.field(factory=dict)
     file_version: tuple[int, int, int, int] | None = None
+    product: Product | None = None
     linker_version: tuple[int, int] = (0, 0)
     dependent_load_flags: int = 0
     is_managed: bool = False
+    is_any_cpu: bool = False
+    is_hybrid: bool = False
     is_user_mode: bool = True
+
+    @property
+    def process_machine(self) -> str:
+        """The machine of a program's process on x64 Windows."""
+        return "x86_64" if self.is_any_cpu else self.machine
 
     def is_writable(self, name: str) -> bool:
         """Tell whether an export is a variable in a section that the program may write to."""

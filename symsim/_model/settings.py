@@ -2,36 +2,10 @@
 
 from __future__ import annotations
 
-from fnmatch import fnmatchcase
-
 import attrs
 
-from symsim._demangle import demangle
+from symsim._model.acceptance import Acceptance
 from symsim._model.faults import Fault
-from symsim._model.paths import base_name
-
-
-@attrs.frozen(kw_only=True)
-class Acceptance:
-    """Findings that the user knows of. Every field that is given must match."""
-
-    rule: str | None = None
-    library: str | None = None
-    symbol: str | None = None
-
-    def covers_files(self, fault: Fault) -> bool:
-        if self.rule not in (None, fault.rule):
-            return False
-        return self.library is None or any(
-            fnmatchcase(path, self.library) or fnmatchcase(base_name(path), self.library)
-            for path in fault.paths
-        )
-
-    def covers_symbol(self, name: str) -> bool:
-        return self.symbol is None or any(
-            spelling == self.symbol or fnmatchcase(spelling, self.symbol)
-            for spelling in (name, demangle(name))
-        )
 
 
 @attrs.frozen(kw_only=True)
@@ -54,6 +28,8 @@ class Settings:
     """Which findings to keep. A note is kept only if ``notes`` or ``select`` asks for it.
 
     ``try_releases`` allows other releases of packages to be fetched, in search of a fix.
+    ``source`` is the file that the stored settings came from. ``max_versions`` are the newest
+    versions that a build may need of the machine, such as ``GLIBC_2.28``.
     """
 
     select: tuple[str, ...] = ()
@@ -62,6 +38,11 @@ class Settings:
     accepted: tuple[Acceptance, ...] = ()
     runtimes: tuple[Runtime, ...] = ()
     try_releases: bool = False
+    source: str = ""
+    fail_on: str = "error"
+    host: str | None = None
+    host_dlls: tuple[str, ...] = ()
+    max_versions: tuple[str, ...] = ()
 
     @property
     def filters(self) -> str:
@@ -79,10 +60,3 @@ class Settings:
     def keeps(self, fault: Fault) -> bool:
         wanted = self.wants_notes if fault.severity == "note" else self.wants
         return wanted(fault.rule)
-
-    def accepts(self, fault: Fault) -> bool:
-        """Tell whether the accepted entries cover all of a fault, so a new symbol still shows."""
-        entries = [entry for entry in self.accepted if entry.covers_files(fault)]
-        if not fault.symbols:
-            return any(entry.symbol is None for entry in entries)
-        return all(any(e.covers_symbol(name) for e in entries) for name in fault.symbols)

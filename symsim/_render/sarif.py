@@ -21,14 +21,19 @@ _MAX_RELATED = 100
 
 def report_to_sarif(report: Report, root: str) -> dict[str, Any]:
     """Return the report as a SARIF log. Files below the folder ``root`` are named from there."""
-    rules = list(dict.fromkeys(finding.rule for finding in report.findings))
+    told = [*((finding, None) for finding in report.findings), *report._ledger.accepted]
+    rules = list(dict.fromkeys(finding.rule for finding, _ in told))
     said = [*report.assumptions, *(f"{s.path} is skipped: {s.reason}" for s in report.skipped)]
     notes = [{"level": "note", "message": _message(text)} for text in said]
     driver = {"name": "symsim", "version": __version__, "rules": list(map(_rule, rules))}
     run = {
         "tool": {"driver": driver},
         "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": notes}],
-        "results": [_result(f, rules.index(f.rule), root) for f in report.findings],
+        "results": [
+            _result(finding, rules.index(finding.rule), root)
+            | _suppressions(reason, bool(report._ledger.accepted))
+            for finding, reason in told
+        ],
     }
     return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
 
@@ -55,9 +60,20 @@ def _result(finding: Finding, rule_index: int, root: str) -> dict[str, Any]:
         "message": _message(finding.message, *finding.evidence, *hints),
         "locations": places[:1],
         "relatedLocations": [{"id": n, **place} for n, place in enumerate(places[1:], 1)],
-        "partialFingerprints": {"symsimFinding/v1": finding.key},
+        "partialFingerprints": {
+            "symsimFinding/v1": finding.key,
+            "primaryLocationLineHash": finding.key,  # the only one that GitHub reads
+        },
         "properties": {"symbols": [printable(name) for name in finding.symbols]},
     }
+
+
+def _suppressions(reason: str | None, any_accepted: bool) -> dict[str, Any]:
+    """Either every result of a run has this property, or none has (3.27.23)."""
+    if reason is None:
+        return {"suppressions": []} if any_accepted else {}
+    justified = {"justification": printable(reason)} if reason else {}
+    return {"suppressions": [{"kind": "external", "status": "accepted", **justified}]}
 
 
 def _message(*lines: str) -> dict[str, str]:

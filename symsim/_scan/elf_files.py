@@ -21,6 +21,7 @@ from symsim._model.binary import Binary
 from symsim._model.faults import Fault
 from symsim._model.findings import Skipped
 from symsim._model.paths import base_name, folder_of
+from symsim._model.pe import PeBinary
 from symsim._model.phrases import listing
 from symsim._rules.catalogue import load_faults
 from symsim._rules.rule import ProcessFault
@@ -139,5 +140,6 @@ def _missing(simulation: Simulation) -> list[str]:
 def host_for(request: Request, binary: Binary) -> str | None:
     """Return the host that the user named, if it could open a file of this format and machine."""
     host = request.host and read_binary(files_of(request.system), request.host)
-    fits = host and (host.format, host.machine) == (binary.format, binary.machine)
+    machine = host.process_machine if isinstance(host, PeBinary) else host and host.machine
+    fits = host and (host.format, machine) == (binary.format, binary.machine)
     return request.host if fits else None

@@ -11,7 +11,7 @@ import attrs
 from symsim._diagnose.grouping import merge_findings
 from symsim._fs.system import files_of
 from symsim._model.errors import SymsimError
-from symsim._model.findings import Finding, Report, Skipped, make_report
+from symsim._model.findings import Finding, Ledger, Report, Skipped, make_report
 from symsim._model.paths import base_name
 from symsim._model.phrases import count, listing
 from symsim._scan.guard import report_unreadable, run_guarded
@@ -85,7 +85,8 @@ def _join(plan: Plan, request: Request, outcomes: Mapping[int, Outcome]) -> Repo
     if others := [base_name(each.path) for each in skipped if each._other_platform]:
         line = f"{count(len(others), 'file')} for other platforms can be left aside"
         assumptions.insert(0, f"{line}: {listing(dict.fromkeys(others))}")
-    return make_report([*findings, *unreadable.findings], assumptions, checked, skipped)
+    ledger = sum((each._ledger for each in reports), Ledger())
+    return make_report([*findings, *unreadable.findings], assumptions, checked, skipped, ledger)
 
 
 def _account(plan: Plan, outcomes: Sequence[Outcome]) -> tuple[list[str], list[Skipped]]:

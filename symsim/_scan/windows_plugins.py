@@ -14,7 +14,7 @@ from collections.abc import Iterator, Sequence, Set
 import attrs
 
 from symsim._fs.disk import is_below
-from symsim._fs.system import files_of, vary
+from symsim._fs.system import files_of, vary, with_host_dlls
 from symsim._loaders.recipes import locate_open, make_recipe
 from symsim._loaders.simulation import Recipe, Simulation
 from symsim._loaders.start import simulate
@@ -218,9 +218,7 @@ def with_path(request: Request, folders: Sequence[str]) -> Request:
 
 def _hosting(process: Simulation, names: Sequence[str]) -> Simulation:
     """Return a process on a machine where a host supplies some more DLLs."""
-    system = process.system
-    hosted = attrs.evolve(system, env=system.env, host_dlls=(*system.host_dlls, *names))
-    return simulate(attrs.evolve(process.recipe, system=vary(hosted, files=process.files)))
+    return simulate(attrs.evolve(process.recipe, system=with_host_dlls(process.system, names)))
 
 
 def _names_imported_by(binary: PeBinary) -> set[str]:

@@ -26,6 +26,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the interpreter for extension modules and wheels (default: one that suits them)",
     )
     parser.add_argument("--pid", metavar="N", type=int, help="a running process, in place of paths")
+    parser.add_argument(
+        "--max-version",
+        metavar="VERSION",
+        action="extend",
+        default=[],
+        type=lambda text: text.split(","),
+        help="fail if a target needs a newer one of the machine: GLIBC_2.28, GLIBCXX_3.4.25, "
+        "MSVC_14.29",
+    )
     options.add_system_options(parser)
     options.add_process_options(parser)
     options.add_report_options(parser, releases=True)
@@ -48,6 +57,7 @@ def run(args: argparse.Namespace) -> int:
             python=args.python,
             opens=args.opens,
             progress=progress,
+            max_version=args.max_version,
             **options.report_options(args),
         )
     return print_report(report, args)
@@ -57,6 +67,8 @@ def _attach(args: argparse.Namespace) -> symsim.Process:
     described = (args.root, args.env, args.clean_env, args.cwd, args.host, args.python)
     if args.paths or any(described):
         raise symsim.SymsimError("--pid takes its files, variables and program from the process")
+    if args.max_version:
+        raise symsim.SymsimError("--max-version is for files, and not for --pid")
     process = symsim.attach(args.pid)
     for each in args.opens:
         is_local = isinstance(each, str)

@@ -7,7 +7,7 @@ import os
 
 import symsim
 from symsim._cli import options
-from symsim._cli.output import show
+from symsim._cli.output import deliver
 from symsim._cli.subject import add_import_options, load_imports, load_subject
 
 
@@ -46,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
             "give two programs, libraries or snapshots; --save makes a snapshot"
         )
     difference = symsim.diff(_side(args, args.first), _side(args, args.second))
-    show(difference, args)
+    deliver(difference, args)
     return int(bool(difference))
 
 

@@ -8,7 +8,7 @@ import re
 
 import symsim
 from symsim._cli import options
-from symsim._cli.output import show
+from symsim._cli.output import deliver
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,5 +37,5 @@ def run(args: argparse.Namespace) -> int:
         options.open_input(args.name[1:]) if is_list else contextlib.nullcontext(args.name) as name
     ):
         found = symsim.find_symbol(name, *args.places, system=options.system_from(args))
-    show(found, args)
+    deliver(found, args)
     return int(bool(found.to_dict()["missing"]))

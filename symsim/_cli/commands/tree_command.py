@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 
 from symsim._cli import options
-from symsim._cli.output import show
+from symsim._cli.output import deliver
 from symsim._cli.subject import load_file
 
 
@@ -23,5 +23,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     """Print the tree. The exit status is 1 if the start or an open would fail."""
     process = load_file(args, args.path)
-    show(process, args)
+    deliver(process, args)
     return 0 if process.loads else 1

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 
 from symsim._cli import options
-from symsim._cli.output import show
+from symsim._cli.output import deliver
 from symsim._cli.subject import load_file
 
 
@@ -21,5 +21,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     """Print the explanation. The exit status is 1 if the process knows no such name."""
     explanation = load_file(args, args.path).why(args.name)
-    show(explanation, args)
+    deliver(explanation, args)
     return 0 if explanation else 1

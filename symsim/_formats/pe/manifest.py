@@ -1,4 +1,4 @@
-"""Reads the parts of an application or assembly manifest that redirect DLLs."""
+"""Reads the parts of an manifest or of a program's configuration file that redirect DLLs."""
 
 from __future__ import annotations
 
@@ -9,6 +9,8 @@ from symsim._model.pe import Assembly, Manifest
 MAX_MANIFEST_SIZE = 4 << 20
 
 _DEPENDENCY = ["dependency", "dependentAssembly", "assemblyIdentity"]
+_PROBING = ["windows", "assemblyBinding", "probing"]  # under "runtime" it is for .NET assemblies
+_MAX_PRIVATE_PATHS = 9
 
 
 def parse_manifest(data: bytes) -> Manifest:
@@ -29,6 +31,7 @@ def parse_manifest(data: bytes) -> Manifest:
         identity=reader.identity,
         dependencies=tuple(reader.dependencies),
         files=tuple(reader.files),
+        private_paths=tuple(reader.private_paths[:_MAX_PRIVATE_PATHS]),
         fault=fault,
     )
 
@@ -42,6 +45,7 @@ class _Reader:
         self.identity: Assembly | None = None
         self.dependencies: list[Assembly] = []
         self.files: list[str] = []
+        self.private_paths: list[str] = []
         self.is_complete = False
         self._open: list[str] = []
         self._optional = False
@@ -53,6 +57,9 @@ class _Reader:
             self.identity = _assembly(attributes, optional=False)
         elif place == ["file"] and attributes.get("name"):
             self.files.append(attributes["name"])
+        elif place == _PROBING:
+            paths = attributes.get("privatePath", "").split(";")
+            self.private_paths += filter(None, map(str.strip, paths))
         elif place == ["dependency"]:
             self._optional = attributes.get("optional", "").lower() == "yes"
         elif place == _DEPENDENCY and attributes.get("name"):
@@ -68,5 +75,6 @@ def _assembly(attributes: dict[str, str], *, optional: bool) -> Assembly:
         name=attributes.get("name", ""),
         version=attributes.get("version", ""),
         token=attributes.get("publicKeyToken", ""),
+        architecture=attributes.get("processorArchitecture", ""),
         optional=optional,
     )

@@ -20,7 +20,8 @@ from symsim._model.pe import DllImports, PeBinary
 from symsim._model.symbols import SymbolTable
 
 _MAX_SECTIONS = 96
-_IL_ONLY = 1
+_IL_ONLY, _32_BIT_REQUIRED, _32_BIT_PREFERRED = 0x1, 0x2, 0x2_0000  # flags of the CLR header
+_HYBRID_METADATA_AT = 0xC8  # CHPEMetadataPointer, in a 64-bit load configuration
 _NATIVE, _FIRMWARE = 1, (10, 11, 12, 13, 16)  # subsystems
 _KERNEL_MODULES = ("ntoskrnl.exe", "hal.dll", ".sys")
 _DEPENDENT_LOAD_FLAGS_AT = {32: 0x36, 64: 0x4E}
@@ -53,9 +54,12 @@ def read_pe(stream: BinaryIO, path: str) -> PeBinary:
         requests=requests,
         manifests=resources.manifests,
         file_version=resources.file_version,
+        product=resources.product,
         linker_version=image.linker_version,
-        dependent_load_flags=_dependent_load_flags(image),
+        dependent_load_flags=_load_config_field(image, _DEPENDENT_LOAD_FLAGS_AT[image.bits], 2),
         is_managed=bool(_field(image, CLR_HEADER, 16) & _IL_ONLY),
+        is_any_cpu=_is_any_cpu(image),
+        is_hybrid=image.bits == 64 and bool(_load_config_field(image, _HYBRID_METADATA_AT, 8)),
         is_user_mode=_is_user_mode(image, requests),
     )
 
@@ -91,18 +95,26 @@ def _import_table(requests: Sequence[DllImports]) -> SymbolTable:
     return SymbolTable(names, range(len(names)), lambda row: sources[row].symbol(names[row]))
 
 
-def _dependent_load_flags(image: Image) -> int:
-    offset = _DEPENDENT_LOAD_FLAGS_AT[image.bits]
-    has_field = _field(image, LOAD_CONFIG, 0) >= offset + 2  # the structure opens with its size
-    return _field(image, LOAD_CONFIG, offset) if has_field else 0
+def _is_any_cpu(image: Image) -> bool:
+    """A preference for 32 bits sets both flags. It binds a program, but not a DLL."""
+    flags = _field(image, CLR_HEADER, 16, 4)
+    is_free = not flags & _32_BIT_REQUIRED or (
+        flags & _32_BIT_PREFERRED and image.kind == "library"
+    )
+    return image.machine == "x86" and bool(flags & _IL_ONLY and is_free)
 
 
-def _field(image: Image, directory: int, offset: int) -> int:
-    """Return 16 bits of the structure that a directory points to; 0 if there is none."""
+def _load_config_field(image: Image, offset: int, size: int) -> int:
+    has_field = _field(image, LOAD_CONFIG, 0) >= offset + size  # the structure opens with its size
+    return _field(image, LOAD_CONFIG, offset, size) if has_field else 0
+
+
+def _field(image: Image, directory: int, offset: int, size: int = 2) -> int:
+    """Return a number in the structure that a directory points to; 0 if there is none."""
     start = image.directories[directory][0]
-    if not start or image.room_at(start) < offset + 2:
+    if not start or image.room_at(start) < offset + size:
         return 0
-    return int.from_bytes(image.read_mapped(start + offset, 2, "data directory"), "little")
+    return int.from_bytes(image.read_mapped(start + offset, size, "data directory"), "little")
 
 
 def _is_user_mode(image: Image, requests: Sequence[DllImports]) -> bool:

@@ -7,6 +7,7 @@ loop. Given the section's bytes, the two are the same.
 from __future__ import annotations
 
 import itertools
+import re
 import struct
 
 import attrs
@@ -14,7 +15,7 @@ import attrs
 from symsim._formats.lief_adapter import import_lief
 from symsim._formats.pe.image import RESOURCES, Image
 from symsim._formats.pe.manifest import parse_manifest
-from symsim._model.pe import Manifest
+from symsim._model.pe import Manifest, Product
 
 MAX_RESOURCES_SIZE = 64 << 20
 MAX_ENTRIES = 1024  # at one level, under the two types wanted: a file has a few
@@ -29,10 +30,11 @@ _ENTRY = struct.Struct("<II")
 
 @attrs.frozen(kw_only=True)
 class Resources:
-    """The manifests by resource number, and the file's version."""
+    """The manifests by resource number, and the file's version and product."""
 
     manifests: dict[int, Manifest] = attrs.field(factory=dict)
     file_version: tuple[int, int, int, int] | None = None
+    product: Product | None = None
 
 
 def read_resources(image: Image) -> Resources:
@@ -51,9 +53,11 @@ def read_resources(image: Image) -> Resources:
     root = _FOLDER.pack(0, len(types)) + b"".join(_ENTRY.pack(*entry) for entry in types.items())
     tree[: len(root)] = root  # LIEF would copy every icon, and stop at a damaged one
     contents = _read_contents(tree, start) if _is_bounded(tree) else {}
+    version = contents.get((_RT_VERSION, 1), b"")
     return Resources(
         manifests={number: _manifest(contents.get((_RT_MANIFEST, number))) for number in numbers},
-        file_version=_file_version(contents.get((_RT_VERSION, 1), b"")),
+        file_version=_file_version(version),
+        product=_product(version),
     )
 
 
@@ -107,3 +111,22 @@ def _file_version(content: bytes) -> tuple[int, int, int, int] | None:
         return None
     minor, major, revision, build = struct.unpack_from("<4H", content, start + 8)
     return major, minor, build, revision
+
+
+def _product(content: bytes) -> Product | None:
+    """Go by the strings, as the fixed part often has each file's own number in both fields."""
+    name, stated = (_version_string(content, key) for key in ("ProductName", "ProductVersion"))
+    dotted = re.search(r"[0-9]{1,9}(?:[.,] ?[0-9]{1,9}){0,2}", stated)
+    numbers = tuple(map(int, re.split("[.,]", dotted[0]))) if dotted else _file_version(content)
+    return Product(name, (*numbers, 0, 0)[:3]) if name and numbers and any(numbers) else None
+
+
+def _version_string(content: bytes, key: str) -> str:
+    """Return the value of a String: its size, two more words, its key, padding and the value."""
+    label = f"{key}\0".encode("utf-16-le")
+    at = content.find(label, 6, 1 << 16)
+    if at < 0:
+        return ""
+    end = at - 6 + int.from_bytes(content[at - 6 : at - 4], "little")
+    value = content[at + len(label) : end].decode("utf-16-le", "replace")
+    return value.lstrip("\0").partition("\0")[0].strip()[:100]

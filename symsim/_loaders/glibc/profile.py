@@ -91,7 +91,7 @@ def _make_profile(
         default_folders=folders,
         lib_token=_lib_token(strings, folders[0]),
         cache_path=_built_in_path(strings, "ld.so.cache"),
-        preload_path=_built_in_path(strings, "ld.so.preload"),
+        preload_path=_built_in_path(strings, "ld.so.preload", "ld-nix.so.preload"),
         has_glibc_hwcaps=has(b"glibc-hwcaps", since=(2, 33)),
         checks_isa_level=has(b"ISA level is lower", since=(2, 33)),
         refuses_pie=has(b"load position-independent executable", since=(2, 30)),
@@ -147,8 +147,9 @@ def _lib_token(strings: list[bytes], first_folder: str) -> str:
     return next((tail for tail in tails if tail.encode() in strings), usual)
 
 
-def _built_in_path(strings: list[bytes], name: str) -> str:
-    ending = f"/{name}".encode()
+def _built_in_path(strings: list[bytes], name: str, *renamed: str) -> str:
+    """Find a path by its file's name, or by what a distribution such as NixOS has renamed it to."""
+    ending = tuple(f"/{each}".encode() for each in (name, *renamed))
     for string in strings:
         if string.endswith(ending) and re.fullmatch(rb"/[\w./+-]{1,300}", string):
             return string.decode()

@@ -7,7 +7,7 @@ in the shared store, the newest build of the wanted major and minor version stan
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import attrs
 
@@ -40,6 +40,7 @@ class Context:
     """A module's activation context: its redirections by lower-case name, and what went wrong."""
 
     files: dict[str, Redirection] = attrs.field(factory=dict)
+    assemblies: list[Assembly] = attrs.field(factory=list)
     faults: list[str] = attrs.field(factory=list)
     assumptions: list[str] = attrs.field(factory=list)
 
@@ -57,6 +58,7 @@ def activate(target: Target, disk: Disk, binary: PeBinary) -> Context:
     context, manifest = Context(), manifest_of(disk, binary)
     home = folder_of(binary.path)
     pending = [(manifest, home)] if manifest else []
+    homes = (home, *_private_folders(disk, binary)) if manifest and manifest.dependencies else ()
     seen: set[str] = set()
     for manifest, folder in pending:
         if manifest.fault:
@@ -70,13 +72,23 @@ def activate(target: Target, disk: Disk, binary: PeBinary) -> Context:
         for wanted in manifest.dependencies:
             if wanted.name.lower() not in seen and len(seen) < MAX_ASSEMBLIES:
                 seen.add(wanted.name.lower())
+                context.assemblies.append(wanted)
                 shared = _find_shared(target, disk, wanted, binary.machine)
-                found = shared or _find_private(disk, wanted, home)
+                found = shared or _find_private(disk, wanted, homes)
                 if not isinstance(found, str):
                     pending.append(found)
                 elif not (wanted.optional or _is_taken_for_granted(target, wanted)):
                     context.faults.append(f"the assembly {_describe(wanted)}, {found}")
     return context
+
+
+def _private_folders(disk: Disk, binary: PeBinary) -> list[str]:
+    """Return the further folders that ``probing`` names: see "Application Configuration Files"."""
+    home, name = folder_of(binary.path), base_name(binary.path)
+    names = [name] if binary.kind == "program" else [f"{name}.{_DLL_MANIFEST}", name]
+    configs = (_read_manifest(disk, disk.join(home, f"{each}.config")) for each in names)
+    config = next(filter(None, configs), Manifest())
+    return [disk.join(home, path) for path in config.private_paths if path.count("..") <= 2]
 
 
 def _is_taken_for_granted(target: Target, wanted: Assembly) -> bool:
@@ -105,9 +117,9 @@ def _find_shared(
     return Manifest(files=tuple(disk.files.list_folder(folder))), folder
 
 
-def _find_private(disk: Disk, wanted: Assembly, home: str) -> tuple[Manifest, str] | str:
+def _find_private(disk: Disk, wanted: Assembly, homes: Sequence[str]) -> tuple[Manifest, str] | str:
     """Return an assembly's manifest and folder, or else the words for why there is none."""
-    for path, manifest in _private_manifests(disk, wanted.name, home):
+    for path, manifest in _private_manifests(disk, wanted.name, homes):
         found = manifest.identity
         if found is None and not manifest.fault:
             return f"but {path} gives no assembly's name"
@@ -122,8 +134,10 @@ def _matches(found: Assembly, wanted: Assembly) -> bool:
     return found.name.lower() == wanted.name.lower() and same_version
 
 
-def _private_manifests(disk: Disk, name: str, home: str) -> Iterator[tuple[str, Manifest]]:
-    for folder in (home, disk.join(home, name)):
+def _private_manifests(
+    disk: Disk, name: str, homes: Sequence[str]
+) -> Iterator[tuple[str, Manifest]]:
+    for folder in (each for home in homes for each in (home, disk.join(home, name))):
         for extension, read in ((".dll", _embedded_manifest), (".manifest", _read_manifest)):
             path = disk.join(folder, name + extension)
             if manifest := read(disk, path):

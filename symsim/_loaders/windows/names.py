@@ -13,6 +13,10 @@ from symsim._model.paths import base_name
 Origin = Literal["debug-runtime", "redistributable", "python", "host", "windows", "api-set"]
 
 _PATTERNED: tuple[Origin, ...] = ("debug-runtime", "redistributable", "python", "host")
+_EDITIONS = {
+    "not-in-n": "the N editions without the Media Feature Pack",
+    "not-in-server-core": "Server Core",
+}
 _API_SET = re.compile(r"(api|ext)-ms-[a-z0-9-]+-l\d+-\d+-\d+")
 _HASH_SUFFIX = re.compile(r"-[0-9a-f]{8,64}$")  # which delvewheel adds to the DLLs that it bundles
 
@@ -24,15 +28,31 @@ def with_extension(name: str) -> str:
     return name if "." in base_name(name) else name + ".dll"
 
 
+@functools.lru_cache(maxsize=4096)
 def origin_of(name: str) -> Origin | None:
     """Return where a DLL of this name usually comes from; None if it is the program's own."""
     stem = _stem(name)
-    if is_listed(name, "windows"):
+    if is_of_windows(name, 32):
         return "windows"
     if _API_SET.fullmatch(stem):
         return "api-set"
     stem = _HASH_SUFFIX.sub("", stem)
     return next((origin for origin in _PATTERNED if _pattern(origin).fullmatch(stem)), None)
+
+
+def is_of_windows(name: str, bits: int) -> bool:
+    """Tell whether Windows has a DLL for processes of this word size."""
+    return is_listed(name, "windows") or (bits == 32 and is_listed(name, "only-for-x86"))
+
+
+def editions_without(name: str) -> str | None:
+    """Return the editions of Windows that lack one of its DLLs, in words."""
+    return " and ".join(words for part, words in _EDITIONS.items() if is_listed(name, part)) or None
+
+
+def is_generic_product(name: str) -> bool:
+    """Tell whether files with this ProductName may have nothing to do with each other."""
+    return _pattern("generic-product").search(name.lower()) is not None
 
 
 def is_listed(name: str, section: str) -> bool:
@@ -52,7 +72,7 @@ def _pattern(section: str) -> re.Pattern[str]:
 @functools.cache
 def _sections() -> Mapping[str, frozenset[str]]:
     text = resources.files(__package__).joinpath("dll_names.txt").read_text("utf-8")
-    parts = re.split(r"(?m)^\[([a-z-]+)\]$", re.sub(r"(?m)^#.*", "", text))
+    parts = re.split(r"(?m)^\[([a-z0-9-]+)\]$", re.sub(r"(?m)^#.*", "", text))
     return {
         title: frozenset(body.split()) for title, body in zip(parts[1::2], parts[2::2], strict=True)
     }

@@ -7,12 +7,14 @@ from collections.abc import Iterable, Iterator, Mapping
 import attrs
 
 from symsim._formats.binaries import read_binary
+from symsim._formats.pe.arm64x import read_x64_view
 from symsim._fs.disk import Disk
 from symsim._loaders.simulation import BARE_PROGRAM
 from symsim._loaders.windows.assemblies import Redirection
-from symsim._loaders.windows.names import origin_of, with_extension
+from symsim._loaders.windows.names import is_of_windows, origin_of, with_extension
 from symsim._loaders.windows.order import Place
 from symsim._loaders.windows.target import ASSUMED_SYSTEM_FOLDER, Target
+from symsim._model.binary import Binary
 from symsim._model.errors import FileError
 from symsim._model.linkmap import Attempt, Module, Outcome
 from symsim._model.paths import base_name, below, has_folder, is_absolute
@@ -129,7 +131,7 @@ class Search:
         for candidate in candidates:
             name = base_name(candidate.path)
             if self.target.is_clean and _is_assumed(candidate):
-                if candidate.rule == "KnownDLLs" or origin_of(name) == "windows":
+                if candidate.rule == "KnownDLLs" or is_of_windows(name, self.program.bits):
                     return _assume(name, candidate.rule, attempts)
                 attempts.append(candidate)
                 continue
@@ -145,7 +147,7 @@ class Search:
         if not self.disk.files.is_file(candidate.path):
             return candidate, None
         try:
-            binary = read_binary(self.disk.files, candidate.path)
+            binary = self._as_mapped(read_binary(self.disk.files, candidate.path))
         except FileError as error:
             return attrs.evolve(candidate, outcome="refused", reason=error.cause), None
         if not isinstance(binary, PeBinary):
@@ -158,8 +160,15 @@ class Search:
         outcome: Outcome = "refused" if binary.bits == self.program.bits else "skipped"
         return attrs.evolve(candidate, outcome=outcome, reason=reason, wrong_machine=True), None
 
+    def _as_mapped(self, binary: Binary) -> Binary:
+        """An ARM64X file is an x64 one to an x64 or ARM64EC process."""
+        machines = (binary.machine, self.program.machine)
+        if isinstance(binary, PeBinary) and binary.is_hybrid and machines == ("aarch64", "x86_64"):
+            return attrs.evolve(read_x64_view(self.disk.files, binary), machine="x86_64")
+        return binary
+
     def _suits(self, binary: PeBinary) -> bool:
-        if binary.machine == self.program.machine or (binary.is_managed and binary.bits == 32):
+        if binary.machine == self.program.machine or binary.is_any_cpu:
             return True
         # The system DLLs of Windows on ARM64 serve x64 processes as well (ARM64X).
         machines = (binary.machine, self.program.machine)

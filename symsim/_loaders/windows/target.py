@@ -6,6 +6,7 @@ clean Windows 10 of which there are no files, and whose DLLs are known only by n
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import sys
@@ -13,6 +14,7 @@ from fnmatch import fnmatchcase
 
 import attrs
 
+from symsim._formats.binaries import read_binary
 from symsim._formats.pe.api_sets import ApiSets, read_api_sets
 from symsim._fs.disk import Disk, is_below
 from symsim._fs.system import System, files_of
@@ -113,6 +115,15 @@ def find_target(system: System, machine: str) -> Target:
         registry=registry,
         assumptions=tuple(assumptions),
     )
+
+
+def native_machine(system: System) -> str:
+    """Return the machine that a .NET program for any CPU runs as: that of Windows, or else x64."""
+    disk = Disk(files_of(system))
+    if windows := _find_windows(system, disk):
+        with contextlib.suppress(FileError):
+            return read_binary(disk.files, disk.join(windows, "System32/ntdll.dll")).machine
+    return "x86_64"
 
 
 def _find_windows(system: System, disk: Disk) -> str | None:

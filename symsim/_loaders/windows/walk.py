@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator, Mapping
 
 import attrs
 
-from symsim._loaders.windows.assemblies import Redirection, activate
+from symsim._loaders.simulation import BARE_PROGRAM
+from symsim._loaders.windows import common_controls
+from symsim._loaders.windows.assemblies import Context, Redirection, activate
 from symsim._loaders.windows.binding import (
     MAX_FORWARDS,
     Hop,
@@ -18,7 +21,7 @@ from symsim._loaders.windows.binding import (
 )
 from symsim._loaders.windows.names import origin_of, with_extension
 from symsim._loaders.windows.order import SEARCH_FLAGS, Place, SearchSettings, list_places
-from symsim._loaders.windows.search import Found, Query, Search
+from symsim._loaders.windows.search import ERROR_BAD_EXE_FORMAT, Found, Query, Search
 from symsim._model.linkmap import (
     BindingGroup,
     Dependency,
@@ -28,7 +31,8 @@ from symsim._model.linkmap import (
     Refusal,
 )
 from symsim._model.paths import folder_of
-from symsim._model.pe import DllImports, ExportDirectory, PeBinary
+from symsim._model.pe import DllImports, ExportDirectory, PeBinary, ordinal_of
+from symsim._model.phrases import listing
 from symsim._model.symbols import table_of
 
 ERROR_SXS_CANT_GEN_ACTCTX = 14001
@@ -267,9 +271,44 @@ class Walk:
                 ),
                 route,
             )
+        for refusal in self._on_common_controls(module, binary, context):
+            self._refuse(refusal, route)
         if module.index == 0:
             self.program_redirections = context.files
         return attrs.evolve(route, redirections={**route.redirections, **context.files})
+
+    def _on_common_controls(
+        self, module: Module, binary: PeBinary, context: Context
+    ) -> Iterator[Refusal]:
+        refusal = functools.partial(Refusal, module=module, step=self.step, cause="common-controls")
+        if named := common_controls.wrong_architecture(binary, context.assemblies):
+            yield refusal(
+                reason=f"it is for {binary.machine}, and its manifest names the Common Controls "
+                f'for {named}; write processorArchitecture="*"',
+                error="The application was unable to start correctly (0xc000007b).",
+                error_code=ERROR_BAD_EXE_FORMAT,
+            )
+        # With a Windows at hand, these imports are bound against its files like any others.
+        wanted = common_controls.imports_of_version_6(binary) if self.search.target.is_clean else {}
+        governing, above = list(context.assemblies), module.parent
+        while wanted and above and isinstance(above.binary, PeBinary):
+            governing += activate(self.search.target, self.search.disk, above.binary).assemblies
+            above = above.parent
+        if not wanted or common_controls.names_version_6(governing):
+            return
+        functions = listing(wanted.values())
+        if self.search.program.path == BARE_PROGRAM:
+            line = f"the manifest of {module.name}'s host names version 6 of the Common Controls"
+            self.assumptions.append(f"{line}, for {functions}")
+            return
+        by_ordinal = ordinal_of(next(iter(wanted))) is not None
+        yield refusal(
+            reason=f"it imports {functions} from comctl32.dll, and no manifest names "
+            "Microsoft.Windows.Common-Controls 6.0.0.0, the first version to have it",
+            error=f"The {'ordinal' if by_ordinal else 'entry point'} could not be located.",
+            error_code=182 if by_ordinal else 127,
+            symbols=tuple(wanted),
+        )
 
     def _refuse(self, refusal: Refusal, route: Route) -> None:
         self._refusals.append(refusal)

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence, Set
 import attrs
 
 from symsim._formats.binaries import read_binary
-from symsim._fs.system import System, vary
+from symsim._fs.system import System, vary, with_host_dlls
 from symsim._fs.wheel import WheelFiles
 from symsim._loaders.simulation import Simulation
 from symsim._model.binary import Binary
@@ -102,7 +102,7 @@ def stage_packages(
     absent = _absent_requirements(Finder(system, python, path), site)
     expected, of_platform = _sort_needs(binaries, platform, has_absent=bool(absent))
     if not elves:
-        system = attrs.evolve(system, env=system.env, host_dlls=(*system.host_dlls, *expected))
+        system = with_host_dlls(system, expected)
     else:
         stubbed = [*of_platform, *expected]
         stubs = StubLibraries(files, STUBS, elves)

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from symsim._loaders.simulation import Simulation
 from symsim._loaders.windows.binding import Hops, PeGroup, describe_route
 from symsim._loaders.windows.loader import target_of
-from symsim._loaders.windows.names import origin_of
+from symsim._loaders.windows.names import editions_without, is_listed, is_of_windows, origin_of
 from symsim._loaders.windows.search import ERROR_BAD_EXE_FORMAT
 from symsim._model.advice import Advice, Hint
 from symsim._model.linkmap import Dependency, Module
@@ -34,7 +34,6 @@ def explain_unresolved(simulation: Simulation, fault: ProcessFault) -> Iterator[
     """Yield what the rules of Windows say about imports that a DLL does not answer."""
     if simulation.is_windows and fault.other is not None:
         yield from _on_lookups(simulation, fault, fault.other)
-        yield from _on_runtime(fault.module, fault.other)
         yield from _on_private_copy(simulation, fault.module, fault.other)
 
 
@@ -53,6 +52,12 @@ def explain_missing(simulation: Simulation, request: Dependency) -> Iterator[Hin
         yield Hint.guess(f"ship it beside {user}")
     elif origin == "api-set":
         yield Hint.cause(f"{name} is an API set that this Windows lacks: {user} is for a later one")
+    elif origin == "windows" and not is_of_windows(name, simulation.program.binary.bits):
+        yield Hint.cause(f"Windows has {name} only for 32-bit programs")
+        yield Hint.guess(f"build {user} for x86, or do without it")
+    elif (lacking := editions_without(name)) and not target_of(simulation).is_clean:
+        yield Hint.cause(f"{name} is part of Windows, but is absent from {lacking}")
+        yield Hint.guess(f"add the optional feature that has it, or delay-load it in {user}")
     elif origin == "windows" and not any(a.rule == "system-folder" for a in request.attempts):
         yield Hint.cause(
             "it is part of Windows, but the flags leave out LOAD_LIBRARY_SEARCH_SYSTEM32"
@@ -64,6 +69,8 @@ def explain_missing(simulation: Simulation, request: Dependency) -> Iterator[Hin
                 f"a host program or a driver supplies it, pass --host-dll {base_name(request.name)}"
             )
         )
+    if is_listed(name, "older-in-some"):
+        yield Hint.note(f"Windows 11 has an old {name} in System32, and loads that one instead")
     flags = getattr(request.requester.binary, "dependent_load_flags", 0)
     if flags and request.kind == "needed":
         yield Hint.note(
@@ -136,19 +143,3 @@ def _on_private_copy(simulation: Simulation, user: Module, dll: Module) -> Itera
     arrival, program = simulation.arrival(dll), simulation.program
     if arrival and arrival.rule == "dll-folder" and not program.assumed:
         yield Hint.guess(f"replace {dll.path} with the build that {user.name} was linked against")
-
-
-def _on_runtime(user: Module, dll: Module) -> Iterator[Hint]:
-    """The redistributable must be at least as new as the toolset of everything that uses it."""
-    if origin_of(dll.name) != "redistributable":
-        return
-    assert isinstance(user.binary, PeBinary) and isinstance(dll.binary, PeBinary)
-    built, version = user.binary.linker_version, dll.binary.file_version
-    if version and version[0] == built[0] and version[:2] < built:
-        yield (
-            Hint.cause(
-                f"{dll.name} is version {version[0]}.{version[1]}, older than the toolset "
-                f"{built[0]}.{built[1]} that built {user.name}"
-            )
-        )
-        yield Hint.guess("ship the Visual C++ runtime of the newest toolset that was used")

@@ -9,7 +9,7 @@ import attrs
 
 from symsim._model.advice import Hint
 from symsim._model.faults import Effect, Fault
-from symsim._model.paths import base_name
+from symsim._model.paths import base_name, folder_of
 from symsim._model.pe import PeBinary
 from symsim._model.phrases import count, listing
 from symsim._model.roles import roles
@@ -35,16 +35,18 @@ def _judge(plug_ins: PlugIns, _settings: Settings) -> Iterator[Fault]:
     """Yield a fault for each machine that has plug-ins here, and no program."""
     binaries = plug_ins.binaries
     programs = [binary for binary in binaries if binary.kind == "program" and binary.is_user_mode]
-    machines = {program.machine for program in programs}
+    machines = {program.process_machine for program in programs}
     native = {base_name(b.path).lower() for b in binaries if b.machine in machines}
-    # A .NET program may run on any machine, and the programs of a Python package are no hosts.
+    # A .NET program may choose among builds, and the programs of a Python package are no hosts.
     has_other_hosts = plug_ins.in_python or any(program.is_managed for program in programs)
     groups: dict[tuple[str, Effect], list[str]] = {}
     for dll in plug_ins.dlls if programs else ():
         holds_code = bool(dll.exports or dll.requests) and not dll.is_managed
-        if holds_code and dll.machine not in machines:
+        # ARM64X serves both kinds of process, and ARM64's runtime has an ARM64EC part.
+        suits_as_hybrid = dll.is_hybrid and not machines.isdisjoint(("x86_64", "aarch64"))
+        if holds_code and dll.machine not in machines and not suits_as_hybrid:
             is_meant = (
-                has_other_hosts
+                (has_other_hosts and not _is_only_build(dll, programs, plug_ins))
                 or base_name(dll.path).lower() in native
                 or _NAMES_A_MACHINE.search(dll.path.removeprefix(plug_ins.folder))
             )
@@ -71,3 +73,9 @@ def _judge(plug_ins: PlugIns, _settings: Settings) -> Iterator[Fault]:
                 ),
             ),
         )
+
+
+def _is_only_build(dll: PeBinary, programs: Sequence[PeBinary], plug_ins: PlugIns) -> bool:
+    """Tell a 32-bit DLL that lies beside a .NET program for any CPU, where P/Invoke looks."""
+    beside = (p for p in programs if folder_of(p.path) == folder_of(dll.path))
+    return dll.bits == 32 and not plug_ins.in_python and any(p.is_any_cpu for p in beside)

@@ -31,6 +31,8 @@ machine that built it, and on many others, and fails with error 126 on a clean o
   Python                   A program that embeds Python needs python3*.dll before it starts.
   PATH                     In the check of a folder, a DLL was found only in the working
                            directory, or outside the folder through PATH.
+  System32                 A DLL is found only on PATH or in the working directory, and some
+                           releases of Windows have an old one of that name, which comes first.
 
 If an installer or a host program does supply the DLL, say so with --host-dll.
 """,
@@ -67,6 +69,15 @@ def report_unshipped(
             "the program embeds Python, so it starts only where that Python is on PATH",
             "ship Python's embeddable package beside the program",
         )
+    ambient = (r for r in requests if r.rule in AMBIENT_RULES and target.is_clean)
+    if preempted := [request for request in ambient if is_listed(request.name, "older-in-some")]:
+        yield _report(
+            preempted,
+            "Windows 11 has an old one in System32, which is searched first",
+            "put it beside the program, or add its folder with AddDllDirectory",
+            "found only after System32",
+        )
+        requests = [request for request in requests if request not in preempted]
     if folder is not None and target.is_clean:
         yield from _report_borrowed(requests, folder)
 

@@ -10,7 +10,7 @@ from symsim._diagnose.short_paths import respell
 from symsim._fs.wheel import WheelFiles
 from symsim._model.advice import Hint
 from symsim._model.faults import Fault
-from symsim._model.findings import fault_of, make_finding, make_report
+from symsim._model.findings import Finding, fault_of, make_finding, make_report
 from symsim._model.paths import normalize
 from symsim._python.wheels.staging import PREFIX, STUBS
 from symsim._scan.jobs import Outcome
@@ -22,18 +22,25 @@ _ABOUT_THE_IMPORTER = ("missing-library", "unresolved-symbol", "missing-version"
 
 def name_members(outcome: Outcome, files: WheelFiles) -> Outcome:
     """Return an outcome with each staged path as ``WHEEL/MEMBER``, and no word of stubs."""
+
+    def rename(finding: Finding) -> Finding:
+        fault = _without_stubs(fault_of(finding))
+        return make_finding(
+            respell(fault, lambda p: _origin(p, files), lambda t: _shorten(t, files))
+        )
+
+    def is_real(finding: Finding) -> bool:
+        return finding.rule in _ABOUT_THE_IMPORTER or not any(STUBS in p for p in finding.paths)
+
     report = outcome.report
-    faults = [
-        respell(_without_stubs(fault), lambda p: _origin(p, files), lambda t: _shorten(t, files))
-        for fault in map(fault_of, report.findings)
-        if fault.rule in _ABOUT_THE_IMPORTER or not any(STUBS in path for path in fault.paths)
-    ]
+    accepted = ((rename(f), reason) for f, reason in report._ledger.accepted if is_real(f))
     lines = (line for line in report.assumptions if STUBS not in line)
     named = make_report(
-        map(make_finding, faults),
+        map(rename, filter(is_real, report.findings)),
         (_shorten(line, files) for line in lines),
         (_origin(path, files) for path in report.checked if not path.startswith(STUBS)),
         (attrs.evolve(each, path=_origin(each.path, files)) for each in report.skipped),
+        attrs.evolve(report._ledger, accepted=tuple(accepted)),
     )
     return attrs.evolve(outcome, report=named)
 

@@ -1,0 +1,174 @@
+"""Reads the stored settings, and adds accepted findings to them.
+
+They are the table ``[tool.symsim]`` of a pyproject.toml, or the whole of a symsim.toml.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from symsim._api.streams import save_file
+from symsim._formats.text import decode_text
+from symsim._fs.files import FileSystem
+from symsim._model.acceptance import Acceptance
+from symsim._model.errors import FileError, SymsimError
+from symsim._model.findings import Finding
+from symsim._model.library_names import version_key
+from symsim._model.paths import has_folder
+from symsim._model.settings import Runtime, Settings
+from symsim._render.terminal import printable
+from symsim._rules.catalogue import find_rule
+
+_TEXT, _TEXTS, _TABLES = "a string", "a list of strings", "an array of tables"
+_ONE_OR_MORE = "a string or a list of strings"
+_TOP_KEYS = {
+    "select": _TEXTS,
+    "ignore": _TEXTS,
+    "fail-on": _TEXT,
+    "host": _TEXT,
+    "host-dll": _ONE_OR_MORE,
+    "max-version": _ONE_OR_MORE,
+    "accept": _TABLES,
+    "runtime": _TABLES,
+}
+_OF_PYPROJECT = ("tool", "project", "build-system")
+_ACCEPT_KEYS = dict.fromkeys(("rule", "library", "symbol", "key", "reason"), _TEXT)
+_RUNTIME_KEYS = {
+    "name": _TEXT,
+    "symptom": _TEXT,
+    "symbols": _TEXTS,
+    "strings": _TEXTS,
+    "libraries": _TEXTS,
+}
+
+
+def read_config(path: str) -> Settings:
+    """Return the settings in a file, or raise ``FileError``."""
+    return _parse(decode_text(FileSystem().read_bytes(path), path), path)[0]
+
+
+def append_acceptances(path: str, findings: Sequence[Finding]) -> None:
+    """Add an entry for each finding at the end of a file, which is made if need be."""
+    old = FileSystem().read_bytes(path) if os.path.lexists(path) else b""
+    text = decode_text(old, path)
+    settings, prefix = _parse(text, path)
+    known = {entry.key for entry in settings.accepted}
+    reasons = {f.key: printable(f.message) for f in findings if f.key not in known}
+    if not reasons:
+        return
+    added = "\n" * bool(text and not text.endswith("\n")) + "".join(
+        f'\n[[{prefix}accept]]\nkey = "{key}"\nreason = {json.dumps(reason, ensure_ascii=False)}\n'
+        for key, reason in reasons.items()
+    )
+    try:
+        _parse(text + added, path)
+    except FileError:
+        cause = f"cannot be added to: write its accept list as [[{prefix}accept]] tables"
+        raise FileError(path, cause) from None
+    kept = text.encode() if b"\0" in old else old  # UTF-16 becomes the UTF-8 that TOML calls for
+    added = (added if text else added.lstrip()).replace("\n", "\r\n" if b"\r\n" in kept else "\n")
+    save_file(path, kept + added.encode())
+
+
+def rule_names(names: Iterable[str]) -> tuple[str, ...]:
+    """Return some names of rules, or raise ``SymsimError`` for one that does not exist."""
+    return tuple(find_rule(name).name for name in _each(names))
+
+
+def version_limits(versions: Iterable[str]) -> tuple[str, ...]:
+    """Return the last of the given versions in each family, or raise ``SymsimError``."""
+    limits = {}
+    for version in map(str.strip, _each(versions)):
+        if not re.fullmatch(r"[A-Za-z]\w*_[0-9]{1,9}(\.[0-9]{1,9}){0,5}", version, re.ASCII):
+            raise SymsimError(f"a max-version looks like GLIBC_2.28 or MSVC_14.29, not {version!r}")
+        limits[version_key(version.upper())[0]] = version.upper()
+    return tuple(limits.values())
+
+
+def _each(names: Iterable[str]) -> Iterable[str]:
+    return [names] if isinstance(names, str) else names
+
+
+def _parse(text: str, path: str) -> tuple[Settings, str]:
+    """Return the settings, and what the names of their tables start with in this file."""
+    import tomllib
+
+    try:
+        table = tomllib.loads(text)
+        prefix = ""
+        name = os.path.basename(path)
+        is_shared = name == "pyproject.toml" or not table.keys().isdisjoint(_OF_PYPROJECT)
+        if is_shared:
+            if name != "pyproject.toml" and (strays := [key for key in _TOP_KEYS if key in table]):
+                raise SymsimError(f"{strays[0]} must stand in [tool.symsim] here")
+            tools, prefix = table.get("tool", {}), "tool.symsim."
+            table = tools.get("symsim", {}) if isinstance(tools, dict) else {}
+        return _settings(table, prefix, os.path.abspath(path)), prefix
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise FileError(path, f"is not valid TOML: {error}") from None
+    except SymsimError as error:
+        raise FileError(path, str(error)) from None
+
+
+def _settings(table: Any, prefix: str, path: str) -> Settings:
+    _validate(table, _TOP_KEYS, "[tool.symsim]" if prefix else "the top level")
+    if (fail_on := table.get("fail-on", "error")) not in ("error", "warning"):
+        raise SymsimError(f'fail-on must be "error" or "warning", not {fail_on!r}')
+    host = table.get("host")
+    if host is not None:  # a path starts at this file, and a bare name may be sought on PATH
+        beside = os.path.join(os.path.dirname(path), host)
+        host = beside if has_folder(host) or os.path.isfile(beside) else host
+    return Settings(
+        source=path,
+        select=rule_names(table.get("select", ())),
+        ignore=rule_names(table.get("ignore", ())),
+        fail_on=fail_on,
+        host=host,
+        host_dlls=tuple(_each(table.get("host-dll", ()))),
+        max_versions=version_limits(table.get("max-version", ())),
+        accepted=tuple(_acceptance(t, f"[[{prefix}accept]]") for t in table.get("accept", ())),
+        runtimes=tuple(_runtime(t, f"[[{prefix}runtime]]") for t in table.get("runtime", ())),
+    )
+
+
+def _acceptance(table: Mapping[str, Any], title: str) -> Acceptance:
+    _validate(table, _ACCEPT_KEYS, title)
+    if not table.keys() - {"reason"}:
+        raise SymsimError(f"{title} needs a rule, a library, a symbol or a key")
+    rule = find_rule(table["rule"]).name if "rule" in table else None
+    if "key" in table:
+        key = re.fullmatch(r"([a-z0-9-]+):[0-9a-f]{16}", table["key"])
+        if key is None:
+            raise SymsimError(f"in {title}, {table['key']!r} is not the key of a finding")
+        if "library" in table or "symbol" in table or rule not in (None, key[1]):
+            raise SymsimError(f"in {title}, a key names one finding, and takes only a reason")
+        rule = find_rule(key[1]).name
+    return Acceptance(**{**table, "rule": rule})
+
+
+def _runtime(table: Mapping[str, Any], title: str) -> Runtime:
+    _validate(table, _RUNTIME_KEYS, title)
+    signs = {key: tuple(table.get(key, ())) for key in ("symbols", "strings", "libraries")}
+    if "name" not in table or not any(signs.values()):
+        raise SymsimError(f"{title} needs a name, and symbols, strings or libraries")
+    symptom = table.get("symptom", "each copy keeps its own state")
+    return Runtime(name=table["name"], symptom=symptom, **signs)
+
+
+def _validate(table: object, keys: Mapping[str, str], title: str) -> None:
+    if not isinstance(table, dict):
+        raise SymsimError(f"{title} must be a table")
+    for key, value in table.items():
+        if key not in keys:
+            raise SymsimError(f"{title} has no key {key!r}; its keys are {', '.join(keys)}")
+        item = dict if keys[key] == _TABLES else str
+        if isinstance(value, list):
+            valid = keys[key] != _TEXT and all(isinstance(v, item) and v for v in value)
+        else:
+            valid = keys[key] in (_TEXT, _ONE_OR_MORE) and isinstance(value, str)
+        if not valid:
+            raise SymsimError(f"in {title}, {key} must be {keys[key]}")

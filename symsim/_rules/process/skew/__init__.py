@@ -1,0 +1,1 @@
+"""Version skew on Windows, where the loader never looks at a DLL's version."""
