@@ -37,6 +37,7 @@ def diagnose(
     tried = {group: try_advice(group, given, settings) for group, given in advice.items()}
     faults = [group.subject.present(tried.get(group, group.fault)) for group in shown]
     said = [*assumptions, *_assumptions(subjects, groups)]
+    said += (line for subject in subjects for line in subject.unchecked(settings))
     ledger = _make_ledger(subjects, accepting, settings)
     return make_report(map(make_finding, faults), said, *_account(subjects, settings), ledger)
 

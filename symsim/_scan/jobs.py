@@ -29,6 +29,7 @@ class Request:
     host: str | None = None
     python: str | None = None
     opens: tuple[Open, ...] = ()
+    depth: int = 0  # how many archives the targets lie in
 
 
 @attrs.frozen(kw_only=True)

@@ -11,16 +11,18 @@ from collections.abc import Sequence, Set
 
 import attrs
 
+from symsim._formats.archive_kinds import is_archive
 from symsim._formats.binaries import sniff_format, wrong_format_error
 from symsim._formats.probe import may_mention
 from symsim._formats.text import is_text
 from symsim._fs.system import files_of
 from symsim._model.errors import FileError
+from symsim._model.findings import Skipped
 from symsim._model.library_names import is_library_name, is_wheel, is_windows_name
 from symsim._model.paths import base_name, enclosing_sites
 from symsim._scan.elf_files import FileJob
 from symsim._scan.folders import Folder, plan_folders
-from symsim._scan.inventory import Inventory, take_inventory
+from symsim._scan.inventory import MAX_NESTING, Inventory, take_inventory
 from symsim._scan.jobs import Plan, Request
 
 _TAGGED = re.compile(r"\.(?:cpython-[\w-]+\.so|abi3[\w-]*\.so|pyd)$")
@@ -43,6 +45,7 @@ class _Planner:
         self._plan = Plan()
         self._folders: list[Folder] = []
         self._wheels: dict[str, bool] = {}  # did the user name it
+        self._archives: dict[str, bool] = {}  # likewise
         self._extensions: dict[bool, list[str]] = {True: [], False: []}  # by the same
 
     def add(self, path: str) -> None:
@@ -51,6 +54,8 @@ class _Planner:
             self._add_folder(path)
         elif is_wheel(path):
             self._wheels[path] = True
+        elif is_archive(self._files, path):
+            self._archives[path] = True
         elif self._is_text(path):
             from symsim._scan.pasted.planning import plan_text_file
 
@@ -75,19 +80,27 @@ class _Planner:
             from symsim._scan.python.staged import plan_wheels
 
             plan_wheels(self._wheels, request, plan)
+        if self._archives:
+            from symsim._scan.archives import plan_archives
+
+            plan_archives(self._archives, request, plan)
         plan_folders(self._folders, request, plan)
         return plan
 
     def _add_folder(self, top: str) -> None:
         found = take_inventory(self._files, top)
         self._wheels |= dict.fromkeys(found.wheels, False)
+        archives, aside = found.sort_archives(top)
+        if self._request.depth < MAX_NESTING:
+            self._archives = dict.fromkeys(archives, False) | self._archives
+        else:
+            aside += [Skipped(path, "it lies too deep in other archives") for path in archives]
+        self._plan.skipped += aside
         packages = (
             self._plan_python(top, found) if self._request.host is None else Folder(top, found)
         )
         self._folders.append(packages)
-        if not (
-            found.real_paths or found.wheels or found.errors or found.skipped or self._plan.jobs
-        ):
+        if found.is_empty and not self._plan.jobs:
             raise FileError(top, "the folder holds no program, library or wheel")
 
     def _plan_python(self, top: str, found: Inventory) -> Folder:
