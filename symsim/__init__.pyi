@@ -17,6 +17,7 @@ from ._api.link import Link as Link
 from ._api.link import link as link
 from ._api.load import load as load
 from ._api.load import read as read
+from ._api.needs import needs as needs
 from ._api.picture import Picture as Picture
 from ._api.process import Process as Process
 from ._api.python import load_python as load_python
@@ -38,6 +39,8 @@ from ._model.linkmap import Attempt as Attempt
 from ._model.linkmap import Binding as Binding
 from ._model.linkmap import Dependency as Dependency
 from ._model.linkmap import Module as Module
+from ._model.needs import Need as Need
+from ._model.needs import Needs as Needs
 from ._model.symbols import Symbol as Symbol
 from ._model.symbols import SymbolTable as SymbolTable
 from ._rules.rule import Rule as Rule

@@ -43,7 +43,7 @@ def check(
     try_releases: bool = False,
     max_version: Iterable[str] = (),
 ) -> Report:
-    """Report what is wrong with programs, libraries, folders or wheels.
+    """Report what is wrong with programs, libraries, folders, wheels or archives.
 
     Args:
         paths: The targets. A Python script's imports are followed. Any other text file, or an open
@@ -83,9 +83,8 @@ def check(
     )
     if not paths:
         raise SymsimError("there is nothing to check: give at least one path")
-    plan = plan_check(
-        _locate([p for p in paths if isinstance(p, str | os.PathLike)], request), request
-    )
+    located = _locate([p for p in paths if isinstance(p, str | os.PathLike)], request)
+    plan = plan_check(located, request)
     for stream in filter(is_stream, paths):
         from symsim._scan.pasted.planning import plan_text
 
@@ -97,6 +96,10 @@ def check(
         report = run_plan(plan, request, run_here, progress)
     else:
         report = run_plan(plan, request, functools.partial(run_spread, executor=executor), progress)
+    if settings.max_versions:
+        from symsim._scan.needs import with_limits_judged
+
+        report = with_limits_judged(report, system, located, settings)
     title = count(len(jobs), "target") if len(jobs) != 1 else base_name(jobs[0].path)
     processes = functools.partial(_processes_behind, report, jobs)
     return conclude(

@@ -15,8 +15,10 @@ from symsim._model.difference import Difference
 from symsim._model.errors import SymsimError
 from symsim._model.explanation import Explanation
 from symsim._model.findings import Finding, Report
+from symsim._model.needs import Needs
 from symsim._model.phrases import count
 from symsim._render.difference import render_difference
+from symsim._render.needs import render_needs
 from symsim._render.page import notebook
 from symsim._render.pictures.outline import render_outline
 from symsim._render.pictures.scene import compose
@@ -76,6 +78,8 @@ def _as_text(value: object, pen: Pen, verbose: bool) -> str:
             return repr(value)
         case Difference():
             return render_difference(value, pen, verbose=verbose)
+        case Needs():
+            return render_needs(value, pen, verbose=verbose)
         case ExportListing():
             return render_exports(value.symbols, pen)
     return _link_text(value, pen, verbose)

@@ -11,12 +11,13 @@ import symsim
 from symsim._cli.isolation import clean_module_path, restart_without_loader_variables
 
 COMMANDS = {
-    "check": "find the faults of programs, libraries, folders or wheels, or explain an error",
+    "check": "find the faults of programs, libraries, folders or archives, or explain an error",
     "run": "run a command once, record what it loads, and diagnose that",
     "tree": "show every library that loads, and the rule that found it",
     "why": "explain one symbol or library: who wants it, who won, who lost",
     "import": "simulate Python imports, without running them",
     "exports": "list a library's exports, or check them before shipping",
+    "needs": "list the libraries and lowest versions that a build requires of the machine",
     "link": "simulate a compiler or linker command",
     "find": "search files and folders for the definition of a symbol",
     "graph": "draw a process, or save it",

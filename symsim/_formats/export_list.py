@@ -1,4 +1,4 @@
-"""Reads a list of expected exports: a .def file, a version script, a listing, or plain names."""
+"""Reads the expected exports: a .def file, version script, import library, listing or names."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from symsim._formats.def_file import looks_like_def, parse_def
 from symsim._formats.export_listing import looks_like_listing, parse_listing
+from symsim._formats.import_library import is_static_archive, read_import_library
 from symsim._formats.text import decode_text
 from symsim._formats.version_script import looks_like_version_script, parse_version_script
 from symsim._fs.files import FileSystem
@@ -16,13 +17,27 @@ from symsim._model.pe import ordinal_of
 
 _COMMENT = re.compile(r"(?:^|\s)(?:#(?!\d+\s*$)|//|/\*)|;")
 _QUOTED = re.compile(r""""([^"]*)"|'([^']*)'""")
+_PREPROCESSOR = re.compile(r"(?m)^[ \t]*#[ \t]*(?:include|define|ifndef|pragma)\b")
 _NM_COLUMNS = re.compile(r"[0-9a-fA-F]{8,16}\s+[A-Za-z]\s+")
 _CXX_SPELLING = re.compile(r"::|\(|^operator\b| for ")
 
 
-def read_export_list(files: FileSystem, path: str) -> ExportList:
-    """Read a list in any of the formats, telling them apart by content, or raise ``FileError``."""
+def read_export_list(files: FileSystem, path: str, dll: str | None = None) -> ExportList:
+    """Read a list in any of the formats, telling them apart by content, or raise ``FileError``.
+
+    ``dll`` chooses among those that an import library may serve.
+    """
+    if is_static_archive(files.read_head(path, 32)):
+        library = read_import_library(files, path, dll)
+        imports = (
+            Expectation(name=s.name, ordinal=s.ordinal, by_ordinal=s.ordinal is not None)
+            for s in library.exports
+        )
+        return ExportList(path=path, entries=tuple(imports), dll=library.soname)
     text = decode_text(files.read_bytes(path), path)
+    if _PREPROCESSOR.search(text) and path.lower().endswith((".h", ".hh", ".hpp", ".hxx")):
+        cause = "a header does not say what a build exports; give its import library or .def file"
+        raise FileError(path, cause, "unknown-format")
     if looks_like_listing(text):
         entries = _from_listing(text, path)
     elif looks_like_version_script(text):

@@ -10,6 +10,7 @@ from typing import Any
 
 from symsim._demangle import demangle_all
 from symsim._formats.binaries import read_binary, sniff_format
+from symsim._formats.import_library import is_static_archive, read_import_library
 from symsim._formats.text import decode_text
 from symsim._fs.files import FileSystem
 from symsim._model.binary import Binary
@@ -49,12 +50,22 @@ def listing_to_dict(library: Binary, exports: Sequence[Symbol]) -> dict[str, Any
     }
 
 
+def read_library(files: FileSystem, path: str) -> Binary:
+    """Read a library, or an import library in its place, or raise ``FileError``."""
+    is_import = is_static_archive(files.read_head(path, 32))
+    return read_import_library(files, path) if is_import else read_binary(files, path)
+
+
+def as_baseline(old: Binary) -> Baseline:
+    """Return an older build as a baseline."""
+    return Baseline(path=old.path, format=old.format, soname=old.soname, exports=old.exports)
+
+
 def read_baseline(files: FileSystem, path: str) -> Baseline:
     """Read an older build or a saved listing, or raise ``FileError``."""
     head = files.read_head(path, 256)
-    if sniff_format(head) or not head:
-        old = read_binary(files, path)
-        return Baseline(path=path, format=old.format, soname=old.soname, exports=old.exports)
+    if sniff_format(head) or not head or is_static_archive(head):
+        return as_baseline(read_library(files, path))
     return parse_listing(decode_text(files.read_bytes(path, MAX_LISTING_SIZE), path), path)
 
 

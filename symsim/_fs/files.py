@@ -60,6 +60,13 @@ class FileSystem:
     def is_link(self, path: str) -> bool:
         return os.path.islink(path)
 
+    def has_capabilities(self, path: str) -> bool:
+        """Tell whether a program has file capabilities, which start it in secure mode."""
+        try:
+            return bool(os.getxattr(self.locate(path), "security.capability"))
+        except (OSError, AttributeError):  # only Linux has the call
+            return False
+
     def exists(self, path: str) -> bool:
         return self._mode(path) != 0
 

@@ -54,6 +54,9 @@ class Installation(FileSystem):
     def is_link(self, path: str) -> bool:
         return self._base.is_link(path)
 
+    def has_capabilities(self, path: str) -> bool:
+        return self._base.has_capabilities(self._choose(path))
+
     def open(self, path: str) -> BinaryIO:
         return self._base.open(self._choose(path))
 

@@ -51,9 +51,14 @@ class Sysroot(FileSystem):
 
     def is_link(self, path: str) -> bool:
         try:
-            return os.path.islink(os.path.join(self.locate(folder_of(path)), base_name(path)))
-        except OSError:
+            here = os.path.join(self.locate(folder_of(path)), base_name(path))
+            return self.link_target(here, os.lstat(here)) is not None
+        except (OSError, ValueError):
             return False
+
+    def link_target(self, host_path: str, info: os.stat_result) -> str | None:
+        """Return where a file on this machine leads, if it stands for a symbolic link."""
+        return os.readlink(host_path).replace(os.sep, "/") if stat.S_ISLNK(info.st_mode) else None
 
     def inner_path(self, host_path: str) -> str | None:
         """Return the simulated path of a path on this machine, if it lies below the root."""
@@ -78,16 +83,15 @@ class Sysroot(FileSystem):
                 raise OSError(errno.ENOENT, os.strerror(errno.ENOENT))
             elif part not in ("", "."):
                 here = self._on_host([*resolved, part])
-                mode = os.lstat(here).st_mode
-                if not stat.S_ISLNK(mode):
-                    if pending and not stat.S_ISDIR(mode):
+                info = os.lstat(here)
+                if (target := self.link_target(here, info)) is None:
+                    if pending and not stat.S_ISDIR(info.st_mode):
                         raise OSError(errno.ENOTDIR, os.strerror(errno.ENOTDIR))
                     resolved.append(part)
                     continue
                 links += 1
                 if links > _MAX_LINKS:
                     raise OSError(errno.ELOOP, os.strerror(errno.ELOOP))
-                target = os.readlink(here).replace(os.sep, "/")
                 if target.startswith("/"):
                     resolved.clear()
                 pending += target.split("/")[::-1]

@@ -247,6 +247,9 @@ class WheelFiles(FileSystem):
             return True
         return self._inner(path) is None and self.base.is_link(self._outer(path))
 
+    def has_capabilities(self, path: str) -> bool:
+        return self._inner(path) is None and self.base.has_capabilities(self._outer(path))
+
     def open(self, path: str) -> BinaryIO:
         return super().open(path) if self._inner(path) else self.base.open(self._outer(path))
 

@@ -29,10 +29,11 @@ class Expectation:
 
 @attrs.frozen(kw_only=True)
 class ExportList:
-    """``path`` is None for names that a caller gave directly."""
+    """``path`` is None for names that a caller gave. An import library names its ``dll``."""
 
     path: str | None
     entries: tuple[Expectation, ...]
+    dll: str | None = None
 
 
 @attrs.frozen(kw_only=True, eq=False)

@@ -49,7 +49,7 @@ class Contents:
         self.paths += found.real_paths
         inner, aside = found.sort_archives(path)
         self.skipped += aside
-        if depth <= MAX_NESTING:
+        if depth <= MAX_NESTING and not is_wheel(path):  # an installer opens nothing in a wheel
             self._add_each((*found.wheels, *inner), depth)
 
     def _add_each(self, paths: Iterable[str], depth: int) -> None:

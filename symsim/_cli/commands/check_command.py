@@ -17,8 +17,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "paths",
         metavar="PATH",
         nargs="*",
-        help="a program, library, folder, Python environment, wheel, Python script or log; or - to "
-        "read an error message from standard input",
+        help="a program, library, folder, Python environment, wheel, archive, package, Python "
+        "script or log; or - to read an error message from standard input",
     )
     parser.add_argument(
         "--python",

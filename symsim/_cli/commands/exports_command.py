@@ -13,13 +13,25 @@ from symsim._cli.output import complain, exit_status, print_report, printing_to,
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments."""
-    parser.add_argument("path", metavar="PATH", help="a DLL or an ELF library")
+    parser.add_argument(
+        "path",
+        metavar="PATH",
+        help="a library or an import library; with --baseline, also a folder or archive",
+    )
     add = parser.add_argument_group("listing").add_argument
     add("--filter", metavar="TEXT", help="only the names that hold this text or fit this wildcard")
     add("--raw", action="store_true", help="do not demangle")
     add = parser.add_argument_group("checking").add_argument
-    add("--expect", metavar="FILE", help="a .def file, a version script or a list of names")
-    add("--baseline", metavar="OLD", help="an older build, or its listing in --format json")
+    add(
+        "--expect",
+        metavar="FILE",
+        help="a .def file, import library, version script or list of names",
+    )
+    add(
+        "--baseline",
+        metavar="OLD",
+        help="an older library, folder or archive, or a listing in --format json",
+    )
     add(
         "--used-by",
         metavar="PATH",

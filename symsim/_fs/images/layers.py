@@ -9,12 +9,13 @@ from __future__ import annotations
 
 import os
 import posixpath
+import re
 import shutil
 import stat
 import tarfile
 
 from symsim._fs import scratch
-from symsim._fs.sysroot import Sysroot
+from symsim._fs.images.unpacked import Attributes, UnpackedRoot
 from symsim._model.errors import FileError
 
 MAX_IMAGE_BYTES = 128 << 30
@@ -22,15 +23,20 @@ MAX_IMAGE_FILES = 5_000_000
 MAX_EXPANSION = 200  # times the image's own size, beyond the first gigabyte
 MAX_DEPTH = 128
 _WHITEOUT, _OPAQUE = ".wh.", ".wh..wh..opq"
+_NOT_ON_WINDOWS = re.compile(
+    r'[\\:*?"<>|\x00-\x1f]|/(?:con|prn|aux|nul|com\d|lpt\d)(?:[./]|$)', re.I
+)
+_HAS_LINKS = os.name != "nt"
+_CAPABILITIES = ("SCHILY.xattr.security.capability", "LIBARCHIVE.xattr.security.capability")
 _SET_ID = stat.S_ISUID | stat.S_ISGID
 
 
 class Unpacker:
-    """A root that is being built. ``set_id_modes`` has the modes not applied, by inode."""
+    """A root that is being built. ``attributes`` has what is not applied to the files."""
 
     def __init__(self, folder: str, image: str, image_size: int) -> None:
-        self.set_id_modes: dict[int, int] = {}
-        self._root = Sysroot(folder)
+        self.attributes = Attributes()
+        self._root = UnpackedRoot(folder, self.attributes)
         self._image = image
         self._files_left = MAX_IMAGE_FILES
         self._room = shutil.disk_usage(folder).free * 9 // 10
@@ -47,11 +53,13 @@ class Unpacker:
             folder, name = posixpath.split(posixpath.normpath("/" + member.name.lstrip("/")))
             if folder.count("/") > MAX_DEPTH:
                 raise FileError(self._image, f"its folders nest deeper than the limit, {MAX_DEPTH}")
+            if not _is_possible(folder, name):
+                continue
             if name == _OPAQUE:
                 self._clear_lower(self._make_folder(folder))
             elif name.startswith(_WHITEOUT):
                 self._white_out(self._make_folder(folder), name.removeprefix(_WHITEOUT))
-            elif name and os.sep not in name:
+            else:
                 self._add(layer, member, os.path.join(self._make_folder(folder), name))
 
     def charge(self, size: int) -> None:
@@ -74,14 +82,14 @@ class Unpacker:
             if member.isdir():
                 os.mkdir(target)
             elif member.issym():
-                os.symlink(member.linkname, target)
+                self._make_link(member.linkname, target)
             elif member.islnk():
                 folder, name = posixpath.split(
                     posixpath.normpath("/" + member.linkname.lstrip("/"))
                 )
-                os.link(
-                    os.path.join(self._make_folder(folder), name), target, follow_symlinks=False
-                )
+                # Windows has no such choice, and there the source is never a real link.
+                keep = {"follow_symlinks": False} if os.link in os.supports_follow_symlinks else {}
+                os.link(os.path.join(self._make_folder(folder), name), target, **keep)
             elif member.isreg():
                 self._write(layer, member, target)
         while target not in self._of_this_layer and target != self._root.root:
@@ -94,9 +102,20 @@ class Unpacker:
         with source, open(target, "xb") as output:
             shutil.copyfileobj(source, output)
             inode = os.fstat(output.fileno()).st_ino
-        self.set_id_modes.pop(inode, None)
+        self.attributes.forget(inode)
         if member.mode & _SET_ID:
-            self.set_id_modes[inode] = stat.S_IMODE(member.mode)
+            self.attributes.set_id_modes[inode] = stat.S_IMODE(member.mode)
+        if any(member.pax_headers.get(key) for key in _CAPABILITIES):
+            self.attributes.with_capabilities.add(inode)
+
+    def _make_link(self, destination: str, target: str) -> None:
+        if _HAS_LINKS:
+            os.symlink(destination, target)
+            return
+        with open(target, "xb"):
+            inode = os.lstat(target).st_ino
+        self.attributes.forget(inode)
+        self.attributes.links[inode] = destination
 
     def _make_folder(self, folder: str) -> str:
         """Return where a folder of the image is on this machine, creating it if need be."""
@@ -130,10 +149,16 @@ class Unpacker:
             self._folders.clear()
             shutil.rmtree(target)
         elif os.path.lexists(target):
-            if os.path.islink(target):
+            if self._root.link_target(target, os.lstat(target)) is not None:
                 self._folders.clear()
             os.unlink(target)
 
 
 def _is_real_folder(path: str) -> bool:
     return os.path.isdir(path) and not os.path.islink(path)
+
+
+def _is_possible(folder: str, name: str) -> bool:
+    """Windows cannot hold a name such as dpkg's ``libc6:amd64.list``, nor is any a library's."""
+    path = f"{folder}/{name}"
+    return bool(name) and (os.name != "nt" or not _NOT_ON_WINDOWS.search(path))

@@ -14,8 +14,15 @@ from symsim._model.errors import FileError
 
 MAX_LAYERS = 1024
 _MAX_JSON = 8 << 20
-_MAX_INDEXES = 64
+_MAX_INDEXES = 256
 _GO_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64", "x86": "386", "ppc64": "ppc64le"}
+_PLATFORM_KEYS = ("os", "architecture", "variant", "os.version")
+# The OCI's media types, and Docker's.
+_MANIFEST_TYPES = re.compile(
+    r"\.oci\.image\.(?:index|manifest)\.|\.docker\.distribution\.manifest\."
+)
+_CONFIG_TYPES = re.compile(r"\.oci\.image\.config\.|\.docker\.container\.image\.")
+_LAYER_TYPES = re.compile(r"\.oci\.image\.layer\.|\.docker\.image\.rootfs\.")
 
 OpenMember = Callable[[str], IO[bytes] | None]
 
@@ -70,26 +77,42 @@ def _blob(descriptor: Any) -> str:
 
 
 def _choose_image(index: Any, load: Callable[[str], Any], path: str) -> Any:
-    """Pick among the platforms that are present: this machine's, or else the first."""
+    """Pick among the platforms that are present: Linux, this machine, and its plainest variant.
+
+    The specification of the index has a reader pass over the media types that it does not know.
+    """
     pending = list(index["manifests"])
-    by_architecture: dict[str, dict[str, Any]] = {}
+    by_platform: dict[tuple[str, ...], dict[str, Any]] = {}
     for count, descriptor in enumerate(pending):
         if count > _MAX_INDEXES:
             raise FileError(path, f"it lists more than the limit of {_MAX_INDEXES} manifests")
-        architecture = descriptor.get("platform", {}).get("architecture", "")
-        content = load(_blob(descriptor))
-        if content is None or architecture == "unknown":  # not pulled, or an attestation
+        is_known = _is_of_type(descriptor, _MANIFEST_TYPES) and "artifactType" not in descriptor
+        content = load(_blob(descriptor)) if is_known else None
+        if content is None:  # or it was not pulled
             continue
         if "manifests" in content:
             pending += content["manifests"]
-        else:
-            variant = descriptor.get("platform", {}).get("variant", "")
-            key = f"{architecture} {variant}" if architecture == "arm" else architecture
-            by_architecture.setdefault(key, {})[descriptor["digest"]] = content
+        elif _is_runnable(content):
+            stated = descriptor.get("platform") or load(_blob(content["config"])) or {}
+            platform = tuple(str(stated.get(key, "")) for key in _PLATFORM_KEYS)
+            if platform[1] != "unknown":  # an attestation
+                by_platform.setdefault(platform, {})[descriptor["digest"]] = content
     ours = _GO_ARCHITECTURES.get(host_cpu().machine, host_cpu().machine)
-    images = by_architecture.get(ours) or next(iter(by_architecture.values()), {})
+    ranked = sorted(by_platform, key=lambda each: (each[0] not in ("linux", ""), each[1] != ours))
+    alike = [each for each in ranked if each[:2] == ranked[0][:2]]
+    images = by_platform[min(alike)] if alike else {}
     _require_one(list(images), path)
     return next(iter(images.values()))
+
+
+def _is_runnable(manifest: Any) -> bool:
+    """Tell an image from a signature, a bill of materials or another artifact."""
+    is_artifact = "artifactType" in manifest or not _is_of_type(manifest["config"], _CONFIG_TYPES)
+    return not is_artifact and all(_is_of_type(each, _LAYER_TYPES) for each in manifest["layers"])
+
+
+def _is_of_type(descriptor: Any, types: re.Pattern[str]) -> bool:
+    return "mediaType" not in descriptor or types.search(descriptor["mediaType"]) is not None
 
 
 def _require_one(names: list[str], path: str) -> None:

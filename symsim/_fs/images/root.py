@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import stat
 import tempfile
 import weakref
 from collections.abc import Iterator
@@ -15,28 +14,22 @@ from symsim._fs.files import FileSystem
 from symsim._fs.images.layers import Unpacker
 from symsim._fs.images.manifest import Manifest, OpenMember, read_manifest
 from symsim._fs.images.streams import decompressed, open_tar, reporting_damage
+from symsim._fs.images.unpacked import Attributes, UnpackedRoot
 from symsim._fs.sysroot import Sysroot
 from symsim._model.errors import FileError
 
 _CHUNK = 1 << 20
 
 
-class ImageRoot(Sysroot):
+class ImageRoot(UnpackedRoot):
     """The files of an image, with the environment and working directory that it declares."""
 
-    def __init__(self, image: str, folder: str, manifest: Manifest, modes: dict[int, int]) -> None:
-        super().__init__(folder)
-        self.image, self.manifest, self._set_id_modes = image, manifest, modes
-
-    def stat(self, path: str) -> os.stat_result:
-        info = super().stat(path)
-        if info.st_ino not in self._set_id_modes or not stat.S_ISREG(info.st_mode):
-            return info
-        times = {name: getattr(info, name) for name in ("st_mtime_ns", "st_ctime_ns")}
-        return os.stat_result((stat.S_IFREG | self._set_id_modes[info.st_ino], *info[1:]), times)
+    def __init__(self, image: str, folder: str, manifest: Manifest, attributes: Attributes) -> None:
+        super().__init__(folder, attributes)
+        self.image, self.manifest = image, manifest
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _reopen, (self.image, self.root, self.manifest, self._set_id_modes)
+        return _reopen, (self.image, self.root, self.manifest, self.attributes)
 
 
 _unpacked: weakref.WeakValueDictionary[object, ImageRoot] = weakref.WeakValueDictionary()
@@ -60,10 +53,10 @@ def open_image(path: str) -> ImageRoot:
     return root
 
 
-def _reopen(image: str, folder: str, manifest: Manifest, modes: dict[int, int]) -> ImageRoot:
+def _reopen(image: str, folder: str, manifest: Manifest, attributes: Attributes) -> ImageRoot:
     """Use the sender's unpacked files, or on another machine unpack once for all its jobs."""
     if os.path.isdir(folder):
-        return ImageRoot(image, folder, manifest, modes)
+        return ImageRoot(image, folder, manifest, attributes)
     root = _unpacked_for_others[image] = open_image(image)
     return root
 
@@ -81,7 +74,7 @@ def _unpack(path: str, folder: str) -> ImageRoot:
             _apply(unpacker, stream, path, f"its layer {name}")
     if manifest is None:
         _apply(unpacker, files.open(path), path, "the archive")
-    return ImageRoot(path, folder, manifest or Manifest(layers=()), unpacker.set_id_modes)
+    return ImageRoot(path, folder, manifest or Manifest(layers=()), unpacker.attributes)
 
 
 def _apply(unpacker: Unpacker, stream: IO[bytes], path: str, what: str) -> None:

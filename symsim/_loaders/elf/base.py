@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import abc
 import copy
-import os
 import stat
 from collections.abc import Sequence
 from typing import Self
@@ -165,13 +164,8 @@ class ElfLoader(Loader):
             return False
         mode = self.files.stat(self.program.path).st_mode
         set_gid = stat.S_ISGID | stat.S_IXGRP
-        return bool(mode & stat.S_ISUID) or mode & set_gid == set_gid or self._has_capabilities()
-
-    def _has_capabilities(self) -> bool:
-        try:
-            return bool(os.getxattr(self.files.locate(self.program.path), "security.capability"))
-        except (OSError, AttributeError):  # only Linux has the call
-            return False
+        is_set_id = bool(mode & stat.S_ISUID) or mode & set_gid == set_gid
+        return is_set_id or self.files.has_capabilities(self.program.path)
 
     def _secure_mode_matters(self) -> bool:
         binary = self.program.binary

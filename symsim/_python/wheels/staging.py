@@ -37,13 +37,16 @@ class Stage:
     """An environment, and the libraries in it that are stubs or are assumed.
 
     The libraries in ``of_platform`` are left to the target system, and those in ``expected`` to the
-    ``absent`` requirements.
+    ``absent`` requirements. ``may_be_brought`` is all that those could bring, even if this machine
+    has it. It ``is_installed`` if the user chose the Python, with all that is installed for it.
     """
 
     environment: Environment
     of_platform: tuple[str, ...]
     expected: tuple[str, ...]
     absent: tuple[str, ...]
+    may_be_brought: tuple[str, ...] = ()
+    is_installed: bool = False
 
     def assumptions(self, requested: Set[str]) -> Iterator[str]:
         """State what is taken for granted about the libraries that were asked for."""
@@ -101,6 +104,7 @@ def stage_packages(
         path = find_search_path(system, chosen, from_cwd=False).led_by(site, SITE)
     absent = _absent_requirements(Finder(system, python, path), site)
     expected, of_platform = _sort_needs(binaries, platform, has_absent=bool(absent))
+    outside = supply.external_needs(binaries) if absent else []
     if not elves:
         system = with_host_dlls(system, expected)
     else:
@@ -120,6 +124,8 @@ def stage_packages(
         of_platform=tuple(of_platform),
         expected=tuple(expected),
         absent=tuple(absent),
+        may_be_brought=tuple(supply.left_to_others(outside, binaries)),
+        is_installed=chosen is not None,
     )
 
 

@@ -53,8 +53,7 @@ def read_tags(path: str) -> Tags:
     glibc = None
     if linux := _PLATFORM.fullmatch(platform or ""):
         platform = f"{'musl' if linux[1] == 'musl' else 'glibc'} {linux[5]}"
-        if linux[1] == "many":
-            glibc = (int(linux[2]), int(linux[3])) if linux[2] else _LEGACY_GLIBC.get(linux[4])
+        glibc = min(filter(None, map(_glibc_of, platforms.split("."))), default=None)
     stable_abis = tuple(each for each in abi.split(".") if each in ("abi3", "abi3t"))
     is_recent = exact and (int(exact[1]), int(exact[2])) >= (3, 8)
     is_cpython = bool(is_recent or stable_abis) or abi == "none"
@@ -68,6 +67,13 @@ def read_tags(path: str) -> Tags:
         glibc=glibc,
         is_supported=is_cpython and (bool(linux) or platforms.startswith(("win", "any"))),
     )
+
+
+def _glibc_of(platform: str) -> tuple[int, int] | None:
+    linux = _PLATFORM.fullmatch(platform)
+    if linux is None or linux[1] != "many":
+        return None
+    return (int(linux[2]), int(linux[3])) if linux[2] else _LEGACY_GLIBC.get(linux[4])
 
 
 def group_wheels(wheels: Sequence[Tags]) -> list[list[Tags]]:

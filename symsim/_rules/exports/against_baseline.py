@@ -141,7 +141,9 @@ def _report_kinds(library: Binary, old: Baseline, pairs: _Pairs) -> Iterator[Fau
 def _report_ordinals(
     library: Binary, old: Baseline, pairs: _Pairs, matter: bool
 ) -> Iterator[Fault]:
-    moved = [(a, b) for a, b in pairs if a.ordinal is not None and a.ordinal != b.ordinal]
+    moved = [
+        (a, b) for a, b in pairs if a.ordinal is not None and b.ordinal not in (None, a.ordinal)
+    ]
     if not moved:
         return
     first = moved[0][0]

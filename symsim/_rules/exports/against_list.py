@@ -9,10 +9,13 @@ import attrs
 from symsim._demangle import demangle
 from symsim._demangle.spelling import as_declared, split_declaration
 from symsim._model.advice import Hint
+from symsim._model.binary import Binary
 from symsim._model.export_list import Expectation, ExportList
 from symsim._model.faults import Fault
 from symsim._model.paths import base_name
+from symsim._model.pe import PeBinary
 from symsim._model.phrases import listing, show_symbol
+from symsim._model.roles import roles
 from symsim._model.settings import Settings
 from symsim._model.symbols import Symbol
 from symsim._rules.exports.changed_export import report_changed
@@ -39,7 +42,22 @@ def _judge(exports: Exports, _settings: Settings) -> Iterator[Fault]:
     pairs = [(entry, symbol) for entry, found in matches.items() for symbol in found]
     known = {symbol.name for _, symbol in pairs}
     yield from _report_differences(index, expected, pairs)
+    yield from _report_other_dll(index.library, expected)
     yield from report_extra(index.library, known, _title(expected))
+
+
+def _report_other_dll(library: Binary, expected: ExportList) -> Iterator[Fault]:
+    name = base_name(library.path)
+    own = name if isinstance(library, PeBinary) else library.soname
+    if library.format == "pe" and expected.dll and own and expected.dll.lower() != own.lower():
+        yield Fault(
+            rule="changed-export",
+            kind="name",
+            effect="risky",
+            message=f"what links with {_title(expected)} loads {expected.dll}, and not {own}",
+            files=roles(subject=library.path, other=expected.path),
+            hints=(Hint.guess("ship the import library that was made with this DLL"),),
+        )
 
 
 def _title(expected: ExportList) -> str:
@@ -133,7 +151,7 @@ def _report_differences(
     renumbered = {
         symbol.name: f"has ordinal {symbol.ordinal}, and not {entry.ordinal}"
         for entry, symbol in pairs
-        if entry.ordinal not in (None, symbol.ordinal)
+        if entry.ordinal is not None and symbol.ordinal not in (None, entry.ordinal)
     }
     if renumbered:
         hints = [

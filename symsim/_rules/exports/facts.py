@@ -38,10 +38,10 @@ class ExportIndex:
         return answers(self.library.exports, wanted)
 
     def at_ordinal(self, ordinal: int) -> Symbol | None:
-        library = self.library
-        return (
-            library.directory.find(ordinal_name(ordinal)) if isinstance(library, PeBinary) else None
-        )
+        library, name = self.library, ordinal_name(ordinal)
+        if isinstance(library, PeBinary):
+            return library.directory.find(name)
+        return next(iter(library.exports.find(name)), None) if library.format == "pe" else None
 
     def matching_raw(self, pattern: str) -> list[str]:
         return fnmatch_all(self.library.exports.names, pattern)

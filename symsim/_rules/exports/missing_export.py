@@ -8,8 +8,10 @@ from typing import Literal
 from symsim._formats.binaries import read_static_symbols
 from symsim._model.advice import Advice, Hint
 from symsim._model.binary import Binary
+from symsim._model.elf import ElfBinary
 from symsim._model.faults import Effect, Fault
 from symsim._model.paths import base_name
+from symsim._model.pe import PeBinary
 from symsim._model.phrases import count, listing, show_symbol, symbol_lines
 from symsim._model.roles import roles
 from symsim._model.symbols import Symbol
@@ -24,12 +26,13 @@ RULE = Rule(
     explanation="""\
 `symsim exports` found that a library does not export something that is wanted of it.
 
-  --expect    An entry of the .def file, version script or list matches no export. A wildcard that
-              matches nothing is a warning, as the linker accepts it.
+  --expect    An entry of the .def file, import library, version script or list matches no export.
+              A wildcard that matches nothing is a warning, as the linker accepts it.
   --baseline  An older build exported the name, at that version if it has one. A changed C++
               signature is a changed name, so it shows here, with the new signature as a hint. A
               weak C++ definition that has gone is a warning: users of an inline function have
-              their own copy, and users of an explicit instantiation do not.
+              their own copy, and users of an explicit instantiation do not. Of two folders or
+              archives, the older one may also have a whole library that is gone.
   --used-by   A program or library imports the name from this one.
 
 Common causes are a lost __declspec(dllexport) or visibility attribute, a missing extern "C",
@@ -96,7 +99,8 @@ def advise_on_missing_export(exports: Exports, fault: Fault) -> Iterator[Advice]
     files, library = exports.files, exports.library
     name, hints, total = base_name(library.path), [], len(fault.symbols)
     exported = library.exports.names
-    unexported = read_static_symbols(files, library.path).names - exported
+    is_built = isinstance(library, ElfBinary | PeBinary)  # and no import library
+    unexported = read_static_symbols(files, library.path).names - exported if is_built else set()
     wanted = [symbol for symbol in fault.wanted if not symbol.name.startswith("#")]
     if hidden := {symbol.name: None for symbol in wanted if symbol.name in unexported}:
         what = "it" if len(hidden) == total else listing(map(show_symbol, hidden), 3)

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import attrs
 
+from symsim._diagnose.process import ProcessSubject
 from symsim._diagnose.subject import Subject
 from symsim._formats.binaries import read_binary
 from symsim._fs.system import files_of, vary
@@ -29,6 +30,7 @@ from symsim._scan.jobs import Job, Outcome, Plan, Request
 from symsim._scan.python.member_names import name_members
 from symsim._scan.python.package import PackageJob
 from symsim._scan.python.site import plan_packages, plan_site
+from symsim._scan.python.tagged import with_tags_judged
 from symsim._scan.run import run_here, run_plan
 
 _Staged = tuple[Stage, list[Job]]
@@ -147,7 +149,8 @@ class WheelsJob(StagedJob):
     def _run_in(self, files: WheelFiles) -> Outcome:
         """Judge the imports, and then the programs and libraries that they leave out."""
         staged = self._plan(files)
-        imported = self.judge(self._subjects_of(staged))
+        subjects = self._subjects_of(staged)
+        imported = self.judge(subjects)
         if any(fault_of(finding).kind == "wheel" for finding in imported.report.findings):
             return imported  # they cannot be installed for the chosen Python
         system = vary(self.request.system, files=files)
@@ -164,6 +167,17 @@ class WheelsJob(StagedJob):
             folder = attrs.evolve(folder, only_format="pe" if platform.startswith("win") else "elf")
         plan_folders([folder], request, plan)
         report = run_plan(plan, request, run_here, done=[imported])
+        processes = (each.simulation for each in subjects if isinstance(each, ProcessSubject))
+        eager = {module.real_path for each in processes for module in each.link_map.modules}
+        report = with_tags_judged(
+            report,
+            files,
+            self.wheels,
+            found=found,
+            stage=stage,
+            imported=eager,
+            settings=self.settings,
+        )
         holders = {(files.origin(path) or "").rpartition(".whl")[0] + ".whl" for path in plan.files}
         empty = (wheel.path for wheel in self.wheels if wheel.path not in holders)
         skipped = (*report.skipped, *(Skipped(path, "it holds no native code") for path in empty))
