@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from symsim._api.config_file import append_acceptances
 from symsim._api.exports import ExportListing
 from symsim._api.picture import Picture, view_process
 from symsim._api.process import Process
@@ -14,8 +15,10 @@ from symsim._model.difference import Difference
 from symsim._model.errors import SymsimError
 from symsim._model.explanation import Explanation
 from symsim._model.findings import Finding, Report
+from symsim._model.needs import Needs
 from symsim._model.phrases import count
 from symsim._render.difference import render_difference
+from symsim._render.needs import render_needs
 from symsim._render.page import notebook
 from symsim._render.pictures.outline import render_outline
 from symsim._render.pictures.scene import compose
@@ -54,6 +57,11 @@ def save_report(report: Report, path: StrPath, format: str | None, *, verbose: b
     save_file(path, f"{report.render(format, verbose=verbose)}\n".encode())
 
 
+def save_accepted(report: Report, config: StrPath) -> None:
+    """Add a report's errors and warnings to the accepted ones in a file of settings."""
+    append_acceptances(os.fspath(config), [f for f in report.findings if f.severity != "note"])
+
+
 def _as_text(value: object, pen: Pen, verbose: bool) -> str:
     match value:
         case Report():
@@ -70,6 +78,8 @@ def _as_text(value: object, pen: Pen, verbose: bool) -> str:
             return repr(value)
         case Difference():
             return render_difference(value, pen, verbose=verbose)
+        case Needs():
+            return render_needs(value, pen, verbose=verbose)
         case ExportListing():
             return render_exports(value.symbols, pen)
     return _link_text(value, pen, verbose)

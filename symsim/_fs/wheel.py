@@ -1,7 +1,7 @@
-"""Wheels, seen as folders of the simulated machine.
+"""Wheels and other archives, seen as folders of the simulated machine.
 
 A member is unpacked only when it is opened, and then under a number in a temporary folder. So no
-name in an archive ever reaches this machine's file system, and links in it are plain files.
+name in an archive ever reaches this machine's file system, and nor does a link.
 """
 
 from __future__ import annotations
@@ -17,20 +17,29 @@ import weakref
 import zipfile
 import zlib
 from collections.abc import Iterator
-from typing import IO, BinaryIO, Self
+from typing import IO, BinaryIO, Protocol, Self, TypeVar
 
 import attrs
 
 from symsim._fs import scratch
 from symsim._fs.files import FileSystem, Stamp
 from symsim._model.errors import FileError, SymsimError
-from symsim._model.paths import ancestors, base_name, below, join, normalize
+from symsim._model.paths import (
+    ancestors,
+    base_name,
+    below,
+    folder_of,
+    join,
+    normalize,
+    with_slashes,
+)
 
 MAX_MEMBERS = 500_000
 MAX_MEMBER_DEPTH = 100
 MAX_UNPACKED_SIZE = 16 << 30
 MAX_RATIO = 200  # code packs about 4 to 1, and deflate can reach 1,000 to 1
 _SIZE_OF_ANY_RATIO = 256 << 20
+_MAX_LINKS = 40
 _ZIP_ERRORS = (
     zipfile.BadZipFile,
     zlib.error,
@@ -43,54 +52,87 @@ _ZIP_ERRORS = (
 )
 
 
-class Wheel:
-    """An open archive whose member names and sizes have been checked."""
+class Archive:
+    """An open archive whose member names and sizes have been checked.
+
+    ``members`` has each file's size, and a number that tells its contents from another's.
+    ``links`` has the target of each symbolic link.
+    """
 
     def __init__(self, files: FileSystem, path: str) -> None:
         self.path = path
         self.stamp = files.stamp(path)
+        self.members: dict[str, tuple[int, int]] = {}
+        self.links: dict[str, str] = {}
+
+    def open(self, member: str) -> contextlib.AbstractContextManager[IO[bytes]]:
+        """Open a member. It yields no more than the size that the archive declares."""
+        raise NotImplementedError
+
+    def check_extent(self, count: int, size: int) -> None:
+        """Raise ``FileError`` if so many members, of this size in all, are too much."""
+        if count > MAX_MEMBERS:
+            raise FileError(self.path, f"has more than the limit of {MAX_MEMBERS:,} members")
+        limit = min(MAX_UNPACKED_SIZE, max(_SIZE_OF_ANY_RATIO, MAX_RATIO * self.stamp[2]))
+        if size > limit:
+            raise FileError(self.path, f"unpacks to {size:,} bytes, over the limit of {limit:,}")
+
+    def checked_name(self, name: str) -> str:
+        """Return a member's name in normal form, or raise ``FileError``."""
+        plain = normalize(name.replace("\\", "/"))
+        if plain.partition("/")[0] in ("", ".", "..") or plain[1:2] == ":":
+            raise FileError(self.path, f"its member {name!r} lies outside the archive")
+        if plain.count("/") > MAX_MEMBER_DEPTH:
+            raise FileError(self.path, f"a member is over {MAX_MEMBER_DEPTH} folders deep")
+        return plain
+
+
+class Wheel(Archive):
+    """A zip archive, in which links are plain files, as they are to an installer."""
+
+    def __init__(self, files: FileSystem, path: str) -> None:
+        super().__init__(files, path)
         with contextlib.ExitStack() as stack:
             stream = stack.enter_context(files.open(path))
             try:
                 self._archive = stack.enter_context(zipfile.ZipFile(stream))
             except _ZIP_ERRORS as error:
                 raise FileError(path, f"is not a readable zip archive: {error}") from None
-            self.members = self._list_members()
+            self.entries = self._list_entries()
+            self.members = {name: (e.file_size, e.CRC) for name, e in self.entries.items()}
             self.close = weakref.finalize(self, stack.pop_all().close)
 
     @contextlib.contextmanager
     def open(self, member: str) -> Iterator[IO[bytes]]:
-        """Open a member. It yields no more than the size that the archive declares."""
         try:
-            with self._archive.open(self.members[member]) as stream:
+            with self._archive.open(self.entries[member]) as stream:
                 yield stream
         except _ZIP_ERRORS as error:
             raise FileError(join(self.path, member), f"cannot be unpacked: {error}") from None
 
-    def _list_members(self) -> dict[str, zipfile.ZipInfo]:
+    def _list_entries(self) -> dict[str, zipfile.ZipInfo]:
         entries = self._archive.infolist()
-        if len(entries) > MAX_MEMBERS:
-            raise FileError(self.path, f"has more than the limit of {MAX_MEMBERS:,} members")
-        limit = min(MAX_UNPACKED_SIZE, max(_SIZE_OF_ANY_RATIO, MAX_RATIO * self.stamp[2]))
-        if (size := sum(entry.file_size for entry in entries)) > limit:
-            raise FileError(self.path, f"unpacks to {size:,} bytes, over the limit of {limit:,}")
+        self.check_extent(len(entries), sum(entry.file_size for entry in entries))
         return {self._name_of(e): e for e in entries if not e.filename.endswith(("/", "\\"))}
 
     def _name_of(self, entry: zipfile.ZipInfo) -> str:
-        name = normalize(entry.filename.replace("\\", "/"))
-        if name.partition("/")[0] in ("", ".", "..") or name[1:2] == ":":
-            raise FileError(self.path, f"its member {entry.filename!r} lies outside the archive")
-        if name.count("/") > MAX_MEMBER_DEPTH:
-            raise FileError(self.path, f"a member is over {MAX_MEMBER_DEPTH} folders deep")
+        name = self.checked_name(entry.filename)
         if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             # zipfile bounds the output of no other method.
             raise FileError(self.path, f"its member {name!r} is neither stored nor deflated")
         return name
 
 
+class _Closable(Protocol):
+    def close(self) -> object: ...
+
+
+_C = TypeVar("_C", bound=_Closable)
+
+
 @attrs.frozen
 class _Member:
-    wheel: Wheel
+    wheel: Archive
     name: str
 
 
@@ -104,6 +146,7 @@ class WheelFiles(FileSystem):
         self.base = base
         self._files: dict[str, _Member | bytes] = {}
         self._folders: dict[str, set[str]] = {}
+        self._links: dict[str, str] = {}
         self._mounts: tuple[str, ...] = ()
         self._unpacked: dict[str, str] = {}
         self._scratch: str | None = None
@@ -113,16 +156,31 @@ class WheelFiles(FileSystem):
 
     def mount(self, folder: str) -> None:
         """Make an empty folder that hides whatever has its path."""
-        self._mounts += (folder,)
+        self._mounts = (folder, *self._mounts)  # one inside another comes first
+        self._files.pop(folder, None)
         self._folders.setdefault(folder, set())
 
     def open_wheel(self, path: str) -> Wheel:
-        """Open a wheel of the underlying file system, until this one is closed."""
-        wheel = Wheel(self.base, path)
-        self._stack.callback(wheel.close)
-        return wheel
+        """Open a wheel, until these files are closed."""
+        return self.closing(Wheel(self, path))
 
-    def add_member(self, path: str, wheel: Wheel, member: str) -> None:
+    def closing(self, resource: _C) -> _C:
+        """Return something that is open, to be closed with these files."""
+        self._stack.callback(resource.close)
+        return resource
+
+    def mount_archive(self, archive: Archive, folder: str) -> None:
+        """Place all of an archive in a folder. An absolute link to one of its members stays in."""
+        self.mount(folder)
+        for member in archive.members:
+            self.add_member(join(folder, member), archive, member)
+        for name, target in archive.links.items():
+            inner = normalize(target).lstrip("/")
+            is_own = target[:1] == "/" and (inner in archive.members or inner in archive.links)
+            self._links[join(folder, name)] = join(folder, inner) if is_own else target
+            self._add(join(folder, name), _Member(archive, name))
+
+    def add_member(self, path: str, wheel: Archive, member: str) -> None:
         """Place a member below a mounted folder."""
         self._add(path, _Member(wheel, member))
 
@@ -185,7 +243,12 @@ class WheelFiles(FileSystem):
         return self.exists(path) if self._inner(path) else self.base.is_readable(self._outer(path))
 
     def is_link(self, path: str) -> bool:
+        if self._links and join(self._outer(folder_of(path)), base_name(path)) in self._links:
+            return True
         return self._inner(path) is None and self.base.is_link(self._outer(path))
+
+    def has_capabilities(self, path: str) -> bool:
+        return self._inner(path) is None and self.base.has_capabilities(self._outer(path))
 
     def open(self, path: str) -> BinaryIO:
         return super().open(path) if self._inner(path) else self.base.open(self._outer(path))
@@ -213,15 +276,30 @@ class WheelFiles(FileSystem):
         """Return a path in normal form if it is in a mounted folder, and otherwise None."""
         if not path.startswith(self._mounts):
             return None
-        plain = normalize(path)
+        plain = self._outer(path)
         return plain if any(plain == m or below(plain, m) for m in self._mounts) else None
 
     def _outer(self, path: str) -> str:
-        """Return a path for the underlying files, which cannot follow ``..`` out of a mount."""
-        return normalize(path) if path.startswith(self._mounts) else path
+        """Return a path for the underlying files, which know neither a mount nor its links."""
+        if not path.startswith(self._mounts):
+            return path
+        return self._resolve(path) if self._links else normalize(path)
+
+    def _resolve(self, path: str) -> str:
+        """Follow the archives' links. A loop ends at one of its links, which holds no file."""
+        here = next((mount for mount in self._mounts if below(path, mount) is not None), path)
+        pending, followed = (below(path, here) or "").split("/")[::-1], 0
+        while pending:
+            here = normalize(join(here, pending.pop()))
+            if (target := self._links.get(here)) is not None:
+                if (followed := followed + 1) > _MAX_LINKS:
+                    break
+                here = "/" if target[:1] == "/" else folder_of(here)
+                pending += with_slashes(target).split("/")[::-1]
+        return here
 
     def _content(self, inner: str) -> _Member | bytes:
-        if inner in self._folders or inner not in self._files:
+        if inner in self._folders or inner not in self._files or inner in self._links:
             code = errno.EISDIR if inner in self._folders else errno.ENOENT
             raise OSError(code, os.strerror(code))
         return self._files[inner]
@@ -233,8 +311,8 @@ class WheelFiles(FileSystem):
         if isinstance(content, bytes):
             return (0, hash(inner), len(content), hash(content), 0)
         device, inode, _, changed, created = content.wheel.stamp
-        entry = content.wheel.members[content.name]
-        return (device, hash((inode, content.name, entry.CRC)), entry.file_size, changed, created)
+        size, checksum = content.wheel.members[content.name]
+        return (device, hash((inode, content.name, checksum)), size, changed, created)
 
     def _unpack(self, content: _Member | bytes) -> str:
         if self._scratch is None:
@@ -270,9 +348,5 @@ def _open_content(content: _Member | bytes) -> contextlib.AbstractContextManager
 def mount_wheel(files: FileSystem, path: str) -> WheelFiles:
     """Return the files with a wheel as a folder: its members are ``PATH/MEMBER``."""
     mounted = WheelFiles(files)
-    wheel = mounted.open_wheel(path)
-    folder = normalize(path)
-    mounted.mount(folder)
-    for member in wheel.members:
-        mounted.add_member(join(folder, member), wheel, member)
+    mounted.mount_archive(mounted.open_wheel(path), normalize(path))
     return mounted

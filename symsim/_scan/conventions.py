@@ -46,6 +46,12 @@ def why_set_aside(folder: str) -> str | None:
     return next((table["reason"] for table in tables), None)
 
 
+def libraries_of_package(name: str) -> list[str] | None:
+    """Return patterns for all the libraries of a well-known package; None for any other."""
+    tables = (t for t in _tables()["package"] if _matches(name.lower(), t["names"]))
+    return next((table["libraries"] for table in tables), None)
+
+
 def _matches(text: str, patterns: Iterable[str]) -> bool:
     return any(fnmatchcase(text, pattern) for pattern in patterns)
 

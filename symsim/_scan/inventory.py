@@ -10,18 +10,21 @@ from typing import Literal
 
 import attrs
 
+from symsim._formats.archive_kinds import is_archive_name
 from symsim._formats.binaries import read_binary, sniff_format, wrong_format_error
 from symsim._formats.probe import kind_of
 from symsim._fs.files import FileSystem
 from symsim._model.errors import FileError
 from symsim._model.findings import Skipped
 from symsim._model.library_names import is_wheel
-from symsim._model.paths import ancestors, base_name, below, join
+from symsim._model.paths import ancestors, base_name, below, folder_of, join
 from symsim._scan.conventions import why_set_aside
 
+MAX_NESTING = 2  # of archives, as when a build service zips the tar file that it was given
 # Sources and data, which are most of an environment. Opening each would take longer than the check.
 _NEVER_CODE = re.compile(
-    r"\.(?:py[ci]?|h|hpp|c|cc|cpp|txt|md|rst|json|js|ts|map|html|css|xml|pm|pod|rb|gz|png|svg|mo|a|o)$"
+    r"\.(?:py[ci]?|h|hpp|c|cc|cpp|txt|md|rst|json|js|ts|map|html|css|xml|pm|pod|rb|png|svg|mo|a|o)$"
+    r"|(?<!\.tar)\.gz$"
 )
 _LOADABLE_NAME = re.compile(r"(?i)\.(?:so(?:\.\d+)*|dll|pyd|exe|ocx|drv|cpl|node)$")
 
@@ -31,7 +34,7 @@ _ALSO_NAMES_TEXT = re.compile(r"(?i)(?:(?:^|/)(?!lib)[^/]*\.so\.\d+|\.(?:ocx|drv
 
 @attrs.define(kw_only=True)
 class Inventory:
-    """The ELF and PE files with their kinds, each file once, and the wheels.
+    """The ELF and PE files with their kinds, each file once, the wheels and other archives.
 
     ``real_paths`` has every path that leads to code. ``errors`` are files that are named as
     libraries or start like one, and that nothing could load.
@@ -40,10 +43,25 @@ class Inventory:
     elf: dict[str, Literal["program", "library"]] = attrs.Factory(dict)
     pe: list[str] = attrs.Factory(list)
     wheels: list[str] = attrs.Factory(list)
+    archives: list[str] = attrs.Factory(list)
     real_paths: dict[str, str] = attrs.Factory(dict)
     errors: list[FileError] = attrs.Factory(list)
     skipped: list[Skipped] = attrs.Factory(list)
     unlisted: list[str] = attrs.Factory(list)
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.real_paths or self.wheels or self.archives or self.errors or self.skipped)
+
+    def sort_archives(self, top: str) -> tuple[list[str], list[Skipped]]:
+        """Return the archives to open, and those to mention as skipped.
+
+        A folder of nothing else is one of releases. Among binaries, an archive is mostly data.
+        """
+        if not (self.real_paths or self.wheels or self.errors):
+            return self.archives, []
+        near = (path for path in self.archives if folder_of(path) == top)
+        return [], [Skipped(path, "it is an archive; name it to check it") for path in near]
 
 
 def take_inventory(files: FileSystem, top: str) -> Inventory:
@@ -63,6 +81,8 @@ def take_inventory(files: FileSystem, top: str) -> Inventory:
                 _sort_irregular(files, top, path, found)
             elif is_wheel(path):
                 found.wheels.append(path)
+            elif is_archive_name(path):
+                found.archives.append(path)
             elif (kind := _sort_file(files, path, found)) is not None:
                 real_path = found.real_paths[path] = files.real_path(path)
                 if real_path not in seen and kind == "pe":

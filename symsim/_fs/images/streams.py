@@ -15,6 +15,7 @@ from symsim._fs import scratch
 from symsim._model.errors import FileError
 
 MAX_READ = 16 << 20  # tarfile reads a long name or an extended header in one call
+_GZIP, _ZSTD, _XZ, _BZIP2 = b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ\0", b"BZh"
 _DAMAGE = (tarfile.TarError, EOFError, zlib.error, lzma.LZMAError, RecursionError, OverflowError)
 
 
@@ -44,19 +45,26 @@ class _WholeHeader(tarfile.TarInfo):
             raise
 
 
+def is_compressed(stream: IO[bytes]) -> bool:
+    """Tell whether ``decompressed`` has anything to undo."""
+    magic = stream.read(6)
+    stream.seek(0)
+    return magic.startswith((_GZIP, _ZSTD, _XZ, _BZIP2))
+
+
 def decompressed(stream: IO[bytes]) -> IO[bytes]:
     """Return a stream's contents, undoing gzip, zstd, xz or bzip2. It seeks well only forward."""
     magic = stream.read(6)
     stream.seek(0)
-    if magic.startswith(b"\x1f\x8b"):
+    if magic.startswith(_GZIP):
         return cast("IO[bytes]", gzip.GzipFile(fileobj=stream))
-    if magic.startswith(b"\x28\xb5\x2f\xfd"):
+    if magic.startswith(_ZSTD):
         import zstandard
 
         return zstandard.ZstdDecompressor().stream_reader(stream, read_across_frames=True)
-    if magic == b"\xfd7zXZ\0":
+    if magic == _XZ:
         return lzma.LZMAFile(stream)
-    return bz2.BZ2File(stream) if magic.startswith(b"BZh") else stream
+    return bz2.BZ2File(stream) if magic.startswith(_BZIP2) else stream
 
 
 @contextlib.contextmanager

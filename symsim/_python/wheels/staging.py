@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence, Set
 import attrs
 
 from symsim._formats.binaries import read_binary
-from symsim._fs.system import System, vary
+from symsim._fs.system import System, vary, with_host_dlls
 from symsim._fs.wheel import WheelFiles
 from symsim._loaders.simulation import Simulation
 from symsim._model.binary import Binary
@@ -37,13 +37,16 @@ class Stage:
     """An environment, and the libraries in it that are stubs or are assumed.
 
     The libraries in ``of_platform`` are left to the target system, and those in ``expected`` to the
-    ``absent`` requirements.
+    ``absent`` requirements. ``may_be_brought`` is all that those could bring, even if this machine
+    has it. It ``is_installed`` if the user chose the Python, with all that is installed for it.
     """
 
     environment: Environment
     of_platform: tuple[str, ...]
     expected: tuple[str, ...]
     absent: tuple[str, ...]
+    may_be_brought: tuple[str, ...] = ()
+    is_installed: bool = False
 
     def assumptions(self, requested: Set[str]) -> Iterator[str]:
         """State what is taken for granted about the libraries that were asked for."""
@@ -101,8 +104,9 @@ def stage_packages(
         path = find_search_path(system, chosen, from_cwd=False).led_by(site, SITE)
     absent = _absent_requirements(Finder(system, python, path), site)
     expected, of_platform = _sort_needs(binaries, platform, has_absent=bool(absent))
+    outside = supply.external_needs(binaries) if absent else []
     if not elves:
-        system = attrs.evolve(system, env=system.env, host_dlls=(*system.host_dlls, *expected))
+        system = with_host_dlls(system, expected)
     else:
         stubbed = [*of_platform, *expected]
         stubs = StubLibraries(files, STUBS, elves)
@@ -120,6 +124,8 @@ def stage_packages(
         of_platform=tuple(of_platform),
         expected=tuple(expected),
         absent=tuple(absent),
+        may_be_brought=tuple(supply.left_to_others(outside, binaries)),
+        is_installed=chosen is not None,
     )
 
 

@@ -12,9 +12,12 @@ from symsim._model.paths import base_name
 from symsim._python.accelerators import toolkit_of, without_device
 
 # What the manylinux and musllinux policies let a wheel expect of the system (PEPs 599, 600, 656).
-_PLATFORM = re.compile(
+_C_LIBRARY = re.compile(
     r"ld[-\d][\w.-]*\.so[.\d]*|libc\.musl-[\w-]+\.so\.1|libc\.so"
-    r"|lib(?:c|m|mvec|dl|rt|util|pthread|resolv|nsl|anl|crypt|gcc_s|stdc\+\+|atomic|z|expat"
+    r"|lib(?:c|m|mvec|dl|rt|util|pthread|resolv|anl)\.so\.\d+"
+)
+_PLATFORM = re.compile(
+    r"lib(?:nsl|crypt|gcc_s|stdc\+\+|atomic|z|expat"
     r"|X11|Xext|Xrender|ICE|SM|GL|gobject-2\.0|gthread-2\.0|glib-2\.0)\.so\.\d+"
 )
 _DRIVER = re.compile(r"lib(?:cuda|nvidia-\w+|nvcuvid|OpenCL|vulkan|EGL|ze_loader)\.so[.\d]*")
@@ -23,7 +26,17 @@ _RUNTIME = re.compile(r"libpython3[\d.]*t?\.so[.\d]*")
 
 def is_platform_library(name: str) -> bool:
     """Tell whether a library belongs to the operating system or to a driver."""
-    return bool(_PLATFORM.fullmatch(name) or _DRIVER.fullmatch(name))
+    return is_c_library(name) or is_driver(name) or bool(_PLATFORM.fullmatch(name))
+
+
+def is_c_library(name: str) -> bool:
+    """Tell the loader and the parts of glibc or musl."""
+    return bool(_C_LIBRARY.fullmatch(name))
+
+
+def is_driver(name: str) -> bool:
+    """Tell a library that comes with a graphics driver, and cannot be shipped."""
+    return bool(_DRIVER.fullmatch(name))
 
 
 def is_python_runtime(name: str) -> bool:
