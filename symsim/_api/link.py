@@ -11,46 +11,38 @@ from symsim._api.streams import is_stream, read_stream
 from symsim._diagnose.driver import diagnose
 from symsim._diagnose.link import LinkSubject
 from symsim._fs.system import StrPath, System
-from symsim._link.line.command import read_command
-from symsim._link.session import Session
-from symsim._link.simulate import simulate_link
+from symsim._link.build.links import Links, simulate_links
 from symsim._link.trail import Trail, trace
 from symsim._model.display import Displayable
-from symsim._model.errors import SymsimError
 from symsim._model.findings import About, Report, conclude
+from symsim._model.paths import base_name
 from symsim._model.phrases import count, listing
 
 if TYPE_CHECKING:
     import networkx
 
 
-def link(args: str | Iterable[StrPath] | IO[Any], /, *, system: System | None = None) -> Link:
-    """Simulate a link.
+def link(args: StrPath | Iterable[StrPath] | IO[Any], /, *, system: System | None = None) -> Link:
+    """Simulate a link, or all the links of a build.
 
     Args:
         args: A gcc, g++, clang, ld, link.exe or lld-link command: a list of words, or one string
-            as it stands in a build log, or an open file that holds one. Response files are read.
+            as it stands in a build log. Response files are read. Or a whole build: the path of a
+            CMake or Meson build folder, or a log as a path, a string or an open file.
         system: The machine, whose working directory the command's paths start from; by default
             ``System.host()``.
     """
     args = read_stream(args) if is_stream(args) else args
+    args = os.fspath(args) if isinstance(args, os.PathLike) else args
     words = args if isinstance(args, str) else [os.fspath(word) for word in args]
-    session = simulate_link(read_command(words, system or System.host()))
-    # A library that is not found is worth a report even so; nothing else could be trusted.
-    if (sources := session.job.sources) and not (session.missing or session.refusals):
-        what = "are source files" if sources[1:] else "is a source file"
-        raise SymsimError(
-            f"{listing(sources, 3)} {what}, and symsim compiles nothing. All the libraries are "
-            "found; to check the symbols, compile with -c and put the object file in its place"
-        )
-    return Link(session)
+    return Link(simulate_links(words, system or System.host()))
 
 
 class Link(Displayable):
-    """A simulated link, from ``link``."""
+    """A simulated link, from ``link``. For a whole build, it stands for all the links together."""
 
-    def __init__(self, session: Session, /) -> None:
-        self._session = session
+    def __init__(self, links: Links, /) -> None:
+        self._links, self._sessions, self._session = links, links.sessions, links.sessions[0]
 
     @property
     def linker(self) -> str:
@@ -60,25 +52,35 @@ class Link(Displayable):
     @property
     def libraries(self) -> tuple[str, ...]:
         """The paths of the archives and shared libraries that were found, in order."""
-        session = self._session
-        shared = {unit.path for unit in (*session.needed, *session.dropped)}
-        found = (lookup.path for lookup in session.lookups if lookup.path)
-        return tuple(dict.fromkeys(p for p in found if p in shared or p in session.archives))
+        found: list[str] = []
+        for session in self._sessions:
+            shared = {unit.path for unit in (*session.needed, *session.dropped)}
+            paths = (lookup.path for lookup in session.lookups if lookup.path)
+            found += (path for path in paths if path in shared or path in session.archives)
+        return tuple(dict.fromkeys(found))
 
     @property
     def members(self) -> tuple[tuple[str, str], ...]:
         """The archive members that are linked, in order: each an archive's path and a name."""
-        return tuple((u.path, u.member.name) for u in self._session.table.units if u.member)
+        units = (unit for session in self._sessions for unit in session.table.units)
+        found = tuple((unit.path, unit.member.name) for unit in units if unit.member)
+        return tuple(dict.fromkeys(found)) if self._sessions[1:] else found
 
     @property
     def needed(self) -> tuple[str, ...]:
         """The shared libraries, or the DLLs of short import records, that the output asks for."""
-        dlls = (unit.facts.dll for unit in self._session.table.units if unit.facts.dll)
-        return tuple(dict.fromkeys((*(unit.soname for unit in self._session.needed), *dlls)))
+        found: list[str] = []
+        for session in self._sessions:
+            found += (unit.soname for unit in session.needed)
+            found += (unit.facts.dll for unit in session.table.units if unit.facts.dll)
+        return tuple(dict.fromkeys(found))
 
     def why(self, name: str, /) -> Trail:
         """Return the chain of references that pulls in a symbol, a member or a library."""
-        return trace(self._session, name)
+        trails = [trace(session, name) for session in self._sessions]
+        chains = dict.fromkeys(chain for trail in trails for chain in trail.chains)
+        unused = dict.fromkeys(label for trail in trails for label in trail.unused)
+        return Trail(name=name, chains=tuple(chains), unused=tuple(unused))
 
     def check(
         self,
@@ -90,7 +92,11 @@ class Link(Displayable):
     ) -> Report:
         """Judge the link. The options are those of ``symsim.check``."""
         settings = make_settings(select=select, ignore=ignore, notes=notes, config=config)
-        report = diagnose([LinkSubject(self._session)], settings)
+        skipped = self._links.skipped
+        subjects = [LinkSubject(session, self._links.build) for session in self._sessions]
+        subjects[0].skipped += skipped
+        said = (f"not checked: the link of {base_name(s.path)}: {s.reason}" for s in skipped)
+        report = diagnose(subjects, settings, said)
         return conclude(report, About(clean="no link fault found", filters=settings.filters))
 
     def graph(self) -> networkx.MultiDiGraph[str]:
@@ -102,13 +108,18 @@ class Link(Displayable):
         Its ``kind`` is ``pulls``, with the ``symbol`` that brought the provider in, or ``symbols``,
         with their ``count``.
         """
+        import networkx
+
         from symsim._render.graph import build_link_graph
 
-        return build_link_graph(self._session, self.check())
+        report = self.check()
+        graphs = [build_link_graph(session, report) for session in self._sessions]
+        return networkx.compose_all(graphs) if graphs[1:] else graphs[0]
 
     def __repr__(self) -> str:
         parts = (
             count(len(self.libraries), "library", "libraries"),
             count(len(self.members), "member"),
         )
-        return f"<Link {self._session.job.output!r} by {self.linker}: {', '.join(parts)}>"
+        outputs = listing((repr(session.job.output) for session in self._sessions), 3)
+        return f"<Link {outputs} by {self.linker}: {', '.join(parts)}>"

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import attrs
 
 from symsim._diagnose.subject import Subject
+from symsim._link.build.folder import Build
 from symsim._link.job import Command
 from symsim._link.session import Session
 from symsim._link.simulate import simulate_link
@@ -16,10 +17,13 @@ from symsim._model.faults import Fault
 from symsim._model.findings import Skipped
 from symsim._model.phrases import count, listing
 from symsim._model.settings import Settings
-from symsim._rules.catalogue import LOAD_FAILURES
+from symsim._rules.catalogue import LOAD_FAILURES, run_checks
 from symsim._rules.link.advice import edits
+from symsim._rules.link.advice.build_files import restate
 from symsim._rules.link.advice.nearby_files import NearbyFiles
 from symsim._rules.link.fault import some_names
+from symsim._rules.link.odr import LinkedDefinitions, judge_definitions
+from symsim._rules.odr.holders import RULE_NAME as ODR
 
 
 class LinkSubject(Subject):
@@ -27,17 +31,26 @@ class LinkSubject(Subject):
 
     max_advised = 12  # each fix that is tried is a whole link
 
-    def __init__(self, session: Session) -> None:
-        super().__init__(["link"], session)
-        self._session = session
+    def __init__(
+        self, session: Session, build: Build | None = None, *, is_trial: bool = False
+    ) -> None:
+        # A fix that completes a link is not to blame for what the missing file then disagrees with.
+        super().__init__(["link"], session, *([] if is_trial else [LinkedDefinitions(session)]))
+        self._session, self._build = session, build
         self.judged = {lookup.path: lookup.path for lookup in session.lookups if lookup.path}
         self.skipped = [Skipped(path, "it is source code") for path in session.job.sources]
 
     def judge(self, settings: Settings) -> list[Fault]:
-        """Every rule runs whatever is selected, as a link that fails is not judged as a load."""
-        return super().judge(
-            settings if settings is LOAD_FAILURES else attrs.evolve(settings, select=(), ignore=())
-        )
+        """Every rule runs whatever is selected, as a link that fails is not judged as a load.
+
+        The exception is odr-violation, which is costly and fails no link.
+        """
+        if settings is LOAD_FAILURES:
+            return super().judge(settings)
+        faults = super().judge(attrs.evolve(settings, select=(), ignore=(ODR,)))
+        if settings.wants(ODR):
+            faults += run_checks([judge_definitions], self._facts, settings)
+        return faults
 
     def advise(self, group: Sequence[Fault]) -> Iterable[Advice]:
         advise = self.check_of(group[0]).advise
@@ -53,6 +66,9 @@ class LinkSubject(Subject):
         both = edits.add(command, *changed.words[kept:], at_end=not self._session.job.is_msvc)
         return attrs.evolve(first, fix=both.fix, change=changed)
 
+    def present(self, fault: Fault) -> Fault:
+        return restate(self._session, self._build, fault) if self._build else fault
+
     def assumptions(self, faults: Sequence[Fault]) -> Iterable[str]:
         return _list_assumptions(self._session)
 
@@ -62,7 +78,7 @@ class LinkSubject(Subject):
 
     def _simulate(self, change: object) -> Subject:
         assert isinstance(change, Command)
-        return LinkSubject(simulate_link(change, self._session.cache))
+        return LinkSubject(simulate_link(change, self._session.cache), is_trial=True)
 
 
 def _list_assumptions(session: Session) -> Iterator[str]:

@@ -35,7 +35,7 @@ class CoffSymbols:
         self._region = region
         self._layout = struct.Struct("<8sIiHBB" if is_big else "<8sIHHBB")
         self._table = region.read(offset, self._layout.size * count, "symbol table")
-        self.strings = _read_strings(region, offset + len(self._table))
+        self.strings = read_strings(region, offset + len(self._table))
 
     def __iter__(self) -> Iterator[CoffSymbol]:
         table, size, strings = self._table, self._layout.size, self.strings
@@ -63,7 +63,7 @@ def decode_name(field: bytes) -> str:
     return field.partition(b"\0")[0].decode("utf-8", "surrogateescape")
 
 
-def _read_strings(region: Region, offset: int) -> bytes:
+def read_strings(region: Region, offset: int) -> bytes:
     if offset in (0, region.size):
         return bytes(4)
     size = int.from_bytes(region.read(offset, 4, "string table"), "little")

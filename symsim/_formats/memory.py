@@ -51,6 +51,10 @@ class Memory:
         extent = self._extent_at(address)
         return extent is not None and not extent.writable
 
+    def is_code(self, address: int) -> bool:
+        extent = self._extent_at(address)
+        return extent is not None and extent.executable
+
     def data_chunks(self, overlap: int = 0) -> Iterator[tuple[int, bytes]]:
         """Yield the data piece by piece with its address, each overlapping the next."""
         return self._chunks(self._data_extents(), CHUNK_SIZE, overlap)

@@ -73,13 +73,13 @@ class Code:
                 if stub is None:
                     continue
                 slot = _target(target + stub.end(), stub[1])
-            if name := self._slots.get(slot):
+            if name := self.slots.get(slot):
                 calls[match.end(2)] = name
         return calls
 
     def registers_destructor(self, name: str) -> bool:
         """Tell whether an exported variable's address is passed to ``__cxa_atexit``."""
-        slots = [slot for slot, found in self._slots.items() if found == name][:2]
+        slots = [slot for slot, found in self.slots.items() if found == name][:2]
         return any(self._reaches_atexit(use) for slot in slots for use in self.uses(slot, 1))
 
     def _reaches_atexit(self, load: Use) -> bool:
@@ -94,7 +94,7 @@ class Code:
         return next(iter(calls.values()), None) == "__cxa_atexit"
 
     @functools.cached_property
-    def _slots(self) -> dict[int, str]:
+    def slots(self) -> dict[int, str]:
         """The name that the loader looks up for each slot of the GOT."""
         image, names = (
             Image(self._memory.file.stream, self._binary.path),

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import attrs
 
 from symsim._formats.binaries import read_binary
 from symsim._formats.bounded import Region
+from symsim._formats.debug.reader import read_object_debug_info
 from symsim._formats.objects.archive import Archive, Member, read_archive
 from symsim._formats.objects.coff import IMPORT_PREFIX
 from symsim._formats.objects.reader import (
@@ -22,9 +23,13 @@ from symsim._formats.objects.reader import (
 )
 from symsim._fs.files import FileSystem
 from symsim._model.binary import Binary
+from symsim._model.debug_info import DebugInfo, Layout
 from symsim._model.elf import ElfBinary
 from symsim._model.elf_symbols import STB_WEAK, VERSION_HIDDEN, VERSION_INDEX
 from symsim._model.objects import ABSOLUTE, Entry, ObjectFile
+
+if TYPE_CHECKING:
+    from symsim._formats.function_bodies import Body
 
 
 class Target(NamedTuple):
@@ -103,6 +108,9 @@ class InputCache:
         self._shared: dict[str, SharedLibrary] = {}
         self._definitions: dict[ObjectFile, Mapping[str, Entry]] = {}
         self._uses: dict[tuple[ObjectFile, frozenset[int]], Sequence[tuple[int, int, int]]] = {}
+        self._debug: dict[ObjectFile, DebugInfo] = {}
+        self._layouts: dict[Layout, Layout] = {}
+        self._bodies: dict[ObjectFile, dict[str, Body]] = {}
 
     def kind(self, path: str) -> InputKind:
         if path not in self._kinds:
@@ -167,6 +175,29 @@ class InputCache:
                 )
                 self._uses[facts, types] = tuple(dict.fromkeys(rows))
         return self._uses.get((facts, types), ())
+
+    def debug_info(self, path: str, member: Member | None, facts: ObjectFile) -> DebugInfo:
+        """Return an object's debug information. Equal layouts are kept only once in memory."""
+        if not facts.has_debug_info:
+            return DebugInfo(is_absent=True)
+        if facts not in self._debug:
+            with self.open(path, member) as region:
+                info = read_object_debug_info(region, facts)
+            layouts = {self._layouts.setdefault(x, x): unit for x, unit in info.layouts.items()}
+            self._debug[facts] = attrs.evolve(info, layouts=layouts)
+        return self._debug[facts]
+
+    def bodies(
+        self, path: str, member: Member | None, facts: ObjectFile, names: Collection[str]
+    ) -> Mapping[str, Body]:
+        """Return the code of some functions of an object, and of any that were read before."""
+        from symsim._formats.function_bodies import read_object_bodies
+
+        known, entries = self._bodies.setdefault(facts, {}), self.definitions(facts)
+        if new := [entries[n] for n in names if n not in known and entries[n].section > 0]:
+            with self.open(path, member) as region:
+                known.update(read_object_bodies(region, facts, new))
+        return known
 
     def binary(self, path: str) -> Binary:
         return read_binary(self.files, path)

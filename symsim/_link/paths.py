@@ -12,7 +12,7 @@ class Paths:
 
     def __init__(self, system: System, *, from_windows: bool = False) -> None:
         self.files, self.cwd, self.from_windows = files_of(system), system.cwd, from_windows
-        self.disk = Disk(self.files)
+        self.system, self.disk = system, Disk(self.files)
 
     def locate(self, text: str, folder: str | None = None) -> str:
         """Return the absolute path that a text means, whether or not the file exists."""

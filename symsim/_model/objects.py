@@ -86,6 +86,7 @@ class ObjectFile:
     directives: str = ""
     dll: str | None = None
     opaque: str | None = None
+    has_debug_info: bool = False
 
     @property
     def is_import(self) -> bool:

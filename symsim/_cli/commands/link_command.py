@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import os
 
 import symsim
 from symsim._cli import options
@@ -11,13 +12,15 @@ from symsim._cli.output import print_report, printing_to, show, wants_color
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments."""
-    parser.usage = "symsim link [OPTION...] -- COMMAND..."
+    parser.usage = "symsim link [OPTION...] (BUILD_FOLDER | LOG | - | -- COMMAND...)"
+    parser.set_defaults(parser=parser)
     parser.add_argument(
         "command",
         metavar="COMMAND",
         nargs=argparse.REMAINDER,
         help="a gcc, g++, clang, ld, link.exe or lld-link command, as words or as one quoted "
-        "line; - reads the line from standard input. It is never run",
+        "line; a CMake or Meson build folder; or a build log. - reads the line or the log from "
+        "standard input. Nothing is run",
     )
     parser.add_argument(
         "--why", metavar="NAME", help="show what pulls in a symbol, a member or a library"
@@ -29,6 +32,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     """Judge the link or, with ``--why``, explain one name in it."""
     words = args.command[args.command[:1] == ["--"] :]
+    if words[1:] and "--" not in args.command and (words[0] == "-" or os.path.isdir(words[0])):
+        args = args.parser.parse_args([*words[1:], words[0]], args)  # options that come after it
+        words = args.command
     if args.why and args.format not in ("text", "json"):
         raise symsim.SymsimError(f"--why has no {args.format} format; use text or json")
     command = options.standard_input() if words == ["-"] else words

@@ -47,6 +47,7 @@ _NOT_LOADED, _WRITABLE = 0x2000A00, 0x80000000
 _TYPE_FUNCTION = 0x20
 _SELECT_NO_DUPLICATES = 1
 _IMPORT_CODE, _IMPORT_DATA = 0, 1
+_DEBUG_SECTIONS = (".debug$T", ".debug$P", ".debug_info")
 _NO_SYMBOL = Entry("", "local")
 
 
@@ -114,6 +115,7 @@ def _read_object(region: Region, header: _Header) -> ObjectFile:
         sections=tuple(sections),
         directives=next(directives, "").replace("\0", " "),
         opaque="GCC's LTO code" if is_lto else None,
+        has_debug_info=any(section.name in _DEBUG_SECTIONS for section in sections),
     )
 
 

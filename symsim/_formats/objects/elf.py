@@ -40,7 +40,7 @@ def read_elf_object(region: Region) -> ObjectFile:
         raise FileError(
             region.path, "is an ELF file, but not a relocatable object", "wrong-elf-type"
         )
-    rows, names = _read_section_table(region, header)
+    rows, names = read_section_table(region, header)
     entries = _read_entries(region, header, rows)
     if any(entry.name == "__gnu_lto_slim" for entry in entries):
         return ObjectFile(format="elf", machine=header.machine, opaque="GCC's LTO code")
@@ -62,7 +62,13 @@ def read_elf_object(region: Region) -> ObjectFile:
         else _NOT_LOADED
         for number, (row, name) in enumerate(zip(rows, names, strict=True))
     )
-    return ObjectFile(format="elf", machine=header.machine, entries=entries, sections=sections)
+    return ObjectFile(
+        format="elf",
+        machine=header.machine,
+        entries=entries,
+        sections=sections,
+        has_debug_info=".debug_info" in names or ".zdebug_info" in names,
+    )
 
 
 def _is_retained(row: SectionHeader, name: str) -> bool:
@@ -70,7 +76,7 @@ def _is_retained(row: SectionHeader, name: str) -> bool:
     return flagged or row.type in _RETAINED_TYPES or name.startswith(_RETAINED_NAMES)
 
 
-def _read_section_table(region: Region, header: Header) -> tuple[list[SectionHeader], list[str]]:
+def read_section_table(region: Region, header: Header) -> tuple[list[SectionHeader], list[str]]:
     """Return the section headers and their names."""
     rows, number = read_sections(region, header), header.section_names_index
     for row in rows[1:]:

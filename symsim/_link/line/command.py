@@ -14,6 +14,7 @@ from symsim._link.line.shell import (
     Invocation,
     find_invocation,
     is_from_windows,
+    is_link_word,
     program_name,
     split_line,
 )
@@ -25,7 +26,6 @@ MAX_RESPONSE_FILES = 2000  # as in libiberty's expandargv
 MAX_WORDS = 2_000_000
 
 _BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-_LINK_WORD = re.compile(r"(?i)@.+|-l.+|-shared|.+\.(?:o|obj|a|lib|so[.\d]*)")
 _MSVC_WORD = re.compile(r"(?i)[-/](?:out:|libpath:|dll$|nologo$|machine:|entry:)")
 
 
@@ -61,11 +61,11 @@ def _identify(invocation: Invocation, assumptions: list[str]) -> tuple[str, Tool
     program, arguments = invocation.program, invocation.arguments
     if invocation.tool:
         return program, invocation.tool, arguments
-    if program.startswith("-") or _LINK_WORD.fullmatch(program) or _MSVC_WORD.match(program):
+    if program.startswith("-") or is_link_word(program) or _MSVC_WORD.match(program):
         program, arguments = "", (program, *arguments)
     if program_name(program) in ("ar", "lib", "llvm-ar", "llvm-lib", "ranlib"):
         raise SymsimError(f"{program} makes an archive and links nothing")
-    if not any(map(_LINK_WORD.fullmatch, arguments)):
+    if not any(map(is_link_word, arguments)):
         raise SymsimError(
             f"{invocation.program}: not a link command; "
             "give a gcc, g++, clang, ld, link.exe or lld-link command"

@@ -33,6 +33,10 @@ _REDIRECTION = re.compile(r"\d?>>?(.*)")
 _WINDOWS_SIGNS = re.compile(r"(?i)\b(?:link|cl|cmd)\.exe\b|\w\\\w")
 _UNQUOTED_FOLDER = re.compile(r'(?i)(?<!")\b[a-z]:[\\/][^"\n:]*[\\/](?=(?:lld-link|link|cl)\.exe)')
 
+_LINK_WORD = re.compile(r"(?i)@.+|-l.+|-shared|.+\.(?:o|obj|a|lib|so[.\d]*)")
+_MAY_NAME_TOOL = re.compile(r"(?i)(?:cc|\+\+|cl|clang|link|fortran|ld|collect2)[-.\w]*\"?\s")
+_ONLY_COMPILES = re.compile(r"\s(?:[-/]c|-[ES]|-MM?|-fsyntax-only)(?:\s|$)")
+
 
 @attrs.frozen(kw_only=True)
 class Invocation:
@@ -53,6 +57,37 @@ def program_name(program: str) -> str:
 def is_from_windows(text: str) -> bool:
     """Tell whether a command was written for a Windows machine."""
     return bool(_WINDOWS_SIGNS.search(text))
+
+
+def is_link_word(word: str) -> bool:
+    """Tell an argument that suggests a link: an object, a library or a response file."""
+    return _LINK_WORD.fullmatch(word) is not None
+
+
+def names_tool(line: str) -> bool:
+    """Tell whether a line of a log runs a compiler or a linker."""
+    return _tool_arguments(line) is not None
+
+
+def is_link_line(line: str) -> bool:
+    """Tell whether a line of a log runs a compiler or a linker in order to link."""
+    compiles = _ONLY_COMPILES.search(re.sub(r"(?i)cmd(?:\.exe)? /C", "", line).partition(" -o ")[0])
+    if compiles:  # the usual line, which is not worth splitting
+        return False
+    arguments = _tool_arguments(line) or ()
+    is_link = "-o" in arguments or any(map(is_link_word, arguments))
+    return is_link and not _ONLY_COMPILES.search(" ".join(("", *arguments)))
+
+
+def _tool_arguments(line: str) -> Sequence[str] | None:
+    if not _MAY_NAME_TOOL.search(line):
+        return None
+    try:  # a substitution is refused later, with a reason
+        invocation = find_invocation(split_line(re.sub(r"`[^`]*`|\$\([^)]*\)", "", line)))
+    except SymsimError:
+        return None
+    is_message = invocation.arguments[:1] == (":",)  # "LINK : fatal error"
+    return invocation.arguments if invocation.tool and not is_message else None
 
 
 def split_line(text: str) -> list[str]:
@@ -108,7 +143,7 @@ def _segments(words: Sequence[str]) -> Iterator[list[str]]:
     segment: list[str] = []
     skip = False
     for word, following in zip(words, [*words[1:], ""], strict=False):
-        if word == "\n" and _continues(following):
+        if word == "\n" and continues_command(following):
             continue
         if word in _SEPARATORS:
             yield segment
@@ -122,7 +157,8 @@ def _segments(words: Sequence[str]) -> Iterator[list[str]]:
     yield segment
 
 
-def _continues(word: str) -> bool:
+def continues_command(word: str) -> bool:
+    """Tell an option or an input, which cannot be the start of another command."""
     return bool(re.match(r"(?i)[-@]|/\w+(?::|$)|.*\.(?:o|obj|a|lib|res|so)$", word))
 
 

@@ -1,0 +1,105 @@
+"""Reads the C++ definitions in a file's DWARF."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from symsim._demangle.predicates import is_standard
+from symsim._formats.debug import dwarf_codes as dw
+from symsim._formats.debug.dwarf_entries import UT_TYPE, Entry, Sections, Unit
+from symsim._formats.debug.dwarf_index import Index, linkage_name_of
+from symsim._formats.debug.dwarf_types import LOCAL, PARAMETERS, Types
+from symsim._model.debug_info import CompileUnit, DebugInfo, Definition, Layout, Location
+
+# GCC's options that change no code, or only how it reaches addresses.
+_IDLE_OPTION = re.compile(
+    r"-(?:g|O0|std=|f(?:no-)?(?:pi[ce]|PI[CE]|visibility|(?:function|data)-sections|.*-map=))"
+)
+_MAX_ORIGINS = 4
+
+
+def read_dwarf(sections: Sections, path: str) -> DebugInfo:
+    """Return what the C++ units define. Damage raises as in ``dwarf_entries``."""
+    units = list(sections.units())
+    if "types" in sections.contents or any(unit.type == UT_TYPE for unit in units):
+        return DebugInfo(gap="keeps its types in type units (-fdebug-types-section)")
+    roots = [u.root for u in units if u.root and dw.AT_GNU_DWO_NAME not in u.root.places]
+    wanted = [
+        root
+        for root in roots
+        if root.number(dw.AT_LANGUAGE) in dw.CPP_LANGUAGES or root.tag == dw.TAG_PARTIAL_UNIT
+    ]
+    index = Index(units, wanted)
+    types, described = Types(index), {root.unit: _describe_unit(root) for root in wanted}
+    layouts: dict[Layout, CompileUnit] = {}
+    declared = set()
+    for offset, name in index.names.items():
+        entry = index.entry(offset)
+        if entry.get(dw.AT_DECLARATION):
+            declared.add(name)
+        # dwz moves what units share into partial ones, which do not say whether they are C.
+        elif (layout := types.layout(entry)) and (
+            described[entry.unit].name or not layout.is_plain
+        ):
+            layouts.setdefault(layout, described[entry.unit])
+    gap = None
+    if len(roots) < len(units):
+        gap = "keeps debug information in .dwo files (-gsplit-dwarf)"
+    elif wanted and not index.has_types:
+        gap = "has debug information without types (as from -g1)"
+    return DebugInfo(
+        path=path,
+        layouts=layouts,
+        definitions=_read_definitions(index, types, described),
+        declared=frozenset(declared),
+        gap=gap,
+    )
+
+
+def _describe_unit(root: Entry) -> CompileUnit:
+    """GCC lists its options after its name. Clang does so only when asked, among much else."""
+    compiler, *words = re.split(r" (?=[-/])", root.text(dw.AT_PRODUCER))
+    options = tuple(word for word in words if not _IDLE_OPTION.match(word))
+    is_recorded = bool(words) and compiler.startswith("GNU")
+    return CompileUnit(root.text(dw.AT_NAME), compiler, options if is_recorded else None)
+
+
+def _read_definitions(
+    index: Index, types: Types, described: dict[Unit, CompileUnit]
+) -> dict[str, Sequence[Definition]]:
+    found: dict[str, dict[Location, Definition]] = {}
+    for offset in index.definitions:
+        chain = _with_origins(index, index.entry(offset))
+        if not any(dw.AT_EXTERNAL in entry.places for entry in chain):
+            continue
+        name = next(filter(None, map(linkage_name_of, chain)), "") or chain[-1].text(dw.AT_NAME)
+        if is_standard(name):
+            continue
+        is_written = chain[0].tag == dw.TAG_SUBPROGRAM and not chain[-1].get(dw.AT_ARTIFICIAL)
+        location = index.locate(*chain) if is_written else Location()
+        if location not in found.setdefault(name, {}):
+            unit = described[chain[0].unit]
+            uses = types.all_uses([*chain, *chain[-1].children(PARAMETERS)]) - {LOCAL}
+            found[name][location] = Definition(unit, uses, location, _is_optimised(chain[0], unit))
+    return {name: tuple(places.values()) for name, places in found.items()}
+
+
+def _with_origins(index: Index, entry: Entry) -> list[Entry]:
+    """Return an entry and those that it completes; none if they are the standard library's."""
+    chain = [entry]
+    while origin := entry.reference(dw.AT_SPECIFICATION) or entry.reference(dw.AT_ABSTRACT_ORIGIN):
+        if index.reserved_scope(origin):
+            return []
+        if len(chain) > _MAX_ORIGINS:
+            raise ValueError("an entry completes itself")
+        chain.append(entry := index.entry(origin))
+    return chain
+
+
+def _is_optimised(function: Entry, unit: CompileUnit) -> bool:
+    """Clang describes a function's calls only if it optimises. When in doubt, say yes."""
+    if unit.options is not None:
+        return any(option.startswith("-O") for option in unit.options)
+    describes_calls = dw.AT_ALL_CALLS in function.places or dw.AT_GNU_ALL_CALLS in function.places
+    return describes_calls or "clang" not in unit.compiler

@@ -1,0 +1,1 @@
+"""What the checks of links and of processes for odr-violation have in common."""
