@@ -29,7 +29,7 @@ def install_libraries(
     family = _family(files)
     names = [name for name in dict.fromkeys(sonames) if _SONAME.fullmatch(name)]
     if "debian" in family:
-        packages = _debian_packages(files, names, user)
+        packages = _name_packages(files, names, user)
         return list(packages), apt_get(list(dict.fromkeys(packages.values())))
     names = [name for name in names if release_numbers(name)]  # the others are probably private
     tool = next((tool for name, tool in _RPM_TOOLS.items() if name in family), None)
@@ -48,13 +48,15 @@ def _family(files: FileSystem) -> list[str]:
     return re.findall(r"\w+", " ".join(re.findall(r"(?m)^ID(?:_LIKE)?=(.*)", text)))
 
 
-def _debian_packages(files: FileSystem, names: Sequence[str], user: Binary) -> dict[str, str]:
+def _name_packages(files: FileSystem, names: Sequence[str], user: Binary) -> dict[str, str]:
     """Ask the machine's index of files. Else guess, and keep the packages that apt knows of."""
     found = apt_lists.find_libraries(files, names, user.machine)
     guesses = {name: _guesses(name) for name in names if name not in found}
     known = apt_lists.find_packages(files, [p for each in guesses.values() for p in each])
     for name, packages in guesses.items():
-        fitting = [_table().get(name)] if known is None else [p for p in packages if p in known]
+        fitting = (
+            [_debian_packages().get(name)] if known is None else [p for p in packages if p in known]
+        )
         found.update((name, package) for package in fitting[:1] if package)
     is_foreign = user.machine == "x86" and files.is_folder("/usr/lib/x86_64-linux-gnu")
     return {name: found[name] + ":i386" * is_foreign for name in names if name in found}
@@ -65,11 +67,13 @@ def _guesses(soname: str) -> list[str]:
     stem, _, number = soname.lower().replace("_", "-").partition(".so")
     by_policy = stem + "-" * stem[-1].isdigit() + number[1:] if number else None
     # Many were renamed when time_t grew to 64 bits, in Debian 13 and Ubuntu 24.04.
-    return [p + end for p in (_table().get(soname), by_policy) if p for end in ("", "t64")]
+    return [
+        p + end for p in (_debian_packages().get(soname), by_policy) if p for end in ("", "t64")
+    ]
 
 
 @functools.cache
-def _table() -> Mapping[str, str]:
+def _debian_packages() -> Mapping[str, str]:
     lines = Path(__file__).with_name("debian_sonames.txt").read_text("ascii").splitlines()
     rows = (line.split() for line in lines if not line.startswith("#"))
     return {soname: package for package, *sonames in rows for soname in sonames}

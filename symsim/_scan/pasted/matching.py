@@ -22,6 +22,7 @@ AUDIBLE_RULES = (
     "debug-runtime",
     "broken-forwarder",
     "mismatched-build",
+    "old-runtime",
 )
 
 

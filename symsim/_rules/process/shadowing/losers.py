@@ -9,6 +9,7 @@ import attrs
 from symsim._formats.binaries import read_binary
 from symsim._formats.probe import is_same_build
 from symsim._loaders.simulation import Simulation
+from symsim._loaders.windows.names import is_listed
 from symsim._model.binary import Binary
 from symsim._model.elf import ElfBinary
 from symsim._model.errors import FileError
@@ -42,6 +43,8 @@ def losers_of(simulation: Simulation, request: Dependency) -> Iterator[Loser]:
         return
     if base_name(request.name) != request.name or request.rule == "api-set":  # no search is made
         return
+    if simulation.is_windows and is_listed(winner.name, "always-from-system"):
+        return  # a shipped Universal CRT is for Windows before 10, and is meant to lose
     files = simulation.files
     copies = simulation.passed_over(request)
     known = {winner.real_path, *(files.real_path(copy.path) for copy in copies)}
