@@ -20,6 +20,7 @@ import pytest
 from symsim._diagnose import trials
 from symsim._fs.files import FileSystem
 from symsim._fs.substitute import Substitution
+from symsim._fs.sysroot import Sysroot
 from symsim._link.job import Command
 from symsim._model.settings import Settings
 from symsim._model.steps import AddDllDirectory, Open, SetDllDirectory
@@ -27,7 +28,8 @@ from symsim._python.imports import Script
 from symsim._scan import pool
 from symsim._scan.guard import run_guarded
 from tests.support.oracle import logged_bindings
-from tests.support.tools import run
+from tests.support.targets import as_superuser
+from tests.support.tools import need, run
 from tests.support.windows import WindowsWorkshop, Wine, windows_path
 from tests.support.workshop import Workshop
 
@@ -76,7 +78,10 @@ def real_fixes(monkeypatch, request):
 
 def install(fix, prefix, copy):
     """Run a fix's command on a copy of a virtual environment, and return the copy's Python."""
-    run("cp", "-a", prefix, copy)
+    # An installer replaces files and never writes into them, so links will do.
+    if run("cp", "-al", prefix, copy, check=False).returncode:
+        shutil.rmtree(copy, ignore_errors=True)
+        run("cp", "-a", prefix, copy)
     words = [word.replace(str(prefix), str(copy)) for word in fix.command]
     assert words != fix.command, "the command does not name the environment"
     run(*([sys.executable, "-m"] if words[0] == "pip" else []), *words, timeout=1800)
@@ -103,12 +108,12 @@ def _carry_out(proposal, changed, targets):
 def _really_copied(files):
     """Make the copy that a ``Substitution`` stands for, and undo it afterwards."""
     if not isinstance(files, Substitution):
-        if type(files) is not FileSystem:
+        if type(files) not in (FileSystem, Sysroot):
             raise CannotRunError(f"its files are {type(files).__name__}")
         yield
         return
-    with _really_copied(files._base), _restored(Path(files._path)):
-        shutil.copy(files._replacement, files._path)
+    with _really_copied(files._base), _restored(path := Path(files._base.locate(files._path))):
+        shutil.copy(files._base.locate(files._replacement), path)
         yield
 
 
@@ -135,33 +140,63 @@ def _built(kind):
     shop = Workshop(_folder().name)
     if kind == "windows":
         return WindowsWorkshop(shop.folder).exe("replay.exe", REPLAY, abi="mingw")
-    if kind == "preload":  # with no libc of its own, it suits glibc and musl alike
-        return shop.library("replay.so", REPLAY, "-nostdlib", "-fno-stack-protector")
-    return Workshop(shop.folder, cc=kind).program(f"bare-{kind}")
+    if kind == "musl":
+        return Workshop(shop.folder, cc="musl-gcc").program("bare-musl")
+    if kind == "glibc":
+        return shop.program("bare-glibc")
+    # With no libc of its own, it suits glibc and musl alike.
+    shop = Workshop(shop.folder, cc=f"{kind}-linux-gnu-gcc")
+    return shop.library(f"replay-{kind}.so", REPLAY, "-nostdlib", "-fno-stack-protector")
+
+
+def _start(simulation, env):
+    """Start the program with replay.c preloaded: here, in its root, or under qemu."""
+    recipe, program = simulation.recipe, simulation.program
+    system, machine, path = recipe.system, program.binary.machine, recipe.program
+    if machine not in ("x86_64", "aarch64") or system.glibc_version:
+        raise CannotRunError("it is for another architecture or glibc")
+    if program.assumed and (system.root or machine != "x86_64"):
+        raise CannotRunError("it has no program")
+    if program.assumed:
+        is_musl = any("musl" in module.path for module in simulation.link_map.modules)
+        path = _built("musl" if is_musl else "glibc")
+    is_in_root = system.root and machine == "x86_64"
+    preload = "/replay.so" if is_in_root else _built(machine)
+    env = env | {"LD_PRELOAD": f"{env.get('LD_PRELOAD', '')}:{preload}".lstrip(":")}
+    if is_in_root:
+        with _restored(copy := Path(system.root + preload)):
+            shutil.copy(_built(machine), copy)
+            enter = f"import os; os.chroot({system.root!r}); os.chdir({system.cwd!r}); "
+            code = enter + f"os.execve({path!r}, [{path!r}], {env!r})"
+            return run(*as_superuser(), sys.executable, "-SI", "-c", code, check=False)
+    if machine == "x86_64":
+        return run(path, env=env, cwd=system.cwd, check=False)
+    if any("/" not in step.name for step in recipe.steps):
+        raise CannotRunError("only on x86-64 can a search be made in another module's name")
+    variables = [word for item in env.items() for word in ("-E", "=".join(item))]
+    emulator = (need("qemu-aarch64"), "-cpu", "cortex-a53", "-L", system.root or "/", *variables)
+    return run(*emulator, path, env={}, cwd=system.cwd, check=False)
 
 
 def _under_the_loader(simulation, symbols):
-    recipe, link_map, program = simulation.recipe, simulation.link_map, simulation.program
-    if program.binary.machine != "x86_64" or recipe.system.glibc_version:
-        raise CannotRunError("it is for another architecture or glibc")
-    is_musl = any("musl" in module.path for module in link_map.modules)
-    start = _built("musl-gcc" if is_musl else "gcc") if program.assumed else recipe.program
-    env = dict(recipe.system.env)
-    env["SYMSIM_STEPS"] = "".join(map(_dlopen_line, recipe.steps))
-    env["LD_PRELOAD"] = f"{env.get('LD_PRELOAD', '')}:{_built('preload')}".lstrip(":")
-    env["LD_DEBUG"] = "bindings" if symbols else ""
+    recipe, link_map, real_path = simulation.recipe, simulation.link_map, simulation.files.real_path
+    env = dict(recipe.system.env) | {"LD_DEBUG": "bindings" if symbols else ""}
+    lines = [_dlopen_line(step, real_path) for step in recipe.steps]
+    # A call is bound when it is first made. All are bound at once, unless one must wait for that.
+    late = [g for g in link_map.groups if g.provider and g.provider.step > g.importer.step]
+    lines += [f"-1\t{g.importer.real_path}\t{name}\n" for g in late for name in symbols & g.names]
     unbound = (g for g in link_map.groups if g.provider is None and g.importer.loaded)
-    if all(g.symbol(name).binding == "weak" for g in unbound for name in g.names):
+    if not late and all(g.symbol(name).binding == "weak" for g in unbound for name in g.names):
         env["LD_BIND_NOW"] = "1"
     is_traced = 0 in link_map.failed_steps  # another fault is left, and would hide the rest
     env |= {"LD_TRACE_LOADED_OBJECTS": "1", "LD_WARN": "1"} if is_traced else {}
-    real = run(start, env=env, cwd=recipe.system.cwd, check=False)
+    real = _start(simulation, env | {"SYMSIM_STEPS": "".join(lines)})
     if is_traced:
         lacking = {each.name for each in link_map.dependencies if each.provider is None}
         assert set(re.findall(r"\t(.*) => not found", real.stdout)) <= lacking, real.stdout
         assert symbols.isdisjoint(re.findall(r"undefined symbol: (\w+)", real.stderr)), real.stderr
         return "loader"
-    assert real.stdout.endswith("end\n"), f"it ends with {real.returncode}: {real.stderr[-500:]}"
+    assert real.stdout.endswith("end\n"), f"it ends with {real.returncode}: {real.stderr[-500:]!r}"
     errors = re.findall(r"(?m)^step\t(.*)", real.stdout)
     assert {n for n, error in enumerate(errors, 1) if error} <= set(link_map.failed_steps), errors
     simulated = {
@@ -172,21 +207,21 @@ def _under_the_loader(simulation, symbols):
     }
     importers = {importer for importer, _, _ in simulated}
     for importer, name, provider in logged_bindings(real.stderr):
-        if name in symbols and (importer := os.path.realpath(importer)) in importers:
-            assert (importer, name, os.path.realpath(provider)) in simulated, (name, provider)
+        if name in symbols and (importer := real_path(importer)) in importers:
+            assert (importer, name, real_path(provider)) in simulated, (name, provider)
     return "loader"
 
 
-def _dlopen_line(step):
+def _dlopen_line(step, real_path):
     flags = os.RTLD_LAZY if step.lazy else os.RTLD_NOW
     flags |= os.RTLD_GLOBAL * (step.scope == "global") | os.RTLD_DEEPBIND * step.deepbind
-    caller = os.path.realpath(step.caller) if step.caller else ""
+    caller = real_path(step.caller) if step.caller else ""
     return f"{flags | os.RTLD_NOLOAD * step.noload}\t{caller}\t{step.name}\n"
 
 
 def _import(script, symbols, is_whole):
     environment = script.environment
-    if environment.python.is_stub or environment.python.machine != "x86_64":
+    if environment.system.root or environment.python.is_stub or environment.python.machine != "x86_64":
         raise CannotRunError("its Python is not one of this machine's")
     path = [entry.folder for entry in environment.search_path.entries]
     opens = [
@@ -203,8 +238,8 @@ def _import(script, symbols, is_whole):
 
 def _under_wine(simulation, symbols):
     recipe, link_map, program = simulation.recipe, simulation.link_map, simulation.program
-    if program.binary.machine != "x86_64" or recipe.system.host_dlls:
-        raise CannotRunError("it is for another architecture, or needs a host's DLLs")
+    if program.binary.machine != "x86_64" or recipe.system.host_dlls or recipe.system.root:
+        raise CannotRunError("it is for another architecture, host or Windows")
     variable = next((v for name, v in recipe.system.env.items() if name.upper() == "PATH"), "")
     path = [p.removeprefix("Z:").replace("\\", "/") for p in re.split(r";|(?<!Z):", variable) if p]
     options = {"cwd": recipe.system.cwd, "path": path}
@@ -242,13 +277,16 @@ def _windows_call(step):
 
 
 def _link(proposal, names, is_whole):
-    """Link in a copy of the folder, so that no output stays behind."""
+    """Run the changed command, and remove its output again."""
     system, words = proposal.change.system, proposal.fix.command
     if system.root or not shutil.which(words[0], path=system.env.get("PATH")):
         raise CannotRunError("its linker is not on this machine")
-    before = {path: path.stat().st_mtime_ns for path in Path(system.cwd).rglob("*")}
+    sources = (Path(system.cwd, word) for word in words if word.endswith((".c", ".cc", ".cpp")))
+    if not all(map(Path.exists, sources)):
+        raise CannotRunError("its source files do not exist")
+    before = set(Path(system.cwd).rglob("*"))
     real = run(*words, env=dict(system.env), cwd=system.cwd, check=False)
-    for path in set(Path(system.cwd).rglob("*")) - before.keys():
+    for path in set(Path(system.cwd).rglob("*")) - before:
         path.unlink()
     assert real.returncode == 0 or not is_whole, real.stdout + real.stderr
     complaints = re.findall(r"(?:undefined \w+|cannot find|unable to find)\W.*", real.stderr)

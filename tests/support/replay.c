@@ -1,11 +1,10 @@
 /* Takes over a program before its main, makes the calls of a recipe, and prints how each went.
  *
  * On Linux it is preloaded, and SYMSIM_STEPS has a line for each dlopen: its flags, its caller and
- * its name, with tabs between. On Windows it is a program, and each argument is a call: a letter,
+ * its name, with tabs between. Flags of -1 ask for a symbol in the caller's scope. On Windows it is a program, and each argument is a call: a letter,
  * its flags, a colon and a path.
  */
 #define _GNU_SOURCE
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -32,12 +31,18 @@ int main(int argc, char **argv) {
 #else
 #include <dlfcn.h>
 #include <link.h>
+#include <stdio.h>
 #include <unistd.h>
 
+#ifdef __x86_64__
 /* The loader takes the caller from the return address, so we return through one of its `ret`s. */
-void *open_from(const char *name, int flags, void *ret, void *(*open)(const char *, int));
-__asm__(".text\n.hidden open_from\nopen_from: lea 1f(%rip), %rax; push %rax; push %rdx; jmp *%rcx\n"
+void *call_from(const void *first, long second, void *ret, void *function);
+__asm__(".text\n.hidden call_from\ncall_from: lea 1f(%rip), %rax; push %rax; push %rdx; jmp *%rcx\n"
         "1: ret");
+#else
+#define call_from(first, second, ret, function) \
+    ((void *(*)(const void *, long))function)(first, second)
+#endif
 
 static void *found;
 
@@ -58,7 +63,9 @@ int __libc_start_main(void) {
         int flags = atoi(strsep(&line, "\t"));
         found = 0;
         dl_iterate_phdr(find_ret, strsep(&line, "\t"));
-        void *handle = found ? open_from(line, flags, found, dlopen) : dlopen(line, flags);
+        void *handle = flags < 0 ? call_from(RTLD_DEFAULT, (long)line, found, dlsym)
+                       : found   ? call_from(line, flags, found, dlopen)
+                                 : dlopen(line, flags);
         const char *error = handle ? "" : dlerror();
         dprintf(1, "step\t%s\n", error ? error : "");
     }

@@ -1,0 +1,192 @@
+"""Real broken installs. The first command offered is run on a copy, and must cure the import."""
+
+import os
+import shutil
+import sys
+import zipfile
+from fnmatch import fnmatchcase
+
+import pytest
+from packaging.requirements import Requirement
+
+import symsim
+from symsim._packages.index import Index
+from symsim._packages.index_settings import read_index_settings
+from symsim._packages.known_wheels import all_wheels
+from symsim._python.platform_tags import manylinux_tags
+from tests.cures.wheelhouse import first_command, first_line
+from tests.python.venvs import module_source
+from tests.real import installs
+from tests.support.fixes import install
+from tests.support.tools import need, run
+
+ARROW = ("pyarrow==18.1.0", "pymongo", "numpy==2.2.6", "packaging", "pandas==2.2.3")
+NVIDIA = ["nvidia-cusparse-cu12==12.3.1.170", "nvidia-nvjitlink-cu12==12.1.105"]
+NUMPY_1 = ("opencv-python-headless==4.9.0.80", "pandas==2.0.3", "numpy==2.0.2")
+# For each: what is installed with and without its requirements, the import, and the first line.
+CASES = {
+    "tensorflow-text": (
+        ["tensorflow-cpu==2.18.0"],
+        ["tensorflow-text==2.15.0"],
+        "tensorflow_text",
+        "tensorflow-text 2.15.0 was built for an older tensorflow_cpu than 2.18.0",
+    ),
+    "highspy": (
+        ["ortools==9.15.6755", "highspy==1.15.1"],
+        [],
+        "highspy, ortools.sat.python.cp_model",
+        "highspy 1.15.1 and ortools 9.15.6755 both ship libhighs.so.1, and only one copy can load",
+    ),
+    "pymongoarrow": (
+        ARROW,
+        ["pymongoarrow==1.5.2"],
+        "pymongoarrow.lib",
+        "pymongoarrow 1.5.2 was built for an older pyarrow than 18.1.0",
+    ),
+    "sherpa-onnx": (
+        ["sherpa-onnx-core==1.12.26"],
+        ["sherpa-onnx==1.13.8"],
+        "sherpa_onnx",
+        "sherpa_onnx 1.13.8 was built for a newer sherpa-onnx-core than 1.12.26",
+    ),
+    "pandas": (NUMPY_1, [], "pandas", "pandas 2.0.3 was built for NumPy 1, and 2.0.2 is installed"),
+}
+
+
+def imports(*python, modules):
+    return run(*python, "-c", f"import {modules}", check=False, cwd="/").returncode == 0
+
+
+def cure(python, modules, copy, *, try_releases):
+    assert not imports(python, modules=modules)
+    process = symsim.load_python(*modules.split(", "), python=python, system=symsim.System(cwd="/"))
+    report = process.check(try_releases=try_releases)
+    assert len(str(report).splitlines()) <= 12
+    assert first_command(report).tried == try_releases, report
+    cured = install(first_command(report), python.parent.parent, copy)
+    assert imports(cured, modules=modules)
+    assert symsim.load_python(*modules.split(", "), python=cured).check().ok
+    shutil.rmtree(copy)
+    return report
+
+
+@pytest.mark.parametrize(
+    ("case", "try_releases"),
+    [(case, flag) for case in CASES for flag in (True, False) if flag or case != "highspy"],
+)
+def test_the_first_command_cures_the_import(tmp_path, case, try_releases):
+    specs, no_deps, modules, headline = CASES[case]
+    python = installs.venv(*specs, no_deps=no_deps)
+
+    assert (
+        first_line(cure(python, modules, tmp_path / "copy", try_releases=try_releases)) == headline
+    )
+
+
+@pytest.mark.parametrize("try_releases", [True, False])
+def test_a_provider_that_is_too_old_is_upgraded(shop, try_releases):
+    run("cp", "-a", installs.venv(no_deps=NVIDIA).parent.parent, shop / "env")
+    (site,) = (shop / "env").glob("lib/*/site-packages")
+    library = site / "nvidia/cusparse/lib/libcusparse.so.12"
+    options = {"needs": [library], "runpath": "$ORIGIN/nvidia/cusparse/lib", "soname": False}
+    shop.library(site / "fw.so", module_source("fw"), **options)
+
+    report = cure(shop / "env/bin/python", "fw", shop / "copy", try_releases=try_releases)
+
+    assert first_command(report).command[-1].startswith("nvidia-nvjitlink-cu12")
+    shutil.rmtree(shop / "env")
+
+
+@pytest.mark.parametrize(
+    ("specs", "then", "module", "headline"),
+    [
+        (
+            ["python=3.12.2", "libsqlite=3.46.0"],
+            ["--no-deps", "sqlite=3.32.3"],
+            "sqlite3",
+            "sqlite 3.32.3 has overwritten the libsqlite3.so.0 of libsqlite 3.46.0",
+        ),
+        (
+            ["python=3.10", "pillow=9.2.0", "libtiff=4.4.0"],
+            ["--no-deps", "libtiff=4.5.0=h6adf6a1_2"],
+            "PIL.Image",
+            "pillow 9.2.0 was built for an older libtiff than 4.5.0",
+        ),
+        (
+            ["python=3.11.9", "mkl=2024.0.0"],
+            ["mkl=2024.1.0"],
+            "fw",
+            "fw.so does not fit mkl 2024.1.0, which conda has just changed",
+        ),
+    ],
+    ids=["overwritten", "unmet", "history"],
+)
+def test_conda_s_command_cures_the_import(shop, specs, then, module, headline):
+    prefix, python = shop / "env", shop / "env/bin/python"
+    options = ("-y", "-q", "-p", prefix, "-c", "conda-forge")
+    run(need("micromamba"), "create", *options, *specs, timeout=1800)
+    if module == "fw":
+        parts = [prefix / f"lib/libmkl_{n}.so.2" for n in ("intel_lp64", "sequential", "core")]
+        source = module_source("fw", "int iJIT_NotifyEvent(); void *keep = iJIT_NotifyEvent;")
+        path = prefix / "lib/python3.11/site-packages/fw.so"
+        shop.library(path, source, needs=parts, rpath="$ORIGIN/../..", soname=False)
+    run(need("micromamba"), "install", *options, *then, timeout=1800)
+    assert not imports(python, modules=module)
+
+    report = symsim.load_python(module, python=python).check()
+
+    assert first_line(report) == headline
+    run(*first_command(report).command, timeout=1800)
+    assert imports(python, modules=module)
+    shutil.rmtree(prefix)
+
+
+def slim_debian():
+    """Return a minimal system with Python, and with OpenCV installed over its headless build."""
+
+    def build(folder):
+        targets = run(need("apt-get"), "indextargets", "--format", "$(REPO_URI)").stdout
+        mirror = next(url for url in targets.split() if "security" not in url)
+        options = ("--variant=minbase", "--include=python3", "bookworm", folder, mirror)
+        run(need("debootstrap"), *options, timeout=1800)
+        shutil.copy("/etc/hosts", folder / "etc/hosts")
+        run("chroot", folder, "apt-get", "update")
+        run("chroot", folder, "python3", "-m", "venv", "--without-pip", "/opt/venv")
+        pip = (sys.executable, "-m", "pip", "install", "--no-deps", "--ignore-installed")
+        for specs in ("numpy==2.0.2 opencv-python-headless==4.10.0.84", "opencv-python==4.10.0.84"):
+            run(*pip, "--prefix", folder / "opt/venv", *specs.split(), timeout=1800)
+
+    return installs.cached("slim", ["opencv"], build)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="chroot needs root")
+def test_the_apt_get_line_cures_a_slim_system(tmp_path):
+    run("cp", "-a", slim_debian(), root := tmp_path / "root")
+    python = ("chroot", root, "/opt/venv/bin/python")
+    assert not imports(*python, modules="cv2")
+
+    report = symsim.load_python("cv2", python="/opt/venv", system=symsim.System(root=root)).check()
+
+    assert "both own cv2/cv2.abi3.so, and opencv-python was written last" in str(report)
+    assert first_command(report).command == ["apt-get", "install", "-y", "libgl1", "libglib2.0-0"]
+    run("chroot", root, *first_command(report).command, timeout=1800)
+    assert imports(*python, modules="cv2")
+    shutil.rmtree(root)
+
+
+def test_each_well_known_wheel_has_its_library():
+    markers = {"python_full_version": "3.11.0"}
+    settings = read_index_settings(os.environ, None, uv=False)
+    index = Index(settings, markers, "cp311", manylinux_tags((2, 36), "x86_64"))
+    lacking = []
+    for row in all_wheels():
+        wanted = Requirement(row.requirement)
+        link = [r for r in index.releases(wanted.name) if r.version in wanted.specifier][-1].link
+        source = link.file_path if link.is_file else index.downloads.open_in_place(link)
+        with zipfile.ZipFile(source) as archive:
+            folder = "*.data/data/lib" if row.folder == "../.." else row.folder
+            if not any(fnmatchcase(name, f"{folder}/{row.pattern}") for name in archive.namelist()):
+                lacking.append(row)
+    index.downloads.close()
+
+    assert lacking == []
