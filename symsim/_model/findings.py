@@ -14,6 +14,7 @@ from symsim._model.advice import HINT_LABELS, Hint, HintKind
 from symsim._model.display import Displayable
 from symsim._model.errors import SymsimError
 from symsim._model.faults import EFFECTS, SEVERITIES, Fault, Severity
+from symsim._model.library_names import is_windows_name
 from symsim._model.paths import base_name
 from symsim._model.phrases import count, listing
 from symsim._model.roles import roles
@@ -290,12 +291,19 @@ def _without_lesser(report: Report) -> Report:
     """Leave out the findings whose common cause a graver one tells, in whichever process."""
 
     def ranked(finding: Finding) -> list[tuple[CommonCause, int]]:
-        causes = (each for each in fault_of(finding).causes if isinstance(each, CommonCause))
+        fault = fault_of(finding)
+        causes = [each for each in fault.causes if isinstance(each, CommonCause)]
+        if fault.rule == "missing-library" and all(map(is_windows_name, fault.names)):
+            causes += [CommonCause(name.lower()) for name in fault.names]
         return [(cause, SEVERITIES.index(finding.severity)) for cause in causes]
 
     every = (*report.findings, *(finding for finding, _ in report._ledger.accepted))
     gravest = dict(sorted((pair for f in every for pair in ranked(f)), key=lambda pair: -pair[1]))
-    kept = (f for f in report.findings if all(gravest[c] == rank for c, rank in ranked(f)))
+    kept = (
+        finding
+        for finding in report.findings
+        if not ranked(finding) or any(gravest[cause] == rank for cause, rank in ranked(finding))
+    )
     return attrs.evolve(report, findings=tuple(kept))
 
 

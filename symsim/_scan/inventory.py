@@ -79,6 +79,8 @@ def take_inventory(files: FileSystem, top: str) -> Inventory:
                 inner += [] if files.is_link(path) else _enter(path, names, found)
             elif not files.is_file(path):
                 _sort_irregular(files, top, path, found)
+            elif is_wheel(path) and _is_installed_placeholder(files, path, names):
+                found.skipped.append(Skipped(path, "it is an empty file that a package installed"))
             elif is_wheel(path):
                 found.wheels.append(path)
             elif is_archive_name(path):
@@ -92,6 +94,11 @@ def take_inventory(files: FileSystem, top: str) -> Inventory:
                 seen.add(real_path)
         pending += reversed(inner)
     return found
+
+
+def _is_installed_placeholder(files: FileSystem, path: str, siblings: Sequence[str]) -> bool:
+    """Some wheels hold themselves, as the empty file that they were when the packing began."""
+    return any(name.endswith(".dist-info") for name in siblings) and not files.stamp(path)[2]
 
 
 def _enter(folder: str, siblings: Sequence[str], found: Inventory) -> list[str]:

@@ -18,9 +18,15 @@ def is_runtime(name: str) -> bool:
     return origin_of(base_name(name)) == "redistributable"
 
 
-def is_cxx_library(name: str) -> bool:
-    """Tell the main DLL of the C++ standard library."""
-    return name.lower().startswith(("msvcp140.", "msvcp140-"))
+def may_lock_in(user: Binary, runtime: Binary) -> bool:
+    """Tell whether a file may hand a mutex or a condition variable to one of the runtime's DLLs.
+
+    That it imports no function for them shows something only if the DLL has them by those names.
+    """
+    if not base_name(runtime.path).lower().startswith(("msvcp140.", "msvcp140-")):
+        return False
+    imports_one = any(name.startswith(("_Mtx_", "_Cnd_")) for name in user.imports.names)
+    return imports_one or "_Mtx_lock" not in runtime.exports.names
 
 
 def runtime_release(binary: Binary) -> Release | None:

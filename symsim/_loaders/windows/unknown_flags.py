@@ -41,7 +41,16 @@ def open_with_best_flags(
             d.rule != "dll-folder" for d in first.dependencies
         ):
             return tried[flags]
-    best = min(tried, key=lambda flags: _rank_outcome(tried[flags][1]))
+    # Flags that stop at the first DLL lack few, so first count those that other flags would find.
+    every = (request for _, other in tried.values() for request in other.dependencies)
+    findable = {r.name.lower() for r in every if r.provider and r.rule not in order.AMBIENT_RULES}
+
+    def rank(flags: int) -> tuple[int, ...]:
+        outcome = tried[flags][1]
+        absent = (r.name.lower() for r in outcome.dependencies if r.provider is None)
+        return len(findable.intersection(absent)), *_rank_outcome(outcome)
+
+    best = min(tried, key=rank)
     loader, new = tried[best]
     failing = [
         _USUAL_FLAGS[flags] for flags, (_, other) in tried.items() if fails(other.dependencies)

@@ -103,8 +103,8 @@ def stage_packages(
     if chosen is not None:
         path = find_search_path(system, chosen, from_cwd=False).led_by(site, SITE)
     absent = _absent_requirements(Finder(system, python, path), site)
-    expected, of_platform = _sort_needs(binaries, platform, has_absent=bool(absent))
-    outside = supply.external_needs(binaries) if absent else []
+    may_be_brought = _may_be_brought(files, site, binaries) if absent else []
+    expected, of_platform = _sort_needs(binaries, platform, may_be_brought)
     if not elves:
         system = with_host_dlls(system, expected)
     else:
@@ -124,7 +124,7 @@ def stage_packages(
         of_platform=tuple(of_platform),
         expected=tuple(expected),
         absent=tuple(absent),
-        may_be_brought=tuple(supply.left_to_others(outside, binaries)),
+        may_be_brought=tuple(may_be_brought),
         is_installed=chosen is not None,
     )
 
@@ -211,8 +211,18 @@ def _absent_requirements(finder: Finder, site: str) -> list[str]:
     return list(dict.fromkeys(names))
 
 
+def _may_be_brought(files: WheelFiles, site: str, binaries: Sequence[Binary]) -> list[str]:
+    """Return the libraries that a requirement could bring. One in a RECORD here has been lost."""
+    recorded = distributions_in(files, site)
+    return [
+        name
+        for name in supply.left_to_others(supply.external_needs(binaries), binaries)
+        if not any(each.members(rf"(?i)(?:^|/){re.escape(name)}$") for each in recorded)
+    ]
+
+
 def _sort_needs(
-    binaries: Sequence[Binary], platform: Simulation | None, *, has_absent: bool
+    binaries: Sequence[Binary], platform: Simulation | None, may_be_brought: Sequence[str]
 ) -> tuple[list[str], list[str]]:
     """Return the libraries that are left to absent requirements, and to an absent platform."""
     lacking = [name for name in supply.external_needs(binaries) if not can_find(platform, name)]
@@ -223,5 +233,4 @@ def _sort_needs(
     of_platform = [
         n for n in lacking if supply.is_platform_library(n) or supply.is_python_runtime(n)
     ]
-    others = (name for name in lacking if name not in of_platform and has_absent)
-    return list(supply.left_to_others(others, binaries)), of_platform
+    return [n for n in lacking if n in may_be_brought and n not in of_platform], of_platform

@@ -16,7 +16,7 @@ from symsim._loaders.windows.toolsets import (
     CONSTEXPR_MUTEX,
     Release,
     has_constexpr_mutex,
-    is_cxx_library,
+    may_lock_in,
     runtime_release,
     toolset_of,
 )
@@ -46,7 +46,8 @@ the newest toolset that built any of its users. An older one has the same export
 Toolset 14.40 (Visual Studio 2022 17.10) changed how a std::mutex starts out. With an older
 msvcp140.dll, the first lock is an access violation; at load time that shows as "A dynamic link
 library (DLL) initialization routine failed". So it is a warning when msvcp140.dll is older than
-14.40 and its user is not. Any other older runtime is unsupported but usually works, and is a note.
+14.40 and its user is not, unless that user imports none of its functions for mutexes and condition
+variables. Any other older runtime is unsupported but usually works, and is a note.
 
 A process has one DLL of each name. A package that loads its own old copy first therefore breaks
 those that come after it.
@@ -68,7 +69,8 @@ class _Use:
 
     @property
     def crosses_break(self) -> bool:
-        return is_cxx_library(self.runtime.name) and self.release < CONSTEXPR_MUTEX <= self.toolset
+        is_across = self.release < CONSTEXPR_MUTEX <= self.toolset
+        return is_across and may_lock_in(self.request.requester.binary, self.runtime.binary)
 
 
 def find_outdated_uses(simulation: Simulation) -> list[_Use]:
