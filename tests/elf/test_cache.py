@@ -1,8 +1,12 @@
 """ld.so.cache and ld.so.preload, which need a machine of their own."""
 
+from pathlib import Path
+
 import pytest
 
+import symsim
 from tests.support.lab import MISSING
+from tests.support.tools import need
 
 
 @pytest.fixture
@@ -123,3 +127,15 @@ def test_a_link_to_this_machines_file_dangles_inside_the_root(glibc_root):
     lab.program(needs=[lab.place("elsewhere")], runpath="/opt")
     lab.link("opt/liba.so", lab / "elsewhere/liba.so")
     lab.judge(fails=MISSING)
+
+
+def test_a_loader_may_have_its_preload_file_renamed_as_on_nixos(shop):
+    loader = Path(need("/lib64/ld-linux-x86-64.so.2")).read_bytes()
+    # The new name is four bytes longer, so its folder is left out.
+    renamed = loader.replace(b"/etc/ld.so.preload\0", b"/ld-nix.so.preload\0")
+    shop.write("root/lib64/ld-linux-x86-64.so.2", renamed)
+    shop.write("root/ld-nix.so.preload", "/libnix.so")
+    shop.library("root/libnix.so")
+    shop.program("root/app")
+    process = symsim.load("/app", system=symsim.System(root=shop / "root"))
+    assert "/libnix.so" in [module.path for module in process.modules]

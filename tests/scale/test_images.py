@@ -1,5 +1,6 @@
 import gc
 import gzip
+import json
 import os
 import tarfile
 from pathlib import Path
@@ -9,9 +10,10 @@ import zstandard
 
 import symsim
 from symsim import SymsimError, System
+from symsim._fs.images import layers
 from symsim._fs.system import files_of
 from tests.support.cli import only, symsim_cli
-from tests.support.images import Link, SetUid, docker_entries, oci_entries, tar
+from tests.support.images import Capable, Link, SetUid, docker_entries, oci_entries, tar
 from tests.support.tools import need
 
 LIBS = "usr/lib/x86_64-linux-gnu"
@@ -169,3 +171,52 @@ def test_a_bad_image_is_refused_with_its_cause(shop, content, cause):
     assert result.code == 2
     assert str(image) in result.err
     assert cause in result.err
+
+
+def test_file_capabilities_survive_unpacking(shop, base):
+    marked = tar({"bin/app": Capable(base["bin/app"]), "opt/libdep.so": base["usr/lib/libdep.so"]})
+    image = shop.write(
+        "i.tar", tar(docker_entries([tar(base), marked], Env=["LD_LIBRARY_PATH=/opt"]))
+    )
+    assert "/opt/libdep.so" not in paths(image)
+    plain = docker(
+        shop, base | {"opt/libdep.so": base["usr/lib/libdep.so"]}, Env=["LD_LIBRARY_PATH=/opt"]
+    )
+    assert "/opt/libdep.so" in paths(plain)
+
+
+def test_links_need_no_privilege_on_the_host(shop, base, monkeypatch):
+    expected = paths(docker(shop, base))
+    monkeypatch.setattr(layers, "_HAS_LINKS", False)
+    monkeypatch.delattr(os, "symlink")
+    image = docker(shop, base | {"old": Link("bin")}, {"old": b"file", "new": Link("/bin")})
+    files = files_of(System(root=image))
+    assert paths(image) == expected
+    assert (files.is_link("/new"), files.real_path("/new/app")) == (True, "/bin/app")
+    assert (files.is_link("/old"), files.read_bytes("/old")) == (False, b"file")
+
+
+@pytest.mark.parametrize(
+    ("descriptor", "manifest"),
+    [
+        ({"platform": {"os": "windows", "architecture": "amd64"}}, {}),
+        ({"platform": {"os": "linux", "architecture": "amd64", "variant": "v3"}}, {}),
+        ({}, {"artifactType": "application/vnd.dev.sigstore.bundle.v0.3+json"}),
+        ({}, {"layers": [{"mediaType": "application/vnd.dev.cosign.simplesigning.v1+json"}]}),
+        ({"mediaType": "application/xml"}, None),
+    ],
+    ids=["system", "variant", "artifact", "signature", "unknown-type"],
+)
+def test_an_index_may_hold_more_than_the_image(shop, base, descriptor, manifest):
+    entries = oci_entries([tar(base)])
+    config = {"digest": "sha256:" + "1" * 64}
+    other = (
+        json.dumps({"config": config, "layers": []} | manifest) if manifest is not None else "<a/>"
+    )
+    index = json.loads(entries["index.json"])
+    index["manifests"].insert(0, {"digest": "sha256:" + "2" * 64, **descriptor})
+    entries |= {
+        "index.json": json.dumps(index).encode(),
+        "blobs/sha256/" + "2" * 64: other.encode(),
+    }
+    assert any(path.endswith("libdep.so") for path in paths(shop.write("i.tar", tar(entries))))

@@ -18,8 +18,13 @@ class SetUid:
     content: bytes
 
 
+@dataclass
+class Capable:
+    content: bytes
+
+
 def tar(entries):
-    """Return a tar archive. A value is bytes, a Link, a SetUid, or None for a folder."""
+    """Return a tar archive. A value is bytes, a Link, a SetUid, a Capable, or None for a folder."""
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w") as archive:
         for name, value in entries.items():
@@ -30,7 +35,9 @@ def tar(entries):
                 member.type = tarfile.LNKTYPE if value.hard else tarfile.SYMTYPE
                 member.linkname = value.target
             else:
-                content = value.content if isinstance(value, SetUid) else value
+                content = value if isinstance(value, bytes) else value.content
+                if isinstance(value, Capable):
+                    member.pax_headers = {"SCHILY.xattr.security.capability": "\1\0\0\2\1"}
                 member.mode = 0o4755 if isinstance(value, SetUid) else 0o755
                 member.size = len(content)
             archive.addfile(member, io.BytesIO(content))
@@ -58,7 +65,7 @@ def oci_entries(layers, **config):
     manifests = [
         {"digest": "sha256:" + "0" * 64, "platform": {"architecture": "s390x"}},
         blob({"config": blob({}), "layers": []}, platform={"architecture": "unknown"}),
-        blob(image, platform={"architecture": "amd64"}),
+        blob(image, platform={"os": "linux", "architecture": "amd64"}),
     ]
     entries["index.json"] = json.dumps({"manifests": [blob({"manifests": manifests})]}).encode()
     return entries
