@@ -15,9 +15,8 @@ from symsim._render.diagram.values import Diagram
 from symsim._render.pictures.formats import format_of, render_diagram
 
 if TYPE_CHECKING:
-    from symsim._api.process import Process
-from symsim._api.queries import ModuleRef
-from symsim._model.errors import SymsimError
+    from symsim._api.explorer import Explorer
+from symsim._api.queries import ModuleRef, no_such_module
 from symsim._model.findings import Finding, Report
 from symsim._model.linkmap import Module
 from symsim._render.diagram.views import choose_view
@@ -46,7 +45,7 @@ class Picture(Displayable):
 
 
 def view_process(
-    process: Process,
+    process: Explorer,
     report: Report,
     view: str | Finding,
     around: ModuleRef | None,
@@ -61,19 +60,19 @@ def view_process(
     return choose_view(diagram, view, around=centres, fold_system=fold_system)
 
 
-def _find_nodes(process: Process, diagram: Diagram, reference: ModuleRef) -> list[str]:
+def _find_nodes(process: Explorer, diagram: Diagram, reference: ModuleRef) -> list[str]:
     """Return the keys of the nodes that a library's name means, as ``why`` reads it."""
     name = reference.path if isinstance(reference, Module) else os.fspath(reference)
     requests = process.why(name).dependencies
-    modules = {request.provider for request in requests if request.provider}
+    paths = {request.provider.real_path for request in requests if request.provider}
     names = {name, *(request.name for request in requests if not request.provider)}
     keys = [
         node.key
         for node in diagram.nodes
-        if node.module in modules
+        if (node.module and node.module.real_path in paths)
         or name in (node.key, node.path)
         or (node.name in names and node.status != "lost")
     ]
     if not keys:
-        raise SymsimError(f"{name}: no library of this process has that name")
+        raise no_such_module(process._simulations(), name)
     return keys

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import copy
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Self
 
 from symsim._api.config import checked_scope, make_settings
-from symsim._api.queries import ModuleRef, explain, find_module, select_bindings
+from symsim._api.explorer import Explorer
+from symsim._api.queries import ModuleRef, find_module
 from symsim._diagnose.driver import diagnose
 from symsim._diagnose.process import ProcessSubject
 from symsim._diagnose.subject import Subject
@@ -16,20 +17,16 @@ from symsim._fs.system import StrPath, System
 from symsim._loaders.simulation import Simulation
 from symsim._model import steps
 from symsim._model.display import Displayable
-from symsim._model.explanation import Explanation
-from symsim._model.findings import About, Finding, Report, conclude
-from symsim._model.linkmap import Binding, Dependency, Module
+from symsim._model.findings import About, Report, conclude
+from symsim._model.linkmap import Dependency, Module
 from symsim._model.phrases import count
 from symsim._render.tree import describe_subject
 
 if TYPE_CHECKING:
-    import networkx
-
-    from symsim._api.picture import Picture
     from symsim._render.diagram.values import Diagram
 
 
-class Process(Displayable):
+class Process(Explorer, Displayable):
     """A simulated process, from ``load`` or ``load_python``.
 
     It never changes: ``open`` and its like return a new one, so "what if" costs one call.
@@ -37,7 +34,6 @@ class Process(Displayable):
 
     def __init__(self, simulation: Simulation, /) -> None:
         self._simulation = simulation
-        self._plain_report: Report | None = None
 
     @property
     def system(self) -> System:
@@ -109,24 +105,6 @@ class Process(Displayable):
         """Return the Windows process after SetDefaultDllDirectories."""
         return self._after(steps.SetDefaultDllDirectories(flags=flags))
 
-    def bindings(
-        self,
-        *,
-        name: str | None = None,
-        importer: ModuleRef | None = None,
-        provider: ModuleRef | None = None,
-    ) -> Iterator[Binding]:
-        """Iterate over the references, by importer in load order, then by name.
-
-        ``name`` is a raw or a demangled name. A module is given as itself, by its path, or by its
-        file name or SONAME.
-        """
-        return select_bindings(self._simulation, name, importer, provider)
-
-    def why(self, name: str, /) -> Explanation:
-        """Explain a symbol, raw or demangled, or a library: who wants it, who won, who lost."""
-        return explain(self._simulation, name)
-
     def check(
         self,
         *,
@@ -145,48 +123,6 @@ class Process(Displayable):
         )
         return conclude(diagnose([self._subject()], settings), about)
 
-    def graph(
-        self,
-        *,
-        view: str | Finding = "all",
-        around: ModuleRef | None = None,
-        fold_system: bool = False,
-        config: StrPath | None = None,
-    ) -> networkx.MultiDiGraph[str]:
-        """Return the process as a graph whose attributes are all strings, numbers or booleans.
-
-        A node is keyed by its path, or by its name if it is missing; " (2)" tells a repeat apart.
-        It has ``name``, ``path``, ``owner``, ``found_by``, ``order`` (its place in ``modules``,
-        or -1), ``system``, ``files``, ``findings`` (rule names, joined by commas), ``severity``
-        and ``status``: loaded, failed, assumed, missing, refused, lost or group.
-
-        An edge has ``rule``, ``count``, ``crossing``, ``findings`` and ``kind``: that of a
-        ``Dependency``, ``passed-over`` to a losing copy, or ``symbols`` to a provider.
-
-        Args:
-            view: ``all``; ``findings``, or one ``Finding``, for only the paths that lead there;
-                ``packages`` for a node per package; ``overview`` to fold it to fit a screen.
-            around: Keep only this library and its neighbours.
-            fold_system: Gather the system's libraries into one node.
-            config: As for ``check``, whose findings are marked.
-        """
-        from symsim._render.graph import build_graph
-
-        return build_graph(self._view(view, around, fold_system, config))
-
-    def draw(
-        self,
-        *,
-        view: str | Finding = "overview",
-        around: ModuleRef | None = None,
-        fold_system: bool = False,
-        config: StrPath | None = None,
-    ) -> Picture:
-        """Return a picture, to show in a notebook or to save. The options are as for ``graph``."""
-        from symsim._api.picture import Picture
-
-        return Picture(self._view(view, around, fold_system, config))
-
     def save_report(self, path: StrPath, /) -> None:
         """Write the HTML report: one file with the findings, the graph and a search."""
         self._report().save(path, format="html")
@@ -199,23 +135,8 @@ class Process(Displayable):
 
         save_file(path, encode_snapshot(take_snapshot(self)))
 
-    def _view(
-        self,
-        view: str | Finding,
-        around: ModuleRef | None,
-        fold_system: bool,
-        config: StrPath | None,
-    ) -> Diagram:
-        from symsim._api.picture import view_process
-
-        report = self._report() if config is None else self.check(config=config)
-        return view_process(self, report, view, around, fold_system=fold_system)
-
-    def _report(self) -> Report:
-        """Return the report under the default settings. Trying fixes is slow, so it is kept."""
-        if self._plain_report is None:
-            self._plain_report = self.check()
-        return self._plain_report
+    def _simulations(self) -> Sequence[Simulation]:
+        return [self._simulation]
 
     def _title(self) -> str:
         return describe_subject(self._simulation)

@@ -2,71 +2,153 @@
 
 from __future__ import annotations
 
+import difflib
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
+from fnmatch import fnmatchcase
 
-from symsim._demangle.lookup import raw_names
+import attrs
+
+from symsim._demangle.lookup import meant_names
 from symsim._fs.system import StrPath
 from symsim._loaders.simulation import Simulation
 from symsim._model.errors import SymsimError
 from symsim._model.explanation import Candidate, Explanation
 from symsim._model.linkmap import Binding, BindingGroup, Dependency, Module
 from symsim._model.paths import base_name, has_folder
-from symsim._model.phrases import count
+from symsim._model.phrases import count, listing
 from symsim._model.symbols import Symbol
 
 ModuleRef = Module | StrPath
 
 
-def matching_modules(simulation: Simulation, reference: ModuleRef) -> list[Module]:
-    """Return the modules meant by a module, a path, a file name or a SONAME."""
-    modules = simulation.link_map.modules
+def matching_modules(
+    simulations: Sequence[Simulation], reference: ModuleRef
+) -> list[tuple[Simulation, Module]]:
+    """Return the modules meant by a module, a path, a file name, a SONAME or a pattern.
+
+    If there are none, the start of a name will do: ``libssl`` stands for libssl.so.3.
+    """
+    pairs = [(each, module) for each in simulations for module in each.link_map.modules]
     if isinstance(reference, Module):
-        return [m for m in modules if m == reference] or matching_modules(
-            simulation, reference.path
-        )
-    name, files = os.fspath(reference), simulation.files
+        same = [pair for pair in pairs if pair[1] == reference and not simulations[1:]]
+        return same or matching_modules(simulations, reference.path)
+    name = os.fspath(reference)
+    return [p for p in pairs if _is_named(*p, name)] or [
+        (each, m) for each, m in pairs if _is_like(each, name, m.name, m.binary.soname, m.path)
+    ]
+
+
+def _is_named(simulation: Simulation, module: Module, name: str) -> bool:
     fold = str.lower if simulation.is_windows else str
-    if has_folder(name):
-        real_path = files.real_path(files.join(simulation.system.cwd, name))
-        return [m for m in modules if m.path == name or fold(m.real_path) == fold(real_path)]
-    return [m for m in modules if fold(name) in (fold(m.name), fold(m.binary.soname or m.name))]
+    if not has_folder(name):
+        return fold(name) in (fold(module.name), fold(module.binary.soname or module.name))
+    files, cwd = simulation.files, simulation.system.cwd
+    real_path = simulation.remember(
+        (_is_named, name), lambda: files.real_path(files.join(cwd, name))
+    )
+    return module.path == name or fold(real_path) in (
+        fold(module.real_path),
+        fold(simulation.source(module)),
+    )
+
+
+def _is_like(simulation: Simulation, text: str, *names: str | None) -> bool:
+    fold = str.lower if simulation.is_windows else str
+    pattern = fold(text)
+    return any(
+        fnmatchcase(name, pattern) or f"{name}.".startswith(f"{pattern}.")
+        for name in map(fold, filter(None, names))
+    )
+
+
+def require_modules(
+    simulations: Sequence[Simulation], reference: ModuleRef
+) -> list[tuple[Simulation, Module]]:
+    """Return the modules that are meant, or raise: an empty answer would read as "unused"."""
+    if found := matching_modules(simulations, reference):
+        return found
+    raise no_such_module(simulations, reference)
+
+
+def no_such_module(simulations: Sequence[Simulation], reference: ModuleRef) -> SymsimError:
+    """Return the error for a name that no module has, with the nearest names."""
+    name = reference.path if isinstance(reference, Module) else os.fspath(reference)
+    known = sorted({m.name for each in simulations for m in each.link_map.modules})
+    wanted = base_name(name)
+    near = [each for each in known if wanted and wanted.lower() in each.lower()]
+    near += difflib.get_close_matches(wanted, known, cutoff=0.75)
+    where = "these processes" if simulations[1:] else "this process"
+    hint = (
+        f"; did you mean {listing(dict.fromkeys(near)).replace(' and ', ' or ')}?" if near else ""
+    )
+    return SymsimError(f"{name}: no such module is loaded in {where}{hint}")
 
 
 def find_module(simulation: Simulation, reference: ModuleRef) -> Module:
     """Return the first loaded module that is meant, or raise ``SymsimError``."""
-    for module in matching_modules(simulation, reference):
+    for _, module in matching_modules([simulation], reference):
         if module.loaded:
             return module
-    name = reference.path if isinstance(reference, Module) else os.fspath(reference)
-    raise SymsimError(f"{name}: no such module is loaded in this process")
+    raise no_such_module([simulation], reference)
 
 
 def select_bindings(
-    simulation: Simulation, name: str | None, importer: ModuleRef | None, provider: ModuleRef | None
+    simulations: Sequence[Simulation],
+    name: str | None,
+    importer: ModuleRef | None,
+    provider: ModuleRef | None,
 ) -> Iterator[Binding]:
-    """Yield each distinct binding once, though several relocations may use it."""
-    importers = simulation.link_map.modules
-    if importer is not None:
-        importers = tuple(matching_modules(simulation, importer))
-    providers = None if provider is None else set(matching_modules(simulation, provider))
-    names = None
-    if name is not None:
-        pools = [group.names for group in simulation.link_map.groups]
-        names = {name} if any(name in pool for pool in pools) else set(raw_names(name, pools))
-    for module in importers:
-        groups = [
-            group
-            for group in simulation.groups_of(module)
-            if providers is None or group.provider in providers
-        ]
-        yield from _distinct_bindings(groups, names)
+    """Return each distinct binding once. A wrong name raises at once, not at the first item."""
+    importers, providers = (
+        None if each is None else {(id(s), m) for s, m in require_modules(simulations, each)}
+        for each in (importer, provider)
+    )
+    names = None if name is None else set(meant_names(name, _pools(simulations, exports=False)))
+    return _bindings(simulations, names, importers, providers)
 
 
-def _distinct_bindings(groups: Iterable[BindingGroup], names: set[str] | None) -> Iterator[Binding]:
+def _bindings(
+    simulations: Sequence[Simulation],
+    names: Set[str] | None,
+    importers: Set[tuple[int, Module]] | None = None,
+    providers: Set[tuple[int, Module | None]] | None = None,
+) -> Iterator[Binding]:
+    """Many processes hold one library. What it binds alike in each is told only for the first."""
+    told: dict[tuple[str, str | None], set[str]] = {}
+    for simulation in simulations:
+        fresh = []
+        for module in simulation.link_map.modules:
+            groups = []
+            is_wanted = importers is None or (id(simulation), module) in importers
+            for group in simulation.groups_of(module) if is_wanted else ():
+                if providers is None or (id(simulation), group.provider) in providers:
+                    provider = group.provider
+                    key = (
+                        simulation.source(module),
+                        simulation.source(provider) if provider else None,
+                    )
+                    wanted = group.names if names is None else group.names & names
+                    groups.append((group, wanted - told.get(key, set())))
+                    fresh.append((key, groups[-1][1]))
+            yield from _distinct_bindings(groups)
+        for key, found in fresh if simulations[1:] else ():
+            told.setdefault(key, set()).update(found)
+
+
+def _pools(simulations: Sequence[Simulation], *, exports: bool) -> list[Set[str]]:
+    """Return the sets of names to look in. A file's sets are shared by all its processes."""
+    pools: list[Set[str]] = [g.names for each in simulations for g in each.link_map.groups]
+    modules = (module for each in simulations for module in each.link_map.modules if exports)
+    pools += [module.binary.exports.names for module in modules]
+    return list({id(pool): pool for pool in pools}.values())
+
+
+def _distinct_bindings(groups: Iterable[tuple[BindingGroup, Set[str]]]) -> Iterator[Binding]:
+    """Several relocations may use one binding."""
     by_name: dict[str, list[BindingGroup]] = {}
-    for group in sorted(groups, key=lambda group: group.lazy):
-        for name in group.names if names is None else group.names & names:
+    for group, names in sorted(groups, key=lambda pair: pair[0].lazy):
+        for name in names:
             by_name.setdefault(name, []).append(group)
     for name in sorted(by_name):
         distinct: dict[object, Binding] = {}
@@ -77,50 +159,68 @@ def _distinct_bindings(groups: Iterable[BindingGroup], names: set[str] | None) -
         yield from distinct.values()
 
 
-def explain(simulation: Simulation, name: str) -> Explanation:
+def explain(simulations: Sequence[Simulation], name: str) -> Explanation:
     """Explain a library if the name is one, or else a symbol."""
-    if requests := _requests_for(simulation, name):
-        copies = {copy.path: copy for r in requests for copy in simulation.passed_over(r)}
-        return Explanation(name=name, dependencies=requests, passed_over=tuple(copies.values()))
-    modules = simulation.link_map.modules
-    pools = [group.names for group in simulation.link_map.groups]
-    pools += [module.binary.exports.names for module in modules]
-    bare = name if name.startswith("?") else name.partition("@")[0]
-    exact = [n for n in dict.fromkeys((name, bare)) if any(n in pool for pool in pools)]
-    names = exact[:1] or raw_names(name, pools)
-    bindings = tuple(b for raw in names for b in select_bindings(simulation, raw, None, None))
-    candidates = tuple(
-        _judge(simulation, module, symbol, [b for b in bindings if b.symbol.name == raw])
-        for raw in names
-        for module in modules
-        if raw in module.binary.exports.names
-        for symbol in module.binary.exports.find(raw)
-    )
-    return Explanation(name=name, bindings=bindings, candidates=candidates)
+    if requests := _requests_for(simulations, name):
+        copies = {copy.path: copy for each, r in requests for copy in each.passed_over(r)}
+        return Explanation(
+            name=name,
+            dependencies=tuple(request for _, request in requests),
+            passed_over=tuple(copies.values()),
+        )
+    names = meant_names(name, _pools(simulations, exports=True))
+    places, wanted = {raw: place for place, raw in enumerate(names)}, set(names)
+    bindings = sorted(_bindings(simulations, wanted), key=lambda b: places[b.symbol.name])
+    candidates = sorted(_candidates(simulations, wanted), key=lambda c: places[c.symbol.name])
+    return Explanation(name=name, bindings=tuple(bindings), candidates=tuple(candidates))
 
 
-def _requests_for(simulation: Simulation, name: str) -> tuple[Dependency, ...]:
-    fold = str.lower if simulation.is_windows else str
-    modules = matching_modules(simulation, name)
-    requests = simulation.link_map.dependencies
-    exact = [r for r in requests if r.provider in modules or fold(r.name) == fold(name)]
-    # "libssl" and "libssl.so" stand for libssl.so.3.
-    loose = (r for r in requests if (fold(base_name(r.name)) + ".").startswith(fold(name) + "."))
-    is_symbol = any(name in group.names for group in simulation.link_map.groups)
-    return tuple(exact or (() if is_symbol else loose))
+def _requests_for(
+    simulations: Sequence[Simulation], name: str
+) -> list[tuple[Simulation, Dependency]]:
+    pairs = [(each, request) for each in simulations for request in each.link_map.dependencies]
+    found = [
+        (each, r)
+        for each, r in pairs
+        if name == r.name
+        or (each.is_windows and name.lower() == r.name.lower())
+        or (r.provider and _is_named(each, r.provider, name))
+    ]
+    if not found and not any(name in pool for pool in _pools(simulations, exports=False)):
+        found = [(each, r) for each, r in pairs if _is_like(each, name, base_name(r.name))]
+    if not simulations[1:]:
+        return found
+    distinct: dict[object, tuple[Simulation, Dependency]] = {}
+    for each, r in found:
+        key = (each.source(r.requester), r.name, r.provider and each.source(r.provider))
+        distinct.setdefault(key, (each, r))
+    return list(distinct.values())
 
 
-def _judge(
-    simulation: Simulation, module: Module, symbol: Symbol, bindings: Sequence[Binding]
-) -> Candidate:
-    wins = [b for b in bindings if b.provider == module and b.definition == symbol]
-    if wins:
-        reason = f"answers {count(len(wins), 'reference')}"
-    elif not bindings:
-        reason = "nothing refers to it"
-    else:
-        reason = _why_lost(simulation, module, symbol, bindings[0])
-    return Candidate(module=module, symbol=symbol, won=bool(wins), reason=reason)
+def _candidates(simulations: Sequence[Simulation], names: Set[str]) -> Iterator[Candidate]:
+    """Judge each definition once. It has won if it answers a reference in any process."""
+    winners: dict[tuple[str, Symbol], set[object]] = {}
+    best: dict[tuple[str, Symbol], tuple[bool, Candidate]] = {}
+    for simulation in simulations:
+        by_name: dict[str, list[Binding]] = {}
+        for binding in _bindings([simulation], names):
+            by_name.setdefault(binding.symbol.name, []).append(binding)
+            if binding.provider and binding.definition:
+                key = simulation.source(binding.provider), binding.definition
+                user = simulation.source(binding.importer) if simulations[1:] else binding
+                winners.setdefault(key, set()).add(user)
+        for module in simulation.link_map.modules:
+            exports = module.binary.exports
+            for symbol in (s for raw in sorted(exports.names & names) for s in exports.find(raw)):
+                key, uses = (simulation.source(module), symbol), by_name.get(symbol.name)
+                if key not in best or (uses and not best[key][0]):
+                    why = _why_lost(simulation, module, symbol, uses[0]) if uses else None
+                    reason = why or "nothing refers to it"
+                    loser = Candidate(module=module, symbol=symbol, won=False, reason=reason)
+                    best[key] = bool(uses), loser
+    for key, (_, candidate) in best.items():
+        reason = f"answers {count(len(winners.get(key, ())), 'reference')}"
+        yield attrs.evolve(candidate, won=True, reason=reason) if key in winners else candidate
 
 
 def _why_lost(simulation: Simulation, module: Module, symbol: Symbol, binding: Binding) -> str:

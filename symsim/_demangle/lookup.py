@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
+import fnmatch
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from symsim._demangle import demangle_all, is_mangled
-from symsim._demangle.spelling import as_declared, declarations_agree, split_declaration, squeeze
+from symsim._demangle.spelling import (
+    as_declared,
+    declarations_agree,
+    shorten_types,
+    split_declaration,
+    squeeze,
+)
 from symsim._demangle.structure import parse_name
 
 _NAME = re.compile(r"(\w+)(?:<.*>)?(?:\(|\Z)")
@@ -71,3 +78,47 @@ def sure_words(name: str) -> list[str]:
 
 def _as_typed(name: str) -> str:
     return as_declared(name.strip().strip("\"`'")[:_MAX_QUERY])
+
+
+def is_pattern(text: str) -> bool:
+    """In a C++ signature a star is a pointer, so only one before the parameters counts."""
+    head = text.partition("(")[0]
+    return bool(re.search(r"\*|.\?|\[(?!abi:)", head)) and not re.search("operator| ", head)
+
+
+def required_word(text: str) -> str:
+    """Return a word that every raw name holds that a text can mean; empty if there is none."""
+    if is_pattern(text):
+        words = re.findall(r"\w+", re.sub(r"\[.*?\]|\(.*", " ", text))
+        words = [w for w in words if w not in "std allocator basic_string basic_iostream operator"]
+        return max(words, key=len, default="")
+    return text if is_mangled(text) else next(iter(sure_words(text)), "")
+
+
+def match_pattern(text: str, names: Iterable[str]) -> list[str]:
+    """Match the raw name, the demangled one, or its qualified name alone."""
+    pattern, word = re.compile(fnmatch.translate(text)), required_word(text)
+    near = [name for name in names if word in name]
+    spellings = zip(near, map(shorten_types, demangle_all(near)), strict=True)
+    return [
+        raw
+        for raw, spelled in spellings
+        if any(map(pattern.match, (raw, spelled, spelled.partition("(")[0].rpartition(" ")[2])))
+    ]
+
+
+def meant_names(text: str, pools: Sequence[Collection[str]]) -> list[str]:
+    """Return the raw names that a raw name, a C++ name or a pattern means. Every query uses this.
+
+    A C function may be written with its version, as ``memcpy@GLIBC_2.14``, or as a call.
+    """
+    bare = text if text.startswith("?") else text.partition("@")[0]
+    for name in dict.fromkeys((text, bare)):
+        if any(name in pool for pool in pools):
+            return [name]
+    if is_pattern(text):
+        word = required_word(text)
+        if found := match_pattern(text, sorted({n for p in pools for n in p if word in n})):
+            return found
+    called = text.removesuffix("()")
+    return raw_names(text, pools) or [called] * any(called in pool for pool in pools)

@@ -25,6 +25,21 @@ _SPECIFIERS = re.compile(
 )
 _CONVENTION = re.compile(r"\b__(?:cdecl|\w+call)\b")
 _MAX_MOVED = 200  # qualifiers in one name
+_LONG_SPELLINGS = (
+    (
+        "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >",
+        "std::__cxx11::string",
+    ),
+    (
+        "std::__1::basic_string<char, std::__1::char_traits<char>, std::__1::allocator<char> >",
+        "std::__1::string",
+    ),
+    ("std::basic_string_view<char, std::char_traits<char> >", "std::string_view"),
+    (
+        "class std::basic_string<char, struct std::char_traits<char>, class std::allocator<char>>",
+        "std::string",
+    ),
+)
 
 
 def squeeze(text: str) -> str:
@@ -95,3 +110,10 @@ def _end_of_type(text: str, start: int) -> int | None:
             return end
         start = end + 2
     return None
+
+
+def shorten_types(text: str) -> str:
+    """Spell the standard string types in a demangled name as people write them."""
+    for long, short in _LONG_SPELLINGS:
+        text = text.replace(long, short)
+    return text

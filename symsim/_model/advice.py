@@ -119,3 +119,10 @@ class Advice:
 def guessing(text: str) -> Advice:
     """Return advice that is only shown if no proposal works."""
     return Advice(otherwise=(Hint.guess(text),))
+
+
+def cures_first(hints: Iterable[Hint]) -> list[Hint]:
+    """Return the fixes and guesses. A package manager's cure lasts, so it precedes a way round."""
+    ranks = {RELEASES: 0, PACKAGES: 1, SYSTEM_PACKAGES: 1}
+    cures = (hint for hint in hints if hint.kind in ("fix", "guess"))
+    return sorted(cures, key=lambda hint: ranks.get(hint.topic, len(ranks)))

@@ -5,22 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from symsim._demangle import demangle
-
-_LONG_SPELLINGS = (
-    (
-        "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >",
-        "std::__cxx11::string",
-    ),
-    (
-        "std::__1::basic_string<char, std::__1::char_traits<char>, std::__1::allocator<char> >",
-        "std::__1::string",
-    ),
-    ("std::basic_string_view<char, std::char_traits<char> >", "std::string_view"),
-    (
-        "class std::basic_string<char, struct std::char_traits<char>, class std::allocator<char>>",
-        "std::string",
-    ),
-)
+from symsim._demangle.spelling import shorten_types as shorten_types
 
 
 def count(number: int, noun: str, plural: str | None = None) -> str:
@@ -34,13 +19,6 @@ def listing(items: Iterable[str], limit: int = 4) -> str:
     if len(words) > limit:
         words = [*words[: limit - 1], f"{len(words) - limit + 1:,} more"]
     return " and ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
-
-
-def shorten_types(text: str) -> str:
-    """Spell the standard string types in a demangled name as people write them."""
-    for long, short in _LONG_SPELLINGS:
-        text = text.replace(long, short)
-    return text
 
 
 def show_symbol(name: str, width: int = 160) -> str:

@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from symsim._model.advice import HEADLINE, HINT_LABELS, PACKAGES, RELEASES, SYSTEM_PACKAGES, Hint
+from symsim._model.advice import HEADLINE, HINT_LABELS, RELEASES, Hint, cures_first
 from symsim._model.faults import Fault
 from symsim._model.findings import Finding, fault_of
 from symsim._model.phrases import count
@@ -71,7 +71,7 @@ class _Writer:
         label = pen(f"{finding.severity}[{finding.rule}]", finding.severity)
         title = self._relative(headline.text if headline else finding.message)
         yield _Part(_ESSENTIAL, [f"{label}: {pen(title, 'strong')}"])
-        yield from self._cures([hint for hint in hints if hint.kind in ("fix", "guess")])
+        yield from self._cures(cures_first(hints))
         for note in (hint for hint in hints if hint.kind == "note" and hint.topic == RELEASES):
             yield from self._hint(note, _ESSENTIAL, _ESSENTIAL)
         causes = [hint for hint in hints if hint.kind == "cause" and hint is not headline]
@@ -86,10 +86,7 @@ class _Writer:
             yield _Part(_ESSENTIAL, [self._fact(finding.message)])
         yield from self._evidence()
 
-    def _cures(self, cures: Sequence[Hint]) -> Iterator[_Part]:
-        """A package manager's cure lasts, so it comes before a tried way round the fault."""
-        ranks = {RELEASES: 0, PACKAGES: 1, SYSTEM_PACKAGES: 1}
-        ranked = sorted(cures, key=lambda hint: ranks.get(hint.topic, len(ranks)))
+    def _cures(self, ranked: Sequence[Hint]) -> Iterator[_Part]:
         tried = next((hint for hint in ranked if hint.kind == "fix"), None)
         for number, cure in enumerate(ranked):
             rank = (

@@ -49,11 +49,13 @@ def real_fixes(monkeypatch, request):
         trial = try_it(self, proposal, further)
         is_fix = trial and not trial.left and trial.proposal.fix.kind == "fix"
         changed = self._subject.changed(trial.proposal.change) if is_fix else None
-        if changed and changed not in done:
-            done.append(changed)
+        # Fuzz tests come upon one fix many times.
+        key = changed and (trial.proposal.change, *(fault.identity for fault in self._targets))
+        if changed and (key, trial.proposal.fix) not in done:
+            done.append((key, trial.proposal.fix))
             try:
                 outcome = _carry_out(trial.proposal, changed, self._targets)
-            except CannotRunError as reason:
+            except (CannotRunError, FileNotFoundError) as reason:  # a fuzzed folder, say
                 outcome = f"not run: {reason}"
             except AssertionError as error:  # raised here, it would pass for symsim's own
                 failures.append(outcome := f"{trial.proposal.fix.text}: {error}")

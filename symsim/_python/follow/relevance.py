@@ -5,9 +5,11 @@ What is picked here is always followed. What is not gets the closer look of ``re
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Iterator
 
+from symsim._python.follow.source import KEPT_FILES
 from symsim._python.follow.values import Class, Frame, Function, PyModule, Value
 
 NOTHING, IMPORTS, LOADS = range(3)
@@ -49,6 +51,7 @@ _CALLED_BACKWARDS = re.compile(r"\(([\w.]++)")
 _LOADER_NAME = re.compile(r"(?i)(?:\b|_|pre)load(?!s\b|er)|import|dll")
 
 
+@functools.lru_cache(maxsize=8 * KEPT_FILES)
 def weigh_text(text: str) -> int:
     """Return what a text does by itself: LOADS, IMPORTS (or steers them) or NOTHING."""
     for word in _LOAD_WORDS:
@@ -75,6 +78,7 @@ def _import_lines(text: str) -> Iterator[str]:
         at = text.find("import", at + 6)
 
 
+@functools.lru_cache(maxsize=KEPT_FILES)
 def names_a_loader(source: str) -> bool:
     """Tell whether a file has to do with loading libraries."""
     if "ctypes" in source:

@@ -12,7 +12,7 @@ from symsim._python.follow.exceptions import Exceptions
 from symsim._python.follow.loads import Loads
 from symsim._python.follow.reach import Reach
 from symsim._python.follow.relevance import LOADS, called_names, matters, weigh, weigh_text
-from symsim._python.follow.source import Snippet, parse, split_exactly, split_statements
+from symsim._python.follow.source import KEPT_FILES, Snippet, parse, split_exactly, split_statements
 from symsim._python.follow.state import STEPS_OF_A_STATEMENT
 from symsim._python.follow.values import (
     UNKNOWN,
@@ -356,6 +356,7 @@ def _may_decide_a_load(reach: Reach, text: str, module: PyModule) -> bool:
     return module.names_a_loader and reach.writes
 
 
+@functools.lru_cache(maxsize=8 * KEPT_FILES)
 def _bound_names(text: str) -> list[str]:
     """Return the variables that a statement may set."""
     if (single := _ASSIGNED.match(text)) and "\n" not in single[0]:

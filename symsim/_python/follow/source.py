@@ -13,11 +13,13 @@ import contextlib
 import functools
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from symsim._python.follow.newer_syntax import respell
 
 MAX_PARSED_SIZE = 400_000
+# Each fix that is tried follows the same source again, as does each package that imports NumPy.
+KEPT_FILES = 2048
 
 # Groups repeat inside (?>...), as Python 3.11.2 mismatches a possessive repeat of a group.
 _CLAUSE = r"(?:else|elif|except|finally)\b"
@@ -53,6 +55,7 @@ _TOKEN = re.compile(
 _ESCAPE = re.compile(r"\\([4-7][0-7]{2}|.)", re.DOTALL)
 
 
+@functools.lru_cache(maxsize=KEPT_FILES)
 def decode_source(data: bytes) -> str:
     """Return source text with plain line ends. Bytes that cannot be decoded survive as they are."""
     text = data.decode("utf-8-sig", "surrogateescape")
@@ -62,8 +65,13 @@ def decode_source(data: bytes) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-def split_statements(text: str) -> Iterator[tuple[int, str]]:
-    """Yield the offset and text of each statement that starts in the first column."""
+@functools.lru_cache(maxsize=KEPT_FILES)
+def split_statements(text: str) -> Sequence[tuple[int, str]]:
+    """Return the offset and text of each statement that starts in the first column."""
+    return tuple(_split(text))
+
+
+def _split(text: str) -> Iterator[tuple[int, str]]:
     start, size, search = 0, len(text), _BOUNDARY.search
     has_single = "'''" in text  # few files have
     while start < size:
@@ -162,6 +170,7 @@ def _line_starts(text: str) -> list[int]:
     return [0, *(match.end() for match in re.finditer("\n", text)), len(text)]
 
 
+@functools.lru_cache(maxsize=2 * KEPT_FILES)
 def parse(text: str) -> list[ast.stmt] | None:
     """Return the statements of a text; None if they cannot be parsed."""
     if len(text) > MAX_PARSED_SIZE:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from symsim._loaders.simulation import Simulation
@@ -25,6 +25,12 @@ _SYSTEM_FILE = re.compile(
 
 def survey(simulation: Simulation, report: Report, title: str) -> Diagram:
     """Return every module, missing library and losing copy, marked with the report's findings."""
+    nodes, edges, flows = chart(simulation)
+    return mark_findings(assemble(title, nodes, edges, flows, report), flows)
+
+
+def chart(simulation: Simulation) -> tuple[list[Node], list[Edge], dict[tuple[str, str], Flow]]:
+    """Return a process's nodes, the edges of its requests, and its flows of symbols."""
     builder = _Builder(simulation)
     for module in simulation.link_map.modules:
         builder.add_module(module)
@@ -34,13 +40,19 @@ def survey(simulation: Simulation, report: Report, title: str) -> Diagram:
         (builder.keys[flow.importer], builder.keys[flow.provider]): flow
         for flow in find_flows(simulation)
     }
-    diagram = Diagram(
-        title=title,
-        nodes=tuple(builder.nodes.values()),
-        edges=(*builder.edges, *_flow_edges(flows)),
-        findings=report.findings,
-    )
-    return mark_findings(diagram, flows)
+    return list(builder.nodes.values()), list(builder.edges), flows
+
+
+def assemble(
+    title: str,
+    nodes: Sequence[Node],
+    edges: Sequence[Edge],
+    flows: dict[tuple[str, str], Flow],
+    report: Report,
+) -> Diagram:
+    """Return a diagram with an edge for each flow, and its findings still to be marked."""
+    every_edge = (*edges, *_flow_edges(flows))
+    return Diagram(title=title, nodes=tuple(nodes), edges=every_edge, findings=report.findings)
 
 
 def describe_search(simulation: Simulation, module: Module) -> str:

@@ -38,6 +38,7 @@ class Node:
     ``Diagram.findings``. ``rival`` is the key of the copy that
     beat a lost one. ``attempts`` and ``error`` are those of the request that brought it, or that
     failed to. A group of ``leftovers`` has nothing in common but the branch that it hangs from.
+    ``spellings`` are the other paths under which the file is met.
     """
 
     key: str
@@ -56,6 +57,7 @@ class Node:
     marks: Mapping[int, Mark] = attrs.field(factory=dict)
     members: tuple[Node, ...] = ()
     leftovers: bool = False
+    spellings: frozenset[str] = frozenset()
 
     @property
     def files(self) -> int:

@@ -2,71 +2,126 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import functools
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import attrs
 
+from symsim._loaders.simulation import Simulation
+from symsim._model.faults import overlap
+from symsim._model.findings import Finding, Report, fault_of
 from symsim._model.linkmap import Attempt
+from symsim._render.diagram.union import survey_all
 from symsim._render.diagram.values import Diagram, Node
 from symsim._render.diagram.views import OVERVIEW_NODES, choose_view
+from symsim._render.page.findings import MAX_FINDINGS
 from symsim._render.pictures.scene import compose
 from symsim._render.terminal import printable
+from symsim._render.tree import describe_subject
+from symsim._rules.catalogue import load_faults
 from symsim._rules.wording import describe_rule
 
-MAX_ATTEMPTS = 40
-_DRAWN_FINDINGS = 20
+MAX_ATTEMPTS = 200
 
 
-def page_data(diagram: Diagram) -> dict[str, Any]:
+def page_data(diagram: Diagram, simulations: Sequence[Simulation], report: Report) -> dict[str, Any]:
     """Return the files, the edges between them, and the views that the page offers."""
     numbers = {node.key: number for number, node in enumerate(diagram.nodes)}
     views = {"Overview": choose_view(diagram, "overview")}
-    if diagram.findings:
+    if any(node.findings for node in diagram.nodes):
         views["Findings"] = _fitted(choose_view(diagram, "findings"))
     views["Packages"] = choose_view(diagram, "packages")
     views["No system libraries"] = choose_view(diagram, "all", fold_system=True)
     views["Everything"] = diagram
+    findings = _FindingViews(diagram, simulations, report, numbers)
     return {
-        "files": [_file(node, numbers) for node in diagram.nodes],
+        "files": [_file(node) | _state(node, numbers) for node in diagram.nodes],
         "edges": [
             [numbers[edge.source], numbers[edge.target], edge.kind, edge.count, edge.crossing]
             for edge in diagram.edges
         ],
         "views": {name: _view(view, numbers) for name, view in views.items()},
-        "findingViews": [
-            _view(_fitted(choose_view(diagram, finding)), numbers)
-            for finding in diagram.findings[:_DRAWN_FINDINGS]
-        ],
+        "findings": list(map(findings.view, range(len(report.findings[:MAX_FINDINGS])))),
+        "processes": len(simulations),
     }
+
+
+class _FindingViews:
+    """Draws each finding in the process that has it. A file may fare otherwise in another."""
+
+    def __init__(
+        self,
+        whole: Diagram,
+        simulations: Sequence[Simulation],
+        report: Report,
+        numbers: Mapping[str, int],
+    ) -> None:
+        self._whole, self._report, self._numbers = whole, report, numbers
+        self._survey = functools.cache(lambda each: survey_all([each], report, title=""))
+        self._files = {
+            each: {printable(each.source(module)) for module in each.link_map.modules}
+            for each in simulations
+        }
+
+    def view(self, position: int) -> dict[str, Any] | None:
+        """Return None for a finding that is about no process, as an unreadable file is."""
+        finding = self._report.findings[position]
+        keys = {node.key for node in self._whole.nodes if position in node.marks}
+        if not keys:
+            return None
+        simulation = max(self._files, key=lambda each: self._fit(each, finding, keys))
+        diagram = self._survey(simulation)
+        marked = diagram.with_ancestors(n.key for n in diagram.nodes if position in n.marks)
+        if not marked:
+            return None
+        shown = _fitted(choose_view(diagram, finding))
+        states = {key: _state(diagram.by_key[key], self._numbers) for key in marked}
+        return _view(shown, self._numbers) | {
+            "process": printable(describe_subject(simulation)),
+            "states": {
+                self._numbers[key]: state
+                for key, state in states.items()
+                if state != _state(self._whole.by_key[key], self._numbers)
+            },
+        }
+
+    def _fit(self, simulation: Simulation, finding: Finding, keys: set[str]) -> tuple[int, ...]:
+        has_it = any(overlap(fault_of(finding), fault) for fault in load_faults(simulation))
+        return has_it, len(keys & self._files[simulation]), -len(self._files[simulation])
 
 
 def _fitted(diagram: Diagram) -> Diagram:
     return choose_view(diagram, "overview") if len(diagram.nodes) > OVERVIEW_NODES else diagram
 
 
-def _file(node: Node, numbers: Mapping[str, int]) -> dict[str, Any]:
+def _file(node: Node) -> dict[str, Any]:
     binary = node.module.binary if node.module and not node.module.assumed else None
     texts = {
         "name": node.name,
         "path": node.path,
-        "realPath": node.module.real_path if node.module else node.path,
+        "realPath": node.key if node.path else "",
         "soname": (binary and binary.soname) or "",
         "owner": node.owner,
-        "foundBy": node.found_by,
-        "reason": node.reason,
-        "error": node.error,
     }
+    return {key: printable(text) for key, text in texts.items()} | {
+        "spellings": sorted(map(printable, node.spellings - {node.path, node.key})),
+        "exports": len(binary.exports) if binary else None,
+        "findings": node.findings,
+    }
+
+
+def _state(node: Node, numbers: Mapping[str, int]) -> dict[str, Any]:
+    """Return how a file fares in a process."""
+    texts = {"foundBy": node.found_by, "reason": node.reason, "error": node.error}
     attempts = node.attempts
     if len(attempts) > MAX_ATTEMPTS:
         attempts = (*attempts[: MAX_ATTEMPTS - 1], attempts[-1])
     return {key: printable(text) for key, text in texts.items()} | {
         "status": node.status,
         "order": node.module.index if node.module else None,
-        "exports": len(binary.exports) if binary else None,
         "parent": numbers.get(node.parent or ""),
         "rival": numbers.get(node.rival or ""),
-        "findings": node.findings,
         "attempts": [_attempt(attempt) for attempt in attempts],
         "moreAttempts": len(node.attempts) - len(attempts),
     }

@@ -10,68 +10,60 @@ from collections.abc import Sequence
 
 from symsim._loaders.simulation import Simulation
 from symsim._model.findings import Report
-from symsim._model.paths import normalize
 from symsim._model.phrases import count
-from symsim._render.diagram.survey import survey
+from symsim._render.diagram.union import survey_all
 from symsim._render.page.data import page_data
 from symsim._render.page.findings import (
     escape,
     extent_html,
     findings_html,
+    fold_html,
     read_asset,
     verdict_html,
 )
 from symsim._render.page.symbols import index_symbols
+from symsim._render.text import describe_extent
 from symsim._render.tree import describe_subject
 
 _STYLES = ("findings.css", "report.css", "graph.css")
-_SCRIPTS = ("dom.js", "graph.js", "panel.js", "search.js", "report.js")
+_SCRIPTS = ("dom.js", "graph.js", "viewport.js", "panel.js", "search.js", "explorer.js", "report.js")
+_UNFOLDED = 10
 
 
-def render_page(
-    report: Report,
-    simulations: Sequence[Simulation],
-) -> str:
-    """Return the page. It draws the process that has most to do with the findings, if any."""
-    title = report._about.title
-    simulation = max(simulations, key=lambda s: _relevance(s, report), default=None)
+def render_page(report: Report, simulations: Sequence[Simulation]) -> str:
+    """Return the page, with one graph and one search for all the processes."""
+    title, targets = report._about.title, report._about.targets
+    subjects = list(map(describe_subject, simulations))
+    extent = [describe_extent(report)]
+    if subjects[1:]:
+        extent.append(count(len(subjects), "process", "processes"))
+    elif subjects and title not in ("", *subjects):
+        extent.append(f"in the process of {subjects[0]}")
     script = "\n".join(map(read_asset, _SCRIPTS))
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     return string.Template(read_asset("report.html")).substitute(
-        title=escape(title or (describe_subject(simulation) if simulation else "Report")),
-        subtitle=_subtitle(simulation, title, len(simulations)) if simulation else "",
+        title=escape(title or next(iter(subjects), "Report")),
+        subtitle=escape(", ".join(extent)),
+        targets=fold_html(count(len(targets), "target"), targets, unfolded=1 < len(targets) < 9),
         verdict=verdict_html(report),
-        findings=findings_html(report.findings, unfolded=1),
-        assumptions=extent_html(report),
-        explorer=_explorer(simulation, report) if simulation else "",
+        findings=findings_html(report.findings, unfolded=_UNFOLDED),
+        extent=extent_html(report),
+        explorer=_explorer(simulations, report),
         style="\n".join(map(read_asset, _STYLES)),
         script=script,
         digest=digest,
     )
 
 
-def _relevance(simulation: Simulation, report: Report) -> tuple[int, int]:
-    paths = {normalize(module.path) for module in simulation.link_map.modules}
-    return sum(not paths.isdisjoint(map(normalize, f.paths[:1])) for f in report.findings), len(
-        paths
-    )
-
-
-def _subtitle(simulation: Simulation, title: str, processes: int) -> str:
-    words = count(len(simulation.link_map.modules), "module")
-    if title not in ("", subject := describe_subject(simulation)):
-        words += f" in the process of {subject}"
-    return escape(words) + (
-        f", in one of the {processes:,} processes checked" if processes > 1 else ""
-    )
-
-
-def _explorer(simulation: Simulation, report: Report) -> str:
-    diagram = survey(simulation, report, title="")
-    numbers = {node.module: n for n, node in enumerate(diagram.nodes) if node.module}
+def _explorer(simulations: Sequence[Simulation], report: Report) -> str:
+    diagram = survey_all(simulations, report, title="")
+    if not diagram.nodes:
+        return ""
+    numbers = {node.key: number for number, node in enumerate(diagram.nodes)}
     urgent = (name for finding in report.findings for name in finding.symbols)
-    index = index_symbols(simulation, numbers, urgent)
-    data = page_data(diagram) | {"symbolsHeld": index.held, "symbolsTotal": index.total}
+    index = index_symbols(simulations, numbers, urgent)
+    data = page_data(diagram, simulations, report)
+    data |= {"symbolsHeld": index.held, "symbolsTotal": index.total}
     # With no "<" in it, nothing in the data can end its element.
     text = json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")
     return string.Template(read_asset("explorer.html")).substitute(data=text, symbols=index.packed)

@@ -6,7 +6,9 @@ import html
 from collections.abc import Iterable, Sequence
 from importlib import resources
 
-from symsim._model.advice import HINT_LABELS, Hint
+from symsim._model.advice import HEADLINE, HINT_LABELS, Hint, cures_first
+from symsim._model.paths import is_windows_path
+from symsim._model.shell import quote_command
 from symsim._model.findings import Finding, Report, fault_of
 from symsim._model.phrases import count, show_symbol
 from symsim._render.pictures.scene import summarise
@@ -15,6 +17,7 @@ from symsim._render.text import describe_extent
 
 MAX_FINDINGS = 500
 MAX_LISTED = 100
+_MAX_HELD = 20_000
 _MARKS = {"error": "&#10006;", "warning": "&#9650;", "note": "&#9679;", "": "&#10004;"}
 
 
@@ -51,24 +54,25 @@ def finding_html(
 ) -> str:
     """Return one finding: its line, its hints, and then the facts behind it."""
     label = f"{finding.severity} {number}" if number else finding.severity
+    hints = fault_of(finding).hints
+    headline = next((hint for hint in hints if hint.topic == HEADLINE), None)
+    title = escape(headline.text if headline else finding.message)
     head = (
         f'<span class="symsim-badge">{_MARKS[finding.severity]} {label}</span> '
-        f'<b>{escape(finding.message)}</b> <span class="symsim-faint">{escape(finding.rule)}</span>'
+        f'<b>{title}</b> <span class="symsim-faint">{escape(finding.rule)}</span>'
     )
-    symbols = (show_symbol(name, 400) for name in finding.symbols)
+    others = [hint for hint in hints if hint.kind in ("cause", "note") and hint is not headline]
+    rows = list(map(_hint, (*cures_first(hints), *others)))
+    rows += [_row("failure: ", escape(finding.message))] if headline else []
+    symbols = [show_symbol(name, 400) for name in finding.symbols[:_MAX_HELD]]
     facts = (
-        fold_html(
-            "evidence",
-            finding.evidence,
-            len(finding.evidence),
-            unfolded=evidence or not finding.hints,
-        ),
-        fold_html(count(len(finding.paths), "file"), finding.paths, len(finding.paths)),
+        fold_html("evidence", finding.evidence, unfolded=evidence or not finding.hints),
+        fold_html(count(len(finding.paths), "file"), finding.paths),
         fold_html(count(len(finding.symbols), "symbol"), symbols, len(finding.symbols)),
     )
     return (
         f'<details class="symsim-finding symsim-{finding.severity}"{" open" * unfolded}>'
-        f"<summary>{head}</summary>{''.join(map(_hint, fault_of(finding).hints))}"
+        f"<summary>{head}</summary>{''.join(rows)}"
         f'<div class="symsim-facts">{"".join(facts)}</div></details>'
     )
 
@@ -77,7 +81,7 @@ def extent_html(report: Report) -> str:
     """Return what was checked and what was not, folded."""
     skipped = [f"{each.path}: {each.reason}" for each in report.skipped]
     return "".join(
-        fold_html(title, lines, len(lines))
+        fold_html(title, lines)
         for title, lines in (
             (count(len(report.assumptions), "assumption"), report.assumptions),
             (f"{count(len(skipped), 'file')} skipped", skipped),
@@ -86,16 +90,30 @@ def extent_html(report: Report) -> str:
     )
 
 
-def fold_html(title: str, lines: Iterable[str], total: int, *, unfolded: bool = False) -> str:
-    """Return a list behind its title, or nothing if it is empty."""
-    items = [f"<li>{escape(line)}</li>" for _, line in zip(range(MAX_LISTED), lines, strict=False)]
+def fold_html(title: str, lines: Sequence[str], total: int = 0, *, unfolded: bool = False) -> str:
+    """Return a list behind its title, or nothing if it is empty. A long one has a second fold."""
+    items = [f"<li>{escape(line)}</li>" for line in lines[:_MAX_HELD]]
+    total = max(total, len(lines))
     if total > len(items):
-        items.append(f"<li>and {total - len(items):,} more</li>")
+        items.append(f"<li>the other {total - len(items):,} are in the JSON report</li>")
+    if rest := "".join(items[MAX_LISTED:]):
+        more = f"<summary>and {total - MAX_LISTED:,} more</summary><ul>{rest}</ul>"
+        items[MAX_LISTED:] = [f'<li><details class="symsim-more">{more}</details></li>']
     body = f"<summary>{escape(title)}</summary><ul>{''.join(items)}</ul>"
     return f'<details class="symsim-fold"{" open" * unfolded}>{body}</details>' if items else ""
 
 
 def _hint(hint: Hint) -> str:
     lines = "<br>".join(map(escape, (hint.text, *hint.details)))
-    kind = "symsim-hint symsim-fix" if hint.kind == "fix" else "symsim-hint"
-    return f'<div class="{kind}"><b>{HINT_LABELS[hint.kind]}</b><span>{lines}</span></div>'
+    if hint.kind not in ("fix", "guess"):
+        return _row(HINT_LABELS[hint.kind], lines)
+    words = hint.command or ()
+    copied = quote_command(words, is_windows=any(map(is_windows_path, words))) or hint.text
+    return _row(HINT_LABELS[hint.kind], lines, copied, is_tried=hint.kind == "fix")
+
+
+def _row(label: str, text: str, copied: str = "", *, is_tried: bool = False) -> str:
+    """The report's script gives a button to each row that has something to be ``copied``."""
+    marks = f'class="symsim-hint{" symsim-fix" * is_tried}"'
+    marks += f' data-copy="{escape(copied)}"' if copied else ""
+    return f"<div {marks}><b>{label}</b><span>{text}</span></div>"

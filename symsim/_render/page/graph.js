@@ -127,7 +127,11 @@ function drawBox(box, choose) {
     tabindex: 0,
     role: "button",
     click: () => choose(box),
-    keydown: (event) => event.key === "Enter" && choose(box),
+    keydown: (event) => {
+      if (event.key !== "Enter" && event.key !== " ") return;
+      event.preventDefault();
+      choose(box);
+    },
   };
   const frame = shape("path", { d: outline(box.look, box.width, box.height) });
   return shape("g", attributes, frame, texts);
@@ -192,43 +196,16 @@ class Graph {
     for (const box of this.boxes) box.node = drawBox(box, choose);
     const parts = [...this.arrows, ...this.boxes].map((part) => part.node);
     this.svg = shape("svg", { viewBox: `0 0 ${this.width} ${this.height}` }, parts);
-    byId("graph").replaceChildren(this.svg);
     drawLegend(view);
     const faults = this.boxes.filter((box) => ["error", "missing", "warning"].includes(box.look));
     this.fault = faults.sort((a, b) => (a.finding ?? CALM) - (b.finding ?? CALM))[0];
-    this.fit(0.65);
-    this.reveal(this.fault ?? this.boxes[0]);
   }
 
-  // Shrinks the picture to fit its frame, but no further than `least`.
-  fit(least) {
-    const { offsetWidth, offsetHeight } = byId("graph");
-    const across = (offsetWidth - 18) / this.width;
-    const whole = Math.min(1.15, across, (offsetHeight - 2) / this.height);
-    this.zoom(whole >= least ? whole : Math.max(least, Math.min(1, across)));
-  }
-
-  zoom(scale) {
-    this.scale = Math.min(3, Math.max(0.05, scale));
-    this.svg.setAttribute("width", this.width * this.scale);
-    this.svg.setAttribute("height", this.height * this.scale);
-  }
-
-  reveal(box) {
-    const frame = byId("graph");
-    const [x, y] = [(box.x + box.width / 2) * this.scale, box.y * this.scale];
-    if (Math.abs(y - frame.scrollTop - frame.clientHeight / 2) > frame.clientHeight / 2 - 30) {
-      frame.scrollTop = y - frame.clientHeight / 2;
-    }
-    if (Math.abs(x - frame.scrollLeft - frame.clientWidth / 2) > frame.clientWidth / 2 - 90) {
-      frame.scrollLeft = x - frame.clientWidth / 2;
-    }
-  }
-
-  select(file) {
-    const chosen = this.boxes.find((box) => box.files.includes(file));
-    for (const box of this.boxes) box.node.classList.toggle("selected", box === chosen);
-    for (const { ends, node } of this.arrows) node.classList.toggle("touched", ends.includes(chosen));
-    if (chosen) this.reveal(chosen);
+  // Marks the boxes that hold some files, and returns the one with the first of them.
+  select(files) {
+    const chosen = files.map((file) => this.boxes.find((box) => box.files.includes(file))).filter(Boolean);
+    for (const box of this.boxes) box.node.classList.toggle("selected", chosen.includes(box));
+    for (const { ends, node } of this.arrows) node.classList.toggle("touched", ends.includes(chosen[0]));
+    return chosen[0];
   }
 }

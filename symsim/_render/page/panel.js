@@ -8,13 +8,17 @@ const STATES = {
   refused: "The search found this file, and the loader refuses it.",
 };
 
-function section(title, items) {
+// Rows are made only when they are shown, as a search may find very many.
+function section(title, items, row = (item) => item) {
   if (!items.length) return null;
   const list = element("ul");
   const show = (limit) => {
-    const more = items.length > limit && link(`${items.length - limit} more`, () => show(limit + 500));
-    const rows = [...items.slice(0, limit), more].filter(Boolean);
-    list.replaceChildren(...rows.map((row) => element("li", {}, row)));
+    const more = items.length > limit && link(`and ${(items.length - limit).toLocaleString("en")} more`, () => {
+      show(limit + 500);
+      list.children[limit].querySelector("button")?.focus();
+    });
+    const rows = [...items.slice(0, limit).map(row), more].filter(Boolean);
+    list.replaceChildren(...rows.map((each) => element("li", {}, each)));
   };
   show(items.length > LISTED + 2 ? LISTED : Infinity);
   return [element("h3", {}, title), list];
@@ -23,9 +27,13 @@ function section(title, items) {
 const faint = (text) => text && element("span", { class: "faint" }, ` ${text}`);
 const pathLine = (path) => path && element("div", { class: "path" }, path);
 
+const heading = (text) => element("h2", { tabindex: -1 }, text);
+const TITLES = { loaded: "Why it won", failed: "How it was found", assumed: "How it was found" };
+
+// `go` takes what is to be shown next. `files` are as they fare in the process that is in view.
 class Panel {
-  constructor(data, onFile, onFinding) {
-    Object.assign(this, { files: data.files, edges: data.edges, onFile, onFinding });
+  constructor(data, go) {
+    Object.assign(this, { files: data.files, edges: data.edges, isOfMany: data.processes > 1, go });
   }
 
   show(...parts) {
@@ -34,7 +42,7 @@ class Panel {
   }
 
   fileLink(number) {
-    return link(this.files[number].name, () => this.showFile(number));
+    return link(this.files[number].name, () => this.go({ file: number }));
   }
 
   fileRow(number) {
@@ -43,26 +51,24 @@ class Panel {
   }
 
   showGroup(box) {
-    this.onFile(box.files[0]);
     const rows = box.files.map((number) => this.fileRow(number));
-    this.show(element("h2", {}, box.name), section(count(rows.length, "module"), rows));
+    this.show(heading(box.name), section(count(rows.length, "file"), rows));
   }
 
   showFile(number) {
     const file = this.files[number];
     const facts = [
       file.owner,
-      file.order !== null && `number ${file.order} in load order`,
+      file.order !== null && !this.isOfMany && `number ${file.order} in load order`,
       file.exports !== null && count(file.exports, "export"),
     ];
-    this.onFile(number);
     this.show(
-      element("h2", {}, file.name),
+      heading(file.name),
       pathLine(file.path),
       file.realPath !== file.path && element("div", { class: "path faint" }, `= ${file.realPath}`),
       element("p", { class: "faint" }, facts.filter(Boolean).join(" \u00b7 ")),
       section("Findings", file.findings.map((position) => this.findingRow(position))),
-      section(file.order === null ? "Why it is not loaded" : "Why it won", this.reasons(number)),
+      section((file.order !== 0 && TITLES[file.status]) || (file.order === 0 ? "What it is" : "Why it is not loaded"), this.reasons(number)),
       section("What was tried", this.attempts(file)),
       section("Copies that lost", this.rivals(number)),
       section("Asked for by", this.neighbours(number, 1, false)),
@@ -73,15 +79,15 @@ class Panel {
   }
 
   findingRow(position) {
-    const badge = byId("findings").children[position]?.querySelector(".symsim-badge");
-    return link(badge?.textContent ?? `finding ${position + 1}`, () => this.onFinding(position));
+    const title = byId("findings").children[position]?.querySelector("summary");
+    return link(title?.textContent ?? `finding ${position + 1}`, () => this.go({ read: position }));
   }
 
   reasons(number) {
     const file = this.files[number];
-    if (file.parent === null) return ["It is the program."];
+    if (file.order === 0) return ["It is the program."];
     const chain = [];
-    for (let at = file.parent; at !== null; at = this.files[at].parent) {
+    for (let at = file.parent; at !== null && chain.length < 400; at = this.files[at].parent) {
       chain.unshift(this.fileLink(at), " \u2192 ");
     }
     const route = [faint("Route: "), chain, file.name, faint(file.reason && `(${file.reason})`)];
@@ -103,7 +109,7 @@ class Panel {
       faint(rule + (reason && `: ${reason}`)),
       element("div", { class: outcome === "absent" ? "path faint" : "path" }, path),
     ]);
-    if (file.moreAttempts) rows.splice(-1, 0, faint(`and ${count(file.moreAttempts, "more place")}`));
+    if (file.moreAttempts) rows.splice(-1, 0, faint(`symsim why lists the other ${count(file.moreAttempts, "place")}`));
     return rows;
   }
 
@@ -125,21 +131,24 @@ class Panel {
     return [...rows.values()];
   }
 
+  // Returns the files that have to do with it, those that want it first.
   showSymbol(line) {
     const [raw, demangled, definers, references] = line.split("\t");
     const uses = references.split(",").filter(Boolean).map((pair) => pair.split(">"));
     const providers = new Set(uses.map(([, provider]) => provider));
-    const verdict = (number) => (providers.has(number) ? ["chosen", "won "] : ["lost", "lost "]);
+    const victory = (number) => (this.files[number].status === "failed" ? "would win " : "won ");
+    const verdict = (number) => (providers.has(number) ? ["chosen", victory(number)] : ["lost", "lost "]);
     const definitions = definers.split(",").filter(Boolean).map((number) => [
       uses.length > 0 && element("b", { class: verdict(number)[0] }, verdict(number)[1]),
       this.fileRow(Number(number)),
     ]);
     this.show(
-      element("h2", {}, demangled || raw),
+      heading(demangled || raw),
       demangled && pathLine(raw),
-      section("Defined by", definitions.length ? definitions : [faint("no file of this process")]),
+      section("Defined by", definitions.length ? definitions : [faint("no file that is loaded")]),
       section("Wanted by", uses.length ? uses.map((use) => this.useRow(...use)) : [faint("nothing")]),
     );
+    return [...uses.map(([importer]) => importer), ...definers.split(",")].filter(Boolean).map(Number);
   }
 
   useRow(importer, provider) {

@@ -1,6 +1,5 @@
 // Search among the libraries, and among the symbols of the packed index.
 
-const MAX_RESULTS = 100;
 let symbolIndex = null;
 
 async function unpackSymbols() {
@@ -33,31 +32,67 @@ function findSymbols({ lines, names }, query) {
   return found.sort((a, b) => a[0] - b[0]).map(([, at]) => lines[at]);
 }
 
+const rawName = (line) => line.slice(0, line.indexOf("\t"));
+const baseName = (path) => path.split(/[/\\]/).at(-1);
+
+function withoutDots(path) {
+  const plain = path.replaceAll("\\", "/").replace(/\/\.(?=\/)|\/[^/]+(?<!\.\.)\/\.\.(?=\/)/, "");
+  return plain === path ? path : withoutDots(plain);
+}
+
+// A path from another machine is still matched by its last part.
+function findFiles(files, query, { exactly }) {
+  const matches = (text) => (exactly ? text.toLowerCase() === query : text.toLowerCase().includes(query));
+  const among = (test) => [...files.keys()].filter((number) => test(files[number]));
+  const paths = (file) => [file.path, file.realPath, ...file.spellings];
+  if (baseName(query) === query) {
+    return among((file) => [file.soname, file.owner, file.name, ...paths(file).map(baseName)].some(matches));
+  }
+  const wanted = withoutDots(query);
+  const found = among((file) => paths(file).some((path) => withoutDots(path.toLowerCase()).includes(wanted)));
+  return found.length || !baseName(query) ? found : findFiles(files, baseName(query), { exactly: true });
+}
+
+// In a whole line of an error, only a word or a quotation that is exactly a name counts.
+function findInLine(files, { lines, names }, line) {
+  const quoted = [...line.matchAll(/[`'"\u2018]([^`'"\u2019]+)['"\u2019]/g)].map((match) => match[1]);
+  const named = line.match(/(?:symbol:|entry point) (.+?)(?:,? version | could not |$)/)?.slice(1) ?? [];
+  const words = line.split(/[\s,;'"`()[\]]+|(?<!:):(?![:\\/])/).map((word) => word.replace(/\.$|(?<=^[^?]+)@.*/, ""));
+  const wanted = new Set([...quoted, ...named, ...words].filter(Boolean));
+  // A plain word such as "error" is also a function of the C library.
+  const marked = new Set([...quoted, ...named]);
+  const fits = (name) => wanted.has(name) && (marked.has(name) || !/^[a-z]+$/.test(name));
+  return {
+    files: [...new Set([...wanted].filter((word) => /[./\\]/.test(word)).flatMap((word) => findFiles(files, word, { exactly: true })))],
+    symbols: lines.filter((_, at) => names[at].split("\t").some(fits)),
+  };
+}
+
 function symbolRow(line, panel) {
   const [raw, demangled, , references] = line.split("\t");
   const name = demangled || raw;
   return [
-    link(name.length > 160 ? `${name.slice(0, 160)}...` : name, () => panel.showSymbol(line)),
+    link(name.length > 160 ? `${name.slice(0, 160)}...` : name, () => panel.go({ symbol: raw })),
     />(,|$)/.test(references) && element("b", { class: "refused" }, " undefined"),
   ];
 }
 
-async function search(data, panel) {
-  const typed = byId("search").value;
+function showResults(data, index, panel, typed) {
   const query = typed.trim().toLowerCase();
-  const index = await loadSymbols();
-  if (byId("search").value !== typed) return;
-  const files = [...data.files.keys()].filter((number) => {
-    const { name, path, soname, owner } = data.files[number];
-    return [query.includes("/") ? path : name, soname, owner].some((text) => text.toLowerCase().includes(query));
-  });
-  const symbols = findSymbols(index, query.replace(/^([^?@]+)@.*/, "$1"));
-  const shown = symbols.slice(0, MAX_RESULTS).map((line) => symbolRow(line, panel));
+  let files = findFiles(data.files, query, {});
+  let symbols = findSymbols(index, query.replace(/^([^?@]+)@.*/, "$1"));
+  if (!symbols.length && /^[\w:~]+ ?\(.*\);?$/.test(query)) symbols = findSymbols(index, query.replace(/ ?\(.*/, ""));
+  const isLine = !symbols.length && /\s/.test(query) && !files.length;
+  if (isLine) ({ files, symbols } = findInLine(data.files, index, query));
+  const sections = [
+    section(count(files.length, "file"), files, (number) => panel.fileRow(number)),
+    section(count(symbols.length, "symbol"), symbols, (line) => symbolRow(line, panel)),
+  ];
+  const isExact = symbols.length && rawName(symbols[0]).toLowerCase() === query;
   const left = data.symbolsTotal - data.symbolsHeld;
   panel.show(
     !files.length && !symbols.length && element("p", {}, "No library or symbol matches."),
-    section(count(files.length, "file"), files.map((number) => panel.fileRow(number))),
-    section(count(symbols.length, "symbol") + (symbols.length > MAX_RESULTS ? `, the best ${MAX_RESULTS}` : ""), shown),
+    isLine || isExact ? sections.reverse() : sections,
     left > 0 && element("p", { class: "faint" }, `${count(left, "symbol")} did not fit in this page; symsim why knows them all.`),
   );
 }

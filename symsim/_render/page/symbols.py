@@ -10,7 +10,9 @@ from __future__ import annotations
 
 import base64
 import gzip
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
+
+from typing import Any
 
 import attrs
 
@@ -28,7 +30,7 @@ _MAX_SHOWN_LENGTH = 400
 
 @attrs.frozen(kw_only=True)
 class SymbolIndex:
-    """The packed index, and how many of the process's names it holds."""
+    """The packed index, and how many of the names it holds."""
 
     packed: str
     held: int
@@ -36,33 +38,45 @@ class SymbolIndex:
 
 
 def index_symbols(
-    simulation: Simulation, numbers: Mapping[Module, int], urgent: Iterable[str]
+    simulations: Sequence[Simulation], numbers: Mapping[str, int], urgent: Iterable[str]
 ) -> SymbolIndex:
     """Index every name that fits. The ``urgent`` come first, and unused exports last."""
-    definers: dict[str, list[int]] = {}
-    for module, number in numbers.items():
-        for name in module.binary.exports.names:
-            definers.setdefault(name, []).append(number)
-    uses: dict[str, dict[str, None]] = {}
+    exports: dict[int, Set[str]] = {}
+    references: dict[str, set[str]] = {}  # by importer and provider
     shared: set[str] = set()
-    for group in simulation.link_map.groups:
-        pair = f"{numbers[group.importer]}>{numbers[group.provider] if group.provider else ''}"
-        if group.provider != group.importer:
-            shared.update(group.names)
-        for name in group.names:
-            is_weak = group.provider is None and group.symbol(name).binding == "weak"
-            uses.setdefault(name, {})[pair + "w" * is_weak] = None
+    for simulation in simulations:
+        modules = simulation.link_map.modules
+        own = {module: numbers.get(printable(simulation.source(module))) for module in modules}
+        exports |= {n: module.binary.exports.names for module, n in own.items() if n is not None}
+        for group in simulation.link_map.groups:
+            importer, provider = own[group.importer], own[group.provider] if group.provider else ""
+            if importer is None or provider is None:
+                continue
+            weak = {n for n in group.names if group.symbol(n).binding == "weak"} if provider == "" else set()
+            references.setdefault(f"{importer}>{provider}", set()).update(group.names - weak)
+            references.setdefault(f"{importer}>w", set()).update(weak)
+            shared.update(group.names if importer != provider else ())
+    definers, uses = _by_name(exports), _by_name(references)
     known = [name for name in urgent if name in uses or name in definers]
     ranked = list(dict.fromkeys([*known, *sorted(shared), *sorted(uses), *sorted(definers)]))
     lines = [
         "\t".join(
-            (name, shown, ",".join(map(str, definers.get(raw, ()))), ",".join(uses.get(raw, ())))
+            (name, shown, ",".join(definers.get(raw, ())), ",".join(uses.get(raw, ())))
         )
         for raw, name, shown in _spellings(ranked[:MAX_SYMBOLS])
     ]
     while len(packed := _pack(lines)) > MAX_INDEX_SIZE:
         del lines[len(lines) * MAX_INDEX_SIZE // len(packed) * 9 // 10 :]
     return SymbolIndex(packed=packed, held=len(lines), total=len(ranked))
+
+
+def _by_name(sets: Mapping[Any, Set[str]]) -> dict[str, list[str]]:
+    inverse: dict[str, list[str]] = {}
+    for key, names in sets.items():
+        text = str(key)
+        for name in names:
+            inverse.setdefault(name, []).append(text)
+    return inverse
 
 
 def _spellings(names: Sequence[str]) -> Iterable[tuple[str, str, str]]:

@@ -1,0 +1,125 @@
+"""The questions that one process and a scan of many answer alike."""
+
+from __future__ import annotations
+
+import abc
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from symsim._api.queries import ModuleRef, explain, select_bindings
+from symsim._fs.system import StrPath
+from symsim._loaders.simulation import Simulation
+from symsim._model.explanation import Explanation
+from symsim._model.findings import Finding, Report
+from symsim._model.linkmap import Binding
+
+if TYPE_CHECKING:
+    import networkx
+
+    from symsim._api.picture import Picture
+    from symsim._render.diagram.values import Diagram
+
+
+class Explorer(abc.ABC):
+    """Some simulations, with a title and a report."""
+
+    _plain_report: Report | None = None
+
+    @abc.abstractmethod
+    def _simulations(self) -> Sequence[Simulation]: ...
+
+    @abc.abstractmethod
+    def _title(self) -> str: ...
+
+    @abc.abstractmethod
+    def check(
+        self,
+        *,
+        select: Iterable[str] = (),
+        ignore: Iterable[str] = (),
+        notes: bool = False,
+        config: StrPath | None = None,
+        try_releases: bool = False,
+    ) -> Report:
+        """Report what is wrong."""
+
+    def bindings(
+        self,
+        *,
+        name: str | None = None,
+        importer: ModuleRef | None = None,
+        provider: ModuleRef | None = None,
+    ) -> Iterator[Binding]:
+        """Iterate over the references, by importer in load order, then by name.
+
+        ``name`` is a raw name, a C++ name or a pattern. A module is given as itself, by its path,
+        by its file name or SONAME, or by a pattern; one that is not there raises ``SymsimError``.
+        """
+        return select_bindings(self._simulations(), name, importer, provider)
+
+    def why(self, name: str, /) -> Explanation:
+        """Explain a symbol or library, named as for ``bindings``: who wants it, who won or lost."""
+        return explain(self._simulations(), name)
+
+    def graph(
+        self,
+        *,
+        view: str | Finding = "all",
+        around: ModuleRef | None = None,
+        fold_system: bool = False,
+        config: StrPath | None = None,
+    ) -> networkx.MultiDiGraph[str]:
+        """Return a graph whose attributes are all strings, numbers or booleans.
+
+        A node is keyed by its path, or by its name if it is missing; " (2)" tells a repeat apart.
+        It has ``name``, ``path``, ``owner``, ``found_by``, ``order`` (its place in ``modules``,
+        or -1), ``system``, ``files``, ``findings`` (rule names, joined by commas), ``severity``
+        and ``status``: loaded, failed, assumed, missing, refused, lost or group.
+
+        An edge has ``rule``, ``count``, ``crossing``, ``findings`` and ``kind``: that of a
+        ``Dependency``, ``passed-over`` to a losing copy, or ``symbols`` to a provider.
+
+        Args:
+            view: ``all``; ``findings``, or one ``Finding``, for only the paths that lead there;
+                ``packages`` for a node per package; ``overview`` to fold it to fit a screen.
+            around: Keep only this library and its neighbours.
+            fold_system: Gather the system's libraries into one node.
+            config: As for ``check``, whose findings are marked.
+        """
+        from symsim._render.graph import build_graph
+
+        return build_graph(self._view(view, around, fold_system, config))
+
+    def draw(
+        self,
+        *,
+        view: str | Finding = "overview",
+        around: ModuleRef | None = None,
+        fold_system: bool = False,
+        config: StrPath | None = None,
+    ) -> Picture:
+        """Return a picture, to show in a notebook or to save. The options are as for ``graph``."""
+        from symsim._api.picture import Picture
+
+        return Picture(self._view(view, around, fold_system, config))
+
+    def _view(
+        self,
+        view: str | Finding,
+        around: ModuleRef | None,
+        fold_system: bool,
+        config: StrPath | None,
+    ) -> Diagram:
+        from symsim._api.picture import view_process
+
+        report = self._report() if config is None else self.check(config=config)
+        return view_process(self, report, view, around, fold_system=fold_system)
+
+    def _report(self) -> Report:
+        """Return the report under the default settings. Trying fixes is slow, so it is kept."""
+        if self._plain_report is None:
+            self._plain_report = self.check()
+        return self._plain_report
+
+    @abc.abstractmethod
+    def _survey(self, report: Report) -> Diagram: ...

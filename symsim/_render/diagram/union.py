@@ -1,0 +1,74 @@
+"""Builds one diagram of many processes, with one node for each file."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import attrs
+
+from symsim._loaders.simulation import Simulation
+from symsim._model.findings import Report
+from symsim._render.diagram.flows import Flow
+from symsim._render.diagram.marks import mark_findings
+from symsim._render.diagram.survey import assemble, chart, survey
+from symsim._render.diagram.values import Diagram, Edge, Node
+from symsim._render.terminal import printable
+
+# A file that one process loads and another passes over is shown as loaded.
+_STATUSES = ("loaded", "failed", "refused", "assumed", "missing", "lost")
+
+
+class _Chart(NamedTuple):
+    """Nodes, requests and flows, with no finding marked yet."""
+
+    nodes: dict[str, Node]
+    edges: dict[tuple[str, str, str], Edge]
+    flows: dict[tuple[str, str], Flow]
+
+
+def survey_all(simulations: Sequence[Simulation], report: Report, title: str) -> Diagram:
+    """Return the diagram of some processes. A file's key is its real path, or ARCHIVE/MEMBER."""
+    whole = _Chart({}, {}, {})
+    for simulation in simulations:
+        _add(whole, simulation)
+    nodes, edges = list(whole.nodes.values()), list(whole.edges.values())
+    return mark_findings(assemble(title, nodes, edges, whole.flows, report), whole.flows)
+
+
+def _add(whole: _Chart, simulation: Simulation) -> None:
+    nodes, edges, flows = simulation.remember(chart, lambda: chart(simulation))
+    # The program that we make up to open a lone library would join unrelated files.
+    kept = [n for n in nodes if not (n.module and n.module.assumed and not n.module.index)]
+    keys = {node.key: _key(simulation, node) for node in kept}
+    for node in kept:
+        key, known = keys[node.key], whole.nodes.get(keys[node.key])
+        spellings = frozenset((key, node.path, *(known.spellings if known else ())))
+        if known is None or _STATUSES.index(node.status) < _STATUSES.index(known.status):
+            is_member = node.path and simulation.files.source(node.path) != node.path
+            known = attrs.evolve(
+                node,
+                key=key,
+                path=key if is_member else node.path,
+                parent=known.parent if known else keys.get(node.parent or ""),
+                rival=keys.get(node.rival or ""),
+            )
+        whole.nodes[key] = attrs.evolve(known, spellings=spellings - {""})
+    for edge in (e for e in edges if e.source in keys and e.target in keys):
+        source, target = keys[edge.source], keys[edge.target]
+        if (source, target, edge.kind) not in whole.edges and source != target:
+            whole.edges[source, target, edge.kind] = attrs.evolve(edge, source=source, target=target)
+    for (source, target), flow in flows.items():
+        if source in keys and target in keys and keys[source] != keys[target]:
+            first = whole.flows.setdefault(pair := (keys[source], keys[target]), flow)
+            if not (flow.names <= first.names and flow.crossing <= first.crossing):
+                names, crossing = first.names | flow.names, first.crossing | flow.crossing
+                whole.flows[pair] = attrs.evolve(first, names=names, crossing=crossing)
+
+
+def _key(simulation: Simulation, node: Node) -> str:
+    """Return what names a node in any process."""
+    if node.module:
+        return printable(simulation.source(node.module))
+    files = simulation.files
+    return printable(files.source(files.real_path(node.path)) if node.path else node.name)

@@ -1,0 +1,141 @@
+// Keeps the graph, the panel and the address in step. All that is shown is in the address:
+// a `view` or a `finding`, and a `file`, a `group`, a `symbol` or a `search`.
+
+class Explorer {
+  constructor(data) {
+    this.data = data;
+    this.cards = [...document.querySelectorAll(".symsim-finding")];
+    this.viewport = new Viewport(byId("graph"));
+    this.panel = new Panel(data, (wanted) => this.fromPanel(wanted));
+    this.buttons = Object.keys(data.views).map((view) =>
+      element("button", { type: "button", click: () => this.go({ view, ...this.selectionIn(view) }) }, view));
+    byId("views").append(...this.buttons);
+    data.findings.forEach((view, finding) => view && this.cards[finding].querySelector(".symsim-facts").prepend(
+      link("show in the graph", () => this.go({ finding }).then(() => byId("picture").scrollIntoView({ block: "nearest" })))));
+    const { viewport } = this;
+    byId("zoom-in").addEventListener("click", () => viewport.zoom(viewport.scale * 1.25));
+    byId("zoom-out").addEventListener("click", () => viewport.zoom(viewport.scale / 1.25));
+    byId("zoom-fit").addEventListener("click", () => viewport.fit(0));
+    this.listenToSearch();
+    addEventListener("popstate", () => this.render());
+    this.render().then(() => location.hash && this.showPanel());
+  }
+
+  get state() {
+    return Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+  }
+
+  // The part of the state that chooses the picture.
+  get picture() {
+    const { view, finding } = this.state;
+    return finding !== undefined ? { finding } : view !== undefined ? { view } : {};
+  }
+
+  selectionIn(view) {
+    const { file, symbol, search } = this.state;
+    const isShown = this.data.views[view].boxes.some((box) => box.files.includes(Number(file)));
+    return isShown ? { file } : symbol ? { symbol } : search ? { search } : {};
+  }
+
+  go(state, { replace = false } = {}) {
+    const hash = `#${new URLSearchParams(state)}`;
+    history[replace || hash === location.hash ? "replaceState" : "pushState"](null, "", hash);
+    return this.render();
+  }
+
+  async fromPanel({ read, ...selection }) {
+    if (read !== undefined) {
+      this.cards[read]?.setAttribute("open", "");
+      this.cards[read]?.querySelector("summary").focus();
+      return;
+    }
+    const isShown = (view) => view.boxes.some((box) => box.files.includes(selection.file));
+    const whole = Object.keys(this.data.views).find((name) => isShown(this.data.views[name]));
+    await this.go({ ...(whole && !isShown(this.view) ? { view: whole } : this.picture), ...selection });
+    byId("panel").querySelector("h2")?.focus();
+  }
+
+  async fromGraph(box) {
+    const group = this.viewport.graph.boxes.indexOf(box);
+    await this.go({ ...this.picture, ...(box.files.length > 1 ? { group } : { file: box.files[0] }) });
+    this.showPanel();
+  }
+
+  // In a narrow window the panel lies below the graph.
+  showPanel() {
+    document.querySelector("aside").scrollIntoView({ block: "nearest" });
+  }
+
+  async render() {
+    const { data, panel, viewport, state } = this;
+    const name = Object.hasOwn(data.views, state.view ?? "") ? state.view : "Overview";
+    const ofFinding = /^\d+$/.test(state.finding) && data.findings[state.finding];
+    const view = ofFinding || data.views[name];
+    if (view !== this.view) {
+      this.view = view;
+      const all = data.processes > 1 ? `All ${data.processes.toLocaleString("en")} processes together, with each file once` : "";
+      byId("caption").textContent = ofFinding ? `Finding ${Number(state.finding) + 1}, in the process of ${view.process}` : all;
+      viewport.show(new Graph(view, (box) => this.fromGraph(box)));
+      panel.files = data.files.map((file, number) => ({ ...file, ...view.states?.[number] }));
+      for (const button of this.buttons) button.setAttribute("aria-pressed", !ofFinding && button.textContent === name);
+    }
+    const hash = location.hash;
+    const index = (state.symbol || state.search) && (await loadSymbols());
+    if (hash !== location.hash) return;
+    if (state.search && byId("search").value.trim() !== state.search) byId("search").value = state.search;
+    viewport.select(this.showSelection(state, index));
+  }
+
+  // Fills the panel, and returns the files to mark in the graph.
+  showSelection({ file, group, symbol, search, finding }, index) {
+    const { data, panel } = this;
+    const { boxes, fault } = this.viewport.graph;
+    const line = symbol && index.lines.find((each) => rawName(each) === symbol);
+    if (line) return panel.showSymbol(line);
+    if (search || symbol) {
+      showResults(data, index, panel, search || symbol);
+      return [];
+    }
+    const own = boxes.find((box) => box.alerts.some((alert) => alert.endsWith(`[${Number(finding) + 1}]`)));
+    const box = /^\d+$/.test(file) && data.files[file] ? { files: [Number(file)] } : (/^\d+$/.test(group) && boxes[group]) || own || fault;
+    if (!box) panel.show(element("p", { class: "faint" }, "Click a library to see how it was found, or search for a symbol."));
+    else if (box.files.length > 1) panel.showGroup(box);
+    else panel.showFile(box.files[0]);
+    return box ? box.files.slice(0, 1) : [];
+  }
+
+  listenToSearch() {
+    const field = byId("search");
+    const results = () => [...byId("panel").querySelectorAll("button")];
+    let timer;
+    const search = () => {
+      clearTimeout(timer);
+      const text = field.value.trim();
+      return this.go({ ...this.picture, ...(text && { search: text }) }, { replace: "search" in this.state });
+    };
+    field.addEventListener("focus", loadSymbols);
+    field.addEventListener("input", () => {
+      clearTimeout(timer);
+      timer = setTimeout(search, 100);
+    });
+    field.addEventListener("keydown", async (event) => {
+      if (!["Enter", "ArrowDown"].includes(event.key) || !field.value.trim()) return;
+      event.preventDefault();
+      await search();
+      results()[0]?.[event.key === "Enter" ? "click" : "focus"]();
+    });
+    byId("panel").addEventListener("keydown", (event) => {
+      const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+      if (!step) return;
+      event.preventDefault();
+      const next = results().indexOf(event.target) + step;
+      (next < 0 ? field : results()[next])?.focus();
+    });
+    document.addEventListener("keydown", (event) => {
+      if (event.key !== "/" || event.target === field) return;
+      event.preventDefault();
+      field.focus();
+      field.select();
+    });
+  }
+}
