@@ -8,9 +8,9 @@ from collections.abc import Iterable, Mapping, Sequence
 import attrs
 
 from symsim._diagnose.grouping import Group, group_by_cause
-from symsim._diagnose.skew import trace_skew, without_downgrades
 from symsim._diagnose.subject import Subject
 from symsim._diagnose.trials import try_advice
+from symsim._diagnose.windows import trace_to_dlls, without_downgrades
 from symsim._model.acceptance import UNUSED_RULE, Acceptance, find_acceptances
 from symsim._model.advice import Advice
 from symsim._model.faults import Fault
@@ -26,7 +26,7 @@ def diagnose(
     """Return one report on some subjects, with one finding for each cause."""
     judged = {subject: subject.judge(settings) for subject in subjects}
     weighed = {
-        subject: trace_skew(list(map(subject.weigh, faults)), settings)
+        subject: trace_to_dlls(subject, list(map(subject.weigh, faults)), settings)
         for subject, faults in judged.items()
     }
     groups = group_by_cause(weighed)

@@ -11,6 +11,8 @@ from packaging.requirements import Requirement
 import symsim
 from tests.real import installs
 from tests.real.test_windows_wheels import run_python
+from tests.release.packing import pack
+from tests.support.images import Link, docker_entries, tar
 from tests.support.tools import run
 from tests.support.windows import windows_path
 
@@ -109,3 +111,20 @@ def test_exports_demangles_both_schemes_and_checks_a_list(win, shop, app, on_win
     win.write("geo.def", "EXPORTS\r\narea\r\n".encode("utf-16"))
     done = on_windows("exports", "dist/geo.dll", "--expect", "geo.def", "--used-by", "dist")
     assert done.code == 1 and "does not export area" in done.out
+
+
+def test_archives_and_images_are_read_on_windows(on_windows, win, shop, app):
+    files = {f"bin/{path.name}": path.read_bytes() for path in (win / "dist").iterdir()}
+    win.write("good.tar.gz", pack("a.tar.gz", files))
+    win.write("bad.zip", pack("a.zip", {k: v for k, v in files.items() if "geo.dll" not in k}))
+    assert [on_windows("check", name).code for name in ("good.tar.gz", "bad.zip")] == [0, 1]
+
+    layer = {
+        "usr/lib/libdep.so.1.0": shop.library("libdep.so.1", "", "-nostdlib").read_bytes(),
+        "usr/lib/libdep.so.1": Link("libdep.so.1.0"),
+        "lib": Link("usr/lib"),
+        "var/lib/dpkg/info/libc6:amd64.list": b"",
+    }
+    win.write("image.tar", tar(docker_entries([tar(layer)])))
+    done = on_windows("needs", "/lib/libdep.so.1", "--root", "image.tar", "--format", "json")
+    assert json.loads(done.out)["checked"] == ["/lib/libdep.so.1"], done.log
