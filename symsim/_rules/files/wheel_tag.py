@@ -27,7 +27,7 @@ glibc 2.17 or later, and pip installs it on all of them. It can load here and st
   A version   It needs a newer glibc, libstdc++ or zlib than the oldest of those systems has.
   A library   It needs one that this machine has, but that it does not hold and the policy does not
               list. That is a warning if a requirement that is not at hand might bring it, or if
-              only an add-on module needs it; and a note for a back end that nothing imports.
+              only an add-on module needs it; and a note for a back end that is optional.
   The stack   A library asks for an executable stack, which dlopen refuses from glibc 2.41 on. That
               is a warning.
 

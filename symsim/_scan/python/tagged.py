@@ -15,12 +15,14 @@ from symsim._model.elf import ElfBinary
 from symsim._model.errors import FileError
 from symsim._model.faults import Effect
 from symsim._model.findings import Finding, Report, fault_of, make_report
-from symsim._model.paths import below
+from symsim._model.paths import below, enclosing_sites, folder_of
 from symsim._model.settings import Settings
 from symsim._packages.system_packages import _debian_packages
+from symsim._python.packages import as_target, import_root
 from symsim._python.wheels.policy import Policy, find_policy
 from symsim._python.wheels.staging import Stage
 from symsim._python.wheels.tags import Tags
+from symsim._python.wrappers import Wrappers
 from symsim._rules.files.demands import Shipped
 from symsim._rules.files.wheel_tag import RULE, TaggedWheel
 from symsim._scan.inventory import Inventory
@@ -106,10 +108,17 @@ class _Survey:
         ]
         effect: Effect = "broken"
         if binary.path not in self.imported and is_left_to_the_user(self.files, binary.path, names):
-            is_module = any(name.startswith("PyInit_") for name in binary.exports.names)
-            effect = "risky" if is_module else "harmless"
+            effect = "risky" if self._has_eager_importer(binary.path) else "harmless"
         for name in names:
             yield name, "risky" if name in doubtful and effect == "broken" else effect
+
+    def _has_eager_importer(self, path: str) -> bool:
+        """Tell whether some module of the package cannot be imported without an extension."""
+        root = import_root(self.files, path, enclosing_sites(path)[-1:])
+        target = as_target(self.files, root, path)
+        return target.is_extension and bool(
+            Wrappers(self.files, root, folder_of(path)).eager(target)
+        )
 
 
 def _is_told_by_tag(finding: Finding, broken: Sequence[Finding]) -> bool:
