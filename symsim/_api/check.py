@@ -11,12 +11,13 @@ from typing import IO, TYPE_CHECKING, Any
 
 from symsim._api.config import Opens, as_steps, make_settings
 from symsim._api.streams import is_stream, stream_name
+from symsim._formats.archive_kinds import is_archive_name
 from symsim._fs.system import StrPath, System, files_of, subject_path, with_host_dlls
 from symsim._loaders.recipes import find_host
 from symsim._loaders.simulation import Simulation
 from symsim._model.errors import FileError, SymsimError
 from symsim._model.findings import About, Report, conclude
-from symsim._model.paths import base_name, folder_of
+from symsim._model.paths import ancestors, base_name, folder_of, join, normalize
 from symsim._model.phrases import count
 from symsim._scan.jobs import Job, Request
 from symsim._scan.plan import plan_check
@@ -77,7 +78,7 @@ def check(
     request = Request(
         system=system,
         settings=settings,
-        host=find_host(system, settings.host if host is None else host),
+        host=_find_host(system, settings.host if host is None else host),
         python=None if python is None else os.fspath(python),
         opens=as_steps(opens),
     )
@@ -105,6 +106,13 @@ def check(
     return conclude(
         report, About(title=title, filters=request.settings.filters, processes=processes)
     )
+
+
+def _find_host(system: System, host: StrPath | None) -> str | None:
+    """A host may be a member of an archive, which is opened only by that archive's job."""
+    path = "" if host is None else normalize(join(system.cwd, os.fspath(host)))
+    archives = filter(is_archive_name, ancestors(path))
+    return path if any(map(files_of(system).is_file, archives)) else find_host(system, host)
 
 
 def _processes_behind(report: Report, jobs: Sequence[Job]) -> Sequence[Simulation]:

@@ -76,7 +76,7 @@ def check_exports(
             subjects = _compare_releases(vary(system, files=files), new, old, places)
         else:
             if is_collection(files, located):
-                raise FileError(located, "name one library in it, or give a baseline to compare")
+                raise FileError(located, "is no single library; give a baseline to compare it with")
             library = read_library(files, located)
             wanted = None if expected is None else _read_expected(expected, library)
             former = None if older is None else _read_baseline(older, library)

@@ -282,7 +282,7 @@ def conclude(report: Report, about: About) -> Report:
         paths: dict[str, list[str]] = {}
         for each in report.skipped:
             paths.setdefault(each.reason, []).append(each.path)
-        reasons = (f"{listing(paths[reason], 1)}: {reason}" for reason in paths)
+        reasons = (f"{listing(paths[reason], 2)}: {reason}" for reason in paths)
         raise SymsimError(f"nothing could be checked: {listing(reasons, 3) or 'no file was found'}")
     return attrs.evolve(_settle(_without_lesser(report)), about=about)
 
@@ -319,7 +319,7 @@ def _settle(report: Report) -> Report:
     findings = [finding for finding in report.findings if finding.key not in by_key]
     if ledger.tells_unused and (unused := [e for e in ledger.entries if e not in ledger.used]):
         findings.append(make_finding(report_unused(unused, ledger.source)))
-    title = "[tool.symsim]" if base_name(ledger.source) != "symsim.toml" else "symsim.toml"
+    title = "[tool.symsim]" if base_name(ledger.source).lower() != "symsim.toml" else "symsim.toml"
     said = [f"{title} accepts {count(len(ledger.accepted), 'finding')}"] if ledger.accepted else []
     assumptions = (*said, *report.assumptions)
     return attrs.evolve(report, findings=tuple(findings), assumptions=assumptions, ledger=ledger)

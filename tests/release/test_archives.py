@@ -158,3 +158,15 @@ def test_fuzz_gives_a_report_or_a_clear_error(shop, ending):
         except symsim.SymsimError:
             refused += 1
     assert refused
+
+
+def test_a_host_may_be_a_member(shop):
+    plug_in = shop.library("plug.so", "int hook(void); int f(void) { return hook(); }")
+    entries = {
+        "plug.so": plug_in.read_bytes(),
+        "with": shop.program("with", "int hook(void) {} int main() {}", "-rdynamic").read_bytes(),
+        "without": shop.program("without").read_bytes(),
+    }
+    archive = packed(shop, "a.zip", entries)
+    assert symsim.check(archive, host=archive / "with", system=CLEAN).ok
+    assert not symsim.check(archive, host=archive / "without", system=CLEAN).ok

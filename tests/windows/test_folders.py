@@ -229,3 +229,25 @@ def test_a_package_s_program_has_its_python_and_its_packages_dlls(win):
 
     leaf.unlink()
     assert "leaf.dll" in only(symsim.check(win / "site"), "missing-library").message
+
+
+def test_a_plug_in_that_lacks_one_dll_is_not_blamed_for_those_beside_it(win, parts):
+    for name in ("one", "two"):
+        extension(win, f"dist/{name}.dll", "gone.dll")
+    needs = [win.import_library(f"{name}.dll", name) for name in ("one", "two")]
+    user = win.dll("dist/user.dll", "", "/include:one", "/include:two", needs=needs)
+    report = symsim.check(user, system=symsim.System(cwd="/"))
+    assert "gone.dll" in only(report, "missing-library").message
+
+
+def test_a_package_that_finds_its_dlls_by_a_lost_one_gets_one_finding(win):
+    extension(win, "dist/pkg/bin/gui.dll", "core.dll")
+    for name in ("core", "gui"):
+        needs = [win.import_library(f"{name}.dll", "leaf")]
+        source = f"EXPORT void PyInit__{name}(void) {{}}"
+        win.dll(f"dist/pkg/_{name}.pyd", source, "/include:leaf", needs=needs)
+    win.write("dist/pkg-1.dist-info/RECORD", "pkg/bin/core.dll,,\npkg/bin/gui.dll,,\n")
+    win.write("dist/pkg-1.dist-info/METADATA", "Name: pkg\nVersion: 1\n")
+    win.write("dist/pkg/__init__.py", "")
+    report = symsim.check(win / "dist", system=symsim.System(cwd="/"))
+    assert "core.dll" in only(report, "missing-library").message
