@@ -74,7 +74,7 @@ class LinkSubject(Subject):
 
     @functools.cached_property
     def _near(self) -> NearbyFiles:
-        return NearbyFiles(self._session)
+        return NearbyFiles(self._session, self._build.targets if self._build else ())
 
     def _simulate(self, change: object) -> Subject:
         assert isinstance(change, Command)

@@ -10,12 +10,14 @@ import bisect
 import re
 import struct
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from symsim._formats.bounded import Region
-from symsim._formats.memory import Memory
+from symsim._formats.elf.symtab import names_by_address
+from symsim._formats.memory import Memory, open_memory
 from symsim._formats.x86 import Code
+from symsim._fs.files import FileSystem
 from symsim._model.elf import ElfBinary
 from symsim._model.objects import Entry, ObjectFile, Section
 
@@ -132,52 +134,54 @@ def _follow(
 
 
 def read_linked_bodies(
-    memory: Memory, binary: ElfBinary, names: Iterable[str]
-) -> Iterator[tuple[str, Body]]:
-    """Yield the name and the body of some exported functions, or raise ``FileError``."""
+    files: FileSystem, binary: ElfBinary, names: Iterable[str]
+) -> dict[str, Body]:
+    """Return the bodies of some exported functions, or raise ``FileError``."""
     if binary.machine != "x86_64":
-        return
-    symbols, reader = binary.symbols, Code(binary, memory)
-    counts = Counter(symbols.values[row] for row in symbols.definition_rows)
-    exported = {symbols.values[row]: symbols.names[row] for row in symbols.definition_rows}
-    exported = {address: name for address, name in exported.items() if counts[address] == 1}
-
-    def is_mapped(address: int) -> bool:
-        return any(address in span for span in binary.writable_ranges) or bool(
-            memory.read(address, 1)
-        )
-
-    for name in names:
-        row = next((row for row in symbols.index.rows(name) if symbols.sections[row]), None)
-        if row is not None and 0 < (size := symbols.symbol(row).size) <= MAX_SIZE:
-            code = memory.read(start := symbols.values[row], size)
-            found = _find_references(memory, reader, exported, is_mapped, start, code)
-            yield name, Body(code, tuple(found))
+        return {}
+    symbols, bodies = binary.symbols, {}
+    with open_memory(files, binary.path) as memory:
+        linked = _LinkedCode(binary, memory, names_by_address(files, binary.path))
+        for name in names:
+            row = next((row for row in symbols.index.rows(name) if symbols.sections[row]), None)
+            if row is not None and 0 < (size := symbols.symbol(row).size) <= MAX_SIZE:
+                code = memory.read(symbols.values[row], size)
+                bodies[name] = Body(code, tuple(linked.references(symbols.values[row], code)))
+    return bodies
 
 
-def _find_references(
-    memory: Memory,
-    reader: Code,
-    exported: Mapping[int, str],
-    is_mapped: Callable[[int], bool],
-    start: int,
-    code: bytes,
-) -> Iterator[Reference]:
-    callees = reader.callees(start, code)
-    for at in (match.end() for match in _DISPLACEMENT.finditer(code)):
-        before = code[max(at - 5, 0) : at]
-        target = start + at + 4 + int.from_bytes(code[at : at + 4], "little", signed=True)
-        if start < target <= start + len(code) or not (is_mapped(target) or is_mapped(target + 4)):
-            continue
-        if _BRANCH.search(before):
-            yield Reference(at, "call", callees.get(at + 4) or exported.get(target, ""))
-        elif slot := reader.slots.get(target):
-            yield Reference(at, "got", slot)
-        elif target not in exported and memory.is_constant(target) and not memory.is_code(target):
-            value = _spell_constant(before, memory.read(target, _MAX_TEXT))
-            yield Reference(at, "constant" if value else "direct", value)
-        else:
-            yield Reference(at, "direct", exported.get(target, ""))
+class _LinkedCode:
+    def __init__(self, binary: ElfBinary, memory: Memory, private: list[tuple[int, str]]) -> None:
+        self._binary, self._memory, self._code = binary, memory, Code(binary, memory)
+        symbols = binary.symbols
+        named = {(symbols.values[row], symbols.names[row]) for row in symbols.definition_rows}
+        named.update(each for each in private if each[1].isidentifier() and "_ZL" not in each[1])
+        counts = Counter(address for address, _ in named)  # an alias could be either name
+        self._names = {address: name for address, name in named if counts[address] == 1}
+
+    def references(self, start: int, code: bytes) -> Iterator[Reference]:
+        memory, callees = self._memory, self._code.callees(start, code)
+        for at in (match.end() for match in _DISPLACEMENT.finditer(code)):
+            target = start + at + 4 + int.from_bytes(code[at : at + 4], "little", signed=True)
+            # An immediate operand may follow the displacement, and moves its target a little.
+            if start < target <= start + len(code) or not any(
+                map(self._is_mapped, (target, target + 4))
+            ):
+                continue
+            before, name = code[max(at - 5, 0) : at], self._names.get(target, "")
+            if _BRANCH.search(before):
+                yield Reference(at, "call", callees.get(at + 4, name))
+            elif slot := self._code.slots.get(target):
+                yield Reference(at, "got", slot)
+            elif not name and memory.is_constant(target) and not memory.is_code(target):
+                value = _spell_constant(before, memory.read(target, _MAX_TEXT))
+                yield Reference(at, "constant" if value else "direct", value)
+            else:
+                yield Reference(at, "direct", name)
+
+    def _is_mapped(self, address: int) -> bool:
+        is_writable = any(address in span for span in self._binary.writable_ranges)
+        return is_writable or bool(self._memory.read(address, 1))
 
 
 def _spell_constant(instruction: bytes, data: bytes) -> str:

@@ -11,7 +11,6 @@ import attrs
 
 from symsim._formats.binaries import read_binary
 from symsim._formats.bounded import Region
-from symsim._formats.debug.reader import read_object_debug_info
 from symsim._formats.objects.archive import Archive, Member, read_archive
 from symsim._formats.objects.coff import IMPORT_PREFIX
 from symsim._formats.objects.reader import (
@@ -181,6 +180,8 @@ class InputCache:
         if not facts.has_debug_info:
             return DebugInfo(is_absent=True)
         if facts not in self._debug:
+            from symsim._formats.debug.reader import read_object_debug_info
+
             with self.open(path, member) as region:
                 info = read_object_debug_info(region, facts)
             layouts = {self._layouts.setdefault(x, x): unit for x, unit in info.layouts.items()}

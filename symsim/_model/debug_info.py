@@ -84,7 +84,6 @@ class DebugInfo:
         path: The file that holds the information, which may be a separate one.
         layouts: Each distinct definition of a type, with the first unit that has it.
         definitions: By linker's name, one for each distinct location.
-        declared: The names of the classes that some unit names, without their layouts.
         gap: Why some or all of it is not read, in words that follow the file's name.
         is_absent: True if the file has no debug information, and no file of it is found.
     """
@@ -92,7 +91,6 @@ class DebugInfo:
     path: str = ""
     layouts: Mapping[Layout, CompileUnit] = attrs.field(factory=dict)
     definitions: Mapping[str, Sequence[Definition]] = attrs.field(factory=dict)
-    declared: frozenset[str] = frozenset()
     gap: str | None = None
     is_absent: bool = False
 

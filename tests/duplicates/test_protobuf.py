@@ -88,6 +88,27 @@ def test_two_copies_that_exchange_no_message_are_a_note(win, wine, linkage):  # 
     assert the_finding(app, notes=True).severity == "note"
 
 
+@pytest.mark.parametrize(
+    ("member", "has_types", "severity"),
+    [("tf::Msg *m;", False, "warning"), ("tf::Msg *m;", True, "warning"), ("", True, "note")],
+    ids=["no types", "a PDB shows a message", "a PDB shows none"],
+)
+def test_a_class_in_an_msvc_name_may_hold_a_message(
+    win,  # noqa: F811
+    monkeypatch,
+    member,
+    has_types,
+    severity,
+):
+    request = f"struct Request {{ int n; {member} }};"
+    fill = "EXPORT void Fill(Request &r) { tf::Msg mine; r.n = 1; }"
+    use = "IMPORT void Fill(Request &); int main() { tf::Msg m; Request r; Fill(r); return 0; }"
+    monkeypatch.setenv("CCC_OVERRIDE_OPTIONS", "+-g" if has_types else "")
+    core = win.dll("core.dll", for_windows("", RUNTIME, request, fill), "/debug", cxx=True)
+    app = win.exe("app.exe", for_windows("", RUNTIME, request, use), needs=[core], cxx=True)
+    assert the_finding(app, notes=True).severity == severity
+
+
 def test_a_stripped_mingw_build_shows_its_message_classes(win):  # noqa: F811
     options = {"abi": "mingw", "cxx": True}
     fill = "EXPORT void Fill(tf::Msg *m) { tf::Msg mine; m->set_a(7); }"

@@ -265,3 +265,27 @@ def test_a_variable_that_both_modules_export_is_split(win, wine, in_program):  #
     is_split = in_program == "EXPORT"
     assert wine.run(app).code == is_split
     assert the_finding(app).symbols[0] == "?n@app@@3HA" if is_split else is_silent(app)
+
+
+def test_a_pdb_shows_the_private_variables_of_an_msvc_build(win, wine):  # noqa: F811
+    dll = win.dll("core.dll", WINDOWS + LOCAL_STATIC + ADD, "/debug", cxx=True)
+    app = win.exe("app.exe", WINDOWS + LOCAL_STATIC + USE, "/debug", needs=[dll], cxx=True)
+    assert wine.run(app).code == 1
+    finding = the_finding(app)
+    assert (finding.severity, finding.evidence[0]) == ("error", "kept twice: app::count()::n")
+    win.copy(win / "app.pdb", "core.pdb")
+    dll.touch()
+    assert is_silent(app)
+
+
+@pytest.mark.parametrize(("library", "is_split"), [("libcmt.lib", False), ("own.lib", True)])
+def test_a_pdb_tells_the_runtime_s_variables_by_their_library(win, library, is_split):  # noqa: F811
+    source = win.write(
+        "names.cc", "struct UnDecorator { static int flags; }; int UnDecorator::flags;"
+    )
+    run(need("clang"), "--target=x86_64-pc-windows-msvc", "-c", source, "-o", win / "names.obj")
+    run(need("llvm-lib", "llvm-lib-14"), f"/out:{library}", "names.obj", cwd=win.folder)
+    flags = ("/debug", f"/wholearchive:{library}")
+    dll = win.dll("core.dll", "EXPORT void f() {}", *flags, cxx=True)
+    app = win.exe("app.exe", "IMPORT void f(); int main() { f(); }", *flags, needs=[dll], cxx=True)
+    assert bool(symsim.check(app).findings) == is_split

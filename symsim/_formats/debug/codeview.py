@@ -72,7 +72,6 @@ def read_codeview(region: Region, facts: ObjectFile) -> DebugInfo:
             for name, each in found.items()
             if not is_standard(name)
         },
-        declared=types.declared(),
     )
 
 

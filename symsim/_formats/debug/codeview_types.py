@@ -117,11 +117,6 @@ class Types:
         defined = (each for each in self._classes.values() if each.fields and each.unique)
         self._unnamed = {each.unique: each for each in defined if _UNNAMED.search(each.name)}
 
-    def declared(self) -> frozenset[str]:
-        """Return the names of the classes that are mentioned, and not defined."""
-        names = {each.name for each in self._classes.values()}
-        return frozenset(names - {c.name for c in self._classes.values() if c.fields})
-
     def layouts(self, locations: Mapping[int, Location]) -> Iterator[Layout]:
         """Yield the definitions of the types that other source files can name."""
         for index, (name, unique, flags, fields, size) in self._classes.items():

@@ -33,15 +33,10 @@ def read_dwarf(sections: Sections, path: str) -> DebugInfo:
     index = Index(units, wanted)
     types, described = Types(index), {root.unit: _describe_unit(root) for root in wanted}
     layouts: dict[Layout, CompileUnit] = {}
-    declared = set()
-    for offset, name in index.names.items():
-        entry = index.entry(offset)
-        if entry.get(dw.AT_DECLARATION):
-            declared.add(name)
+    for entry in map(index.entry, index.names):
+        layout = None if entry.get(dw.AT_DECLARATION) else types.layout(entry)
         # dwz moves what units share into partial ones, which do not say whether they are C.
-        elif (layout := types.layout(entry)) and (
-            described[entry.unit].name or not layout.is_plain
-        ):
+        if layout and (described[entry.unit].name or not layout.is_plain):
             layouts.setdefault(layout, described[entry.unit])
     gap = None
     if len(roots) < len(units):
@@ -52,7 +47,6 @@ def read_dwarf(sections: Sections, path: str) -> DebugInfo:
         path=path,
         layouts=layouts,
         definitions=_read_definitions(index, types, described),
-        declared=frozenset(declared),
         gap=gap,
     )
 

@@ -21,8 +21,8 @@ def read_source_files(root: Entry) -> list[str]:
     at = 4 + (version >= 4)
     at += data[at]  # opcode_base, which a length for each opcode follows
     if version >= 5:
-        listed, at = _read_table(root.unit, data, at)
-        folders, names = [name for name, _ in listed], _read_table(root.unit, data, at)[0]
+        listed, at = _read_table(root.unit, size, data, at)
+        folders, names = [name for name, _ in listed], _read_table(root.unit, size, data, at)[0]
     else:
         folders, names = _read_old_tables(data, at)
     top = root.text(_AT_COMP_DIR)
@@ -33,14 +33,16 @@ def _below(folder: str, name: str) -> str:
     return name if is_absolute(name) else join(folder, name)
 
 
-def _read_table(unit: Unit, data: bytes, at: int) -> tuple[list[tuple[str, int]], int]:
+def _read_table(
+    unit: Unit, offset_size: int, data: bytes, at: int
+) -> tuple[list[tuple[str, int]], int]:
     """A table says the forms of its columns, as an abbreviation does."""
     columns, width, at = [], data[at], at + 1
     for _ in range(width):
         content, at = read_number(data, at)
         form, at = read_number(data, at)
         columns.append((content, form, 0))
-    shape = Abbreviation(0, False, columns, unit.encoding)
+    shape = Abbreviation(0, False, columns, unit.encoding._replace(offset_size=offset_size))
     count, at = read_number(data, at)
     if count > len(data):
         raise ValueError("a table of source files is too long")

@@ -1,67 +1,36 @@
-"""Finds and reads the PDB of a DLL or a program, by LLVM's "The PDB File Format".
-
-A PDB is a small file system of numbered streams. The linker gives it a GUID and an age, and writes
-both into the image's debug directory.
+"""Reads a PDB, a small file system of numbered streams, by LLVM's "The PDB File Format".
 
 Damage raises ``FileError``, or as in ``codeview_types``.
 """
 
 from __future__ import annotations
 
+import bisect
+import functools
+import re
 import struct
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from symsim._demangle.predicates import is_standard
 from symsim._formats.bounded import Region
 from symsim._formats.debug.codeview import PROCEDURE_TYPE, S_GDATA32, find_cpp_compiler
 from symsim._formats.debug.codeview_types import Types, split_records, unpack
-from symsim._formats.pe.image import Image
-from symsim._fs.disk import Disk
-from symsim._fs.files import FileSystem
+from symsim._formats.debug.pdb_link import PdbLink
 from symsim._model.debug_info import CompileUnit, DebugInfo, Definition
 from symsim._model.errors import FileError
-from symsim._model.paths import base_name, folder_of
 
-_DEBUG_DIRECTORY, _CODEVIEW = 6, 2
 _MAGIC = b"Microsoft C/C++ MSF 7.00\r\n\x1aDS\0\0\0"
 _INFO, _TPI, _DBI, _IPI = 1, 2, 3, 4
 _ABSENT, _NO_STREAM = 0xFFFFFFFF, 0xFFFF
-_DBI_HEADER = struct.Struct("<8xI8xH2xI28xH6x")
+_DBI_HEADER = struct.Struct("<8xI8xH2xII24xH6x")
 _IS_INCREMENTAL = 1
+_LONGER_PIECES = (0xEFFE0000 + 20140516).to_bytes(4, "little")  # a version of the contributions
+# Every module has its own share of these, by design.
+_RUNTIME_LIBRARY = re.compile(
+    r"(?i)(?:^|[\\/])(?:libcp?mt|msvcp?rt|(?:lib)?(?:ucrt|vcruntime|concrt)|atls|[nu]afxcw|mfcs\d+u?)"
+    r"d?\d?\.lib$"
+)
 _S_PUB32, _S_PROCREF = 0x110E, 0x1125
-
-
-class PdbLink(NamedTuple):
-    """What an image says of its PDB."""
-
-    guid: bytes
-    age: int
-    path: str
-
-
-def read_pdb_link(image: Image) -> PdbLink | None:
-    """Return the debug directory's CodeView record, if it names a file."""
-    address, size = image.directories[_DEBUG_DIRECTORY]
-    table = image.read_mapped(address, min(size // 28, 32) * 28, "debug directory")
-    for kind, length, offset in struct.iter_unpack("<12xII4xI", table):
-        record = image.read(offset, min(length, 4096), "debug record") if kind == _CODEVIEW else b""
-        if record.startswith(b"RSDS") and record[24:].strip(b"\0"):
-            return PdbLink(*unpack("4x16sI$", record + b"\0")[0])
-    return None
-
-
-def pdb_files(files: FileSystem, path: str, link: PdbLink) -> list[str]:
-    """Return the files that may be an image's PDB: beside it, or where the linker wrote it."""
-    disk, folder = Disk(files), folder_of(path)
-    names = (
-        link.path.replace("\\", "/").rpartition("/")[2],
-        base_name(path).rpartition(".")[0] + ".pdb",
-    )
-    places = [disk.join(folder, name) for name in names]
-    if not link.path.replace("\\", "/").startswith("//"):  # never reach out to a network share
-        places.append(disk.locate(link.path, folder))
-    return [place for place in dict.fromkeys(places) if files.is_file(place)]
 
 
 class Pdb:
@@ -84,18 +53,21 @@ class Pdb:
         if at > len(words) or (at - words[0] - 1) * self._block > region.size:
             raise region.corrupt("its directory lists more than it holds")
         header = _DBI_HEADER.unpack(self._read(_DBI, 0, _DBI_HEADER.size))
-        self._age, self._symbols, self._modules_size, self._flags = header
+        self._age, self._symbols, self._modules_size, self._pieces_size, self._flags = header
 
     def matches(self, link: PdbLink) -> bool:
         """Tools that index sources raise the first stream's age, so the DBI stream's counts."""
         return (self._read(_INFO, 12, 16), self._age) == link[:2]
 
     def publics(self) -> Iterator[tuple[str, int]]:
-        """Yield the linker's name of each external definition, and the number of its section."""
+        """Yield each external definition and its section's number, but for those of the runtime."""
+        pieces = self._runtime_pieces()
         for kind, _, fields in split_records(self._read(self._symbols)):
             if kind == _S_PUB32:
-                section, name = unpack("8xH$", fields)[0]
-                yield name, section
+                offset, section, name = unpack("4xIH$", fields)[0]
+                at = bisect.bisect_left(pieces, (section, offset + 1)) - 1
+                if at < 0 or pieces[at][0] != section or offset >= pieces[at][2]:
+                    yield name, section
 
     def debug_info(self, word: int) -> DebugInfo:
         """Return the C++ definitions. ``word`` is the size of a pointer."""
@@ -124,7 +96,6 @@ class Pdb:
             path=self._region.path,
             layouts=dict.fromkeys(layouts, unit),
             definitions={n: (Definition(unit, u),) for n, u in found.items() if not is_standard(n)},
-            declared=types.declared(),
         )
 
     def _read(self, stream: int, start: int = 0, size: int = _ABSENT) -> bytes:
@@ -142,14 +113,30 @@ class Pdb:
         header = self._read(stream, 0, 20)
         return self._read(stream, *struct.unpack("<4xI8xI", header)) if header else b""
 
-    def _cpp_modules(self) -> dict[int, int]:
-        """Return the stream of each object that was compiled from C++, by its number."""
-        data, at, streams = self._read(_DBI, _DBI_HEADER.size, self._modules_size), 0, []
+    @functools.cached_property
+    def _modules(self) -> list[tuple[int, bool]]:
+        """Each object's stream of symbols, and whether it is from a library of the runtime."""
+        data, at, modules = self._read(_DBI, _DBI_HEADER.size, self._modules_size), 0, []
         while at < len(data):
-            (stream, *_), at = unpack("34xH28x$$", data, at)
-            streams.append(stream)
+            (stream, _, library), at = unpack("34xH28x$$", data, at)
+            modules.append((stream, _RUNTIME_LIBRARY.search(library) is not None))
             at += -at % 4
-        return {n: stream for n, stream in enumerate(streams, 1) if self._is_cpp(stream)}
+        return modules
+
+    def _runtime_pieces(self) -> list[tuple[int, int, int]]:
+        """Return the section, start and end of each piece that the runtime's objects contribute."""
+        data = self._read(_DBI, _DBI_HEADER.size + self._modules_size, self._pieces_size)
+        layout = "<H2xII4xH14x" if data.startswith(_LONGER_PIECES) else "<H2xII4xH10x"
+        runtime = {number for number, (_, is_runtime) in enumerate(self._modules) if is_runtime}
+        rows = struct.iter_unpack(layout, data[4:])
+        return sorted((section, at, at + size) for section, at, size, n in rows if n in runtime)
+
+    def _cpp_modules(self) -> dict[int, int]:
+        """Return the stream of each of the user's objects that is C++, by its number from 1."""
+        own = (
+            (n, stream) for n, (stream, is_runtime) in enumerate(self._modules, 1) if not is_runtime
+        )
+        return {number: stream for number, stream in own if self._is_cpp(stream)}
 
     def _is_cpp(self, stream: int) -> bool:
         """A module starts with a signature, the object's name and the compiler's."""

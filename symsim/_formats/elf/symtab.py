@@ -25,6 +25,7 @@ from symsim._model.elf_symbols import (
     KINDS,
     STB_LOCAL,
     STT_FILE,
+    STT_FUNC,
     STT_NOTYPE,
     STT_OBJECT,
     STT_TLS,
@@ -56,6 +57,17 @@ def find_addresses(files: FileSystem, path: str, wanted: Set[str]) -> dict[str, 
         return {names[row]: columns.values[row] for row in rows if names[row] in wanted}
 
     return _read(files, path, pick) or {}
+
+
+def names_by_address(files: FileSystem, path: str) -> list[tuple[int, str]]:
+    """Return the address and the name of each function and variable in .symtab."""
+
+    def pick(image: Image, columns: SymbolColumns, strings: SectionHeader) -> list[tuple[int, str]]:
+        rows = _rows_of_types(columns, (STT_OBJECT, STT_FUNC))
+        names = read_names(image, strings, [columns.name_offsets[row] for row in rows])
+        return [(columns.values[row], name) for row, name in zip(rows, names, strict=True)]
+
+    return _read(files, path, pick) or []
 
 
 def _read(

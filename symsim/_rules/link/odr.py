@@ -16,6 +16,7 @@ from symsim._model.paths import base_name
 from symsim._model.settings import Settings
 from symsim._rules.odr import holders
 from symsim._rules.odr.holders import RULE_NAME, Holder, Outcome, Scene
+from symsim._rules.process.duplicates import evidence
 from symsim._rules.process.duplicates.channels import is_standard_library
 from symsim._rules.rule import check
 
@@ -76,7 +77,7 @@ def _provider_for(session: Session, unit: Unit, name: str) -> Unit | None:
 
 def _compare(session: Session, is_asked: bool) -> Outcome:
     cache = session.cache
-    is_installed = functools.cache(functools.partial(holders.is_installed, cache.files))
+    is_installed = functools.cache(functools.partial(evidence.is_installed, cache.files))
     read, installed, held = [], [], {}
     for unit in session.table.units:
         is_toolchain = unit.input.word.implicit or is_standard_library(unit.path)
@@ -102,7 +103,7 @@ def _compare(session: Session, is_asked: bool) -> Outcome:
 
 def _debug_info(session: Session, unit: Unit) -> DebugInfo:
     if unit.library:
-        return holders.module_debug_info(session.cache.files, unit.library.binary)
+        return evidence.debug_info(session.cache.files, unit.library.binary)
     return session.cache.debug_info(unit.path, unit.member, unit.facts)
 
 

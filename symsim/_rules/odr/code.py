@@ -138,10 +138,10 @@ def _traits(body: Body) -> object:
     return reserved, [bool(sign.search(body.code)) for sign in _OPTION_SIGNS]
 
 
-def _data(body: Body) -> list[tuple[str, bool]]:
-    """Return how a body reaches its data, and whether from rip. -fPIC changes both."""
-    data = (reference for reference in body.references if reference.kind != "call")
-    return sorted((each.kind, body.code[each.at - 1] & 0xC7 == 5) for each in data)
+def _data(body: Body) -> list[tuple[str, bool, bool]]:
+    """Return how a body reaches its data: from rip or not, by lea or not. -fPIC changes those."""
+    data = ((r.kind, body.code[max(r.at - 2, 0) : r.at].rjust(2)) for r in body.references)
+    return sorted((kind, op[0] == 0x8D, op[1] & 0xC7 == 5) for kind, op in data if kind != "call")
 
 
 def _first_other_target(one: Body, other: Body) -> CodeDifference | None:

@@ -3,31 +3,24 @@
 from __future__ import annotations
 
 import abc
-import re
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import attrs
 
 from symsim._demangle.predicates import CPP_PREFIXES
-from symsim._formats.debug.reader import read_module_debug_info
 from symsim._fs.files import FileSystem
 from symsim._model.binary import Binary
 from symsim._model.debug_info import DebugInfo
 from symsim._model.elf import ElfBinary
 from symsim._model.faults import Fault
-from symsim._model.paths import ancestors, enclosing_sites, with_slashes
 from symsim._model.phrases import listing
-from symsim._packages.owners import find_distribution
 from symsim._rules.process.duplicates.evidence import per_file
 
 if TYPE_CHECKING:
     from symsim._formats.function_bodies import Body
 
 RULE_NAME = "odr-violation"
-_SYSTEM_FOLDER = re.compile(
-    r"(?i)/usr/(?!local/|src/)|/(?:s?bin|lib\w*|nix/store)/|(?:.*/)?windows/(?:sys|winsxs)"
-)
 _NAMED_FILES = 6
 
 
@@ -75,15 +68,6 @@ class Outcome:
     unchecked: Sequence[str] = ()
 
 
-def is_installed(files: FileSystem, path: str) -> bool:
-    """Tell a file of the system, of a wheel or of a conda environment. dpkg is too slow to ask."""
-    if _SYSTEM_FOLDER.match(with_slashes(files.real_path(path))):
-        return True
-    if enclosing_sites(path) and find_distribution(files, path):
-        return True
-    return any(files.is_folder(files.join(top, "conda-meta")) for top in ancestors(path))
-
-
 def has_cpp(names: Iterable[str]) -> bool:
     """Tell whether some symbols show C++ code."""
     return any(name.startswith(CPP_PREFIXES) for name in names)
@@ -95,22 +79,12 @@ def is_cpp_module(_files: FileSystem, binary: Binary) -> bool:
     return has_cpp(binary.imports.names) or has_cpp(binary.exports.names)
 
 
-@per_file(otherwise=DebugInfo(is_absent=True))
-def module_debug_info(files: FileSystem, binary: Binary) -> DebugInfo:
-    """Return a library's or a program's debug information, which is read only once."""
-    return read_module_debug_info(files, binary.path)
-
-
 @per_file(otherwise={})
 def module_bodies(files: FileSystem, binary: Binary, names: frozenset[str]) -> Mapping[str, Body]:
     """Return the code of some functions that a library or a program exports."""
     from symsim._formats.function_bodies import read_linked_bodies
-    from symsim._formats.memory import open_memory
 
-    if not isinstance(binary, ElfBinary):
-        return {}
-    with open_memory(files, binary.path) as memory:
-        return dict(read_linked_bodies(memory, binary, names))
+    return read_linked_bodies(files, binary, names) if isinstance(binary, ElfBinary) else {}
 
 
 def describe_gaps(

@@ -22,6 +22,10 @@ MAX_SYMBOLS = 50  # kept for one type
 _MAX_DEMANGLED = 2_000
 _SPELLING_NOISE = re.compile(r"\b(?:class|struct|union|enum) |\[abi:\w+\]|(?<=\W) | (?=\W)")
 _SYSTEM_HEADERS = "/usr/include/"
+# Microsoft's libraries are built with other releases of these headers than the user has.
+_MICROSOFT_HEADERS = re.compile(
+    r"(?i)\\(?:Windows Kits|Microsoft Visual Studio|vctools|minkernel)\b"
+)
 
 # bound    a symbol that both sides bind alike takes or holds the type
 # held     such a symbol leads to it through a pointer
@@ -142,6 +146,8 @@ class Layouts:
         """In one module any two C++ classes may, but C structs often share a name by chance."""
         if one.holder is other.holder and one.unit == other.unit and one.unit.name:
             return False  # the compiler told the two apart, by something that the name omits
+        if any(_MICROSOFT_HEADERS.search(side.layout.location.path) for side in (one, other)):
+            return False
         if not (one.layout.is_plain and other.layout.is_plain):
             return True
         header = one.layout.location.path
@@ -270,7 +276,7 @@ def undescribed(scene: Scene) -> Iterator[tuple[str, Holder]]:
     defined = {layout.name for holder in scene.holders for layout in holder.info.layouts}
     signatures = {n: d[0].uses for h in scene.holders for n, d in h.info.definitions.items()}
     for holder in scene.holders if scene.holders[1:] else ():
-        lacking = (holder.info.declared & defined) - {each.name for each in holder.info.layouts}
+        lacking = defined - {each.name for each in holder.info.layouts}
         foreign = (n for n in holder.bindings() if not holder.defines(n)) if lacking else ()
         passed = {name for symbol in foreign for name in signatures.get(symbol, ())}
         yield from ((name, holder) for name in sorted(lacking & passed))

@@ -69,7 +69,7 @@ def _report_layouts(conflict: LayoutConflict, functions: Sequence[FunctionConfli
     one, other = conflict.sides
     a, b = _names(one.holder, one.unit, other.holder, other.unit)
     sizes = [count(side.layout.size, "byte") for side in conflict.sides]
-    ends = f"in {a} and in {b}" if a != b else f"in {a}"
+    ends = f"in {a} and in {b}"
     if sizes[0] != sizes[1]:
         ends = f"{sizes[0]} in {a}, and {sizes[1]} in {b}"
     evidence = [f"{a}: {_place(one.layout.location)}", f"{b}: {_place(other.layout.location)}"]
@@ -156,7 +156,8 @@ def _report_functions(conflicts: Sequence[FunctionConflict]) -> Fault:
 def _names(one: Holder, ours: CompileUnit, other: Holder, theirs: CompileUnit) -> tuple[str, str]:
     if one is not other and one.name == other.name and one.path != other.path:
         return one.path, other.path
-    return _name(one, ours, other), _name(other, theirs, one)
+    a, b = _name(one, ours, other), _name(other, theirs, one)
+    return (a, b) if a != b else (f"one part of {a}", f"another part of {b}")
 
 
 def _name(holder: Holder, unit: CompileUnit, other: Holder) -> str:

@@ -13,6 +13,7 @@ from symsim._model.linkmap import Module
 from symsim._model.settings import Settings
 from symsim._rules.odr import holders
 from symsim._rules.odr.holders import RULE_NAME, Holder, Outcome, Scene
+from symsim._rules.process.duplicates import evidence
 from symsim._rules.process.duplicates.channels import is_standard_library
 from symsim._rules.rule import ProcessFault, Rule, check, in_process
 
@@ -59,8 +60,11 @@ class _ModuleHolder(Holder):
     def _bindings(self) -> Mapping[str, str]:
         found = dict.fromkeys(self._module.binary.exports.names, self.path)
         for group in self._simulation.groups_of(self._module):
-            if group.provider and group.kind != "copy":
+            if group.provider:
                 found.update(dict.fromkeys(group.names, group.provider.path))
+        for group in self._simulation.groups_of(self._simulation.program):
+            if group.provider and group.kind == "copy":  # the copy stands for the library's
+                found.update(dict.fromkeys(found.keys() & group.names, group.provider.path))
         return dict(sorted(found.items()))
 
 
@@ -73,8 +77,8 @@ def _compare_once(simulation: Simulation, is_asked: bool) -> Outcome:
     files = simulation.files
     modules = [m for m in simulation.link_map.modules if m.loaded and not m.assumed]
     modules = [m for m in modules if not is_standard_library(m.path)]
-    own = [m for m in modules if is_asked or not holders.is_installed(files, m.path)]
-    infos = {module: holders.module_debug_info(files, module.binary) for module in own}
+    own = [m for m in modules if is_asked or not evidence.is_installed(files, m.path)]
+    infos = {module: evidence.debug_info(files, module.binary) for module in own}
     read = [(m.name, info, holders.is_cpp_module(files, m.binary)) for m, info in infos.items()]
     held = {
         m: _ModuleHolder(simulation, m, i) for m, i in infos.items() if i.layouts or i.definitions

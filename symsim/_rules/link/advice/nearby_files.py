@@ -25,20 +25,25 @@ _USUAL = ("m", "stdc++", "pthread", "dl", "rt", "atomic", "gomp", "gfortran", "z
 
 
 class NearbyFiles:
-    """Lists each kind of place once, and only when it is asked for."""
+    """Lists each kind of place once, and only when it is asked for.
 
-    def __init__(self, session: Session) -> None:
-        self.session, self._files = session, session.cache.files
+    ``targets`` are the outputs of the build that the link is a part of, if that is known.
+    """
+
+    def __init__(self, session: Session, targets: Iterable[str] = ()) -> None:
+        self.session, self._files, self._targets = session, session.cache.files, targets
         job = session.job
         listed = (under_sysroot(session, f.path) for f in (*job.folders, *job.linker_folders))
         self._folders = list(dict.fromkeys(listed))
 
     @functools.cached_property
     def in_build(self) -> list[str]:
-        """What lies in and below the working directory, the user's folders and the inputs'."""
+        """The targets, and what lies in and below the working directory and the inputs' folders."""
         trees = (top for top in self._trees if top in self._own_folders)
         places = [(folder, 0) for folder in self._own_folders.values()]
-        return self._walk([*places, *((top, _DEPTH) for top in _outermost(trees))])
+        found = self._walk([*places, *((top, _DEPTH) for top in _outermost(trees))])
+        built = (p for p in self._targets if _is_linkable(base_name(p)) and self._files.is_file(p))
+        return list(dict.fromkeys((*built, *found)))
 
     @functools.cached_property
     def further_off(self) -> list[str]:

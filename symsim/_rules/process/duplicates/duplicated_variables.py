@@ -27,6 +27,7 @@ from symsim._rules.process.duplicates.intended import is_from_toolchain, is_inte
 _PER_MODULE = ("pybind11", "nanobind", "boost", "fmt", "Eigen", "nlohmann", "absl")
 # An object that is built at start-up lies in writable memory even if it is const.
 _NAMED_AS_CONSTANT = re.compile(r"(?:\d|^\?)k[A-Z]|^\?.*@[234].*B$")
+_MSVC_RESERVED = re.compile(r"\?_[_A-Z]\w*@(?:ATL@)?@")  # what Visual C++'s headers define
 _INITIALISER = "_GLOBAL__sub_I_"  # GCC and Clang, for each source file that builds globals
 
 
@@ -57,6 +58,7 @@ def _is_users(name: str) -> bool:
     return not (
         is_standard(name)
         or namespace.startswith("__")
+        or _MSVC_RESERVED.match(name)
         or namespace in _PER_MODULE
         or any(f"@{namespace}@@" in name for namespace in _PER_MODULE)
     )

@@ -15,12 +15,14 @@ from symsim._formats.elf import symtab as elf_symtab
 from symsim._formats.strings import find_any_text
 from symsim._fs.files import FileSystem
 from symsim._model.binary import Binary
+from symsim._model.debug_info import DebugInfo
 from symsim._model.elf import ElfBinary
 from symsim._model.errors import FileError
 from symsim._model.linkmap import Module
-from symsim._model.paths import base_name
+from symsim._model.paths import ancestors, base_name, enclosing_sites, with_slashes
 from symsim._model.pe import PeBinary
 from symsim._model.symbols import SymbolTable, table_of
+from symsim._packages.owners import find_distribution
 from symsim._rules.process.duplicates.table import Entry, built_in_symbols, select_names
 
 MAX_SIZE_FOR_SYMBOLS = 32 << 20  # of a file whose static symbol table is read
@@ -28,6 +30,9 @@ MAX_SIZE_WITH_STRINGS = 8 << 20  # the same, where a text would show the copy as
 
 # What stands for an import in a static symbol table: MinGW's thunks, and ELF's versioned copies.
 _STAND_IN = re.compile(r"__(imp|nm|fu|head)|\.refptr|_Z.*@")
+_SYSTEM_FOLDER = re.compile(
+    r"(?i)/usr/(?!local/|src/)|/(?:s?bin|lib\w*|nix/store)/|(?:.*/)?windows/(?:sys|winsxs)"
+)
 _F = TypeVar("_F", bound=Callable[..., Any])
 
 # A file is read once for as long as its stamp stays the same, so its export table stands for it.
@@ -123,20 +128,29 @@ def _static_matches(files: FileSystem, binary: Binary, patterns: tuple[str, ...]
 
 @per_file(otherwise=frozenset())
 def writable_names(files: FileSystem, binary: Binary) -> frozenset[str]:
-    """Return the mutable variables in a file's static symbol table; none if it is stripped."""
-    if files.stamp(binary.path)[2] > MAX_SIZE_FOR_SYMBOLS:
-        return frozenset()
+    """Return the mutable variables in a file's static symbol table or PDB; none without either."""
+    is_small = files.stamp(binary.path)[2] <= MAX_SIZE_FOR_SYMBOLS
     if binary.format == "elf":
-        return elf_symtab.writable_names(files, binary.path)
+        return elf_symtab.writable_names(files, binary.path) if is_small else frozenset()
     from symsim._formats.pe import symtab as pe_symtab
 
-    return pe_symtab.writable_names(files, binary.path)
+    own = pe_symtab.writable_names(files, binary.path) if is_small else frozenset()
+    if own or is_installed(files, binary.path):
+        return own
+    from symsim._formats.debug.publics import read_publics
+
+    return read_publics(files, binary.path).writable
 
 
 def static_symbols(files: FileSystem, binary: Binary) -> SymbolTable:
-    """Return a file's whole static symbol table, which is too large to remember."""
+    """Return a file's whole static symbol table, or its PDB's. It is too large to remember."""
     try:
-        return read_static_symbols(files, binary.path)
+        symbols = read_static_symbols(files, binary.path)
+        if binary.format == "pe" and not symbols and not is_installed(files, binary.path):
+            from symsim._formats.debug.publics import read_publics
+
+            return read_publics(files, binary.path).symbols
+        return symbols
     except FileError:
         return table_of(())
 
@@ -147,6 +161,23 @@ def derived_classes(files: FileSystem, binary: Binary, entry: Entry) -> frozense
     from symsim._formats.rtti import find_derived_classes
 
     return find_derived_classes(files, binary, entry.bases)
+
+
+@per_file(otherwise=DebugInfo(is_absent=True))
+def debug_info(files: FileSystem, binary: Binary) -> DebugInfo:
+    """Return the definitions in a file's DWARF or PDB."""
+    from symsim._formats.debug.reader import read_module_debug_info
+
+    return read_module_debug_info(files, binary.path)
+
+
+def is_installed(files: FileSystem, path: str) -> bool:
+    """Tell a file of the system, of a wheel or of a conda environment. dpkg is too slow to ask."""
+    if _SYSTEM_FOLDER.match(with_slashes(files.real_path(path))):
+        return True
+    if enclosing_sites(path) and find_distribution(files, path):
+        return True
+    return any(files.is_folder(files.join(top, "conda-meta")) for top in ancestors(path))
 
 
 def is_mutable(binary: Binary, name: str) -> bool:

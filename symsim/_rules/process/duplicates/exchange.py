@@ -29,6 +29,8 @@ from symsim._rules.rule import ProcessFault
 
 MAX_DEMANGLED_NAMES = 5_000  # for each channel
 _QUALIFIED = re.compile(r"\w+(?:::\w+)*")
+_CLASS = re.compile(r"\b(?:class|struct|union) ([\w:]+)")
+_MEMBER = re.compile(r"(?:public|protected|private): .*? __\w+ ([\w:]+)(?:<.*>)?::[^:(]+\(")
 _HEAP_FUNCTIONS = frozenset(("malloc", "free", "fopen", "fclose", "_initterm"))
 
 
@@ -95,14 +97,39 @@ def _weigh(
         # Working wheels pass messages between copies, as TensorFlow's and torch's do.
         if packages.common_build(channel.importer, channel.provider):
             effect = "harmless"
-    elif _hides_return_types(channel) and not packages.is_released(channel.provider):
+    elif not packages.is_released(channel.provider) and _may_hide_objects(context, entry, channel):
         effect = entry.effect("calling")
     return _Split(channel=channel, homes=homes, typed=typed, effect=effect)
 
 
-def _hides_return_types(channel: Channel) -> bool:
-    """An Itanium name leaves out an ordinary function's return type. An MSVC name has it."""
-    return any(name.startswith("_Z") for name in channel.names)
+def _may_hide_objects(context: Context, entry: Entry, channel: Channel) -> bool:
+    """Tell whether a message could cross without a name showing it.
+
+    An Itanium name leaves out a function's return type. An MSVC name has all its types, but a class
+    among them may hold a message, or be one that has no RTTI. Only a PDB can rule that out.
+    """
+    if any(name.startswith("_Z") for name in channel.names):
+        return True
+    if not entry.bases:
+        return False
+    info = evidence.debug_info(context.files, channel.provider.binary)
+    known = {layout.name: layout.uses for layout in info.layouts}
+    texts = demangle_all(sorted(channel.names)[:MAX_DEMANGLED_NAMES])
+    pending = [name for text in texts for name in _classes_in(text)]
+    seen = set(pending)
+    for name in pending:  # it grows
+        if not name.startswith("std::"):
+            if name not in known or name in entry.bases:
+                return True
+            pending += known[name] - seen
+            seen |= known[name]
+    return False
+
+
+def _classes_in(declaration: str) -> list[str]:
+    """Return the classes in a demangled MSVC name, and the one that it is a member of."""
+    owner = None if " static " in declaration else _MEMBER.match(declaration)
+    return [*_CLASS.findall(declaration), *(owner.groups() if owner else ())]
 
 
 def _naming_classes(simulation: Simulation, entry: Entry, channel: Channel) -> list[str]:
@@ -134,7 +161,7 @@ def _report(simulation: Simulation, entry: Entry, split: _Split) -> ProcessFault
         if end is not home
     ]
     doubt = Hint.note(
-        "these names do not show return types; if no object crosses, this is harmless"
+        "these names do not show all that is passed; if no object crosses, this is harmless"
     )
     return make_fault(
         simulation,
