@@ -150,12 +150,12 @@ VIOLATIONS = [
     ),
     function(
         "two bodies",
-        ("inline int f(int x) { return x + 1; }", "inline int f(int x) { return x * x - 4; }"),
+        ("inline int f(int x) { return x + 1; }", "\ninline int f(int x) { return x * x - 4; }"),
         "x * x - 4",
     ),
     function(
         "two bodies of one size",
-        ("inline int f(int x) { return x + 1; }", "inline int f(int x) { return x + 2; }"),
+        ("inline int f(int x) { return x + 1; }", "\ninline int f(int x) { return x + 2; }"),
         "x + 2",
     ),
     function("macro in a body", STEP + "inline int f(int x) { return x + STEP; }", "at byte"),
@@ -207,10 +207,27 @@ VIOLATIONS = [
         "two bodies, two optimisation levels",
         (
             NOINLINE + "inline int f(volatile int x) { return x + 1; }",
-            NOINLINE + "inline int f(volatile int x) { return x + 2; }",
+            NOINLINE + "\ninline int f(volatile int x) { return x + 2; }",
         ),
         "x + 2",
         flags=("-O0", "-O2"),
+    ),
+]
+
+# Violations that the debug information does not prove. The report says what it could not check.
+UNDECIDED = [
+    function(
+        "macro in a body, two optimisation levels",
+        f"{STEP}{NOINLINE}inline int f(volatile int x) {{ return x + STEP; }}",
+        "inline functions whose copies differ",
+        flags=("-O0", "-O2"),
+    ),
+    Case(
+        "class whose vtable is in the other file",
+        f"struct S {{ virtual int key(); {either('', 'int extra;')} int y; }};",
+        "int S::key() { return 0; } API S *make() { static S s[2]; s->y = 7; return s; }",
+        "API S *make(); int main() { S *s = make(); return s->y != 7; }",
+        "classes whose layout a file does not record",
     ),
 ]
 
@@ -354,5 +371,5 @@ SOUND = [
     ),
 ]
 
-BY_NAME = {case.name: case for case in (*VIOLATIONS, *SOUND)}
+BY_NAME = {case.name: case for case in (*VIOLATIONS, *UNDECIDED, *SOUND)}
 MEMBER = BY_NAME["member under a macro"]

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.odr.builds import assert_found, assert_silent, builds_of
-from tests.odr.cases import SOUND, VIOLATIONS
+from tests.odr.builds import Built, assert_found, assert_silent, builds_of
+from tests.odr.cases import SOUND, UNDECIDED, VIOLATIONS
 
 
 def by_turns(cases):
@@ -19,3 +19,10 @@ def test_a_violation_misbehaves_and_is_found(tmp_path, request, case, build):
 @pytest.mark.parametrize(("case", "build"), by_turns(SOUND))
 def test_a_sound_program_works_and_is_silent(tmp_path, request, case, build):
     assert_silent(tmp_path, case, build, request)
+
+
+@pytest.mark.parametrize(("case", "build"), by_turns(UNDECIDED))
+def test_a_violation_that_cannot_be_proved_is_no_pass(tmp_path, request, case, build):
+    built = Built(tmp_path, case, build)
+    assert not built.behaves(request)
+    assert any(case.says in line for line in built.report().assumptions)

@@ -109,9 +109,7 @@ def test_two_bodies_are_found_without_their_sources(tmp_path):
 
 
 def test_a_layout_that_the_compiler_left_out_is_not_checked(tmp_path):
-    header = f"struct S {{ virtual int key(); {either('', 'int extra;')} int y; }};"
-    a = "int S::key() { return 0; } API S *make() { static S s; s.y = 7; return &s; }"
-    case = Case("", header, a, "API S *make(); int main() { return make()->y != 7; }")
+    case = BY_NAME["class whose vtable is in the other file"]
     report = Built(tmp_path / "plain", case, "clang").report(select=[RULE])
     assert not report.findings
     assert any(line.endswith(": S in b.o") for line in report.assumptions)

@@ -68,6 +68,8 @@ def _guarded(read: Callable[[], DebugInfo], path: str) -> DebugInfo:
         return read()
     except FileError as error:
         cause = error.cause if error.path == path else f"{base_name(error.path)}: {error.cause}"
+    except RecursionError:
+        cause = "its types are nested too deeply"
     except DAMAGE as error:
         is_own = type(error) is ValueError and str(error).startswith(("a ", "an "))
         cause = f"corrupt: {error if is_own else 'a record is malformed'}"

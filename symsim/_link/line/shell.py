@@ -35,7 +35,7 @@ _UNQUOTED_FOLDER = re.compile(r'(?i)(?<!")\b[a-z]:[\\/][^"\n:]*[\\/](?=(?:lld-li
 
 _LINK_WORD = re.compile(r"(?i)@.+|-l.+|-shared|.+\.(?:o|obj|a|lib|so[.\d]*)")
 _MAY_NAME_TOOL = re.compile(r"(?i)(?:cc|\+\+|cl|clang|link|fortran|ld|collect2)[-.\w]*\"?\s")
-_ONLY_COMPILES = re.compile(r"\s(?:[-/]c|-[ES]|-MM?|-fsyntax-only)(?:\s|$)")
+_ONLY_COMPILES = frozenset(("-c", "/c", "-E", "/E", "-S", "-M", "-MM", "-fsyntax-only"))
 
 
 @attrs.frozen(kw_only=True)
@@ -66,28 +66,29 @@ def is_link_word(word: str) -> bool:
 
 def names_tool(line: str) -> bool:
     """Tell whether a line of a log runs a compiler or a linker."""
-    return _tool_arguments(line) is not None
+    return _find_tool(line) is not None
 
 
 def is_link_line(line: str) -> bool:
     """Tell whether a line of a log runs a compiler or a linker in order to link."""
-    compiles = _ONLY_COMPILES.search(re.sub(r"(?i)cmd(?:\.exe)? /C", "", line).partition(" -o ")[0])
-    if compiles:  # the usual line, which is not worth splitting
+    # Most lines only compile, and need no splitting.
+    is_usual = " -c " in line and not re.search("[&;]", line.partition(" -c ")[2])
+    if is_usual or (found := _find_tool(line)) is None:
         return False
-    arguments = _tool_arguments(line) or ()
-    is_link = "-o" in arguments or any(map(is_link_word, arguments))
-    return is_link and not _ONLY_COMPILES.search(" ".join(("", *arguments)))
+    if found.tool not in ("ld", "link") and not _ONLY_COMPILES.isdisjoint(found.arguments):
+        return False
+    return "-o" in found.arguments or any(map(is_link_word, found.arguments))
 
 
-def _tool_arguments(line: str) -> Sequence[str] | None:
+def _find_tool(line: str) -> Invocation | None:
     if not _MAY_NAME_TOOL.search(line):
         return None
     try:  # a substitution is refused later, with a reason
-        invocation = find_invocation(split_line(re.sub(r"`[^`]*`|\$\([^)]*\)", "", line)))
+        found = find_invocation(split_line(re.sub(r"`[^`]*`|\$\([^)]*\)", "", line)))
     except SymsimError:
         return None
-    is_message = invocation.arguments[:1] == (":",)  # "LINK : fatal error"
-    return invocation.arguments if invocation.tool and not is_message else None
+    is_message = found.arguments[:1] == (":",)  # "LINK : fatal error"
+    return found if found.tool and not is_message else None
 
 
 def split_line(text: str) -> list[str]:

@@ -21,6 +21,10 @@ _SMALL = 48  # bytes of optimised code, too few for the allocation of registers 
 # What the compiler calls by itself: for exceptions, assertions, sanitizers, thread-local variables.
 _RUNTIME = re.compile(r"_[^Z]|_ZT|mem(?:cpy|set|move)$|mcount")
 _UNWINDING = ("_Unwind_Resume", "__cxa_", "__clang_call_terminate")
+# Windows code with a handler sets its state to -2 or, on x86, links it in at fs:0.
+_WINDOWS_HANDLER = re.compile(
+    rb"(?s)\x48\xc7[\x45\x85].{1,4}\xfe\xff\xff\xff|\x64[\xa1\x8b].?\0{4}"
+)
 _SOURCE_FILE = re.compile(r'".*\.(?:[chi](?:pp|xx|\+\+)?|cc|hh|inl|tcc|tpp)\b.*"')  # __FILE__
 _STRUCTOR = re.compile(r"C[12](?=[EI])")  # two names for one constructor
 _DESTRUCTOR = re.compile(r"_Z.*D[012]Ev|\?\?(?:1|_D).*")  # it may be an alias for its base's
@@ -87,7 +91,7 @@ def prove_different(one: Copy, other: Copy) -> CodeDifference | None:
     elif found := _first_extra_target(one, other):
         return found
     else:
-        unwinds = any(r.target.startswith(_UNWINDING) for r in a.references)
+        unwinds = _may_unwind(a) or _may_unwind(b)
         is_proof = is_aligned or (_data(a) == _data(b) and not unwinds)
     is_thread_local = _THREAD_LOCAL.search(a.code) or "__tls_get_addr" in _targets(a.references)
     return first_difference(a, b) if is_proof and not is_thread_local else None
@@ -136,6 +140,12 @@ def _traits(body: Body) -> object:
     """Return what shows options that are not recorded, and macros such as NDEBUG."""
     reserved = {name for name in _targets(body.references) if _RUNTIME.match(name)}
     return reserved, [bool(sign.search(body.code)) for sign in _OPTION_SIGNS]
+
+
+def _may_unwind(body: Body) -> bool:
+    calls = (reference.target for reference in body.references if reference.kind == "call")
+    has_handler = any(not name or name.startswith(_UNWINDING) for name in calls)
+    return has_handler or _WINDOWS_HANDLER.search(body.code) is not None
 
 
 def _data(body: Body) -> list[tuple[str, bool, bool]]:

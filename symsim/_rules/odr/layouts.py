@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 import attrs
 
 from symsim._demangle import demangle
-from symsim._demangle.predicates import CPP_PREFIXES
+from symsim._demangle.predicates import CPP_PREFIXES, is_standard
 from symsim._model.debug_info import CompileUnit, Layout, Part
 from symsim._model.faults import EFFECTS, Effect
 from symsim._model.paths import base_name
@@ -84,7 +84,6 @@ class Layouts:
             for one, other in itertools.combinations(list(shapes.values())[:MAX_LAYOUTS], 2)
             if (parts := _first_difference(one[0], other[0]))
         ]
-        self._changed = {one[0].layout.name for one, _, _ in self._rivals}
 
     def conflicts(self) -> list[LayoutConflict]:
         """Return the worst conflict for each name, unless it only follows from another."""
@@ -119,7 +118,9 @@ class Layouts:
             for key, holder in first.items()
             if second.get(key, holder) is not holder
         }
-        grades: list[tuple[Contact, Set[str]]] = [("bound", reach & self._changed), ("held", reach)]
+        shared = dict(sorted(shared.items(), key=lambda item: is_standard(item[0])))
+        holding = self._reach(name, by_value=True)
+        grades: list[tuple[Contact, Set[str]]] = [("bound", holding), ("held", reach)]
         for contact, types in grades:
             if symbols := self._leading_to(shared, types):
                 a, b = shared[symbols[0]]
@@ -170,11 +171,11 @@ class Layouts:
         return found
 
     @functools.cached_property
-    def _users(self) -> Mapping[str, Set[str]]:
-        users: dict[str, set[str]] = {}
+    def _users(self) -> Mapping[str, Set[Layout]]:
+        users: dict[str, set[Layout]] = {}
         for layout in {layout for holder in self._scene.holders for layout in holder.info.layouts}:
             for used in layout.uses:
-                users.setdefault(used, set()).add(layout.name)
+                users.setdefault(used, set()).add(layout)
         return users
 
     @functools.cached_property
@@ -185,11 +186,13 @@ class Layouts:
                 found.setdefault(name, definitions[0].uses)
         return found
 
-    def _find_reach(self, name: str) -> frozenset[str]:
-        """Return a type, and all those that hold it or point to it, however indirectly."""
+    def _find_reach(self, name: str, *, by_value: bool = False) -> frozenset[str]:
+        """Return a type, and all those that hold it or else point to it, however indirectly."""
         found, pending = {name}, [name]
         while pending:
-            more = self._users.get(pending.pop(), set()) - found
+            users = self._users.get(used := pending.pop(), ())
+            more = {u.name for u in users if not by_value or any(used in p.type for p in u.parts)}
+            more -= found
             found |= more
             pending += more
         return frozenset(found)

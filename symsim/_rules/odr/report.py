@@ -78,11 +78,11 @@ def _report_layouts(conflict: LayoutConflict, functions: Sequence[FunctionConfli
     evidence.append(f"first difference: {a} has {first[0]}; {b} has {first[1]}")
     symbols = list(dict.fromkeys((*(function.name for function in functions), *conflict.symbols)))
     providers = {name: base_name(path) for name, path in one.holder.bindings().items()}
-    for name in symbols[:_SHOWN]:
-        shown, twice = (
-            show_symbol(name, _WIDTH),
-            next((f for f in functions if f.name == name), None),
-        )
+    distinct: dict[str, str] = {}  # a constructor has two symbols, which are spelled alike
+    for name in symbols:
+        distinct.setdefault(show_symbol(name, _WIDTH), name)
+    for shown, name in list(distinct.items())[:_SHOWN]:
+        twice = next((function for function in functions if function.name == name), None)
         if twice:
             winner = _name(twice.winner.holder, twice.winner.definition.unit, twice.loser.holder)
             evidence.append(f"{shown} has two bodies, and the copy in {winner} wins")
@@ -92,7 +92,7 @@ def _report_layouts(conflict: LayoutConflict, functions: Sequence[FunctionConfli
             evidence.append(f"both define {shown}, and the copy in {providers[name]} wins")
         else:
             evidence.append(f"it crosses through {shown}, from {providers[name]}")
-    if symbols[_SHOWN:]:
+    if len(distinct) > _SHOWN:
         evidence.append("and through further symbols")
     remark = _CONTACTS[conflict.contact]
     if conflict.is_compatible:

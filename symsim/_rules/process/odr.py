@@ -75,8 +75,8 @@ def _compare(simulation: Simulation, settings: Settings) -> Outcome:
 
 def _compare_once(simulation: Simulation, is_asked: bool) -> Outcome:
     files = simulation.files
-    modules = [m for m in simulation.link_map.modules if m.loaded and not m.assumed]
-    modules = [m for m in modules if not is_standard_library(m.path)]
+    present = {m.real_path: m for m in simulation.link_map.modules if not m.assumed}
+    modules = [module for module in present.values() if not is_standard_library(module.path)]
     own = [m for m in modules if is_asked or not evidence.is_installed(files, m.path)]
     infos = {module: evidence.debug_info(files, module.binary) for module in own}
     read = [(m.name, info, holders.is_cpp_module(files, m.binary)) for m, info in infos.items()]
