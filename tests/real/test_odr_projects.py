@@ -1,4 +1,4 @@
-"""Real C++ projects built with -g: silent as they are, and not with one file under another macro."""
+"""Real C++ projects built with -g: silent as they are, and not with a macro on one file."""
 
 import json
 import shlex
@@ -13,7 +13,7 @@ from tests.real.sources import debian_source
 from tests.support.tools import need, run
 
 _CMAKE = "cmake -S {source} -B {out} -DCMAKE_EXPORT_COMPILE_COMMANDS=1 -DCMAKE_BUILD_TYPE="
-# How to configure it; then a source file, a macro for that file alone, and the type that it changes.
+# How to configure it; then a source file, a macro for that file alone, and a type that changes.
 PROJECTS = {
     "googletest": (
         _CMAKE + "Debug -GNinja -DBUILD_GMOCK=0 -Dgtest_build_samples=1 -DBUILD_SHARED_LIBS=1",

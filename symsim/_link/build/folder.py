@@ -75,7 +75,9 @@ def _read_text(files: FileSystem, path: str) -> str:
 def _read_make_build(files: FileSystem, top: str) -> Build:
     """Makefile.cmake lists the present targets. The folders of removed ones stay on the disk."""
     steps, targets = [], {}
-    for listed in _DEPEND_INFO.findall(_read_text(files, join(top, "CMakeFiles", "Makefile.cmake"))):
+    for listed in _DEPEND_INFO.findall(
+        _read_text(files, join(top, "CMakeFiles", "Makefile.cmake"))
+    ):
         match, script = _TARGET_FOLDER.fullmatch(listed), join(top, listed, "link.txt")
         if match is None or not files.is_file(script):  # a custom target links nothing
             continue
@@ -99,7 +101,11 @@ def _read_ninja_build(files: FileSystem, path: str) -> Build:
         named = dict(_meson_targets(files, listing))
         made = (output for edge in edges if "LINKER" in edge.rule for output in edge.outputs)
         # By file name, as the listing's paths are absolute and the folder may have been moved.
-        targets = {files.real_path(join(top, o)): named[base_name(o)] for o in made if base_name(o) in named}
+        targets = {
+            files.real_path(join(top, o)): named[base_name(o)]
+            for o in made
+            if base_name(o) in named
+        }
         return Build(steps=steps, system="meson", targets=targets)
     targets = {
         files.real_path(join(top, edge.outputs[0])): match[2]

@@ -13,7 +13,9 @@ from symsim._link.paths import Paths
 _NOISE = re.compile(
     r"\x1b\[[0-?]*[ -/]*[@-~]|^\ufeff|^\[?\d{4}-\d\d-\d\dT[\d:.]+Z\]? |^ *\d+>|^#\d+ [\d.]+ ", re.M
 )
-_DIRECTORY = re.compile(r"(?:\S*make\S*|ninja): (Entering|Leaving) directory [`'\u2018\"](.*)['\u2019\"]")
+_DIRECTORY = re.compile(
+    r"(?:\S*make\S*|ninja): (Entering|Leaving) directory [`'\u2018\"](.*)['\u2019\"]"
+)
 _LINK_SCRIPT = re.compile(r'(?:cd (?:/d )?"?(.+?)"? && )?.* cmake_link_script "?(.+?\.dir)\W')
 _PROGRESS = re.compile(r"(?m)^(?:\[[\d /]+%?\] |FAILED: |g?make(?:\[\d+\])?: |ninja: )")
 
@@ -36,7 +38,9 @@ def find_steps(text: str, paths: Paths) -> list[Step]:
 
     for line in _lines(text):
         if match := _DIRECTORY.match(line):
-            folders = [*folders, enter(match[2])] if match[1] == "Entering" else folders[:-1] or folders
+            folders = (
+                [*folders, enter(match[2])] if match[1] == "Entering" else folders[:-1] or folders
+            )
         elif " cmake_link_script " in line and (match := _LINK_SCRIPT.match(line)):
             scripts[match[2]] = enter(match[1] or ".")
         elif is_link_line(line):
