@@ -31,6 +31,12 @@ def dwarf_size(path):
     return sum(map(int, sizes)) / 2**20
 
 
+def renamed(data, number):
+    for word in (b"testing", b"Mock", b"LinkTest"):
+        data = data.replace(word, word[: -len(number)] + number)
+    return data
+
+
 def large_library(compiler):
     """Link copies of GoogleTest's objects, each renamed so that no definition repeats."""
 
@@ -47,9 +53,9 @@ def large_library(compiler):
         originals, copies = [path.read_bytes() for path in folder.glob("*.o")], []
         while not copies or dwarf_size(folder / "big.so") < MEGABYTES:
             for data in originals * 2:
-                name = b"test%03d" % (len(copies) // len(originals))
+                number = b"%03d" % (len(copies) // len(originals))
                 copies.append(folder / f"copy{len(copies)}")
-                copies[-1].write_bytes(data.replace(b"testing", name))
+                copies[-1].write_bytes(renamed(data, number))
             run(
                 "g++", "-fuse-ld=lld", "-shared", "-Wl,-z,muldefs", *copies, "-o", folder / "big.so"
             )

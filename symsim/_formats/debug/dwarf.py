@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 from symsim._demangle.predicates import is_standard
@@ -32,12 +34,6 @@ def read_dwarf(sections: Sections, path: str) -> DebugInfo:
     ]
     index = Index(units, wanted)
     types, described = Types(index), {root.unit: _describe_unit(root) for root in wanted}
-    layouts: dict[Layout, CompileUnit] = {}
-    for entry in map(index.entry, index.names):
-        layout = None if entry.get(dw.AT_DECLARATION) else types.layout(entry)
-        # dwz moves what units share into partial ones, which do not say whether they are C.
-        if layout and (described[entry.unit].name or not layout.is_plain):
-            layouts.setdefault(layout, described[entry.unit])
     gap = None
     if len(roots) < len(units):
         gap = "keeps debug information in .dwo files (-gsplit-dwarf)"
@@ -45,7 +41,7 @@ def read_dwarf(sections: Sections, path: str) -> DebugInfo:
         gap = "has debug information without types (as from -g1)"
     return DebugInfo(
         path=path,
-        layouts=layouts,
+        layouts=_read_layouts(index, types, described),
         definitions=_read_definitions(index, types, described),
         gap=gap,
     )
@@ -57,6 +53,23 @@ def _describe_unit(root: Entry) -> CompileUnit:
     options = tuple(word for word in words if not _IDLE_OPTION.match(word))
     is_recorded = bool(words) and compiler.startswith("GNU")
     return CompileUnit(root.text(dw.AT_NAME), compiler, options if is_recorded else None)
+
+
+def _read_layouts(
+    index: Index, types: Types, described: dict[Unit, CompileUnit]
+) -> dict[Layout, CompileUnit]:
+    layouts: dict[Layout, CompileUnit] = {}
+    for unit, entries in itertools.groupby(map(index.entry, index.names), lambda each: each.unit):
+        found = [types.layout(entry) for entry in entries if not entry.get(dw.AT_DECLARATION)]
+        distinct = list(dict.fromkeys(filter(None, found)))
+        # If one unit has two, the compiler told them apart by something that the name omits.
+        counts = Counter((layout.name, layout.variety) for layout in distinct)
+        for layout in distinct:
+            # dwz moves what units share into partial ones, which do not say whether they are C.
+            may_be_c = layout.is_plain and not described[unit].name
+            if counts[layout.name, layout.variety] == 1 and not may_be_c:
+                layouts.setdefault(layout, described[unit])
+    return layouts
 
 
 def _read_definitions(

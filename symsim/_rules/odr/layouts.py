@@ -10,17 +10,13 @@ from typing import Literal, NamedTuple
 
 import attrs
 
-from symsim._demangle import demangle
-from symsim._demangle.predicates import CPP_PREFIXES, is_standard
 from symsim._model.debug_info import CompileUnit, Layout, Part
 from symsim._model.faults import EFFECTS, Effect
 from symsim._model.paths import base_name
-from symsim._rules.odr.holders import Holder, Scene
+from symsim._rules.odr.holders import Holder, Scene, has_cpp
+from symsim._rules.odr.signatures import SymbolsByType, mentions
 
 MAX_LAYOUTS = 8  # of one name
-MAX_SYMBOLS = 50  # kept for one type
-_MAX_DEMANGLED = 2_000
-_SPELLING_NOISE = re.compile(r"\b(?:class|struct|union|enum) |\[abi:\w+\]|(?<=\W) | (?=\W)")
 _SYSTEM_HEADERS = "/usr/include/"
 # Microsoft's libraries are built with other releases of these headers than the user has.
 _MICROSOFT_HEADERS = re.compile(
@@ -69,8 +65,9 @@ class Layouts:
 
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
-        self._bindings = functools.cache(self._join_bindings)
-        self._reach = functools.cache(self._find_reach)
+        self._shared = functools.cache(self._find_shared)
+        self._defined = functools.cache(self._index_definitions)
+        self.reach = functools.cache(self._find_reach)
         kinds: dict[object, dict[object, list[Side]]] = {}
         for holder in scene.holders:
             for layout, unit in holder.info.layouts.items():
@@ -93,9 +90,8 @@ class Layouts:
             worst.setdefault(conflict.name, conflict)
         return [each for each in worst.values() if not _follows_from(each, worst)]
 
-    def involves(self, symbol: str, name: str) -> bool:
-        """Tell whether a function or a variable leads to the type with some name."""
-        return bool(self._leading_to([symbol], self._reach(name)))
+    def index(self, symbols: Iterable[str]) -> SymbolsByType:
+        return SymbolsByType(symbols, self._signatures)
 
     def _weigh(
         self, ones: Sequence[Side], others: Sequence[Side], parts: tuple[Part | None, Part | None]
@@ -110,32 +106,22 @@ class Layouts:
         self, ones: Sequence[Side], others: Sequence[Side]
     ) -> tuple[Contact, tuple[Side, Side], Sequence[str]]:
         """Return how two layouts meet, and a pair of files that shows it."""
-        name, reach = ones[0].layout.name, self._reach(ones[0].layout.name)
+        name = ones[0].layout.name
         sides = [{side.holder: side for side in reversed(each)} for each in (ones, others)]
-        first, second = (self._bindings(tuple(reversed(each))) for each in sides)
-        shared = {
-            key[0]: (holder, second[key])
-            for key, holder in first.items()
-            if second.get(key, holder) is not holder
-        }
-        shared = dict(sorted(shared.items(), key=lambda item: is_standard(item[0])))
-        holding = self._reach(name, by_value=True)
-        grades: list[tuple[Contact, Set[str]]] = [("bound", holding), ("held", reach)]
-        for contact, types in grades:
-            if symbols := self._leading_to(shared, types):
-                a, b = shared[symbols[0]]
-                return (
-                    contact,
-                    (sides[0][a], sides[1][b]),
-                    [s for s in symbols if shared[s] == (a, b)],
-                )
+        shared, index = self._shared(*(tuple(reversed(each)) for each in sides))
+        grades: list[tuple[Contact, bool]] = [("bound", True), ("held", False)]
+        for contact, by_value in grades if shared else ():
+            if symbols := index.leading_to(self.reach(name, by_value=by_value)):
+                a, b = pair = shared[symbols[0]]
+                symbols = [symbol for symbol in symbols if shared[symbol] == pair]
+                return contact, (sides[0][a], sides[1][b]), symbols
         for host, plug_in in self._scene.opened:
-            exported = filter(plug_in.defines, plug_in.info.definitions)
-            entries = (name for name in exported if not name.startswith(CPP_PREFIXES))
             for a, b in ((host, plug_in), (plug_in, host)):
                 is_pair = a in sides[0] and b in sides[1]
-                if is_pair and (symbols := self._leading_to(entries, reach)):
-                    return "opened", (sides[0][a], sides[1][b]), symbols
+                found = self._defined(plug_in).leading_to(self.reach(name), None) if is_pair else []
+                entries = [n for n in found if plug_in.defines(n) and not has_cpp([n])]
+                if entries:
+                    return "opened", (sides[0][a], sides[1][b]), entries
         modules = {side.holder.module: side for side in reversed(others)}
         for one in ones:
             other = modules.get(one.holder.module)
@@ -145,8 +131,6 @@ class Layouts:
 
     def _may_meet(self, one: Side, other: Side, name: str) -> bool:
         """In one module any two C++ classes may, but C structs often share a name by chance."""
-        if one.holder is other.holder and one.unit == other.unit and one.unit.name:
-            return False  # the compiler told the two apart, by something that the name omits
         if any(_MICROSOFT_HEADERS.search(side.layout.location.path) for side in (one, other)):
             return False
         if not (one.layout.is_plain and other.layout.is_plain):
@@ -154,21 +138,31 @@ class Layouts:
         header = one.layout.location.path
         is_one_header = base_name(header) == base_name(other.layout.location.path)
         if not one.unit.name:  # a PDB does not say which of its types are C's
-            return is_one_header and bool(self._leading_to(one.holder.info.definitions, {name}))
+            return is_one_header and bool(self._defined(one.holder).leading_to({name}))
         if is_one_header or one.holder is not other.holder:
             return is_one_header and not header.startswith(_SYSTEM_HEADERS)
         # A linked file no longer shows who calls whom. If just one side offers functions that
         # take the struct, the other is taken to call them.
-        definitions = (d for each in one.holder.info.definitions.values() for d in each)
-        offering = {definition.unit for definition in definitions if name in definition.uses}
+        takers = self._defined(one.holder).leading_to({name}, None)
+        offering = {each.unit for taker in takers for each in one.holder.info.definitions[taker]}
         return (one.unit in offering) != (other.unit in offering)
 
-    def _join_bindings(self, holders: Sequence[Holder]) -> Mapping[tuple[str, str], Holder]:
-        found: dict[tuple[str, str], Holder] = {}
-        for holder in holders:
-            for binding in holder.bindings().items():
-                found.setdefault(binding, holder)
-        return found
+    def _find_shared(
+        self, ones: Sequence[Holder], others: Sequence[Holder]
+    ) -> tuple[Mapping[str, tuple[Holder, Holder]], SymbolsByType]:
+        """Return the symbols that two groups of files bind alike, with a file of each group."""
+        first = {
+            binding: holder for holder in reversed(ones) for binding in holder.bindings().items()
+        }
+        shared: dict[str, tuple[Holder, Holder]] = {}
+        for other in others:
+            for binding in other.bindings().items():
+                if (one := first.get(binding, other)) is not other:
+                    shared.setdefault(binding[0], (one, other))
+        return shared, self.index(shared)
+
+    def _index_definitions(self, holder: Holder) -> SymbolsByType:
+        return self.index(holder.info.definitions)
 
     @functools.cached_property
     def _users(self) -> Mapping[str, Set[Layout]]:
@@ -196,30 +190,6 @@ class Layouts:
             found |= more
             pending += more
         return frozenset(found)
-
-    def _leading_to(self, symbols: Iterable[str], types: Set[str]) -> list[str]:
-        """Return the symbols with one of some types in their signatures, or else in their names."""
-        words = {name.partition("<")[0].rpartition("::")[2] for name in types}
-        marks = re.compile("|".join(f"{len(w)}{re.escape(w)}|{re.escape(w)}@" for w in words))
-        found, budget = [], _MAX_DEMANGLED
-        for symbol in symbols:
-            if not types.isdisjoint(self._signatures.get(symbol, ())):
-                found.append(symbol)
-            elif budget and marks.search(symbol):
-                budget -= 1
-                found += [symbol] if _mentions(demangle(symbol), types) else []
-            if len(found) == MAX_SYMBOLS:
-                break
-        return found
-
-
-def _mentions(text: str, types: Iterable[str]) -> bool:
-    """Tell whether a demangled name or a type's spelling holds one of some types."""
-    text = _SPELLING_NOISE.sub("", text)
-    spellings = (_SPELLING_NOISE.sub("", name) for name in types)
-    return any(
-        re.search(rf"(?<![\w:]){re.escape(each)}(?!\w)", text) for each in spellings if each in text
-    )
 
 
 def _first_difference(one: Side, other: Side) -> tuple[Part | None, Part | None] | None:
@@ -271,7 +241,7 @@ def _follows_from(conflict: LayoutConflict, others: Mapping[str, LayoutConflict]
         if EFFECTS.index(others[name].effect) <= EFFECTS.index(conflict.effect)
         if conflict.name not in others[name].sides[0].layout.uses or name in texts
     )
-    return _mentions(";".join(texts), causes)
+    return mentions(";".join(texts), causes)
 
 
 def undescribed(scene: Scene) -> Iterator[tuple[str, Holder]]:
@@ -279,7 +249,7 @@ def undescribed(scene: Scene) -> Iterator[tuple[str, Holder]]:
     defined = {layout.name for holder in scene.holders for layout in holder.info.layouts}
     signatures = {n: d[0].uses for h in scene.holders for n, d in h.info.definitions.items()}
     for holder in scene.holders if scene.holders[1:] else ():
-        lacking = defined - {each.name for each in holder.info.layouts}
-        foreign = (n for n in holder.bindings() if not holder.defines(n)) if lacking else ()
-        passed = {name for symbol in foreign for name in signatures.get(symbol, ())}
-        yield from ((name, holder) for name in sorted(lacking & passed))
+        foreign = (name for name in holder.bindings() if not holder.defines(name))
+        passed = {name for symbol in foreign for name in signatures.get(symbol, ())} & defined
+        lacking = passed.difference(layout.name for layout in holder.info.layouts)
+        yield from ((name, holder) for name in sorted(lacking))

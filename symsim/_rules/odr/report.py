@@ -31,16 +31,17 @@ _CONTACTS = {
 def judge_scene(scene: Scene, *, is_asked: bool) -> Outcome:
     """Return one fault for each type and each place in the source, and what stays unknown."""
     layouts, functions = Layouts(scene), Functions(scene)
-    faults, left = [], functions.conflicts
+    faults, left = [], {function.name: function for function in functions.conflicts}
+    index = layouts.index(left)
     for conflict in layouts.conflicts():
-        is_alarm = conflict.effect != "harmless"
-        own = [f for f in left if is_alarm and layouts.involves(f.name, conflict.name)]
-        left = [function for function in left if function not in own]
+        # A function of the type differs because the type does.
+        names = index.leading_to(layouts.reach(conflict.name), None) if left else []
+        own = [left.pop(name) for name in names if name in left and conflict.effect != "harmless"]
         if conflict.contact == "linked" and any(each.effect != "harmless" for each in own):
             conflict = attrs.evolve(conflict, contact="bound")
         faults.append(_report_layouts(conflict, own))
     places: dict[object, list[FunctionConflict]] = {}
-    for each in sorted(left, key=lambda function: EFFECTS.index(function.effect)):
+    for each in sorted(left.values(), key=lambda function: EFFECTS.index(function.effect)):
         pair = frozenset((each.winner.definition.location, each.loser.definition.location))
         places.setdefault(pair, []).append(each)  # the instances of a template are one fault
     faults += map(_report_functions, places.values())
@@ -77,21 +78,22 @@ def _report_layouts(conflict: LayoutConflict, functions: Sequence[FunctionConfli
     first = first if any(conflict.parts) else [f"a size of {size}" for size in sizes]
     evidence.append(f"first difference: {a} has {first[0]}; {b} has {first[1]}")
     symbols = list(dict.fromkeys((*(function.name for function in functions), *conflict.symbols)))
-    providers = {name: base_name(path) for name, path in one.holder.bindings().items()}
+    providers = one.holder.bindings()
     distinct: dict[str, str] = {}  # a constructor has two symbols, which are spelled alike
     for name in symbols:
         distinct.setdefault(show_symbol(name, _WIDTH), name)
     for shown, name in list(distinct.items())[:_SHOWN]:
         twice = next((function for function in functions if function.name == name), None)
+        provider = base_name(providers.get(name, ""))
         if twice:
             winner = _name(twice.winner.holder, twice.winner.definition.unit, twice.loser.holder)
             evidence.append(f"{shown} has two bodies, and the copy in {winner} wins")
         elif conflict.contact == "opened":
             evidence.append(f"the plug-in exports {shown}")
         elif one.holder.defines(name) and other.holder.defines(name):
-            evidence.append(f"both define {shown}, and the copy in {providers[name]} wins")
+            evidence.append(f"both define {shown}, and the copy in {provider} wins")
         else:
-            evidence.append(f"it crosses through {shown}, from {providers[name]}")
+            evidence.append(f"it crosses through {shown}, from {provider}")
     if len(distinct) > _SHOWN:
         evidence.append("and through further symbols")
     remark = _CONTACTS[conflict.contact]
