@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import re
 from collections import Counter
@@ -9,16 +10,17 @@ from collections.abc import Sequence
 
 from symsim._demangle.predicates import is_standard
 from symsim._formats.debug import dwarf_codes as dw
-from symsim._formats.debug.dwarf_entries import UT_TYPE, Entry, Sections, Unit
+from symsim._formats.debug.dwarf_entries import UT_TYPE, Abbreviation, Entry, Sections, Unit
 from symsim._formats.debug.dwarf_index import Index, linkage_name_of
-from symsim._formats.debug.dwarf_types import LOCAL, PARAMETERS, Types
+from symsim._formats.debug.dwarf_types import Types
 from symsim._model.debug_info import CompileUnit, DebugInfo, Definition, Layout, Location
 
 # GCC's options that change no code, or only how it reaches addresses.
 _IDLE_OPTION = re.compile(
     r"-(?:g|O0|std=|f(?:no-)?(?:pi[ce]|PI[CE]|visibility|(?:function|data)-sections|.*-map=))"
 )
-_MAX_ORIGINS = 4
+_MAX_ORIGINS, _MAX_PLACES = 4, 8
+_NOWHERE = Location()
 
 
 def read_dwarf(sections: Sections, path: str) -> DebugInfo:
@@ -75,33 +77,42 @@ def _read_layouts(
 def _read_definitions(
     index: Index, types: Types, described: dict[Unit, CompileUnit]
 ) -> dict[str, Sequence[Definition]]:
-    found: dict[str, dict[Location, Definition]] = {}
-    for offset in index.definitions:
-        chain = _with_origins(index, index.entry(offset))
-        if not any(dw.AT_EXTERNAL in entry.places for entry in chain):
+    """Keep one definition for each place in the source. This loop takes most of the time."""
+    found: dict[str, Sequence[Definition]] = {}
+    for home, offset in index.definitions:
+        chain = _with_origins(index, home.entry(offset))
+        name, is_external = "", False
+        for entry in chain:
+            name = name or linkage_name_of(entry)
+            is_external = is_external or dw.AT_EXTERNAL in entry.places
+        if not is_external or is_standard(name):
             continue
-        name = next(filter(None, map(linkage_name_of, chain)), "") or chain[-1].text(dw.AT_NAME)
-        if is_standard(name):
-            continue
-        is_written = chain[0].tag == dw.TAG_SUBPROGRAM and not chain[-1].get(dw.AT_ARTIFICIAL)
-        location = index.locate(*chain) if is_written else Location()
-        if location not in found.setdefault(name, {}):
-            unit = described[chain[0].unit]
-            uses = types.all_uses([*chain, *chain[-1].children(PARAMETERS)]) - {LOCAL}
-            found[name][location] = Definition(unit, uses, location, _is_optimised(chain[0], unit))
-    return {name: tuple(places.values()) for name, places in found.items()}
+        first, last, name = chain[0], chain[-1], name or chain[-1].text(dw.AT_NAME)
+        is_written = first.tag == dw.TAG_SUBPROGRAM and dw.AT_ARTIFICIAL not in last.places
+        location, known = index.locate(*chain) if is_written else _NOWHERE, found.get(name, ())
+        if len(known) < _MAX_PLACES and location not in [each.location for each in known]:
+            unit, uses = described[home], types.signature_uses(last)
+            if first is not last and dw.AT_TYPE in first.places:  # a return type that was deduced
+                uses |= types.uses(first.reference(dw.AT_TYPE))
+            found[name] = (*known, Definition(unit, uses, location, _is_optimised(first, unit)))
+    return found
 
 
 def _with_origins(index: Index, entry: Entry) -> list[Entry]:
     """Return an entry and those that it completes; none if they are the standard library's."""
     chain = [entry]
-    while origin := entry.reference(dw.AT_SPECIFICATION) or entry.reference(dw.AT_ABSTRACT_ORIGIN):
-        if index.reserved_scope(origin):
+    while attribute := _origin_attribute(entry.shape):
+        if index.reserved_scope(origin := entry.reference(attribute)):
             return []
         if len(chain) > _MAX_ORIGINS:
             raise ValueError("an entry completes itself")
         chain.append(entry := index.entry(origin))
     return chain
+
+
+@functools.lru_cache(maxsize=4096)
+def _origin_attribute(shape: Abbreviation) -> int:
+    return next((a for a in (dw.AT_SPECIFICATION, dw.AT_ABSTRACT_ORIGIN) if a in shape.places), 0)
 
 
 def _is_optimised(function: Entry, unit: CompileUnit) -> bool:

@@ -12,14 +12,14 @@ from __future__ import annotations
 import functools
 import re
 import struct
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
 AT_SIBLING, AT_STR_OFFSETS_BASE = 0x01, 0x72
 UT_COMPILE, UT_TYPE, UT_PARTIAL = 1, 2, 3
 
 FORM_STRING, FORM_STRP, FORM_LINE_STRP = 0x08, 0x0E, 0x1F
-_FORM_REF_ADDR, _FORM_FLAG_PRESENT, _FORM_IMPLICIT_CONST = 0x10, 0x19, 0x21
+_FORM_REF_ADDR, _FORM_REF4, _FORM_FLAG_PRESENT, _FORM_IMPLICIT_CONST = 0x10, 0x13, 0x19, 0x21
 _UNIT_REFERENCES = frozenset(range(0x11, 0x16))  # DW_FORM_ref1 to DW_FORM_ref_udata
 _STRING_INDEXES = frozenset((0x1A, 0x25, 0x26, 0x27, 0x28))  # DW_FORM_strx and strx1 to strx4
 # Section 7.5.6. A form of fixed size has its code for ``struct``; A is an address, O an offset.
@@ -51,7 +51,8 @@ _VARIABLE = {
 }
 _NUMBER = rb"[\x80-\xff]{0,18}[\0-\x7f]"
 _DECLARATION = re.compile(rb"(%b)(%b[\0\1](?:(?!\0)%b(?:!%b|%b))*+)\0\0" % ((_NUMBER,) * 5))
-_MAX_ATTRIBUTES = 256
+_STRING_SECTIONS = {FORM_STRP: "str", FORM_LINE_STRP: "line_str"}
+_MAX_ATTRIBUTES, _MAX_STRING = 256, 1 << 20
 
 
 class Encoding(NamedTuple):
@@ -65,6 +66,11 @@ class Encoding(NamedTuple):
 
 def read_number(data: bytes, at: int, signed: bool = False) -> tuple[int, int]:
     """Return a LEB128 number, and the position after it."""
+    if not signed:  # nearly all have one byte or two
+        if (low := data[at]) < 0x80:
+            return low, at + 1
+        if (high := data[at + 1]) < 0x80:
+            return low & 0x7F | high << 7, at + 2
     value = shift = 0
     while (byte := data[at]) & 0x80:
         value, shift, at = value | (byte & 0x7F) << shift, shift + 7, at + 1
@@ -76,11 +82,6 @@ def read_number(data: bytes, at: int, signed: bool = False) -> tuple[int, int]:
 
 class Abbreviation:
     """The shape of some entries. ``places`` has each attribute's index among the values."""
-
-    __slots__ = (
-        *("constants", "forms", "has_children", "order", "places"),
-        *("sibling", "size", "steps", "tag"),
-    )
 
     def __init__(
         self, tag: int, has_children: bool, rows: list[tuple[int, int, int]], encoding: Encoding
@@ -95,7 +96,10 @@ class Abbreviation:
         codes = {"A": encoding.address_size, "O": encoding.offset_size}
         self.steps: list[tuple[struct.Struct, int]] = []
         run = prefix = "<" if encoding.byte_order == "little" else ">"
-        for _, form, _ in stored:
+        self.fixed_references: dict[int, int] = {}  # those at a known distance from the start
+        for attribute, form, _ in stored:
+            if form == _FORM_REF4 and not self.steps:
+                self.fixed_references[attribute] = struct.calcsize(run)
             if code := _FIXED.get(form):
                 code = "A" if form == _FORM_REF_ADDR and encoding.version == 2 else code
                 run += {2: "H", 4: "I", 8: "Q"}[codes[code]] if code in codes else code
@@ -104,12 +108,17 @@ class Abbreviation:
                 run = prefix
         self.steps.append((struct.Struct(run), _END))
         self.size = -1 if self.steps[1:] else self.steps[0][0].size
+        # Clang's variables and parameters start with their location, and the rest is fixed.
+        is_variable = [(run.size, kind) for run, kind in self.steps[:-1]] == [(0, _BLOCK)]
+        self.after_block = 1 + self.steps[1][0].size if is_variable else 0
         # GCC ends an entry with a reference to the next, which saves a walk through its children.
-        has_sibling = bool(stored) and stored[-1][:2] == (AT_SIBLING, 0x13)  # DW_FORM_ref4
-        self.sibling = struct.Struct(prefix + "I").unpack_from if has_sibling else None
+        self.has_sibling = bool(stored) and stored[-1][:2] == (AT_SIBLING, _FORM_REF4)
+        self.word = struct.Struct(prefix + "I").unpack_from
 
     def read(self, data: bytes, at: int) -> tuple[tuple[Any, ...], int]:
         """Return the values that start at a position, and the position after them."""
+        if self.size >= 0:
+            return self.steps[0][0].unpack_from(data, at) + self.constants, at + self.size
         values: tuple[Any, ...] = ()
         for run, kind in self.steps:
             values += run.unpack_from(data, at)
@@ -119,6 +128,9 @@ class Abbreviation:
             if kind == _TEXT:
                 end = data.index(0, at)
                 values, at = (*values, data[at:end]), end + 1
+            elif kind == _BLOCK and data[at] < 0x80:
+                end = at + 1 + data[at]
+                values, at = (*values, data[at + 1 : end]), end
             elif kind in (_UNSIGNED, _SIGNED):
                 number, at = read_number(data, at, kind == _SIGNED)
                 values += (number,)
@@ -139,10 +151,14 @@ class Abbreviation:
                 break
             if kind == _TEXT:
                 at = data.index(0, at) + 1
-            elif kind > 0 or data[at] & 0x80:
-                return self.read(data, start)[1]
+            elif kind in (_UNSIGNED, _SIGNED):
+                while data[at] & 0x80:
+                    at += 1
+                at += 1
+            elif kind == _BLOCK and data[at] < 0x80:
+                at += 1 + data[at]
             else:
-                at += 1 + data[at] if kind == _BLOCK else 1
+                return self.read(data, start)[1]
         return at
 
 
@@ -220,47 +236,65 @@ class Unit:
             self.type, table, address = UT_COMPILE, number(at + 2, size), number(at + 2 + size, 1)
         self.encoding = Encoding(sections.byte_order, version, size, address)
         self.root: Entry | None = None
+        self.last_list = (0, 0)  # where the list that was last walked to its end starts and ends
         if self.type in (UT_COMPILE, UT_PARTIAL):
             self._table = sections.abbreviations(table, self.encoding)
             self.root = self.entry(at + size + (4 if version == 5 else 3))
 
     def entry(self, offset: int) -> Entry:
-        code, at = self.data[offset], offset + 1
-        if code & 0x80:
-            code, at = read_number(self.data, offset)
-        abbreviation = self._table[code]
-        return Entry(self, offset, abbreviation, *abbreviation.read(self.data, at))
-
-    def tag_at(self, offset: int) -> int:
         code = self.data[offset]
-        return self._table[read_number(self.data, offset)[0] if code & 0x80 else code].tag
+        shape, at = (self._table[code], offset + 1) if code < 0x80 else self.shape_at(offset)
+        values, end = shape.read(self.data, at)
+        return Entry(self, offset, shape, values, end)
 
-    def walk(self, at: int, wanted: Mapping[int, int]) -> Iterator[int]:
-        """Yield the offsets of some entries from a position on, leaving out their children.
+    def shape_at(self, offset: int) -> tuple[Abbreviation, int]:
+        """Return an entry's abbreviation, and where its values start."""
+        code = self.data[offset]
+        if code < 0x80:
+            return self._table[code], offset + 1
+        code, at = read_number(self.data, offset)
+        return self._table[code], at
 
-        ``wanted`` maps a tag to an attribute that the entry must have, or to 0. The last offset
-        is that of the end of the list, negated.
+    def reference_at(self, offset: int, attribute: int) -> int:
+        """Return what ``Entry.reference`` would. As a rule, that takes decoding no other value."""
+        shape, at = self.shape_at(offset)
+        if attribute not in shape.places:
+            return 0
+        if (place := shape.fixed_references.get(attribute)) is None:
+            return self.entry(offset).reference(attribute)
+        return self.start + int(shape.word(self.data, at + place)[0])
+
+    def walk(self, at: int, wanted: Container[int]) -> Iterator[tuple[int, Abbreviation]]:
+        """Yield the offset and shape of each entry with a wanted tag, in the list at a position.
+
+        Their children are stepped over. That is free if the caller has walked them meanwhile.
         """
-        data, table, depth, start, end = self.data, self._table, 0, self.start, self.end
+        data, table, depth, first, end = self.data, self._table, 0, at, self.end
         while at < end:
             offset, code = at, data[at]
             at += 1
             if not code:
                 if not depth:
-                    yield -at
+                    self.last_list = (first, at)
                     return
                 depth -= 1
                 continue
             if code & 0x80:
                 code, at = read_number(data, offset)
             shape = table[code]
-            at = at + shape.size if shape.size >= 0 else shape.skip(data, at)
+            if shape.size >= 0:
+                at += shape.size
+            elif shape.after_block and data[at] < 0x80:
+                at += data[at] + shape.after_block
+            else:
+                at = shape.skip(data, at)
             if not depth and shape.tag in wanted:
-                needs = wanted[shape.tag]
-                if not needs or needs in shape.places:
-                    yield offset
-            if shape.sibling:
-                following = start + shape.sibling(data, at - 4)[0]
+                yield offset, shape
+                if self.last_list[0] == at and shape.has_children:
+                    at = self.last_list[1]
+                    continue
+            if shape.has_sibling:
+                following = self.start + shape.word(data, at - 4)[0]
                 if following < at:
                     raise ValueError("an entry's sibling comes before it")
                 at = following
@@ -271,15 +305,24 @@ class Unit:
     def text(self, form: int, value: Any) -> str:
         """Return the string that a value of some form stands for."""
         if form in _STRING_INDEXES:
-            assert self.root
-            size, order = self.encoding.offset_size, self.encoding.byte_order
-            index = int.from_bytes(value, order) if isinstance(value, bytes) else value
-            at = self.root.number(AT_STR_OFFSETS_BASE) + index * size
-            form, value = FORM_STRP, self.sections.number("str_offsets", at, size)
+            index = value if type(value) is int else int.from_bytes(value, self.encoding.byte_order)
+            base, offset = self._string_offsets
+            at = base + index * offset.size
+            form, (value,) = (
+                FORM_STRP,
+                offset.unpack_from(self.sections.contents["str_offsets"], at),
+            )
         if form != FORM_STRING:
-            strings = self.sections.contents[{FORM_STRP: "str", FORM_LINE_STRP: "line_str"}[form]]
-            value = strings[value : strings.index(0, value, value + (1 << 20))]
+            strings = self.sections.contents[_STRING_SECTIONS[form]]
+            value = strings[value : strings.index(0, value, value + _MAX_STRING)]
         return str(value, "utf-8", "surrogateescape")
+
+    @functools.cached_property
+    def _string_offsets(self) -> tuple[int, struct.Struct]:
+        """Where the unit's part of .debug_str_offsets starts, and how to read an item."""
+        order = "<" if self.encoding.byte_order == "little" else ">"
+        base = self.root.number(AT_STR_OFFSETS_BASE) if self.root else 0
+        return base, struct.Struct(order + ("I" if self.encoding.offset_size == 4 else "Q"))
 
 
 class Entry:
@@ -298,12 +341,14 @@ class Entry:
         return None if place is None else self.values[place]
 
     def number(self, attribute: int) -> int:
-        value = self.get(attribute)
-        return value if isinstance(value, int) else 0
+        place = self.places.get(attribute)
+        return 0 if place is None or type(value := self.values[place]) is not int else value
 
     def text(self, attribute: int) -> str:
-        value = self.get(attribute)
-        return "" if value is None else self.unit.text(self.shape.forms[attribute], value)
+        place = self.places.get(attribute)
+        return (
+            "" if place is None else self.unit.text(self.shape.forms[attribute], self.values[place])
+        )
 
     def reference(self, attribute: int) -> int:
         """Return the offset in .debug_info of the entry that an attribute refers to."""
@@ -317,7 +362,9 @@ class Entry:
             raise ValueError("a reference has the wrong form")
         return int(value)
 
-    def children(self, wanted: Mapping[int, int]) -> list[Entry]:
-        """Return the children that ``Unit.walk`` picks."""
-        offsets = self.unit.walk(self.end, wanted) if self.shape.has_children else ()
-        return [self.unit.entry(offset) for offset in offsets if offset > 0]
+    def walk(self, wanted: Container[int]) -> Iterable[tuple[int, Abbreviation]]:
+        """Return the offsets and shapes of the children with some tags."""
+        return self.unit.walk(self.end, wanted) if self.shape.has_children else ()
+
+    def children(self, wanted: Container[int]) -> list[Entry]:
+        return [self.unit.entry(offset) for offset, _ in self.walk(wanted)]

@@ -9,20 +9,19 @@ from __future__ import annotations
 import bisect
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from symsim._formats.debug import dwarf_codes as dw
 from symsim._formats.debug.dwarf_entries import Entry, Unit
 from symsim._formats.debug.dwarf_files import read_source_files
 from symsim._model.debug_info import Location, is_reserved_scope
 
-_IN_CLASS = dict.fromkeys(dw.CLASSES, 0)
-_IN_NAMESPACE = _IN_CLASS | {
-    dw.TAG_NAMESPACE: 0,
-    dw.TAG_BASE_TYPE: 0,
-    dw.TAG_TYPEDEF: dw.AT_TYPE,
-    dw.TAG_SUBPROGRAM: dw.AT_FRAME_BASE,  # it has code
+_IN_CLASS = dw.CLASSES | dw.PARTS | dw.ARGUMENTS | {dw.TAG_SUBPROGRAM}
+_DEFINITIONS = {
+    dw.TAG_SUBPROGRAM: dw.AT_FRAME_BASE,
     dw.TAG_VARIABLE: dw.AT_LOCATION,
-}
+}  # and their signs
+_IN_NAMESPACE = dw.CLASSES | {*_DEFINITIONS, dw.TAG_NAMESPACE, dw.TAG_BASE_TYPE, dw.TAG_TYPEDEF}
 # Where GCC and Clang spell template arguments differently, and Clang's spelling.
 _RESPELLINGS = {
     "long long unsigned int": "unsigned long long",
@@ -32,6 +31,14 @@ _RESPELLINGS = {
     "short int": "short",
 }
 _RESPELLED = re.compile(rf"\b(?:{'|'.join(_RESPELLINGS)})\b| (?=[>*&])|(?<=\d)U?L{{0,2}}(?=[,>])")
+
+
+class Members(NamedTuple):
+    """The offsets of a class's parts, of its template arguments, and of its first function or 0."""
+
+    parts: Sequence[int]
+    arguments: Sequence[int]
+    method: int
 
 
 class Index:
@@ -48,12 +55,13 @@ class Index:
         self._reserved: list[tuple[int, int, str]] = []
         self._typedefs: list[tuple[Unit, int, str]] = []
         self._unnamed: set[int] = set()
+        self._members: dict[int, Members] = {}
         self.names: dict[int, str] = {}
         self.parents: dict[int, int] = {}
-        self.definitions: list[int] = []
+        self.definitions: list[tuple[Unit, int]] = []
         self.has_types = False
         for root in wanted:
-            self._enter(root, "", _IN_NAMESPACE)
+            self._enter_namespace(root, "")
             self._name_by_typedefs()
 
     def entry(self, offset: int) -> Entry:
@@ -73,58 +81,80 @@ class Index:
 
     def locate(self, *entries: Entry) -> Location:
         """Return a place in the source. What the first entry leaves out, the next may have."""
-        line = next((e.number(dw.AT_DECL_LINE) for e in entries if dw.AT_DECL_LINE in e.places), 0)
-        entry = next((e for e in entries if dw.AT_DECL_FILE in e.places), None)
+        line, entry = 0, None
+        for each in reversed(entries):
+            line = each.number(dw.AT_DECL_LINE) or line
+            entry = each if dw.AT_DECL_FILE in each.places else entry
         if entry is None or entry.unit.root is None:
             return Location()
         if entry.unit not in self._files:
             self._files[entry.unit] = read_source_files(entry.unit.root)
         return Location(self._files[entry.unit][entry.number(dw.AT_DECL_FILE)], line)
 
-    def _enter(self, scope: Entry, prefix: str, wanted: dict[int, int]) -> None:
+    def members(self, entry: Entry) -> Members:
+        """Return the children of a class that bear on its layout."""
+        if entry.offset not in self._members:
+            self._enter_class(entry, "")
+        return self._members[entry.offset]
+
+    def _enter_namespace(self, scope: Entry, prefix: str) -> None:
         unit, reserved = scope.unit, None
-        for offset in unit.walk(scope.end, wanted) if scope.shape.has_children else ():
+        for offset, shape in scope.walk(_IN_NAMESPACE):
             if reserved:  # it ends, at the latest, where the next entry of interest starts
-                self._reserved.append((reserved[0], abs(offset), reserved[1]))
+                self._reserved.append((reserved[0], offset, reserved[1]))
                 reserved = None
-            if offset < 0:
-                return
-            tag = unit.tag_at(offset)
-            if tag in (dw.TAG_SUBPROGRAM, dw.TAG_VARIABLE):
-                self.definitions.append(offset)
-            elif tag == dw.TAG_TYPEDEF:
+            if shape.tag in _DEFINITIONS:
+                if _DEFINITIONS[shape.tag] in shape.places:
+                    self.definitions.append((unit, offset))
+                continue
+            self.has_types = True
+            if shape.tag == dw.TAG_TYPEDEF:
                 self._typedefs.append((unit, offset, prefix))
-            elif tag == dw.TAG_BASE_TYPE:
-                self.has_types = True
-            else:
-                entry, self.has_types = unit.entry(offset), True
-                name = name_of(entry)
+            elif shape.tag != dw.TAG_BASE_TYPE:
+                name = name_of(entry := unit.entry(offset))
                 if not prefix and is_reserved_scope(name):
                     reserved = (offset, name)
-                elif tag != dw.TAG_NAMESPACE:
-                    self._add_class(entry, name and prefix + name, scope)
+                elif shape.tag != dw.TAG_NAMESPACE:
+                    self._add_class(entry, name and prefix + name, None)
                 elif name:
-                    self._enter(entry, f"{prefix}{name}::", _IN_NAMESPACE)
+                    self._enter_namespace(entry, f"{prefix}{name}::")
+        if reserved:
+            self._reserved.append((reserved[0], unit.end, reserved[1]))
 
-    def _add_class(self, entry: Entry, name: str, scope: Entry) -> None:
+    def _add_class(self, entry: Entry, name: str, parent: Entry | None) -> None:
         if declaration := entry.reference(dw.AT_SPECIFICATION):
             name = self.names.get(declaration, "")
-        elif not name and scope.tag not in dw.CLASSES:
+        elif not (name or parent):
             self._unnamed.add(entry.offset)
         if name:
             self.names[entry.offset] = name
-            if scope.tag in dw.CLASSES:
-                self.parents[entry.offset] = scope.offset
-            if entry.tag != dw.TAG_ENUM:
-                self._enter(entry, f"{name}::", _IN_CLASS)
+            if parent:
+                self.parents[entry.offset] = parent.offset
+            self._enter_class(entry, f"{name}::")
+
+    def _enter_class(self, scope: Entry, prefix: str) -> None:
+        """Without a prefix, the classes in it get no names."""
+        parts, arguments, method = [], [], 0
+        for offset, shape in scope.walk(_IN_CLASS):
+            if shape.tag == dw.TAG_SUBPROGRAM:
+                method = method or offset
+                if dw.AT_VTABLE_SLOT in shape.places:
+                    parts.append(offset)
+            elif shape.tag in dw.PARTS:
+                parts.append(offset)
+            elif shape.tag in dw.ARGUMENTS:
+                arguments.append(offset)
+            elif prefix:
+                name = name_of(entry := scope.unit.entry(offset))
+                self._add_class(entry, name and prefix + name, scope)
+        self._members[scope.offset] = Members(parts, arguments, method)
 
     def _name_by_typedefs(self) -> None:
         """In ``typedef struct { ... } T``, the class is T to the linker."""
         for unit, offset, prefix in self._typedefs if self._unnamed else ():
-            typedef = unit.entry(offset)
-            if (target := typedef.reference(dw.AT_TYPE)) in self._unnamed:
+            if (target := unit.reference_at(offset, dw.AT_TYPE)) in self._unnamed:
                 self._unnamed.remove(target)
-                self.names[target] = prefix + name_of(typedef)
+                self.names[target] = prefix + name_of(unit.entry(offset))
         self._typedefs.clear()
         self._unnamed.clear()
 
@@ -141,4 +171,6 @@ def name_of(entry: Entry) -> str:
 
 def linkage_name_of(entry: Entry) -> str:
     """Return an entry's mangled name; an empty one if it has none."""
-    return entry.text(dw.AT_LINKAGE_NAME) or entry.text(dw.AT_OLD_LINKAGE_NAME)
+    if dw.AT_LINKAGE_NAME in entry.places:
+        return entry.text(dw.AT_LINKAGE_NAME)
+    return entry.text(dw.AT_OLD_LINKAGE_NAME) if dw.AT_OLD_LINKAGE_NAME in entry.places else ""

@@ -13,13 +13,6 @@ from symsim._model.debug_info import POINTER, Layout, Part, spell_unnamed
 
 LOCAL = ""  # among the types that another uses: one that no other source file can name
 
-_PARTS = dw.ARGUMENTS | {
-    dw.TAG_MEMBER: 0,
-    dw.TAG_INHERITANCE: 0,
-    dw.TAG_ENUMERATOR: 0,
-    dw.TAG_SUBPROGRAM: dw.AT_VTABLE_SLOT,
-}
-PARAMETERS = {dw.TAG_PARAMETER: 0, dw.TAG_PARAMETER_PACK: 0}
 _ENCODINGS = {2: "bool", 3: "complex", 4: "float", 5: "int", 7: "uint", 0x10: "uint"}
 _CHARACTERS = (6, 8)  # whether a plain char has a sign is the compiler's choice
 # Template arguments that are the address of something, or have no name of their own.
@@ -39,18 +32,17 @@ class Types:
 
     def layout(self, entry: Entry) -> Layout | None:
         """Return a named class's layout; None if its name does not say which class it is."""
-        name, children = self._index.names[entry.offset], entry.children(_PARTS)
-        arguments = [child for child in children if child.tag in dw.ARGUMENTS]
-        if self.is_local(entry.offset) or (arguments and not name.endswith(">")):
+        name, members = self._index.names[entry.offset], self._index.members(entry)
+        if self.is_local(entry.offset) or (members.arguments and not name.endswith(">")):
             return None  # the latter is Clang's -gsimple-template-names
+        children, arguments = (list(map(entry.unit.entry, each)) for each in members[:2])
         size = entry.number(dw.AT_BYTE_SIZE)
         parts = tuple(self._parts(children, size))
         if entry.tag != dw.TAG_ENUM and any(
             part.kind == "member" and not 0 <= (part.position or 0) <= 8 * size for part in parts
         ):
             raise ValueError("a member lies outside its class")
-        method = next(entry.unit.walk(entry.end, {dw.TAG_SUBPROGRAM: 0}), 0) if children else 0
-        mangled = linkage_name_of(entry.unit.entry(method)) if method > 0 else ""
+        mangled = linkage_name_of(entry.unit.entry(members.method)) if members.method else ""
         # The name of a template<auto> leaves out the type of its argument.
         values = (a for a in arguments if a.tag == dw.TAG_VALUE_ARGUMENT)
         has_base = any(part.kind == "base" for part in parts)
@@ -60,8 +52,8 @@ class Types:
             size=size,
             parts=parts,
             location=self._index.locate(entry),
-            uses=self.all_uses(c for c in children if c.tag != dw.TAG_SUBPROGRAM),
-            is_plain=method <= 0 and not has_base and name.isidentifier(),
+            uses=self.all_uses(c for c in (*children, *arguments) if c.tag != dw.TAG_SUBPROGRAM),
+            is_plain=not (members.method or has_base) and name.isidentifier(),
         )
 
     def is_local(self, offset: int) -> bool:
@@ -74,20 +66,28 @@ class Types:
         return LOCAL in self._argument_uses(offset)
 
     def all_uses(self, entries: Iterable[Entry]) -> frozenset[str]:
-        """Return the classes that the types of some members, parameters or arguments mention."""
+        """Return the classes that the types of some members or template arguments mention."""
         found = _NOTHING
         for entry in entries:
-            if entry.tag in (dw.TAG_ARGUMENT_PACK, dw.TAG_PARAMETER_PACK):
-                more = self.all_uses(entry.children(dw.ARGUMENTS | PARAMETERS))
+            if entry.tag == dw.TAG_ARGUMENT_PACK:
+                more = self.all_uses(entry.children(dw.ARGUMENTS))
             else:
                 more = self.uses(entry.reference(dw.AT_TYPE))
+            found = found | more if found and more else found or more
+        return found
+
+    def signature_uses(self, entry: Entry) -> frozenset[str]:
+        """Return the classes that a function takes or returns, or that a variable's type has."""
+        found = self.uses(entry.reference(dw.AT_TYPE))
+        for offset, _ in entry.walk((dw.TAG_PARAMETER,)):
+            more = self.uses(entry.unit.reference_at(offset, dw.AT_TYPE))
             found = found | more if found and more else found or more
         return found
 
     def _parts(self, children: Iterable[Entry], size: int) -> Iterator[Part]:
         """Leave out what compilers describe differently: the vtable pointer, and destructors."""
         for child in children:
-            if child.tag in dw.ARGUMENTS or child.get(dw.AT_ARTIFICIAL):
+            if child.get(dw.AT_ARTIFICIAL):
                 continue
             name, kind = name_of(child), child.reference(dw.AT_TYPE)
             if child.tag == dw.TAG_ENUMERATOR:
@@ -122,7 +122,7 @@ class Types:
             kind = _ENCODINGS.get(encoding, "value")
             return "char" if encoding in _CHARACTERS else f"{kind}{8 * size}"
         if entry.tag == dw.TAG_ARRAY:
-            ranges = entry.children({dw.TAG_SUBRANGE: 0})
+            ranges = entry.children((dw.TAG_SUBRANGE,))
             element, bracket, rest = self.spell(inner).partition("[")
             return element + "".join(f"[{_length(each)}]" for each in ranges) + bracket + rest
         if entry.tag not in dw.CLASSES:
@@ -130,7 +130,7 @@ class Types:
         if name := self._index.names.get(offset):
             return name
         if not (name := name_of(entry)):
-            return spell_unnamed(size, self._parts(entry.children(_PARTS), size))
+            return spell_unnamed(size, self._parts(entry.children(dw.PARTS), size))
         return f"std::{name}" if self._index.reserved_scope(offset) == "std" else name
 
     def _uses(self, offset: int) -> frozenset[str]:
@@ -142,16 +142,17 @@ class Types:
             return arguments | {LOCAL if self.is_local(offset) else name}
         entry = self._index.entry(offset)
         if entry.tag == dw.TAG_FUNCTION_TYPE:
-            return self.all_uses([entry, *entry.children(PARAMETERS)])
+            return self.signature_uses(entry)
         if entry.tag not in dw.CLASSES:
             return self.uses(entry.reference(dw.AT_TYPE))
         if self._index.reserved_scope(offset):
             return self._argument_uses(offset)
-        members = () if dw.AT_NAME in entry.places else entry.children({dw.TAG_MEMBER: 0})
+        members = () if dw.AT_NAME in entry.places else entry.children((dw.TAG_MEMBER,))
         return self.all_uses(members) | {LOCAL}
 
     def _find_argument_uses(self, offset: int) -> frozenset[str]:
-        return self.all_uses(self._index.entry(offset).children(dw.ARGUMENTS))
+        entry = self._index.entry(offset)
+        return self.all_uses(map(entry.unit.entry, self._index.members(entry).arguments))
 
 
 def _tag(name: str, mangled_method: str) -> list[str]:

@@ -90,6 +90,8 @@ def _compare(session: Session, is_asked: bool) -> Outcome:
         read.append((unit.name, info, _is_cpp(session, unit)))
         if info.layouts or info.definitions:
             held[unit] = _UnitHolder(session, unit, info)
+    if not (read[1:] or held or is_asked):  # a lone object has nothing to disagree with
+        return Outcome()
     unread = [base_name(unit.path) for unit in installed if held and _is_cpp(session, unit)]
     gaps = list(holders.describe_gaps(read, unread, is_asked=is_asked))
     if not held:
