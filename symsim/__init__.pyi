@@ -4,7 +4,6 @@ from ._api.check import check as check
 from ._api.config import rules as rules
 from ._api.diagnose import diagnose as diagnose
 from ._api.diff import diff as diff
-from ._api.evidence import Scan as Scan
 from ._api.evidence import attach as attach
 from ._api.evidence import run as run
 from ._api.exports import ExportListing as ExportListing
@@ -21,6 +20,8 @@ from ._api.needs import needs as needs
 from ._api.picture import Picture as Picture
 from ._api.process import Process as Process
 from ._api.python import load_python as load_python
+from ._api.scan import Scan as Scan
+from ._api.scan import scan as scan
 from ._demangle import demangle as demangle
 from ._fs.system import System as System
 from ._link.definitions import Definition as Definition

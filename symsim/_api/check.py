@@ -2,31 +2,31 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
-import itertools
 import os
 from collections.abc import Callable, Iterable, Sequence
 from typing import IO, TYPE_CHECKING, Any
 
 from symsim._api.config import Opens, as_steps, make_settings
 from symsim._api.streams import is_stream, stream_name
+from symsim._diagnose.process import ProcessSubject
 from symsim._formats.archive_kinds import is_archive_name
 from symsim._fs.system import StrPath, System, files_of, subject_path, with_host_dlls
 from symsim._loaders.recipes import find_host
-from symsim._loaders.simulation import Simulation
-from symsim._model.errors import FileError, SymsimError
+from symsim._model.errors import SymsimError
 from symsim._model.findings import About, Report, conclude
 from symsim._model.paths import ancestors, base_name, folder_of, join, normalize
-from symsim._model.phrases import count
-from symsim._scan.jobs import Job, Request
+from symsim._model.phrases import listing
+from symsim._model.settings import Settings
+from symsim._scan.explore import explore
+from symsim._scan.jobs import Request
 from symsim._scan.plan import plan_check
 from symsim._scan.run import run_here, run_plan, run_spread
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-_JOBS_TRIED = 10
+Progress = Callable[[int, int], object]
 
 
 def check(
@@ -40,7 +40,7 @@ def check(
     notes: bool = False,
     config: StrPath | None = None,
     executor: Executor | None = None,
-    progress: Callable[[int, int], object] | None = None,
+    progress: Progress | None = None,
     try_releases: bool = False,
     max_version: Iterable[str] = (),
 ) -> Report:
@@ -74,38 +74,69 @@ def check(
         try_releases=try_releases,
         max_version=max_version,
     )
-    system = with_host_dlls(system or System.host(), settings.host_dlls)
-    request = Request(
-        system=system,
-        settings=settings,
-        host=_find_host(system, settings.host if host is None else host),
-        python=None if python is None else os.fspath(python),
-        opens=as_steps(opens),
-    )
-    if not paths:
-        raise SymsimError("there is nothing to check: give at least one path")
-    located = _locate([p for p in paths if isinstance(p, str | os.PathLike)], request)
-    plan = plan_check(located, request)
-    for stream in filter(is_stream, paths):
-        from symsim._scan.pasted.planning import plan_text
+    targets = Targets(paths, settings, system=system, host=host, python=python, opens=opens)
+    return targets.check(executor, progress)
 
-        plan.jobs.append(plan_text(stream, stream_name(stream), request))
-    jobs = plan.jobs
-    if len(paths) == 1 and len(jobs) == 1 and not jobs[0].group and executor is None:
-        report = run_plan(plan, request, functools.partial(run_here, guarded=False))
-    elif try_releases and executor is None:  # so that all jobs share the downloads and their limit
-        report = run_plan(plan, request, run_here, progress)
-    else:
-        report = run_plan(plan, request, functools.partial(run_spread, executor=executor), progress)
-    if settings.max_versions:
-        from symsim._scan.needs import with_limits_judged
 
-        report = with_limits_judged(report, system, located, settings)
-    title = count(len(jobs), "target") if len(jobs) != 1 else base_name(jobs[0].path)
-    processes = functools.partial(_processes_behind, report, jobs)
-    return conclude(
-        report, About(title=title, filters=request.settings.filters, processes=processes)
-    )
+class Targets:
+    """What was given to ``check`` or ``scan``, with its plan."""
+
+    def __init__(
+        self,
+        paths: Sequence[StrPath | IO[Any]],
+        settings: Settings,
+        *,
+        system: System | None,
+        host: StrPath | None,
+        python: StrPath | None,
+        opens: Opens,
+    ) -> None:
+        system = with_host_dlls(system or System.host(), settings.host_dlls)
+        self._request = request = Request(
+            system=system,
+            settings=settings,
+            host=_find_host(system, settings.host if host is None else host),
+            python=None if python is None else os.fspath(python),
+            opens=as_steps(opens),
+        )
+        if not paths:
+            raise SymsimError("there is nothing to check: give at least one path")
+        self._located = _locate([p for p in paths if isinstance(p, str | os.PathLike)], request)
+        self._plan = plan_check(self._located, request)
+        self._names = [*self._located]
+        for stream in filter(is_stream, paths):
+            from symsim._scan.pasted.planning import plan_text
+
+            self._names.append(stream_name(stream))
+            self._plan.jobs.append(plan_text(stream, self._names[-1], request))
+        jobs = self._plan.jobs
+        self._is_single = len(paths) == 1 and len(jobs) == 1 and not jobs[0].group
+        self.title = listing(dict.fromkeys(map(base_name, self._names)), 3)
+
+    def check(self, executor: Executor | None, progress: Progress | None) -> Report:
+        plan, request, settings = self._plan, self._request, self._request.settings
+        if self._is_single and executor is None:
+            report = run_plan(plan, request, functools.partial(run_here, guarded=False))
+        elif settings.try_releases and executor is None:  # so that the jobs share their downloads
+            report = run_plan(plan, request, run_here, progress)
+        else:
+            spread = functools.partial(run_spread, executor=executor)
+            report = run_plan(plan, request, spread, progress)
+        if settings.max_versions:
+            from symsim._scan.needs import with_limits_judged
+
+            report = with_limits_judged(report, request.system, self._located, settings)
+        about = About(
+            title=self.title,
+            filters=settings.filters,
+            targets=tuple(self._names),
+            processes=lambda: [each.simulation for each in self.explore(None)],
+        )
+        return conclude(report, about)
+
+    def explore(self, progress: Progress | None) -> Sequence[ProcessSubject]:
+        """Simulate the processes, for a scan or for the HTML report."""
+        return explore(self._plan, self._request, progress, guarded=not self._is_single)
 
 
 def _find_host(system: System, host: StrPath | None) -> str | None:
@@ -113,17 +144,6 @@ def _find_host(system: System, host: StrPath | None) -> str | None:
     path = "" if host is None else normalize(join(system.cwd, os.fspath(host)))
     archives = filter(is_archive_name, ancestors(path))
     return path if any(map(files_of(system).is_file, archives)) else find_host(system, host)
-
-
-def _processes_behind(report: Report, jobs: Sequence[Job]) -> Sequence[Simulation]:
-    """Simulate again the target that the worst finding is about, for the HTML report."""
-    by_path = {job.path: job for job in jobs}
-    named = (by_path[p] for finding in report.findings for p in finding.paths if p in by_path)
-    for job in itertools.islice(itertools.chain(named, jobs), _JOBS_TRIED):
-        with contextlib.suppress(FileError):  # the report says that it cannot be read
-            if found := job.simulations():
-                return found
-    return ()
 
 
 def _locate(paths: Sequence[StrPath], request: Request) -> list[str]:

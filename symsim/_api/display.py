@@ -9,6 +9,7 @@ from symsim._api.exports import ExportListing
 from symsim._api.picture import Picture, view_process
 from symsim._api.process import Process
 from symsim._api.streams import save_file
+from symsim._fs.files import FileSystem
 from symsim._fs.system import StrPath
 from symsim._model.binary import Binary
 from symsim._model.difference import Difference
@@ -17,6 +18,7 @@ from symsim._model.explanation import Explanation
 from symsim._model.findings import Finding, Report
 from symsim._model.needs import Needs
 from symsim._model.phrases import count
+from symsim._packages.owners import find_owner
 from symsim._render.difference import render_difference
 from symsim._render.needs import render_needs
 from symsim._render.page import notebook
@@ -62,6 +64,12 @@ def save_accepted(report: Report, config: StrPath) -> None:
     append_acceptances(os.fspath(config), [f for f in report.findings if f.severity != "note"])
 
 
+def owner_of(files: FileSystem, path: str) -> str | None:
+    """Return the name and version of the package that installed a file."""
+    owner = find_owner(files, path)
+    return str(owner) if owner else None
+
+
 def _as_text(value: object, pen: Pen, verbose: bool) -> str:
     match value:
         case Report():
@@ -95,7 +103,7 @@ def _link_text(value: object, pen: Pen, verbose: bool) -> str:
     if isinstance(value, Definitions):
         return render_search(value._search, pen, is_list=value._is_list, verbose=verbose)
     if isinstance(value, Link):
-        return render_link(value._session, pen)
+        return "\n\n".join(render_link(session, pen) for session in value._sessions)
     return render_trail(value, pen) if isinstance(value, Trail) else repr(value)
 
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import functools
-import inspect
+import os
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from symsim._api.check import check, make_request, plan_targets
+from symsim._api.check import Progress, Targets, check
 from symsim._api.config import Opens, make_settings
 from symsim._api.explorer import Explorer
 from symsim._api.process import Process
@@ -16,12 +16,13 @@ from symsim._diagnose.subject import Subject
 from symsim._fs.system import StrPath, System
 from symsim._loaders.simulation import Simulation
 from symsim._model.binary import Binary
+from symsim._model.errors import SymsimError
 from symsim._model.findings import Report
 from symsim._model.phrases import count
-from symsim._scan.explore import explore
-from symsim._model.errors import SymsimError
 
 if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
     from symsim._render.diagram.values import Diagram
 
 
@@ -90,9 +91,6 @@ class _ScannedProcess(Process):
         super().__init__(subject.simulation)
         self._scanned = subject
 
-    def _title(self) -> str:
-        return self._scanned.title or super()._title()
-
     def _subject(self) -> Subject:
         is_unchanged = self._simulation is self._scanned.simulation
         return self._scanned if is_unchanged else super()._subject()
@@ -104,22 +102,41 @@ def scan(
     host: StrPath | None = None,
     python: StrPath | None = None,
     opens: Opens = (),
+    select: Iterable[str] = (),
+    ignore: Iterable[str] = (),
+    notes: bool = False,
     config: StrPath | None = None,
-    progress: Callable[[int, int], object] | None = None,
-    **options: Any,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+    try_releases: bool = False,
+    max_version: Iterable[str] = (),
 ) -> Scan:
     """Simulate every process of some programs, libraries, folders, environments or wheels.
 
-    The targets and options are those of ``check``. Those that choose findings are kept for
-    ``Scan.check``.
+    The targets and options are those of ``check``. The options that choose findings, and the
+    ``executor``, are kept for ``Scan.check``.
     """
-    system, opens = system or System.host(), opens if isinstance(opens, str) else list(opens)
-    shared = {"system": system, "host": host, "python": python, "opens": opens, "config": config}
-    kept = inspect.signature(check).bind(**shared, **options).kwargs
-    request = make_request(make_settings(config=config), system, host, python, opens)
-    subjects, title = explore(functools.partial(plan_targets, paths), request, progress)
+    settings = make_settings(select=select, ignore=ignore, config=config, max_version=max_version)
+    system = system or System.host()
+    opens = opens if isinstance(opens, str | os.PathLike) else list(opens)
+    targets = Targets(paths, settings, system=system, host=host, python=python, opens=opens)
+    kept = functools.partial(
+        check,
+        *paths,
+        system=system,
+        host=host,
+        python=python,
+        opens=opens,
+        select=settings.select,
+        ignore=settings.ignore,
+        notes=notes,
+        config=config,
+        executor=executor,
+        try_releases=try_releases,
+        max_version=settings.max_versions,
+    )
 
     def judge(**chosen: Any) -> Report:
-        return check(*paths, **kept | {name: value for name, value in chosen.items() if value})
+        return kept(**{name: value for name, value in chosen.items() if value})
 
-    return Scan(map(_ScannedProcess, subjects), title, judge)
+    return Scan(map(_ScannedProcess, targets.explore(progress)), targets.title, judge)

@@ -20,7 +20,7 @@ COMMANDS = {
     "needs": "list the libraries and lowest versions that a build requires of the machine",
     "link": "simulate a compiler or linker command",
     "find": "search files and folders for the definition of a symbol",
-    "graph": "draw a process, or save it",
+    "graph": "draw a process or a whole install, or save it",
     "diff": "compare two processes",
     "explain": "describe a rule",
 }

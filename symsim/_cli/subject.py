@@ -1,16 +1,34 @@
-"""The one process that ``tree``, ``why``, ``graph`` and ``diff`` are about."""
+"""What ``tree``, ``why``, ``graph`` and ``diff`` are about."""
 
 from __future__ import annotations
 
 import argparse
+import contextlib
 
 import symsim
 from symsim._cli.options import system_from
+from symsim._cli.progress import progress_bar
 
 
 def load_file(args: argparse.Namespace, path: str) -> symsim.Process:
     """Simulate a program or library under the system and process options."""
     return symsim.load(path, system=system_from(args), host=args.host, opens=args.opens)
+
+
+def load_targets(args: argparse.Namespace) -> symsim.Process | symsim.Scan:
+    """Return the process of one program or library, or else a scan of all the targets."""
+    if len(args.paths) == 1 and not args.python:
+        with contextlib.suppress(symsim.SymsimError):  # if it is a bad file, the scan says so
+            return load_file(args, args.paths[0])
+    with progress_bar() as progress:
+        return symsim.scan(
+            *args.paths,
+            system=system_from(args),
+            host=args.host,
+            python=args.python,
+            opens=args.opens,
+            progress=progress,
+        )
 
 
 def add_import_options(parser: argparse.ArgumentParser) -> None:
@@ -25,7 +43,7 @@ def add_import_options(parser: argparse.ArgumentParser) -> None:
         type=lambda text: [name.strip() for name in text.split(",")],
         help="simulate these imports, separated by commas, in the order given",
     )
-    add("--python", metavar="EXE", help="the interpreter for --import")
+    add("--python", metavar="EXE", help="the interpreter for --import, modules or wheels")
 
 
 def load_subject(args: argparse.Namespace, path: str | None) -> symsim.Process:

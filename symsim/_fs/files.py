@@ -35,6 +35,10 @@ class FileSystem:
         """Return a simulated path with its symbolic links resolved, as far as it exists."""
         return os.path.realpath(path) if _is_possible(path) else path
 
+    def source(self, path: str) -> str:
+        """Return where the user can find a file: ``ARCHIVE/MEMBER`` if it lies in an archive."""
+        return path
+
     def drive(self, letter: str) -> str | None:
         """Return the simulated path of a Windows drive's root; None if there is no such drive."""
         if os.name == "nt":

@@ -36,6 +36,9 @@ class Installation(FileSystem):
     def real_path(self, path: str) -> str:
         return self._base.real_path(self._choose(path))
 
+    def source(self, path: str) -> str:
+        return self._base.source(self._choose(path))
+
     def drive(self, letter: str) -> str | None:
         return self._base.drive(letter)
 

@@ -210,6 +210,9 @@ class WheelFiles(FileSystem):
                 raise
         return self._unpacked[inner]
 
+    def source(self, path: str) -> str:
+        return self.origin(path) or self.base.source(path)
+
     def real_path(self, path: str) -> str:
         return self._inner(path) or self.base.real_path(self._outer(path))
 

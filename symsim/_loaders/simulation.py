@@ -54,11 +54,12 @@ class Loader(abc.ABC):
 
 @attrs.frozen(kw_only=True, eq=False, slots=False)
 class Simulation:
-    """A recipe and its outcome, with the indexes that checks share."""
+    """A recipe and its outcome, with the indexes that checks share. It may have a ``title``."""
 
     recipe: Recipe
     link_map: LinkMap
     loader: Loader
+    title: str = ""
     _derived: dict[Hashable, object] = attrs.field(init=False, factory=dict)
 
     def apply(self, step: Step) -> Simulation:
@@ -89,6 +90,10 @@ class Simulation:
     @property
     def is_windows(self) -> bool:
         return self.program.binary.format == "pe"
+
+    def source(self, module: Module) -> str:
+        """Return what names a module's file in any process: its real path, or ARCHIVE/MEMBER."""
+        return self._sources[module.index]
 
     def opening(self, step: int) -> Open | None:
         """Return the ``Open`` with this number; None for start-up and for other steps."""
@@ -123,6 +128,10 @@ class Simulation:
                     seen.add(real_path)
                     copies.append(attempt)
         return copies
+
+    @functools.cached_property
+    def _sources(self) -> Sequence[str]:
+        return [self.files.source(module.real_path) for module in self.link_map.modules]
 
     @functools.cached_property
     def _groups_by_importer(self) -> Mapping[int, Sequence[BindingGroup]]:

@@ -116,11 +116,12 @@ class About:
     title: str = ""
     clean: str = "no loader fault found"
     filters: str = ""
+    targets: tuple[str, ...] = ()
     processes: Callable[[], Sequence[Any]] = tuple
 
     def __reduce__(self) -> tuple[Any, ...]:
         return functools.partial(
-            About, title=self.title, clean=self.clean, filters=self.filters
+            About, title=self.title, clean=self.clean, filters=self.filters, targets=self.targets
         ), ()
 
 

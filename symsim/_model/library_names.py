@@ -10,6 +10,15 @@ _LIBRARY = re.compile(
 _SHARED_OBJECT = re.compile(r"\.so(?:\.\d[\w.+~-]*)?$", re.I)
 _DLL_ENDINGS = (".dll", ".pyd", ".ocx", ".drv", ".cpl")
 _NUMBERED_DLL = re.compile(r"(?<=[a-z])\d+$")
+_SYSTEM_FILE = re.compile(
+    r"(/usr)?/lib(32|64|x32)?(/[^/]+-linux-[^/]+)?/[^/]+"
+    r"|(?i:(.*[/\\])?windows[/\\](system32|syswow64|winsxs)[/\\].+)"
+)
+
+
+def is_system_path(path: str) -> bool:
+    """Tell whether a library lies in one of the operating system's own folders."""
+    return _SYSTEM_FILE.fullmatch(path) is not None
 
 
 def is_shared_object(path: str) -> bool:

@@ -9,6 +9,7 @@ from typing import Any, Literal
 import attrs
 
 from symsim._model.binary import Binary
+from symsim._model.library_names import is_system_path
 from symsim._model.paths import base_name, folder_of
 from symsim._model.symbols import Symbol
 
@@ -43,6 +44,7 @@ class Module:
     step: int = 0
     loaded: bool = True
     assumed: bool = False
+    _files: Any = attrs.field(default=None, eq=False)
 
     @property
     def name(self) -> str:
@@ -53,6 +55,34 @@ class Module:
     def folder(self) -> str:
         """The folder in which it was found."""
         return folder_of(self.path)
+
+    @property
+    def owner(self) -> str | None:
+        """The Python, conda or Debian package that installed it, with its version, if any did."""
+        from symsim._api.display import owner_of
+
+        return None if self.assumed else owner_of(self._files, self.path)
+
+    @property
+    def system(self) -> bool:
+        """Whether it is a library in one of the operating system's own folders."""
+        return self.index > 0 and (self.assumed or is_system_path(self.real_path))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the module as one flat record, fit for a row of a DataFrame."""
+        names = (
+            "index",
+            "name",
+            "path",
+            "real_path",
+            "owner",
+            "system",
+            "step",
+            "loaded",
+            "assumed",
+        )
+        record = {name: getattr(self, name) for name in names}
+        return record | {"soname": self.binary.soname, "parent": self.parent and self.parent.path}
 
     def __repr__(self) -> str:
         return f"<Module {self.path!r}{'' if self.loaded else ' (failed)'}>"

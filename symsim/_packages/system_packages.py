@@ -55,7 +55,7 @@ def _name_packages(files: FileSystem, names: Sequence[str], user: Binary) -> dic
     known = apt_lists.find_packages(files, [p for each in guesses.values() for p in each])
     for name, packages in guesses.items():
         fitting = (
-            [_debian_packages().get(name)] if known is None else [p for p in packages if p in known]
+            [debian_packages().get(name)] if known is None else [p for p in packages if p in known]
         )
         found.update((name, package) for package in fitting[:1] if package)
     is_foreign = user.machine == "x86" and files.is_folder("/usr/lib/x86_64-linux-gnu")
@@ -67,13 +67,12 @@ def _guesses(soname: str) -> list[str]:
     stem, _, number = soname.lower().replace("_", "-").partition(".so")
     by_policy = stem + "-" * stem[-1].isdigit() + number[1:] if number else None
     # Many were renamed when time_t grew to 64 bits, in Debian 13 and Ubuntu 24.04.
-    return [
-        p + end for p in (_debian_packages().get(soname), by_policy) if p for end in ("", "t64")
-    ]
+    return [p + end for p in (debian_packages().get(soname), by_policy) if p for end in ("", "t64")]
 
 
 @functools.cache
-def _debian_packages() -> Mapping[str, str]:
+def debian_packages() -> Mapping[str, str]:
+    """Return the package of Debian 12 that has each library."""
     lines = Path(__file__).with_name("debian_sonames.txt").read_text("ascii").splitlines()
     rows = (line.split() for line in lines if not line.startswith("#"))
     return {soname: package for package, *sonames in rows for soname in sonames}

@@ -12,6 +12,7 @@ from symsim._fs.system import System, files_of
 from symsim._loaders.simulation import Recipe, Simulation
 from symsim._loaders.start import simulate
 from symsim._model.linkmap import Dependency
+from symsim._model.phrases import listing
 from symsim._model.steps import AddDllDirectory, Open, SourceLine, Step
 from symsim._python.finder import Finder, Spec
 from symsim._python.follow.importer import Importer
@@ -133,9 +134,11 @@ class Session:
         verdicts = judge_failures(loads.simulation, failures, importer.sure)
         survived = {step for step, verdict in verdicts.items() if verdict.outcome == "survives"}
         search_path = self._script.environment.search_path
+        modules = self._script.modules
+        title = f"import {listing(modules, 6)}" if modules else ""
         return Imports(
             script=self._script,
-            simulation=_with_optional(loads.simulation, survived),
+            simulation=attrs.evolve(_with_optional(loads.simulation, survived), title=title),
             verdicts=verdicts,
             absences={
                 k: attrs.evolve(f) for k, f in loads.failures.items() if isinstance(k, Absence)

@@ -105,4 +105,4 @@ def describe_subject(simulation: Simulation) -> str:
     opened = [base_name(request.name) for request in requests if request.kind == "open"]
     if simulation.program.assumed and opened:
         return listing(dict.fromkeys(opened), 3)
-    return simulation.program.name
+    return simulation.title or simulation.program.name

@@ -38,7 +38,7 @@ class ArchivesJob(Job):
 
     def run(self) -> Outcome:
         plan, packages = Plan(), []
-        with WheelFiles(files_of(self.request.system)) as files:
+        with self.mounting(files_of(self.request.system)) as files:
             for path in self.paths:
                 try:
                     packages.append(open_package(files, path))
@@ -46,13 +46,13 @@ class ArchivesJob(Job):
                     if len(self.paths) == 1:
                         raise
                     plan.errors.append(error)
-            outcomes = [self._check(group) for group in _installable_sets(packages)]
+            outcomes = [self._check(group, files) for group in _installable_sets(packages)]
         return Outcome(report=run_plan(plan, self.request, run_here, done=outcomes))
 
-    def _check(self, packages: Sequence[Package]) -> Outcome:
+    def _check(self, packages: Sequence[Package], opened: WheelFiles) -> Outcome:
         kind = packages[0].kind
         top = normalize(packages[0].archive.path) if kind == "plain" else _PREFIX
-        with WheelFiles(files_of(self.request.system)) as files:
+        with self.mounting(opened) as files:
             for package in packages:
                 files.mount_archive(package.archive, top)
             found = take_inventory(files, top)

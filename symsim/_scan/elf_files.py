@@ -97,7 +97,8 @@ class FileJob(Job):
     def _subject_of(self, hosting: Hosting, *, is_hosted: bool) -> Subject:
         simulation = hosting.simulation
         missing = [name for name in _missing(simulation) if name not in hosting.expected]
-        if not (self.is_packaged and is_left_to_the_user(simulation.files, self.path, missing)):
+        may_skip = self.is_packaged and self.settings.collected is None
+        if not (may_skip and is_left_to_the_user(simulation.files, self.path, missing)):
             subject = _Hosted(
                 simulation, hosting.expected, is_guessed=is_hosted, is_packaged=self.is_packaged
             )

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Mapping, Sequence, Set
+from typing import TYPE_CHECKING
 
 import attrs
 
 from symsim._diagnose.driver import diagnose
-from symsim._diagnose.process import ProcessSubject
 from symsim._diagnose.subject import Subject
+from symsim._fs.files import FileSystem
 from symsim._fs.system import System
-from symsim._loaders.simulation import Simulation
 from symsim._model.errors import FileError
 from symsim._model.findings import Report, Skipped
 from symsim._model.settings import Settings
 from symsim._model.steps import Open
+
+if TYPE_CHECKING:
+    from symsim._fs.wheel import WheelFiles
 
 
 @attrs.frozen(kw_only=True)
@@ -65,16 +69,21 @@ class Job:
         return self.judge(self.subjects())
 
     def judge(self, subjects: Sequence[Subject]) -> Outcome:
+        if self.settings.collected is not None:
+            self.settings.collected.extend(subjects)
         judged = {real: path for subject in subjects for real, path in subject.judged.items()}
         return Outcome(report=diagnose(subjects, self.settings), judged=judged)
+
+    def mounting(self, base: FileSystem) -> contextlib.AbstractContextManager[WheelFiles]:
+        """Return files to mount archives on. For collected subjects, they last as long as those."""
+        from symsim._fs.wheel import WheelFiles
+
+        files = WheelFiles(base)
+        return files if self.settings.collected is None else contextlib.nullcontext(files)
 
     def without(self, covered: Set[str]) -> Job | None:
         """Return what is left to do, given the real paths of the files that are dealt with."""
         return self
-
-    def simulations(self) -> Sequence[Simulation]:
-        """Return the processes behind the report, for the formats that draw them."""
-        return [each.simulation for each in self.subjects() if isinstance(each, ProcessSubject)]
 
 
 @attrs.define(kw_only=True)

@@ -223,7 +223,11 @@ def _dlopen_line(step, real_path):
 
 def _import(script, symbols, is_whole):
     environment = script.environment
-    if environment.system.root or environment.python.is_stub or environment.python.machine != "x86_64":
+    if (
+        environment.system.root
+        or environment.python.is_stub
+        or environment.python.machine != "x86_64"
+    ):
         raise CannotRunError("its Python is not one of this machine's")
     path = [entry.folder for entry in environment.search_path.entries]
     opens = [

@@ -9,7 +9,7 @@ import sys
 
 import symsim
 from symsim._cli import options
-from symsim._cli.subject import add_import_options, load_subject
+from symsim._cli.subject import add_import_options, load_subject, load_targets
 
 _FORMATS = {f".{name}": name for name in ("svg", "png", "dot", "graphml", "json", "html")}
 _FORMATS |= {".gv": "dot", ".mmd": "mermaid", ".mermaid": "mermaid", ".md": "markdown"}
@@ -17,7 +17,7 @@ _FORMATS |= {".gv": "dot", ".mmd": "mermaid", ".mermaid": "mermaid", ".md": "mar
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments."""
-    parser.add_argument("path", metavar="PATH", nargs="?", help="a program or library")
+    parser.add_argument("paths", metavar="PATH", nargs="*", help="the targets, as for check")
     add = parser.add_argument_group("the picture").add_argument
     suffixes = ", ".join(_FORMATS)
     add("-o", "--output", metavar="FILE", help=f"ends in {suffixes} (default: standard output)")
@@ -50,7 +50,11 @@ def run(args: argparse.Namespace) -> int:
         raise symsim.SymsimError("a PNG is not for a terminal; name a file with -o")
     if format == "html" and (args.view or args.around or args.fold_system):
         raise symsim.SymsimError("an HTML report holds every view, so none can be chosen for it")
-    process, config = load_subject(args, args.path), options.find_config()
+    is_of_files = args.paths and not args.imports
+    process = (
+        load_targets(args) if is_of_files else load_subject(args, next(iter(args.paths), None))
+    )
+    config = options.find_config()
     if format == "html":
         report = process.check(config=config)
         if path:

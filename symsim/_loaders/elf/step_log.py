@@ -236,6 +236,7 @@ class StepLog:
             step=self.step,
             loaded=not (self.failed and self.step),
             assumed=mapped.assumed,
+            files=self._files,
         )
 
 

@@ -214,6 +214,7 @@ class Walk:
                 step=self.step,
                 loaded=self.succeeds,
                 assumed=assumed,
+                files=self.search.disk.files,
             )
             self._modules.append(module)
             if not assumed:

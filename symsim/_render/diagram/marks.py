@@ -18,7 +18,11 @@ def mark_findings(diagram: Diagram, flows: Mapping[tuple[str, str], Flow]) -> Di
     """Return the diagram with each node and edge knowing its findings."""
     by_path: dict[str, list[Node]] = defaultdict(list)
     for node in diagram.nodes:
-        for path in {node.path, node.module.real_path if node.module else node.path, *node.spellings}:
+        for path in {
+            node.path,
+            node.module.real_path if node.module else node.path,
+            *node.spellings,
+        }:
             by_path[normalize(path)].append(node)
     marks: dict[str, dict[int, Mark]] = defaultdict(dict)
     for position, finding in enumerate(diagram.findings):

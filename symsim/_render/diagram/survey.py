@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from symsim._loaders.simulation import Simulation
 from symsim._model.findings import Report
+from symsim._model.library_names import is_system_path
 from symsim._model.linkmap import Attempt, Dependency, Module
 from symsim._model.paths import base_name
 from symsim._packages.owners import find_owner
@@ -16,11 +16,6 @@ from symsim._render.diagram.marks import mark_findings
 from symsim._render.diagram.values import PASSED_OVER, SYMBOLS, Diagram, Edge, Node, Status
 from symsim._render.terminal import printable
 from symsim._rules.wording import describe_rule, is_refused
-
-_SYSTEM_FILE = re.compile(
-    r"(/usr)?/lib(32|64|x32)?(/[^/]+-linux-[^/]+)?/[^/]+"
-    r"|(?i:(.*[/\\])?windows[/\\](system32|syswow64|winsxs)[/\\].+)"
-)
 
 
 def survey(simulation: Simulation, report: Report, title: str) -> Diagram:
@@ -68,11 +63,6 @@ def describe_owner(simulation: Simulation, path: str) -> str:
     return str(find_owner(simulation.files, path) or "")
 
 
-def is_system_library(module: Module) -> bool:
-    """Tell whether a library lies in one of the operating system's own folders."""
-    return module.index > 0 and (module.assumed or bool(_SYSTEM_FILE.fullmatch(module.real_path)))
-
-
 def _flow_edges(flows: dict[tuple[str, str], Flow]) -> Iterator[Edge]:
     for (source, target), flow in flows.items():
         count, crossing = len(flow.names), len(flow.crossing)
@@ -104,7 +94,7 @@ class _Builder:
             owner="" if module.assumed else describe_owner(simulation, module.path),
             found_by=describe_search(simulation, module),
             reason=(opening and opening.reason) or "",
-            system=is_system_library(module),
+            system=module.system,
             parent=self.keys[module.parent or simulation.program] if module.index else None,
             module=module,
             attempts=arrival.attempts if arrival else (),
@@ -139,7 +129,7 @@ class _Builder:
             path=attempt.path,
             owner=describe_owner(self._simulation, attempt.path),
             found_by=describe_rule(attempt),
-            system=bool(_SYSTEM_FILE.fullmatch(real_path)),
+            system=is_system_path(real_path),
             **facts,
         )
 

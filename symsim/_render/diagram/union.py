@@ -11,7 +11,7 @@ from symsim._loaders.simulation import Simulation
 from symsim._model.findings import Report
 from symsim._render.diagram.flows import Flow
 from symsim._render.diagram.marks import mark_findings
-from symsim._render.diagram.survey import assemble, chart, survey
+from symsim._render.diagram.survey import assemble, chart
 from symsim._render.diagram.values import Diagram, Edge, Node
 from symsim._render.terminal import printable
 
@@ -57,7 +57,9 @@ def _add(whole: _Chart, simulation: Simulation) -> None:
     for edge in (e for e in edges if e.source in keys and e.target in keys):
         source, target = keys[edge.source], keys[edge.target]
         if (source, target, edge.kind) not in whole.edges and source != target:
-            whole.edges[source, target, edge.kind] = attrs.evolve(edge, source=source, target=target)
+            whole.edges[source, target, edge.kind] = attrs.evolve(
+                edge, source=source, target=target
+            )
     for (source, target), flow in flows.items():
         if source in keys and target in keys and keys[source] != keys[target]:
             first = whole.flows.setdefault(pair := (keys[source], keys[target]), flow)

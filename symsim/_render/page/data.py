@@ -25,7 +25,9 @@ from symsim._rules.wording import describe_rule
 MAX_ATTEMPTS = 200
 
 
-def page_data(diagram: Diagram, simulations: Sequence[Simulation], report: Report) -> dict[str, Any]:
+def page_data(
+    diagram: Diagram, simulations: Sequence[Simulation], report: Report
+) -> dict[str, Any]:
     """Return the files, the edges between them, and the views that the page offers."""
     numbers = {node.key: number for number, node in enumerate(diagram.nodes)}
     views = {"Overview": choose_view(diagram, "overview")}

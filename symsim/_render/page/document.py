@@ -26,7 +26,15 @@ from symsim._render.text import describe_extent
 from symsim._render.tree import describe_subject
 
 _STYLES = ("findings.css", "report.css", "graph.css")
-_SCRIPTS = ("dom.js", "graph.js", "viewport.js", "panel.js", "search.js", "explorer.js", "report.js")
+_SCRIPTS = (
+    "dom.js",
+    "graph.js",
+    "viewport.js",
+    "panel.js",
+    "search.js",
+    "explorer.js",
+    "report.js",
+)
 _UNFOLDED = 10
 
 

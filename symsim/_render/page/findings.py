@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import html
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from importlib import resources
 
 from symsim._model.advice import HEADLINE, HINT_LABELS, Hint, cures_first
-from symsim._model.paths import is_windows_path
-from symsim._model.shell import quote_command
 from symsim._model.findings import Finding, Report, fault_of
+from symsim._model.paths import is_windows_path
 from symsim._model.phrases import count, show_symbol
+from symsim._model.shell import quote_command
 from symsim._render.pictures.scene import summarise
 from symsim._render.terminal import printable
 from symsim._render.text import describe_extent
@@ -95,7 +95,7 @@ def fold_html(title: str, lines: Sequence[str], total: int = 0, *, unfolded: boo
     items = [f"<li>{escape(line)}</li>" for line in lines[:_MAX_HELD]]
     total = max(total, len(lines))
     if total > len(items):
-        items.append(f"<li>the other {total - len(items):,} are in the JSON report</li>")
+        items.append(f"<li>{total - len(items):,} others did not fit</li>")
     if rest := "".join(items[MAX_LISTED:]):
         more = f"<summary>and {total - MAX_LISTED:,} more</summary><ul>{rest}</ul>"
         items[MAX_LISTED:] = [f'<li><details class="symsim-more">{more}</details></li>']

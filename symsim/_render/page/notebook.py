@@ -88,7 +88,7 @@ def binary_html(binary: Binary) -> str:
 
 
 def _symbols_html(table: SymbolTable, noun: str) -> str:
-    names = (show_symbol(symbol.name) for symbol in table)
+    names = [show_symbol(symbol.name) for symbol in table[: 10 * MAX_LISTED]]
     return fold_html(count(len(table), noun), names, len(table))
 
 

@@ -11,14 +11,12 @@ from __future__ import annotations
 import base64
 import gzip
 from collections.abc import Iterable, Mapping, Sequence, Set
-
 from typing import Any
 
 import attrs
 
 from symsim._demangle import demangle_all
 from symsim._loaders.simulation import Simulation
-from symsim._model.linkmap import Module
 from symsim._model.phrases import shorten_types
 from symsim._render.terminal import printable
 
@@ -52,7 +50,11 @@ def index_symbols(
             importer, provider = own[group.importer], own[group.provider] if group.provider else ""
             if importer is None or provider is None:
                 continue
-            weak = {n for n in group.names if group.symbol(n).binding == "weak"} if provider == "" else set()
+            weak = (
+                {n for n in group.names if group.symbol(n).binding == "weak"}
+                if provider == ""
+                else set()
+            )
             references.setdefault(f"{importer}>{provider}", set()).update(group.names - weak)
             references.setdefault(f"{importer}>w", set()).update(weak)
             shared.update(group.names if importer != provider else ())
@@ -60,9 +62,7 @@ def index_symbols(
     known = [name for name in urgent if name in uses or name in definers]
     ranked = list(dict.fromkeys([*known, *sorted(shared), *sorted(uses), *sorted(definers)]))
     lines = [
-        "\t".join(
-            (name, shown, ",".join(definers.get(raw, ())), ",".join(uses.get(raw, ())))
-        )
+        "\t".join((name, shown, ",".join(definers.get(raw, ())), ",".join(uses.get(raw, ()))))
         for raw, name, shown in _spellings(ranked[:MAX_SYMBOLS])
     ]
     while len(packed := _pack(lines)) > MAX_INDEX_SIZE:

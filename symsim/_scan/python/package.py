@@ -6,7 +6,7 @@ that fails, once more after the code that would normally import it.
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import attrs
 
@@ -89,7 +89,11 @@ class PackageJob(Job):
             if self._is_optional(script, target, trial.missing, wrappers)
         }
         # On Windows one module cannot disturb another's symbols, so all can share a process.
-        judged = left if self.named or self.environment.python.is_windows else failed
+        judged: Collection[Target] = (
+            left if self.named or self.environment.python.is_windows else failed
+        )
+        if self.settings.collected is not None:  # someone will ask what each of them binds
+            judged, optional = [t for t in targets if not session.has_met(t.path)], {}
         if kept := tuple(target for target in judged if target not in optional):
             before = [name for t in kept if t in failed for name in self._importers(t, wrappers)]
             modules = (*list(dict.fromkeys(before))[:MAX_WRAPPERS], *script.modules)

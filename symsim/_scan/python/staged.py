@@ -47,15 +47,11 @@ class StagedJob(Job, abc.ABC):
         """Return the environment and its jobs; or what to judge if nothing can be simulated."""
 
     def run(self) -> Outcome:
-        with WheelFiles(files_of(self.request.system)) as files:
+        with self.mounting(files_of(self.request.system)) as files:
             return name_members(self._run_in(files), files)
 
     def _run_in(self, files: WheelFiles) -> Outcome:
         return self.judge(self._subjects_of(self._plan(files)))
-
-    def subjects(self) -> Sequence[Subject]:
-        # The files clean up after themselves once the subjects are dropped.
-        return self._subjects_of(self._plan(WheelFiles(files_of(self.request.system))))
 
     def _subjects_of(self, plan: _Staged | Subject) -> list[Subject]:
         if isinstance(plan, Subject):

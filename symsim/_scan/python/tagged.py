@@ -17,7 +17,7 @@ from symsim._model.faults import Effect
 from symsim._model.findings import Finding, Report, fault_of, make_report
 from symsim._model.paths import below, enclosing_sites, folder_of
 from symsim._model.settings import Settings
-from symsim._packages.system_packages import _debian_packages
+from symsim._packages.system_packages import debian_packages
 from symsim._python.packages import as_target, import_root
 from symsim._python.wheels.policy import Policy, find_policy
 from symsim._python.wheels.staging import Stage
@@ -104,7 +104,7 @@ class _Survey:
             name
             for name in binary.needed
             if not (self.shipped.holds(binary, name) or policy.allows_library(name))
-            if name not in self.lacking and (name not in doubtful or name in _debian_packages())
+            if name not in self.lacking and (name not in doubtful or name in debian_packages())
         ]
         effect: Effect = "broken"
         if binary.path not in self.imported and is_left_to_the_user(self.files, binary.path, names):
