@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 import shlex
 from collections import ChainMap
@@ -35,6 +36,7 @@ class Edge:
     _path: str
     _scope: ChainMap[str, str]
     _templates: Mapping[str, str]  # the rule's variables, which are expanded for each edge
+    _expanded: dict[str, str] = attrs.field(init=False, factory=dict)
 
     def get(self, name: str, depth: int = 0) -> str:
         """Return a variable, such as ``command``, or raise ``FileError``."""
@@ -44,7 +46,10 @@ class Edge:
             return self._scope.get(name, "")
         if depth > _MAX_DEPTH:
             raise FileError(self._path, f"the variable {name} is defined by itself", "syntax")
-        return _expand(self._templates[name], lambda inner: self.get(inner, depth + 1), self._path)
+        if name not in self._expanded:
+            look_up = functools.partial(self.get, depth=depth + 1)
+            self._expanded[name] = _expand(self._templates[name], look_up, self._path)
+        return self._expanded[name]
 
 
 def read_ninja(files: FileSystem, path: str) -> list[Edge]:
@@ -56,7 +61,7 @@ def read_ninja(files: FileSystem, path: str) -> list[Edge]:
 
 class _Reader:
     def __init__(self, files: FileSystem, folder: str) -> None:
-        self._files, self._folder, self._count = files, folder, 0
+        self._files, self._folder, self._count, self._growth = files, folder, 0, 0
         self._rules: dict[str, Mapping[str, str]] = {"phony": {}}
         self.edges: list[Edge] = []
 
@@ -66,7 +71,11 @@ class _Reader:
             raise FileError(path, "it includes itself, or too many files", "syntax")
 
         def expand(text: str, among: Mapping[str, str] = scope) -> str:
-            return _expand(text, lambda name: among.get(name, ""), path)
+            value = _expand(text, lambda name: among.get(name, ""), path)
+            self._growth += len(value) - len(text)
+            if self._growth > MAX_FILE_SIZE:
+                raise FileError(path, "its variables expand without bound", "over-limit")
+            return value
 
         text = decode_text(self._files.read_bytes(path, MAX_FILE_SIZE), path)
         for head, bindings in _statements(text, path):

@@ -141,6 +141,26 @@ collect2: error: ld returned 1 exit status
     assert fix_of(only(bench.check(log), "unresolved-symbol")) == "move -lgeo to the end"
 
 
+def test_a_wrapper_s_link_that_seems_to_fail_is_not_checked(bench):
+    bench.object("main.o", SOURCES["tools/main.c"])
+    bench.object("geo.o", SOURCES["geo.c"])
+    report = bench.check("[1/2] gcc main.o geo.o -o one\n[2/2] mpicxx main.o -o two\n")
+    assert not report.findings
+    assert [each.path for each in report.skipped] == [str(bench / "two")]
+
+
+def test_a_windows_log_is_read(bench):
+    bench.coff("main.obj", "int area(int); int start(void) { return area(0); }")
+    bench.lib("geo.lib", geo=SOURCES["geo.c"])
+    log = """[2/2] Linking C executable app.exe
+FAILED: app.exe
+cmd.exe /C "cd . && cmake.exe -E vs_link_exe --intdir=CMakeFiles\\app.dir -- link.exe /nologo \
+main.obj /out:app.exe /entry:start /subsystem:console && cd ."
+LINK : fatal error LNK1120: 1 unresolved externals in main.obj
+"""
+    assert fix_of(only(bench.check(log), "unresolved-symbol")) == "add geo.lib"
+
+
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [
@@ -149,6 +169,7 @@ collect2: error: ld returned 1 exit status
         ("x/build.ninja", "include build.ninja\n", "it includes itself"),
         ("x/build.ninja", "build a: cc b\n", "no known rule"),
         ("x/build.ninja", "rule r\n command = $command\nbuild a: r\n", "defined by itself"),
+        pytest.param("x/build.ninja", "a = x\n" + "a = $a$a\n" * 40, "bytes long", id="doubling"),
         ("x/build.ninja", "", "no link can be checked: it has none"),
         ("x", "[1/2] Building C object a.o\n[2/2] Linking C executable a\n", "no link command"),
     ],

@@ -144,11 +144,16 @@ def test_c_needs_no_debug_information_unless_the_rule_is_asked_for(shop):
     assert "app" in gap_of(symsim.check(app, select=[RULE]))
 
 
-def test_damaged_dwarf_is_an_assumption(elf):
+@pytest.mark.parametrize(
+    ("damage", "reason"),
+    [(lambda data: data[:-9], "a unit runs"), (lambda d: d[:46] + bytes(16) + d[62:], "a unit's")],
+    ids=["cut", "zeroed"],
+)
+def test_damaged_dwarf_is_an_assumption(elf, damage, reason):
     elf.run("objcopy", "--dump-section", ".debug_info=info", "liba.so")
-    elf.write("info", (elf / "info").read_bytes()[:-9])
+    elf.write("info", damage((elf / "info").read_bytes()))
     elf.run("objcopy", "--update-section", ".debug_info=info", "liba.so")
-    assert "liba.so has debug information that cannot be read (corrupt: a unit runs" in gap_of(
+    assert f"liba.so has debug information that cannot be read (corrupt: {reason}" in gap_of(
         symsim.check(elf / "app")
     )
 

@@ -167,8 +167,8 @@ class Types:
                 values += more
             if kind == _CONTINUATION:
                 yield from self._fields(values[1])
-            else:
-                yield [kind, *values]
+                return
+            yield [kind, *values]
 
     def _parts(self, rows: list[list[Any]], size: int) -> Iterator[Part]:
         for kind, _, index, *rest in rows:

@@ -291,7 +291,10 @@ class Unit:
             if not depth and shape.tag in wanted:
                 yield offset, shape
                 if self.last_list[0] == at and shape.has_children:
-                    at = self.last_list[1]
+                    following = self.last_list[1]
+                    if shape.has_sibling and following != self.start + shape.word(data, at - 4)[0]:
+                        raise ValueError("an entry's children do not end at its sibling")
+                    at = following
                     continue
             if shape.has_sibling:
                 following = self.start + shape.word(data, at - 4)[0]

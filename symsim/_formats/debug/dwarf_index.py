@@ -63,6 +63,9 @@ class Index:
         for root in wanted:
             self._enter_namespace(root, "")
             self._name_by_typedefs()
+            unit = root.unit
+            if root.shape.has_children and unit.data[unit.last_list[1] : unit.end].strip(b"\0"):
+                raise ValueError("a unit's entries end too early")
 
     def entry(self, offset: int) -> Entry:
         unit = self._units[bisect.bisect_right(self._starts, offset) - 1]

@@ -108,10 +108,11 @@ def _read_ninja_build(files: FileSystem, path: str) -> Build:
         }
         return Build(steps=steps, system="meson", targets=targets)
     targets = {
-        files.real_path(join(top, edge.outputs[0])): match[2]
+        files.real_path(join(top, output)): match[2]
         for edge in edges
         if "LINKER" in edge.rule
         if (match := _TARGET_FOLDER.match(edge.get("OBJECT_DIR").replace("\\", "/").strip('"')))
+        for output in edge.outputs  # a DLL's import library is one too
     }
     return Build(steps=steps, system="cmake" if targets else None, targets=targets)
 

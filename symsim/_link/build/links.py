@@ -12,7 +12,7 @@ from symsim._link.build.folder import Build, Step, build_around, read_build_fold
 from symsim._link.build.log import find_steps, is_log
 from symsim._link.input_cache import InputCache
 from symsim._link.line.command import read_command
-from symsim._link.line.shell import is_link_word
+from symsim._link.line.shell import is_link_word, names_tool
 from symsim._link.paths import Paths
 from symsim._link.session import Session
 from symsim._link.simulate import simulate_link
@@ -90,7 +90,7 @@ def _simulate_build(build: Build, system: System, name: str) -> Links:
         except SymsimError as error:
             skipped.append(Skipped(_shorten(step), str(error)))
             continue
-        if reason := _why_unready(session, build):
+        if reason := _why_unready(session, step, build):
             skipped.append(Skipped(session.output_path, reason))
         else:
             sessions.append(session)
@@ -108,7 +108,7 @@ def _shorten(step: Step) -> str:
     return step.line if len(step.line) <= 80 else step.line[:77] + "..."
 
 
-def _why_unready(session: Session, build: Build) -> str | None:
+def _why_unready(session: Session, step: Step, build: Build) -> str | None:
     """An input that the build has yet to make is no fault of the link."""
     files, locate = session.cache.files, session.paths.locate
     absent = [lookup.input.name for lookup in session.missing if not lookup.input.is_library]
@@ -121,4 +121,6 @@ def _why_unready(session: Session, build: Build) -> str | None:
         return f"it needs {listing(unbuilt, 2)}, which the build has not made"
     if session.job.sources and not (session.missing or session.refusals):
         return "its command compiles source code, and symsim compiles nothing"
+    if (session.undefined or session.missing) and not names_tool(step.line):
+        return "its program is no compiler that symsim knows, and may add libraries of its own"
     return None

@@ -34,7 +34,10 @@ _WINDOWS_SIGNS = re.compile(r"(?i)\b(?:link|cl|cmd)\.exe\b|\w\\\w")
 _UNQUOTED_FOLDER = re.compile(r'(?i)(?<!")\b[a-z]:[\\/][^"\n:]*[\\/](?=(?:lld-link|link|cl)\.exe)')
 
 _LINK_WORD = re.compile(r"(?i)@.+|-l.+|-shared|.+\.(?:o|obj|a|lib|so[.\d]*)")
-_MAY_NAME_TOOL = re.compile(r"(?i)(?:cc|\+\+|cl|clang|link|fortran|ld|collect2)[-.\w]*\"?\s")
+_MAY_NAME_TOOL = re.compile(
+    r"(?i)(?:cc|\+\+|cl|clang|link|fort|ld|collect2|cxx|ic|f90)[-.\w]*\"?\s"
+)
+_WRAPPER = re.compile(r"mpi(?:i?cc|i?cxx|c\+\+|fort|f90)|nvcc|hipcc|ic(?:c|x|pc|px)")
 _ONLY_COMPILES = frozenset(("-c", "/c", "-E", "/E", "-S", "-M", "-MM", "-fsyntax-only"))
 
 
@@ -65,8 +68,9 @@ def is_link_word(word: str) -> bool:
 
 
 def names_tool(line: str) -> bool:
-    """Tell whether a line of a log runs a compiler or a linker."""
-    return _find_tool(line) is not None
+    """Tell whether a line of a log runs a compiler or a linker that is known by its name."""
+    found = _find_tool(line)
+    return found is not None and found.tool is not None
 
 
 def is_link_line(line: str) -> bool:
@@ -88,7 +92,8 @@ def _find_tool(line: str) -> Invocation | None:
     except SymsimError:
         return None
     is_message = found.arguments[:1] == (":",)  # "LINK : fatal error"
-    return found if found.tool and not is_message else None
+    is_tool = found.tool or _WRAPPER.fullmatch(program_name(found.program))
+    return found if is_tool and not is_message else None
 
 
 def split_line(text: str) -> list[str]:
