@@ -1,5 +1,7 @@
 """Builds inputs of a given size, to see how time and memory grow with each dimension."""
 
+import re
+
 from tests.support.tools import run
 
 
@@ -55,4 +57,29 @@ def members(folder, size):
     return f"symsim.link({['gcc', str(main), str(folder / 'libbig.a')]!r}).check()"
 
 
-DIMENSIONS = {libraries: 100, symbols: 30_000, members: 2_000}
+def _copies(folder, size, *, chained):
+    """Each library may need the next. They are copies of one, with other numbers in its names."""
+    end = _library(folder, "copy00001x", ["function"])
+    seed = _library(folder, "copy00000x", ["function"], needs=[end] * chained).read_bytes()
+    last = end.read_bytes().replace(b"00001x", b"%05dx" % size)
+    (folder / "copies").mkdir()
+    for number in range(size + 1):
+        names = {b"00000x": b"%05dx" % number, b"00001x": b"%05dx" % (number + 1)}
+        data = re.sub(rb"0000[01]x", lambda match, names=names: names[match[0]], seed)
+        (folder / f"copies/libcopy{number:05}x.so").write_bytes(data if number < size else last)
+    return str(folder / "copies")
+
+
+def chain(folder, size):
+    """A folder of ``size`` libraries, each of which needs the next."""
+    threads = "__import__('concurrent.futures').futures.ThreadPoolExecutor(1)"
+    return f"symsim.check({_copies(folder, size, chained=True)!r}, executor={threads})"
+
+
+def opens(folder, size):
+    """A program that opens ``size`` libraries, one after another."""
+    paths = f"sorted(__import__('glob').glob({_copies(folder, size, chained=False) + '/*'!r}))"
+    return f"symsim.check('/bin/true', opens={paths})"
+
+
+DIMENSIONS = {libraries: 100, chain: 50, opens: 200, symbols: 30_000, members: 2_000}

@@ -1,17 +1,19 @@
 """Measures symsim against its speed targets, beside its peers: ``make benchmark``.
 
-Name sections (library, imports, record, scan, start, growth, logs) to run only those. symsim keeps
-no cache on disk, so every run is a first run.
+Name some of the SECTIONS below to run only those. symsim keeps no cache on disk, so every run is a
+first run.
 """
 
 import compileall
+import json
 import statistics
 import sys
+import sysconfig
 import tempfile
 from pathlib import Path
 from timeit import timeit
 
-from benchmarks import growth
+from benchmarks import growth, odr
 from benchmarks.measure import Cost, measure, measure_once
 from tests.real.installs import venv
 from tests.support.tools import run
@@ -85,6 +87,50 @@ def scan():
     show(f"{len(programs)} programs in /usr/bin", costs, (*commands, 1, None))
 
 
+def folder():
+    top = Path("/usr/lib", sysconfig.get_config_var("MULTIARCH"))
+    found = [p for p in sorted(top.rglob("*.so*")) if not p.is_symlink() and p.is_file()]
+    libraries = list(filter(is_elf, found))
+    loop = 'for library; do ldd -r "$library"; done; true'
+    commands = {
+        "symsim check": (*SYMSIM, "check", top),
+        "a loop of ldd -r": ("sh", "-c", loop, "sh", *libraries),
+    }
+    costs = measure(commands, RUNS, statuses=(0, 1))
+    show(f"{len(libraries)} libraries in {top}", costs, (*commands, 1, 800))
+
+
+HIGHS = ("ortools==9.15.6755", "highspy==1.15.1")
+SOLVER = "ortools.sat.python.cp_model"
+
+
+def diagnosis():
+    python = ("--python", venv(*HIGHS))
+    commands = {
+        "with highspy": (*SYMSIM, "import", "highspy", SOLVER, *python),
+        "ortools alone": (*SYMSIM, "import", SOLVER, *python),
+    }
+    show("a failing import", measure(commands, RUNS, statuses=(0, 1)), (*commands, 2, 800))
+
+
+def releases():
+    """The other side installs just the answer, into a scratch folder, and imports before and after."""
+    python = venv(*HIGHS)
+    tried = (*SYMSIM, "import", "highspy", SOLVER, "--python", python, "--try-releases")
+    [finding, *_] = json.loads(run(*tried, "--format", "json", check=False).stdout)["findings"]
+    pins = [word for word in finding["fixes"][0]["command"] if "==" in word]
+    script = (
+        'export PYTHONPATH=$(mktemp -d); trap "rm -r $PYTHONPATH" EXIT; code=$1; shift; '
+        '! "$0" -c "$code" && "$0" -m pip install --no-cache-dir --no-deps -t $PYTHONPATH "$@" '
+        '&& "$0" -c "$code"'
+    )
+    commands = {
+        "symsim --try-releases": tried,
+        "pip install, and import": ("sh", "-c", script, python, f"import highspy, {SOLVER}", *pins),
+    }
+    show(f"finding {' '.join(pins)}", measure(commands, RUNS, statuses=(0, 1)), (*commands, 1, 800))
+
+
 def is_elf(path):
     with path.open("rb") as stream:
         return stream.read(4) == b"\x7fELF"
@@ -155,6 +201,10 @@ SECTIONS = {
     "imports": imports,
     "scan": scan,
     "start": start,
+    "diagnosis": diagnosis,
+    "releases": releases,
+    "folder": folder,
+    "odr": odr.speed,
     "logs": logs,
     "growth": grow,
     "record": record,

@@ -28,7 +28,10 @@ from ._link.definitions import Definition as Definition
 from ._link.trail import Pull as Pull
 from ._link.trail import Trail as Trail
 from ._model.binary import Binary as Binary
+from ._model.difference import BindingMove as BindingMove
 from ._model.difference import Difference as Difference
+from ._model.difference import LibraryChange as LibraryChange
+from ._model.difference import VariableChange as VariableChange
 from ._model.errors import SymsimError as SymsimError
 from ._model.explanation import Candidate as Candidate
 from ._model.explanation import Explanation as Explanation

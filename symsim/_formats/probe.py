@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import re
 from collections.abc import Sequence
 from typing import Literal
@@ -11,11 +13,14 @@ from symsim._formats.elf import tags
 from symsim._formats.elf.image import Image
 from symsim._formats.elf.loadable import classify, require_loadable
 from symsim._formats.elf.properties import read_build_id
-from symsim._fs.files import FileSystem
+from symsim._fs.files import FileSystem, Stamp
 from symsim._model.errors import FileError
 from symsim._model.paths import base_name
 
 _CHUNK = 1 << 20
+_ENDING = 6  # bytes; an index of endings rules out most names without a search
+_SEARCHES_PER_INDEX = 16  # about what building it costs
+_MAX_NAME = 255
 _MAX_PROBED = 64 << 20
 # auditwheel and delvewheel put a hash of the original file in the name of the copy that they patch.
 _CONTENT_HASH = re.compile(r"-[0-9a-f]{8,64}(?=[.-])")
@@ -69,25 +74,65 @@ def without_content_hash(name: str) -> str:
 
 def may_mention(files: FileSystem, path: str, names: Sequence[str]) -> bool:
     """Tell whether a library may import or export any of these names. A yes may be wrong."""
+    texts = [name.encode("utf-8", "surrogateescape") for name in names]
     try:
-        kind = sniff_format(files.read_head(path, 4))
-        if kind is None:
-            return False
-        text = (
-            dynamic_strings(files, path) if kind == "elf" else files.read_bytes(path, _MAX_PROBED)
-        )
+        strings = _dynamic_strings(files, path, files.stamp(path))
+        if strings is None:
+            data = files.read_bytes(path, _MAX_PROBED)
+            return any(text + b"\0" in data for text in texts)
     except (FileError, OSError):
         return False
-    return any(name.encode("utf-8", "surrogateescape") + b"\0" in text for name in names)
+    return any(map(strings.holds, texts))
 
 
-def dynamic_strings(files: FileSystem, path: str) -> bytes:
-    """Return an ELF file's dynamic string table, or raise ``FileError``."""
-    with files.open(path) as stream:
+class _Strings:
+    """A string table. A linker may store a name as the end of a longer one."""
+
+    def __init__(self, table: bytes = b"") -> None:
+        self._table = table
+        self._searches = 0
+
+    def holds(self, name: bytes) -> bool:
+        self._searches += 1
+        is_indexed = self._searches > _SEARCHES_PER_INDEX and len(name) >= _ENDING
+        if is_indexed and name[-_ENDING:] not in self._endings:
+            return False
+        return name + b"\0" in self._table
+
+    @functools.cached_property
+    def _endings(self) -> frozenset[bytes]:
+        return frozenset(name[-_ENDING:] for name in self._table.split(b"\0"))
+
+
+@functools.lru_cache(maxsize=8192)
+def _dynamic_strings(files: FileSystem, path: str, _stamp: Stamp) -> _Strings | None:
+    """Return an ELF file's dynamic strings; None for a PE file, whose names lie anywhere."""
+    kind = sniff_format(files.read_head(path, 4))
+    if kind != "elf":
+        return None if kind else _Strings()
+    with files.open(path) as stream, contextlib.suppress(FileError):
         image = Image(stream, path)
         values = dict(require_loadable(image))
         size = min(values.get(tags.DT_STRSZ, 0), _MAX_PROBED)
-        return image.read_mapped(values.get(tags.DT_STRTAB, 0), size, "string table")
+        return _Strings(image.read_mapped(values.get(tags.DT_STRTAB, 0), size, "string table"))
+    return _Strings()
+
+
+def needed_names(files: FileSystem, path: str) -> list[str]:
+    """Return an ELF file's DT_NEEDED names; none if it is damaged."""
+    try:
+        with files.open(path) as stream:
+            image = Image(stream, path)
+            entries = require_loadable(image)
+            table, size = (dict(entries).get(tag, 0) for tag in (tags.DT_STRTAB, tags.DT_STRSZ))
+            texts = [
+                image.read_mapped(table + start, min(size - start, _MAX_NAME), "string table")
+                for tag, start in entries
+                if tag == tags.DT_NEEDED and start < size
+            ]
+    except (FileError, OSError):
+        return []
+    return [text.partition(b"\0")[0].decode("utf-8", "surrogateescape") for text in texts]
 
 
 def _build_id(files: FileSystem, path: str) -> bytes | None:

@@ -34,6 +34,14 @@ class Dpkg:
                         index[line.removeprefix("/usr")] = record.removesuffix(".list")
         return index
 
+    @functools.cached_property
+    def contents(self) -> Mapping[str, list[str]]:
+        """The paths of each package, by its name without the architecture."""
+        found: dict[str, list[str]] = {}
+        for path, package in self.owners.items():
+            found.setdefault(package.partition(":")[0], []).append(path)
+        return found
+
     def owner_of(self, path: str) -> str | None:
         listed = self.owners.get(path.removeprefix("/usr"))
         return listed and listed.partition(":")[0]

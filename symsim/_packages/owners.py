@@ -137,6 +137,6 @@ def programs_of_package(files: FileSystem, path: str) -> list[str]:
     if owner is None or owner.kind != "dpkg" or not (dpkg := find_dpkg(files)):
         return []
     names = {owner.name, *(name for choices in dpkg.depends(owner.name) for name, _, _ in choices)}
-    own = (p for p, package in dpkg.owners.items() if package.partition(":")[0] in names)
+    own = (p for name, paths in dpkg.contents.items() if name in names for p in paths)
     listed = (p for p in own if not is_library_name(p) and not p.startswith("/etc/"))
     return [p if files.exists(p) else f"/usr{p}" for p in listed]

@@ -79,6 +79,16 @@ def find_absent(
     return [each.name for each in unmet if each.installed is None]
 
 
+def is_add_on(declarer: Distribution, base: Distribution) -> bool:
+    """Tell whether a distribution pins another between two bounds that it meets."""
+    for requirement in applicable(declarer.requirements, {}):
+        signs = {each.operator[0] for each in requirement.specifier}
+        is_bounded = signs >= {"<", ">"} or not signs.isdisjoint("=~")
+        if is_bounded and provider_of(requirement.name, [base], declarer):
+            return satisfies(base.version, requirement.specifier)
+    return False
+
+
 def _unmet_in_python(
     owner: Owner, installed: Sequence[Distribution], markers: Mapping[str, str]
 ) -> Iterator[Unmet]:

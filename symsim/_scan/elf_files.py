@@ -48,7 +48,7 @@ class FileJob(Job):
 
     def run(self) -> Outcome:
         real_path = files_of(self.request.system).real_path(self.path)
-        return attrs.evolve(super().run(), library=real_path if self.waits else None)
+        return attrs.evolve(super().run(), library=real_path if self.turn else None)
 
     def subjects(self) -> Sequence[Subject]:
         request, files = self.request, files_of(self.request.system)

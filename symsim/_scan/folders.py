@@ -8,6 +8,9 @@ from typing import Literal
 
 import attrs
 
+from symsim._formats.probe import needed_names
+from symsim._fs.files import FileSystem
+from symsim._fs.system import files_of
 from symsim._model.findings import Skipped
 from symsim._model.paths import base_name, below, folder_of
 from symsim._model.phrases import count, listing
@@ -34,9 +37,10 @@ class Folder:
 
 
 def plan_folders(folders: Sequence[Folder], request: Request, plan: Plan) -> None:
-    """Add a job for each ELF file, and one for each folder's PE files. Libraries wait."""
+    """Add a job for each ELF file, and one for each folder's PE files."""
     kinds = {path: kind for folder in folders for path, kind in folder.found.elf.items()}
     neighbours = Neighbours.of(kinds)
+    turns = _choose_turns(files_of(request.system), folders)
     for folder in folders:
         found, top = folder.found, folder.top
         plan.files |= found.real_paths
@@ -54,12 +58,12 @@ def plan_folders(folders: Sequence[Folder], request: Request, plan: Plan) -> Non
                     path=path,
                     settings=request.settings,
                     group=top,
-                    waits=kind == "library",
+                    turn=turns[path],
                     request=request,
                     neighbours=neighbours,
                     is_packaged=folder.is_packaged(path),
                 )
-                for path, kind in found.elf.items()
+                for path in found.elf
             ]
         aside = found.pe if folder.only_format == "elf" else _windows_prebuilds(folder)
         plan.skipped += [Skipped(p, "it is for Windows", other_platform=True) for p in aside]
@@ -70,12 +74,25 @@ def plan_folders(folders: Sequence[Folder], request: Request, plan: Plan) -> Non
                 path=top,
                 settings=request.settings,
                 group=top,
-                waits=bool(folder.sites or folder.only_format),
+                turn=1 if folder.sites or folder.only_format else 0,
                 paths=tuple(windows_files),
                 packaged=frozenset(filter(folder.is_packaged, windows_files)),
                 request=request,
             )
             plan.jobs.append(job)
+
+
+def _choose_turns(files: FileSystem, folders: Sequence[Folder]) -> dict[str, int]:
+    """Programs go first, then the libraries that no other needs, then the rest.
+
+    Most of the last are loaded by then. Judged each alone, a chain would cost its length squared.
+    """
+    kinds = {path: kind for folder in folders for path, kind in folder.found.elf.items()}
+    reals = {path: real for folder in folders for path, real in folder.found.real_paths.items()}
+    libraries = [path for path, kind in kinds.items() if kind == "library"]
+    names = {name for path in libraries for name in needed_names(files, path)}
+    needed = {real for path, real in reals.items() if base_name(path) in names}
+    return dict.fromkeys(kinds, 0) | {p: 2 if reals[p] in needed else 1 for p in libraries}
 
 
 def _windows_prebuilds(folder: Folder) -> list[str]:

@@ -52,13 +52,13 @@ class Outcome:
 class Job:
     """One target. ``path`` names it in errors, and ``group`` is the folder that it was found in.
 
-    A job that ``waits`` runs after the others, on what they have not covered.
+    Jobs run in the order of their ``turn``, each on what earlier turns have not covered.
     """
 
     path: str
     settings: Settings
     group: str = ""
-    waits: bool = False
+    turn: int = 0
 
     def subjects(self) -> Sequence[Subject]:
         """Simulate what there is to judge."""

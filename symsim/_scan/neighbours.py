@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import json
-import os
 import re
 import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
 import attrs
 
-from symsim._formats.probe import dynamic_strings
-from symsim._fs.files import FileSystem, Stamp
-from symsim._model.errors import FileError
+from symsim._formats.probe import may_mention
+from symsim._fs.files import FileSystem
 from symsim._model.paths import ancestors, base_name, folder_of
 
 _PROGRAM_FOLDERS = ("bin", "sbin", "libexec")
@@ -70,18 +67,7 @@ def _files_below(files: FileSystem, folder: str, depth: int = 1) -> Iterator[str
 
 
 def mentioning(files: FileSystem, paths: Iterable[str], names: Collection[str]) -> Iterator[str]:
-    """Yield the ELF files whose dynamic strings hold any of a sample of some names."""
+    """Yield the binaries that may import or export any of a sample of some names."""
     step = -(-len(names) // _MAX_PROBED_NAMES) or 1
-    texts = [os.fsencode(name) + b"\0" for name in sorted(names)[::step]]
-    for path in paths if texts else ():
-        with contextlib.suppress(FileError):
-            strings = _strings(files, path, files.stamp(path))
-            if any(text in strings for text in texts):
-                yield path
-
-
-@functools.lru_cache(maxsize=8192)
-def _strings(files: FileSystem, path: str, _stamp: Stamp) -> bytes:
-    with contextlib.suppress(FileError):
-        return dynamic_strings(files, path)
-    return b""
+    sample = sorted(names)[::step]
+    return (path for path in (paths if sample else ()) if may_mention(files, path, sample))

@@ -31,16 +31,16 @@ def run_plan(
     progress: Callable[[int, int], object] | None = None,
     done: Sequence[Outcome] = (),
 ) -> Report:
-    """Run the jobs, the waiting ones last, and account for every file.
+    """Run the jobs, turn by turn, and account for every file.
 
     ``run`` is one of the functions below. ``done`` are the outcomes of work that the caller did.
     """
     real_path = files_of(request.system).real_path
     outcomes = dict(enumerate(done, -len(done)))
-    for waits in (False, True):
+    for turn in sorted({job.turn for job in plan.jobs}):
         covered = {real for outcome in outcomes.values() for real in outcome.judged}
         covered |= {real_path(s.path) for each in outcomes.values() for s in each.report.skipped}
-        due = {n: job.without(covered) for n, job in enumerate(plan.jobs) if job.waits == waits}
+        due = {n: job.without(covered) for n, job in enumerate(plan.jobs) if job.turn == turn}
         jobs = {number: job for number, job in due.items() if job is not None}
         numbers, total = list(jobs), len(plan.jobs) - (len(due) - len(jobs))
         with contextlib.closing(run(list(jobs.values()))) as results:

@@ -66,7 +66,7 @@ class WindowsFolderJob(Job):
         dlls = [dll for _, dll in processes if dll and not build.is_imported(dll)]
         plug_ins = PlugIns(
             folder=self.path,
-            dlls=() if self.request.host or self.waits else dlls,
+            dlls=() if self.request.host or self.turn else dlls,
             binaries=binaries,
             in_python=build.holds_python,
         )
@@ -100,7 +100,7 @@ class WindowsFolderJob(Job):
     def _build(self, binaries: Sequence[PeBinary]) -> Build:
         loadable = [binary for binary in binaries if binary.is_user_mode]
         return Build(
-            loadable, self._activated(), self.covered, self.packaged if self.waits else None
+            loadable, self._activated(), self.covered, self.packaged if self.turn else None
         )
 
     def _activated(self) -> Request:

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.duplicates.expectations import is_silent, said, the_finding
+import symsim
+from tests.duplicates.expectations import install, is_silent, said, the_finding
 from tests.support.tools import run
 from tests.support.windows import win, wine  # noqa: F401
 
@@ -151,6 +152,20 @@ def test_a_message_parameter_on_linux_is_an_error(shop):
     app = build_for_linux(shop, fill, use, "-s", versions=ONLY_TF)
     assert run(app).stdout == "7"
     assert the_finding(app).severity == "error"
+
+
+@pytest.mark.parametrize(
+    ("pin", "is_vouched_for"),
+    [(">=1.0,<1.1", True), ("==1.0", True), (">=1", False), ("==2", False)],
+)
+def test_an_add_on_that_pins_its_base_was_tried_with_it(shop, pin, is_vouched_for):
+    fill = "namespace tf { void Fill(Msg *m) { m->set_a(7); } Msg kept; }"
+    use = "namespace tf { void Fill(Msg *); } int main() { tf::Msg m; Fill(&m); }"
+    app = build_for_linux(shop, fill, use, "-s", versions=ONLY_TF)
+    install(shop, "base", "libtf.so")
+    install(shop, "extra", "app")
+    shop.write("extra-1.0.dist-info/METADATA", f"Name: extra\nRequires-Dist: base{pin}\n")
+    assert symsim.check(app).ok == is_vouched_for
 
 
 def test_two_visible_copies_on_linux_merge(shop):

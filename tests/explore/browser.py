@@ -27,15 +27,16 @@ def chromium():
 @pytest.fixture
 def visit(chromium):
     context = chromium.new_context(viewport={"width": 1400, "height": 900}, offline=True)
+    context.grant_permissions(["clipboard-read", "clipboard-write"])
     complaints = []
 
-    def open_page(path):
+    def open_page(path, fragment=""):
         page, address = context.new_page(), path.as_uri()
         page.on("console", lambda message: complaints.append(message.text))
         page.on("pageerror", lambda error: complaints.append(str(error)))
         page.on("dialog", lambda dialog: (complaints.append("a dialog"), dialog.dismiss()))
         page.on("request", lambda request: request.url == address or complaints.append(request.url))
-        page.goto(address)
+        page.goto(address + fragment)
         return page
 
     yield open_page

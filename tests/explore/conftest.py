@@ -25,3 +25,8 @@ def hostile(tmp_path_factory):
     """The command-line words for a process full of hostile names."""
     program, library, lonely = scenes.hostile(Workshop(tmp_path_factory.mktemp("hostile")))
     return [program, "--open", library, "--open", lonely]
+
+
+@pytest.fixture(scope="session")
+def wheelhouse(tmp_path_factory):
+    return scenes.wheelhouse(Workshop(tmp_path_factory.mktemp("wheels")))

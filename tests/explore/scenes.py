@@ -1,6 +1,8 @@
 """Small processes that the tests of graphs, pictures and reports share."""
 
 import os
+import platform
+import zipfile
 
 import symsim
 
@@ -72,6 +74,32 @@ def crowd(shop):
         shop.write(f"{info}/RECORD", "".join(f"{name},,\n" for name in (*names, "beta/bad.so")))
     bad = shop.library("site-packages/beta/bad.so", "extern int absent; int *use = &absent;")
     return process.open(bad)
+
+
+def wheelhouse(shop):
+    """A sound wheel, one whose two modules lack a library, and one that lacks 150 symbols."""
+    gone = shop.library("libgone.so")
+    helper = shop.library("libhelper.so", "int SSL_new(void){return 1;}")
+    user = "int SSL_new(void); int use(void){return SSL_new();}"
+    absent = "".join(f"extern int absent{n}; int *use{n} = &absent{n};" for n in range(150))
+    contents = {
+        "sound": {"fast": (user, [helper]), "quick": (user, [helper])},
+        "lonely": {"one": (user, [helper, gone]), "two": (user, [helper, gone])},
+        "skewed": {"core": (absent, [])},
+    }
+    (shop / "wheelhouse").mkdir()
+    for name, modules in contents.items():
+        wheel = shop / f"wheelhouse/{name}-1.0-py3-none-linux_{platform.machine()}.whl"
+        with zipfile.ZipFile(wheel, "w") as archive:
+            archive.writestr(f"{name}-1.0.dist-info/METADATA", f"Name: {name}\nVersion: 1.0\n")
+            archive.writestr(f"{name}/__init__.py", f"from . import {', '.join(modules)}")
+            if name != "skewed":
+                archive.write(helper, f"{name}/libhelper.so")
+            for module, (source, needs) in modules.items():
+                source += f"void PyInit_{module}(void) {{}}"
+                built = shop.library(f"{module}.so", source, needs=needs, runpath="$ORIGIN")
+                archive.write(built, f"{name}/{module}.so")
+    return shop / "wheelhouse"
 
 
 def named(graph, name, status=None):

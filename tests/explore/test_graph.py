@@ -165,7 +165,7 @@ def test_the_overview_folds_by_depth_where_packages_do_not_help(shop):
 
 @pytest.mark.parametrize(
     ("options", "words"),
-    [({"view": "tree"}, "one of overview"), ({"around": "libnope"}, "libnope: no library")],
+    [({"view": "tree"}, "one of overview"), ({"around": "libnope"}, "libnope: no such module")],
 )
 def test_a_wrong_option_is_an_error(app, options, words):
     with pytest.raises(symsim.SymsimError, match=words):

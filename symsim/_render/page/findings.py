@@ -13,7 +13,6 @@ from symsim._model.phrases import count, show_symbol
 from symsim._model.shell import quote_command
 from symsim._render.pictures.scene import summarise
 from symsim._render.terminal import printable
-from symsim._render.text import describe_extent
 
 MAX_FINDINGS = 500
 MAX_LISTED = 100
@@ -85,7 +84,7 @@ def extent_html(report: Report) -> str:
         for title, lines in (
             (count(len(report.assumptions), "assumption"), report.assumptions),
             (f"{count(len(skipped), 'file')} skipped", skipped),
-            (describe_extent(report), report.checked),
+            (f"{count(len(report.checked), 'file')} checked", report.checked),
         )
     )
 

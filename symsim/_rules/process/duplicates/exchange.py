@@ -95,7 +95,8 @@ def _weigh(
     if typed:
         effect = entry.effect("passing")
         # Working wheels pass messages between copies, as TensorFlow's and torch's do.
-        if packages.common_build(channel.importer, channel.provider):
+        ends = channel.importer, channel.provider
+        if packages.common_build(*ends) or packages.is_add_on(*ends):
             effect = "harmless"
     elif not packages.is_released(channel.provider) and _may_hide_objects(context, entry, channel):
         effect = entry.effect("calling")
