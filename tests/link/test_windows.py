@@ -210,3 +210,9 @@ def test_mingw_takes_import_libraries_or_the_dll_and_imports_data_by_itself(benc
     bench.agree(f"{gcc} main.o -Lbin -lcore", ok=True)
     bench.agree(f"{gcc} -L. -lcore main.o", ok=False)
     bench.agree(f"{gcc} main.o -L. -lcore -Wl,--disable-auto-import", ok=False)
+
+
+def test_an_elf_archive_is_not_offered_for_a_missing_lib(bench):
+    bench.coff("main.obj", "int start(void) { return 0; }")
+    bench.archive("elf/libgeo.a", geo="int area;")
+    assert "libgeo.a" not in str(bench.check(f"{LLD_LINK} main.obj geo.lib"))

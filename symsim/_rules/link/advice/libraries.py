@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 
 import attrs
 
+from symsim._link.input_cache import Target
 from symsim._link.job import Word
 from symsim._link.rules.windows_search import is_toolset_library
 from symsim._link.session import Lookup, Session
@@ -103,7 +104,7 @@ def _candidates(session: Session, lookup: Lookup, near: NearbyFiles) -> Iterator
 
 def _suits(session: Session, path: str) -> bool:
     with contextlib.suppress(FileError):
-        return not session.machine or session.cache.machine(path) in ("", session.machine)
+        return session.cache.target(path).suits(Target(session.job.format, session.machine))
     return False
 
 
