@@ -114,7 +114,7 @@ def diagnosis():
 
 
 def releases():
-    """The other side installs just the answer, into a scratch folder, and imports before and after."""
+    """The other side knows the answer. It imports, installs that aside, and imports again."""
     python = venv(*HIGHS)
     tried = (*SYMSIM, "import", "highspy", SOLVER, "--python", python, "--try-releases")
     [finding, *_] = json.loads(run(*tried, "--format", "json", check=False).stdout)["findings"]

@@ -45,6 +45,7 @@ from ._model.linkmap import Dependency as Dependency
 from ._model.linkmap import Module as Module
 from ._model.needs import Need as Need
 from ._model.needs import Needs as Needs
+from ._model.snapshot import Library as Library
 from ._model.symbols import Symbol as Symbol
 from ._model.symbols import SymbolTable as SymbolTable
 from ._rules.rule import Rule as Rule

@@ -211,7 +211,7 @@ def _candidates(simulations: Sequence[Simulation], names: Set[str]) -> Iterator[
                 winners.setdefault(key, set()).add(user)
         for module in simulation.link_map.modules:
             exports = module.binary.exports
-            for symbol in (s for raw in sorted(exports.names & names) for s in exports.find(raw)):
+            for symbol in (s for raw in sorted(exports.names & names) for s in exports._named(raw)):
                 key, uses = (simulation.source(module), symbol), by_name.get(symbol.name)
                 if key not in best or (uses and not best[key][0]):
                     why = _why_lost(simulation, module, symbol, uses[0]) if uses else None

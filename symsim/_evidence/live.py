@@ -121,7 +121,7 @@ def _in_load_order(
 ) -> list[MappedFile] | None:
     for file in mapped:
         loader = libraries.get(file.path)
-        if isinstance(loader, ElfBinary) and loader.exports.find(_DEBUG) and not file.is_deleted:
+        if isinstance(loader, ElfBinary) and loader.exports._named(_DEBUG) and not file.is_deleted:
             offset = loader.symbols.values[next(iter(loader.symbols.index.rows(_DEBUG)))]
             return processes.in_load_order(pid, mapped, file.start + offset, loader.bits)
     return None

@@ -76,7 +76,7 @@ def may_mention(files: FileSystem, path: str, names: Sequence[str]) -> bool:
     """Tell whether a library may import or export any of these names. A yes may be wrong."""
     texts = [name.encode("utf-8", "surrogateescape") for name in names]
     try:
-        strings = _dynamic_strings(files, path, files.stamp(path))
+        strings = _strings_of(files, path, files.stamp(path))
         if strings is None:
             data = files.read_bytes(path, _MAX_PROBED)
             return any(text + b"\0" in data for text in texts)
@@ -105,17 +105,23 @@ class _Strings:
 
 
 @functools.lru_cache(maxsize=8192)
-def _dynamic_strings(files: FileSystem, path: str, _stamp: Stamp) -> _Strings | None:
+def _strings_of(files: FileSystem, path: str, _stamp: Stamp) -> _Strings | None:
     """Return an ELF file's dynamic strings; None for a PE file, whose names lie anywhere."""
     kind = sniff_format(files.read_head(path, 4))
     if kind != "elf":
         return None if kind else _Strings()
-    with files.open(path) as stream, contextlib.suppress(FileError):
+    with contextlib.suppress(FileError):
+        return _Strings(dynamic_strings(files, path))
+    return _Strings()
+
+
+def dynamic_strings(files: FileSystem, path: str) -> bytes:
+    """Return an ELF file's dynamic string table, or raise ``FileError``."""
+    with files.open(path) as stream:
         image = Image(stream, path)
         values = dict(require_loadable(image))
         size = min(values.get(tags.DT_STRSZ, 0), _MAX_PROBED)
-        return _Strings(image.read_mapped(values.get(tags.DT_STRTAB, 0), size, "string table"))
-    return _Strings()
+        return image.read_mapped(values.get(tags.DT_STRTAB, 0), size, "string table")
 
 
 def needed_names(files: FileSystem, path: str) -> list[str]:

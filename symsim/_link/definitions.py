@@ -6,15 +6,14 @@ a word that the name must contain, which makes the search of a build tree about 
 
 from __future__ import annotations
 
-import fnmatch
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, Literal
 
 import attrs
 
-from symsim._demangle import demangle_all, is_mangled
-from symsim._demangle.lookup import raw_names, sure_words
+from symsim._demangle import is_mangled
+from symsim._demangle.lookup import is_pattern, match_pattern, raw_names, required_word
 from symsim._formats.binaries import read_static_symbols
 from symsim._formats.bounded import Region
 from symsim._formats.objects.coff import IMPORT_PREFIX
@@ -22,7 +21,6 @@ from symsim._formats.objects.reader import HEAD_SIZE, read_object, sniff_input
 from symsim._link.input_cache import InputCache, Target
 from symsim._model.findings import SCHEMA_VERSION
 from symsim._model.objects import UNDEFINED, Entry, ObjectFile
-from symsim._model.phrases import shorten_types
 from symsim._model.symbols import Symbol
 
 Status = Literal["exported", "hidden", "local"]
@@ -136,31 +134,17 @@ class Query:
         raw = frozenset(text.removeprefix(IMPORT_PREFIX) for text in texts)
         spelled = tuple(text for text in raw if not is_mangled(text) or "*" in text)
         return cls(
-            raw=raw, spelled=spelled, prefilter=_make_prefilter(list(map(_required_word, raw)))
+            raw=raw, spelled=spelled, prefilter=_make_prefilter(list(map(required_word, raw)))
         )
 
     def select(self, names: Collection[str]) -> dict[str, str]:
         """Return the raw names that are meant, each with the text that means it."""
         found = {name: name for name in self.raw if name in names}
         for text in self.spelled:
-            meant = _match_pattern(text, names) if _is_pattern(text) else []
+            meant = match_pattern(text, names) if is_pattern(text) else []
             meant = meant or raw_names(text, [names])
             found.update((name, text) for name in meant if name not in found)
         return found
-
-
-def _is_pattern(text: str) -> bool:
-    """In a C++ signature a star is a pointer, so only one before the parameters counts."""
-    head = text.partition("(")[0]
-    return bool(re.search(r"\*|.\?|\[(?!abi:)", head)) and not re.search("operator| ", head)
-
-
-def _required_word(text: str) -> str:
-    if _is_pattern(text):
-        words = re.findall(r"\w+", re.sub(r"\[.*?\]|\(.*", " ", text))
-        words = [w for w in words if w not in "std allocator basic_string basic_iostream operator"]
-        return max(words, key=len, default="")
-    return text if is_mangled(text) else next(iter(sure_words(text)), "")
 
 
 def _make_prefilter(words: Collection[str]) -> re.Pattern[bytes] | None:
@@ -168,18 +152,6 @@ def _make_prefilter(words: Collection[str]) -> re.Pattern[bytes] | None:
         return None
     encoded = (word.encode("utf-8", "surrogateescape")[:_MAX_WORD_LENGTH] for word in words)
     return re.compile(b"|".join(map(re.escape, encoded)))
-
-
-def _match_pattern(text: str, names: Iterable[str]) -> list[str]:
-    """Match the raw name, the demangled one, or its qualified name alone."""
-    pattern, word = re.compile(fnmatch.translate(text)), _required_word(text)
-    near = [name for name in names if word in name]
-    spellings = zip(near, map(shorten_types, demangle_all(near)), strict=True)
-    return [
-        raw
-        for raw, spelled in spellings
-        if any(map(pattern.match, (raw, spelled, spelled.partition("(")[0].rpartition(" ")[2])))
-    ]
 
 
 def search_file(
@@ -294,13 +266,13 @@ def _search_binary(cache: InputCache, path: str, query: Query) -> Iterator[Defin
             name: plain for name in exports.names if (plain := _undecorated(name)) in query.raw
         }
     for name, asked in sorted(meant.items()):
-        for symbol in exports.find(name):
+        for symbol in exports._named(name):
             yield Definition(
                 path=path, symbol=symbol, status="exported", asked=asked, target=target
             )
     inner = read_static_symbols(cache.files, path)
     for name, asked in sorted(query.select(inner.names).items()):
         is_exported = not exports.names.isdisjoint((name, name.partition("@")[0]))
-        for symbol in () if is_exported else inner.find(name):
+        for symbol in () if is_exported else inner._named(name):
             status = _status(symbol.binding == "local" and symbol.visibility != "hidden", True)
             yield Definition(path=path, symbol=symbol, status=status, asked=asked, is_linked=True)

@@ -166,4 +166,4 @@ class PeBinary(Binary):
 
     def is_writable(self, name: str) -> bool:
         """Tell whether an export is a variable in a section that the program may write to."""
-        return any(s.ordinal in self.directory.writable for s in self.exports.find(name))
+        return any(s.ordinal in self.directory.writable for s in self.exports._named(name))

@@ -75,7 +75,16 @@ class SymbolTable(Sequence[Symbol]):
         return frozenset(map(self._column.__getitem__, self._rows))
 
     def find(self, name: str, /) -> tuple[Symbol, ...]:
-        """Return the symbols with this raw name: one for each version, or for each DLL."""
+        """Return the symbols that a raw name, a C++ name or a pattern means.
+
+        One name has a symbol for each version, or for each DLL.
+        """
+        from symsim._demangle.lookup import meant_names
+
+        return tuple(s for raw in meant_names(name, [self.names]) for s in self._named(raw))
+
+    def _named(self, name: str, /) -> tuple[Symbol, ...]:
+        """Return the symbols with just this raw name, as a loader would look for it."""
         return tuple(map(self._build, self._index.rows(name)))
 
     @functools.cached_property
@@ -99,7 +108,7 @@ class SymbolTable(Sequence[Symbol]):
 
     def __contains__(self, item: object) -> bool:
         if isinstance(item, Symbol):
-            return item in self.find(item.name)
+            return item in self._named(item.name)
         return item in self.names
 
     def __repr__(self) -> str:
@@ -132,5 +141,5 @@ def answers(exports: SymbolTable, wanted: Symbol) -> bool:
         return any(export.ordinal == wanted.ordinal for export in exports)
     return wanted.name in exports.names and any(
         export.version in (None, wanted.version) or (not wanted.version and export.default_version)
-        for export in exports.find(wanted.name)
+        for export in exports._named(wanted.name)
     )

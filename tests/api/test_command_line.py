@@ -13,10 +13,10 @@ from tests.support.tools import run
 def app(shop):
     """A program whose library is found only through LD_LIBRARY_PATH."""
     library = shop.library(
-        "lib/libwork.so.1", "namespace ns { int work(int x) { return x; } }", cxx=True
+        "lib/libwork.so.1", "namespace ns { int work(int x) { return x; } }", "-g", cxx=True
     )
     source = "namespace ns { int work(int); } int main() { return ns::work(0); }"
-    return shop.program("bin/app", source, needs=[library], cxx=True)
+    return shop.program("bin/app", source, "-g", needs=[library], cxx=True)
 
 
 @pytest.fixture

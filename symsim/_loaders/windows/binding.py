@@ -46,7 +46,7 @@ class PeGroup(BindingGroup):
             return None
         if name in self.routes:
             return self.routes[name][-1].export
-        return next(iter(self.provider.binary.exports.find(name)), None)
+        return next(iter(self.provider.binary.exports._named(name)), None)
 
     def error(self, name: str) -> str:
         if self.error_code(name) == ERROR_INVALID_ORDINAL:

@@ -51,7 +51,7 @@ def find_near_misses(wanted: Sequence[Symbol], places: Sequence[Place]) -> dict[
         misses = [
             NearMiss(wanted=symbol, offered=offered, place=place, difference=difference)
             for place, name in search.candidates(symbol.name)
-            for offered in place.symbols.find(name)
+            for offered in place.symbols._named(name)
             if (difference := compare(symbol, offered))
         ]
         if misses:

@@ -56,7 +56,7 @@ def _successor(index: ExportIndex, old: Symbol) -> Symbol | None:
     """Return what a user of an old export would get now."""
     if old.ordinal is not None and old.name == f"#{old.ordinal}":
         return index.at_ordinal(old.ordinal)
-    found = index.library.exports.find(old.name)
+    found = index.library.exports._named(old.name)
     same = (new for new in found if new.version == old.version)
     usable = (new for new in found if old.version is None and new.default_version)
     return next(same, None) or next(usable, None)

@@ -90,7 +90,7 @@ def _match(index: ExportIndex, entry: Expectation) -> list[Symbol]:
         names = (index.matching_cxx if entry.is_cxx else index.matching_raw)(entry.name)
     else:
         names = index.spelled(entry.name) if entry.is_cxx else [entry.name]
-    symbols = [symbol for name in names for symbol in index.library.exports.find(name)]
+    symbols = [symbol for name in names for symbol in index.library.exports._named(name)]
     if entry.version is None or entry.is_wildcard:  # another node may have claimed a wildcard's
         return symbols
     return [symbol for symbol in symbols if symbol.version == entry.version]
@@ -135,7 +135,7 @@ def _explain(index: ExportIndex, entry: Expectation) -> Iterator[Hint]:
         near = same or index.spelled(
             split_declaration(as_declared(entry.name))[1].partition("(")[0]
         )
-        if offers := [describe(index.library.exports.find(raw)[0]) for raw in near[:3]]:
+        if offers := [describe(index.library.exports._named(raw)[0]) for raw in near[:3]]:
             yield Hint.cause(f"{entry.name} is exported as {' and as '.join(offers)}")
         if same and entry.is_for_ld and not index.matched_by_ld(entry.name, is_wildcard=False):
             yield Hint.guess(f'ld compares letter for letter, so write "{demangle(same[0])}"')

@@ -41,7 +41,7 @@ class ExportIndex:
         library, name = self.library, ordinal_name(ordinal)
         if isinstance(library, PeBinary):
             return library.directory.find(name)
-        return next(iter(library.exports.find(name)), None) if library.format == "pe" else None
+        return next(iter(library.exports._named(name)), None) if library.format == "pe" else None
 
     def matching_raw(self, pattern: str) -> list[str]:
         return fnmatch_all(self.library.exports.names, pattern)

@@ -103,7 +103,7 @@ def _is_split(session: Session, unit: Unit, library: Binary) -> bool:
     names = _own_names(unit)
     return any(
         name not in library.exports.names
-        or library.exports.find(name)[0].visibility == "protected"
+        or library.exports._named(name)[0].visibility == "protected"
         or is_private(session, name)
         for name in names
     )

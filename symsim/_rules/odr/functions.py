@@ -98,7 +98,7 @@ class Functions:
         except FileError:
             return {}
         repeated = (n for n, found in holder.info.definitions.items() if found[1:])
-        return {name: symbol.binding for name in repeated for symbol in symbols.find(name)}
+        return {name: symbol.binding for name in repeated for symbol in symbols._named(name)}
 
     def _compare(self, name: str, winner: Side, loser: Side) -> FunctionConflict | None:
         conflict = functools.partial(FunctionConflict, name=name, winner=winner, loser=loser)

@@ -68,7 +68,7 @@ def _keeps_own_variable(simulation: Simulation, library: Module, name: str) -> b
     if holder := provider_of(simulation, library, name):
         return holder is library
     return is_mutable(binary, name) and (
-        any(symbol.visibility == "protected" for symbol in binary.exports.find(name))
+        any(symbol.visibility == "protected" for symbol in binary.exports._named(name))
         or reaches_directly(simulation.files, binary, name)
     )
 

@@ -64,7 +64,7 @@ def constant_names(files: FileSystem, binary: Binary, names: tuple[str, ...]) ->
     constants = set()
     with _open(files, binary) as (code, memory):
         for name, address in addresses.items():
-            size = max((symbol.size for symbol in table.find(name)), default=0)
+            size = max((symbol.size for symbol in table._named(name)), default=0)
             if guard_of(name) not in table.names:
                 is_constant = _is_table_of_texts(memory, address, size) and not any(
                     use.kind == "write" for use in code.uses(address, size)

@@ -79,7 +79,7 @@ def _is_unused(simulation: Simulation, module: Module, name: str) -> bool:
     binary = module.binary
     if simulation.is_windows or binary.kind == "program" or is_symbolic(module):
         return False
-    exported = any(symbol.visibility == "default" for symbol in binary.exports.find(name))
+    exported = any(symbol.visibility == "default" for symbol in binary.exports._named(name))
     if not exported or any(name in group.names for group in simulation.groups_of(module)):
         return False
     return not data_access.reaches_directly(simulation.files, binary, name)
@@ -98,8 +98,8 @@ def sort_plain_names(
     pairs = [
         (name, {a.binding, b.binding})
         for name in names
-        for a in one.find(name)
-        for b in other.find(name)
+        for a in one._named(name)
+        for b in other._named(name)
         if a.size == b.size
     ]
     external = {name for name, bindings in pairs if bindings != {"local"}}
@@ -126,7 +126,7 @@ def _share_code(ends: Sequence[Module], one: SymbolTable, other: SymbolTable) ->
             counts = _is_users(name) and is_external_variable(name)
         else:
             counts = not is_pe and _must_be_one(name)
-        symbols = (*one.find(name), *other.find(name)) if counts else ()
+        symbols = (*one._named(name), *other._named(name)) if counts else ()
         if any(s.kind == "function" and s.binding == "global" for s in symbols):
             return True
     return False
@@ -153,7 +153,7 @@ def find_mutable(files: FileSystem, ends: Sequence[Module], names: Set[str]) -> 
     def is_mutable(name: str) -> bool:
         if name.startswith("?"):
             return True
-        symbols = [symbol for table in tables for symbol in table.find(name)]
+        symbols = [symbol for table in tables for symbol in table._named(name)]
         if any(data_access.guard_of(name) in table.names for table in tables):
             return False
         is_inline = name.startswith("_ZZ") or any(s.binding in ("weak", "unique") for s in symbols)

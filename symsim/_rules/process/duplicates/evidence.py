@@ -70,7 +70,7 @@ def visible_sign(files: FileSystem, module: Module, entry: Entry) -> Sign | None
     """Look for a copy in what the loader reads: the exports, and the file's names."""
     binary = module.binary
     if exported := exported_marks(files, binary, entry):
-        if all(symbol.forwarder for name in exported for symbol in binary.exports.find(name)):
+        if all(symbol.forwarder for name in exported for symbol in binary.exports._named(name)):
             return None
         return Sign(words="exports", symbols=exported)
     if entry.names_file(module.name) or entry.names_file(base_name(binary.soname or "")):

@@ -179,7 +179,7 @@ def _own_definition(interposed: Module, group: BindingGroup, name: str) -> Symbo
     ):  # with a library named, it asks for another's version of the name
         return None if wanted.library else wanted
     return next(
-        (s for s in interposed.binary.exports.find(name) if s.version == wanted.version), None
+        (s for s in interposed.binary.exports._named(name) if s.version == wanted.version), None
     )
 
 

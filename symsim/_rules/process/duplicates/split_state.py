@@ -211,7 +211,7 @@ def _why_apart(simulation: Simulation, route: Route, name: str) -> tuple[str, st
 def _describe_tie(simulation: Simulation, module: Module, name: str) -> str | None:
     if is_symbolic(module):
         return "was linked with -Bsymbolic"
-    if any(symbol.visibility == "protected" for symbol in module.binary.exports.find(name)):
+    if any(symbol.visibility == "protected" for symbol in module.binary.exports._named(name)):
         return "gives it protected visibility"
     asks = any(name in group.names for group in simulation.groups_of(module))
     if asks or module is simulation.program:

@@ -79,7 +79,7 @@ def _crossing(simulation: Simulation, first: Module, second: Module) -> list[str
 
 
 def _is_strong(module: Module, name: str) -> bool:
-    return any(symbol.binding == "global" for symbol in module.binary.exports.find(name))
+    return any(symbol.binding == "global" for symbol in module.binary.exports._named(name))
 
 
 def _can_mix(simulation: Simulation, first: Module, second: Module, shared: Set[str]) -> bool:
@@ -90,7 +90,7 @@ def _can_mix(simulation: Simulation, first: Module, second: Module, shared: Set[
     if first not in simulation.loader.scope(second) or second.binary.soname is None:
         return False
     sample = min(shared)
-    versions = [{s.version for s in m.binary.exports.find(sample)} for m in (first, second)]
+    versions = [{s.version for s in m.binary.exports._named(sample)} for m in (first, second)]
     return None in versions[0] or not versions[0].isdisjoint(versions[1])
 
 

@@ -165,7 +165,7 @@ def _hidden(case: _Case, wanted: list[Symbol]) -> _Explained:
             continue
         if simulation.is_windows:
             guess = "mark it __declspec(dllexport), or list it in the .def file"
-        elif module.index == 0 and table.find(names[0])[0].binding != "local":
+        elif module.index == 0 and table._named(names[0])[0].binding != "local":
             guess = f"link {module.name} with -rdynamic"
         else:
             guess = (
