@@ -8,11 +8,12 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 import attrs
 
 from symsim._diagnose.subject import Subject
-from symsim._model.advice import Hint
+from symsim._model.advice import SYSTEM_PACKAGES, Hint
 from symsim._model.faults import Fault
 from symsim._model.findings import Finding, fault_of, make_finding
 from symsim._model.paths import base_name
 from symsim._model.phrases import count, listing
+from symsim._model.shell import quote_command
 
 _ALSO = "the same elsewhere"
 
@@ -94,3 +95,26 @@ def merge_findings(findings: Iterable[Finding]) -> list[Finding]:
         make_finding(join([fault_of(each) for each in group])) if group[1:] else group[0]
         for group in groups.values()
     ]
+
+
+def with_one_install_command(findings: Sequence[Finding]) -> list[Finding]:
+    """Let each error that a system package cures offer the command for all such errors."""
+
+    def is_install(hint: Hint) -> bool:
+        return hint.topic == SYSTEM_PACKAGES and bool(hint.command)
+
+    errors = [
+        f for f in findings if f.severity == "error" and any(map(is_install, fault_of(f).hints))
+    ]
+    commands = [h.command or () for f in errors for h in fault_of(f).hints if is_install(h)]
+    if len(set(commands)) < 2:
+        return list(findings)
+    # They are for one machine, so all begin with the same tool and options.
+    words = tuple(dict.fromkeys(word for command in commands for word in command))
+    whole = Hint.guess(f"as root: {quote_command(words)}", words, topic=SYSTEM_PACKAGES)
+
+    def widen(fault: Fault) -> Finding:
+        hints = tuple(whole if is_install(hint) else hint for hint in fault.hints)
+        return make_finding(attrs.evolve(fault, hints=hints))
+
+    return [widen(fault_of(each)) if each in errors else each for each in findings]

@@ -51,6 +51,13 @@ def kind_of(files: FileSystem, path: str) -> Literal["program", "library"] | Non
             raise
 
 
+def is_build_folder(files: FileSystem, folder: str) -> bool:
+    """Tell the top folder of a build by CMake, Meson or Ninja."""
+    return any(
+        files.is_file(files.join(folder, name)) for name in ("build.ninja", "CMakeCache.txt")
+    )
+
+
 def is_same_build(files: FileSystem, first: str, second: str) -> bool:
     """Tell whether two files are one build, even if strip or patchelf has changed one."""
     try:

@@ -6,7 +6,15 @@ import re
 from collections.abc import Iterable
 
 from symsim._fs.files import FileSystem
-from symsim._model.paths import ancestors, folder_of, is_absolute, is_windows_path, join, normalize
+from symsim._model.paths import (
+    ancestors,
+    below,
+    folder_of,
+    is_absolute,
+    is_windows_path,
+    join,
+    normalize,
+)
 
 _SEPARATORS = re.compile(r"[/\\]+")
 _DRIVE = re.compile(r"(?:\\\\\?\\)?([A-Za-z]):[/\\]")
@@ -16,6 +24,13 @@ def is_below(path: str, folder: str) -> bool:
     """Tell whether a path is a folder, or lies inside it, as Windows compares names."""
     parts, outer = (_SEPARATORS.split(p.lower().rstrip("/\\")) for p in (path, folder))
     return parts[: len(outer)] == outer
+
+
+def as_windows_spells(files: FileSystem, path: str) -> str:
+    """Return a simulated path on a root's drive C: as a program there would write it."""
+    drive = files.drive("c")
+    rest = drive and below(path, drive)
+    return "C:\\" + rest.replace("/", "\\") if rest else path
 
 
 def case_twins(names: Iterable[str]) -> list[list[str]]:

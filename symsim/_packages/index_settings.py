@@ -123,8 +123,11 @@ def _uv_options(env: Mapping[str, str], prefix: str | None) -> dict[str, str]:
 
 
 def _read_toml(path: str, *keys: str) -> Mapping[str, Any]:
-    with contextlib.suppress(tomllib.TOMLDecodeError, RecursionError, KeyError, TypeError):
+    try:
         table = tomllib.loads(read_text(FileSystem(), os.path.abspath(path)))
+    except (tomllib.TOMLDecodeError, RecursionError):  # going on would ask the public index
+        raise FileError(path, "is not valid TOML, so uv's index is not known") from None
+    with contextlib.suppress(KeyError, TypeError):
         for key in keys:
             table = table[key]
         return table if isinstance(table, dict) else {}

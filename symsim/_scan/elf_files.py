@@ -13,6 +13,7 @@ import attrs
 from symsim._diagnose.process import ProcessSubject
 from symsim._diagnose.subject import Subject
 from symsim._formats.binaries import read_binary
+from symsim._formats.probe import without_content_hash
 from symsim._fs.system import files_of, vary
 from symsim._loaders.recipes import make_recipe
 from symsim._loaders.simulation import Simulation
@@ -105,6 +106,10 @@ class FileJob(Job):
             return subject.assuming(hosting.assumptions)
         skipped = Subject([])
         skipped.skipped.append(Skipped(self.path, f"it is optional, and lacks {listing(missing)}"))
+        # A renamed copy is of use only to those that were patched to ask for it.
+        renamed = (m for m in simulation.link_map.modules if without_content_hash(m.name) != m.name)
+        reason = f"it is bundled for {base_name(self.path)}, which is optional"
+        skipped.skipped += [Skipped(m.real_path, reason) for m in renamed]
         return skipped
 
 

@@ -13,7 +13,7 @@ import attrs
 
 from symsim._formats.archive_kinds import is_archive
 from symsim._formats.binaries import sniff_format, wrong_format_error
-from symsim._formats.probe import may_mention
+from symsim._formats.probe import is_build_folder, may_mention
 from symsim._formats.text import is_text
 from symsim._fs.system import files_of
 from symsim._model.errors import FileError
@@ -89,6 +89,9 @@ class _Planner:
 
     def _add_folder(self, top: str) -> None:
         found = take_inventory(self._files, top)
+        if is_build_folder(self._files, top):
+            line = f"the links of the build in {top} succeed (not checked; symsim link does that)"
+            self._plan.assumptions.append(line)
         self._wheels |= dict.fromkeys(found.wheels, False)
         archives, aside = found.sort_archives(top)
         if self._request.depth < MAX_NESTING:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import attrs
 
-from symsim._diagnose.grouping import merge_findings
+from symsim._diagnose.grouping import merge_findings, with_one_install_command
 from symsim._fs.system import files_of
 from symsim._model.errors import SymsimError
 from symsim._model.findings import Finding, Ledger, Report, Skipped, make_report
@@ -74,6 +74,7 @@ def _join(plan: Plan, request: Request, outcomes: Mapping[int, Outcome]) -> Repo
         group = plan.jobs[max(number, 0)].group if plan.jobs else ""
         groups.setdefault(group or number, []).extend(outcome.report.findings)
     findings = [finding for group in groups.values() for finding in merge_findings(group)]
+    findings = with_one_install_command(findings)
     refused = {f.paths[0] for f in findings if f.rule == "unloadable-library"}
     findings = [f for f in findings if f.rule != "unreadable-file" or f.paths[0] not in refused]
     told = {path for finding in findings for path in finding.paths}

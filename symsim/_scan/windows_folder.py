@@ -13,6 +13,7 @@ from symsim._fs.system import files_of
 from symsim._loaders.simulation import Simulation
 from symsim._loaders.windows.loader import target_of
 from symsim._loaders.windows.names import origin_of
+from symsim._loaders.windows.target import find_target, native_machine
 from symsim._model.advice import Hint
 from symsim._model.errors import FileError
 from symsim._model.faults import Fault
@@ -94,7 +95,16 @@ class WindowsFolderJob(Job):
     def _for_other_machines(self, binaries: Sequence[PeBinary]) -> list[PeBinary]:
         """Return what packages bundle for other Pythons, such as setuptools' launchers."""
         machines = {b.machine for b in binaries if b.path in self.covered}
-        bundled = (b for b in binaries if b.path in self.packaged and not b.is_managed)
+        bundled = [b for b in binaries if b.path in self.packaged and not b.is_managed]
+        native, offered = native_machine(self.request.system), {b.machine for b in bundled}
+        if (
+            not machines
+            and native in offered
+            and not find_target(self.request.system, native).is_clean
+        ):
+            machines = {
+                native
+            }  # no module shows the Python's, and this Windows cannot run them all
         return [b for b in bundled if machines and b.machine not in machines]
 
     def _build(self, binaries: Sequence[PeBinary]) -> Build:

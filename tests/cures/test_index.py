@@ -183,3 +183,9 @@ def test_settings_are_laid_over_each_other_as_pip_and_uv_do(shop):
     assert (read(PIP_INDEX_URL="mine").index, read(PIP_DEFAULT_TIMEOUT="9").timeout) == ("mine", 9)
     assert read(PIP_CONFIG_FILE=os.devnull).index is None
     assert (read(uv=True).index, read(uv=True).extra_indexes) == ("own", ("more",))
+
+
+def test_damaged_settings_of_uv_do_not_fall_back_on_the_public_index(shop):
+    shop.write("uv.toml", 'index-url = "unclosed')
+    with pytest.raises(symsim.SymsimError, match=r"uv\.toml: is not valid TOML"):
+        read_index_settings({"HOME": str(shop.folder)}, str(shop / ".venv"), uv=True)

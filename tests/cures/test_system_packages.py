@@ -247,3 +247,14 @@ def test_commands_are_quoted_for_their_shell():
     assert quote_command(words, is_windows=True) == (
         "\"C:\\Program Files\\python.exe\" \"fw>=1,<2\" a==1 'it''s $HOME'"
     )
+
+
+def test_the_programs_of_a_folder_share_one_command(shop):
+    debian(shop, "libGL.so.1")
+    (shop / "root/usr/bin/app").rename(shop / "root/usr/bin/viewer")
+    debian(shop, "libmariadb.so.3")
+
+    report = symsim.check("/usr/bin", system=symsim.System(root=shop / "root"))
+
+    commands = [" ".join(finding.fixes[0].command) for finding in report.findings]
+    assert commands == ["apt-get install -y libmariadb3 libgl1"] * 2

@@ -211,3 +211,30 @@ def test_notebook_shows_a_diagnosis_beneath_loader_errors_only(shop, earlier):
     kinds = [[output.output_type for output in each] for each in outputs]
     assert kinds == [["error", "display_data"], ["error"], ["error"], ["error"]]
     assert "shadowed-library" in outputs[0][1].data["text/html"]
+
+
+def test_a_first_attempt_that_a_retry_overcomes_is_no_second_error(venv, system):
+    venv.shop.library(venv.site / "pkg/libfirst.so")
+    venv.shop.library(venv.site / "pkg/libmain.so", needs=[venv.shop.library("off/libabsent.so.1")])
+    source = """
+import ctypes, os
+def load(folder):
+    ctypes.CDLL(os.path.join(folder, "libfirst.so"))
+    ctypes.CDLL(os.path.join(folder, "libmain.so"))
+try:
+    load("")
+except OSError:
+    load(os.path.dirname(__file__))
+"""
+    venv.package("pkg", source)
+    text = venv.really("pkg").stderr
+    assert "libfirst.so: cannot open" in text
+    assert "libabsent.so.1" in only(symsim.diagnose(text, system=system), "missing-library").message
+
+
+def test_a_traceback_from_another_place_is_tried_in_the_python_that_is_named(venv, system):
+    venv.package("pkg", "from . import _core")
+    module = venv.extension("pkg/_core", BROKEN)
+    text = venv.really("pkg").stderr.replace(str(venv.prefix), "/srv/elsewhere")
+    report = symsim.diagnose(text, python=venv.python, system=system)
+    assert only(report, "unresolved-symbol").paths[0] == str(module)

@@ -117,3 +117,16 @@ def test_windows_launchers_in_a_linux_environment_are_set_aside(venv, win):
 
     assert rules(report) == []
     assert str(launcher) in [each.path for each in report.skipped]
+
+
+def test_what_is_bundled_for_an_optional_plug_in_is_skipped_with_it(venv, gone):
+    inner = venv.library("pkg.libs/libinner-0123abcd.so", needs=[gone])
+    outer = venv.library("pkg.libs/libouter-0123abcd.so", needs=[inner])
+    venv.library("pkg/plugins/libdriver.so", needs=[outer], rpath="$ORIGIN/../../pkg.libs")
+    venv.package("pkg", "from . import _core")
+    venv.extension("pkg/_core", "char bulk[100000] = {1};")
+
+    report = symsim.check(venv.prefix)
+
+    assert rules(report) == []
+    assert {str(inner), str(outer)} <= {each.path for each in report.skipped}

@@ -81,3 +81,19 @@ def test_a_program_is_told_by_its_contents_and_not_its_name(shop, program, plug_
     assert really(host, addon).returncode == 0
 
     assert not symsim.check(shop / "dist", system=System()).findings
+
+
+def test_a_build_folder_says_that_its_links_went_unchecked(shop):
+    shop.program("build/probe")
+    shop.write("build/build.ninja", "")
+    assert any("symsim link" in line for line in symsim.check(shop / "build").assumptions)
+
+
+def test_a_chain_of_libraries_is_simulated_once_from_its_head(shop):
+    built = []
+    for name in "cba":
+        built.append(shop.library(f"dist/lib{name}.so", needs=built[-1:], runpath="$ORIGIN"))
+    steps = []
+    report = symsim.check(shop / "dist", built[0].parent, progress=lambda *now: steps.append(now))
+    assert set(map(str, built)) <= set(report.checked)
+    assert all(done < 3 for done, _ in steps)

@@ -1,6 +1,9 @@
 """What Microsoft documents of architectures, editions and manifests, and Wine cannot show."""
 
+import os
+import shutil
 import struct
+import zipfile
 
 import lief
 import pytest
@@ -169,3 +172,30 @@ def test_a_dll_may_rely_on_the_manifest_of_its_host(win, parts):
     dll = importing(win, "comctl32.dll", "TaskDialog", output="ask.dll")
     assert check(dll).ok and check(dll, host=win.exe("v6.exe", manifest=controls())).ok
     assert not check(dll, host=parts.probe).ok
+
+
+def test_a_pure_wheel_s_launchers_for_other_machines_are_set_aside(win, wine):
+    wheel = wine.prefix / f"drive_c/tool-1.{os.getpid()}-py3-none-any.whl"
+    with zipfile.ZipFile(wheel, "w") as archive:
+        archive.writestr("tool-1.0.dist-info/METADATA", "Name: tool\nVersion: 1.0\n")
+        archive.writestr("tool/__init__.py", "")
+        for machine in ("x86_64", "aarch64"):
+            options = {"machine": machine, "output": f"{machine}.exe"}
+            launcher = importing(win, "kernel32.dll", "ExitProcess", **options)
+            archive.write(launcher, f"tool/{launcher.name}")
+
+    report = symsim.check(wheel, system=symsim.System(root=wine.prefix))
+    wheel.unlink()
+
+    assert rules(report) == []
+    assert [each.reason for each in report.skipped] == ["it is for aarch64"]
+
+
+def test_the_stable_abi_dll_is_not_another_release_of_python(win):
+    app = importing(win, "python312.dll", output="dist/python.exe")
+    win.dll("dist/python3.dll")
+    win.write("root/Windows/System32/keep", "")
+    shutil.copytree(app.parent, win / "root/dist")
+    report = symsim.check("/dist/python.exe", system=symsim.System(root=win / "root"))
+    assert "python312.dll" in str(report)
+    assert "python3.dll" not in str(report)

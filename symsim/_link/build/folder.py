@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import attrs
 
+from symsim._formats.probe import is_build_folder
 from symsim._formats.text import decode_text
 from symsim._fs.files import FileSystem
 from symsim._link.line.shell import is_link_line
@@ -64,8 +65,7 @@ def build_around(files: FileSystem, folder: str) -> Build:
 
 
 def _top_above(files: FileSystem, path: str) -> str | None:
-    marks = ("build.ninja", "CMakeCache.txt")
-    return next((f for f in ancestors(path) if any(files.is_file(join(f, m)) for m in marks)), None)
+    return next((folder for folder in ancestors(path) if is_build_folder(files, folder)), None)
 
 
 def _read_text(files: FileSystem, path: str) -> str:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 
 import attrs
 
+from symsim._fs.disk import as_windows_spells
 from symsim._fs.substitute import Substitution
 from symsim._fs.system import vary
 from symsim._loaders.simulation import Recipe, Simulation
@@ -70,6 +71,11 @@ def _propose(text: str, recipe: Recipe, *paths: str) -> Proposal:
     return Proposal(fix=Hint("fix", text, files=roles(other=paths)), change=recipe)
 
 
+def _as_typed(simulation: Simulation, path: str) -> str:
+    """A path that goes into code or a variable must be the one that the program knows."""
+    return as_windows_spells(simulation.files, path) if simulation.is_windows else path
+
+
 def _describe(opening: Open) -> str:
     return opening.reason or f"opening {base_name(opening.name)}"
 
@@ -84,20 +90,18 @@ def drop_folder(simulation: Simulation, *folders: str) -> Iterator[Proposal]:
 
 def add_folder(simulation: Simulation, folder: str, step: int) -> Iterator[Proposal]:
     """Put a folder first on the search path, in the way that counts at this step."""
-    opening = simulation.opening(step)
+    opening, typed = simulation.opening(step), _as_typed(simulation, folder)
     if opening is not None and opening.flags & _SEARCH_USER_DIRS:
-        call = (
-            f"os.add_dll_directory({folder!r})" if opening.module else f"AddDllDirectory({folder})"
-        )
+        call = f"os.add_dll_directory({typed!r})" if opening.module else f"AddDllDirectory({typed})"
         recipe = _inserted(simulation, AddDllDirectory(folder=folder), step)
         yield _propose(f"call {call} before {_describe(opening)}", recipe, folder)
         return
     path = _SearchPath(simulation)
     rest = path.without(folder)
     if rest != path.entries:
-        text = f"move {folder} to the front of {path.name}"
+        text = f"move {typed} to the front of {path.name}"
     elif rest or simulation.is_windows:
-        text = f"add {folder} to the front of {path.name}"
+        text = f"add {typed} to the front of {path.name}"
     else:
         text = f"set {path.name}={shlex.quote(folder)}"
     yield _propose(text, path.recipe([folder, *rest]), folder)
@@ -148,7 +152,8 @@ def open_first(
     flags = _ALTERED_SEARCH_PATH if simulation.is_windows else 0
     extra = Open(name=path, scope="global" if globally else "local", flags=flags)
     if opening.module:
-        action = f"call ctypes.CDLL({path!r}{', ctypes.RTLD_GLOBAL' if globally else ''})"
+        typed = _as_typed(simulation, path)
+        action = f"call ctypes.CDLL({typed!r}{', ctypes.RTLD_GLOBAL' if globally else ''})"
     else:
         action = f"open {path}{' with RTLD_GLOBAL' if globally else ''}"
     text = f"{action} before {_describe(opening)}"

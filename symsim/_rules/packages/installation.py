@@ -7,6 +7,7 @@ from collections.abc import Mapping
 
 import attrs
 
+from symsim._fs.disk import as_windows_spells
 from symsim._fs.files import FileSystem
 from symsim._fs.system import System, files_of
 from symsim._model.advice import PACKAGES, Hint
@@ -89,6 +90,4 @@ class Installation:
         return self.cure(self.commands.reinstall(owner))
 
     def _as_the_machine_spells(self, word: str) -> str:
-        drive = self.files.drive("c") if self.is_windows and self.system.root else None
-        rest = drive and below(word, drive)
-        return "C:\\" + rest.replace("/", "\\") if rest else word
+        return as_windows_spells(self.files, word) if self.is_windows else word

@@ -27,7 +27,7 @@ def explain_cpu_framework(case: Case) -> Iterator[Explanation]:
     toolkit = next(filter(None, map(toolkit_of, absent)), None)
     if case.fault.rule == "unresolved-symbol" and not any(toolkit_of(m.name) for m in modules):
         toolkit = "CUDA" if all("cuda" in name.lower() for name in case.fault.symbols) else None
-    if toolkit is None or not case.fault.step:
+    if toolkit is None or not case.fault.module.step:
         return
     # The framework is whoever supplies the CPU build of a missing library.
     builds = [m for m in modules if without_device(m.path) in map(without_device, absent)]
@@ -116,4 +116,6 @@ def _absent(case: Case, names: Sequence[str]) -> list[str]:
 
 def _copies(case: Case, name: str) -> list[str]:
     nearby = [*case.paths("other"), *nearby_libraries(case.simulation, case.fault.module)]
+    for wheel in find_wheels([name], ()).values():
+        nearby += (normalize(join(site, wheel.folder, name)) for site in case.installation.sites)
     return usable_copies(case.simulation, (path for path in nearby if base_name(path) == name))

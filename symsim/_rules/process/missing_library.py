@@ -64,6 +64,8 @@ def _look_around(simulation: Simulation, request: Dependency) -> Advice:
     if simulation.is_windows and origin_of(name.lower()) == "redistributable":
         # Each release of the Visual C++ runtime is a library of its own, and they lie side by side.
         relatives = []
+    if simulation.is_windows:  # python3.dll only forwards to the DLL of its own release
+        relatives = [p for p in relatives if base_name(p).lower() != "python3.dll"]
     fold = str.lower if simulation.is_windows else str
     if copies := usable_copies(simulation, (p for p in pool if fold(base_name(p)) == fold(name))):
         advice = _advise_on_copies(simulation, request, copies)

@@ -51,6 +51,8 @@ def _report_conflict(conflict: Conflict) -> Fault:
         names=(conflict.name,),
         hints=(
             *hints,
-            Hint.guess("if one program imports both, see what happens with symsim import"),
+            Hint.guess(
+                "if one program imports both, try symsim import on them, with --try-releases"
+            ),
         ),
     )

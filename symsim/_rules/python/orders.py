@@ -43,7 +43,8 @@ def advise_on_order(imports: Imports, fault: ProcessFault, sides: Sequence[Owner
     elif orders and len(sides) > 1:
         text = f"import {modules[position]} in a process of its own, where it loads"
         proposals.append(propose((modules[position],), text, "guess"))
-    otherwise = (Hint.note(outcome, topic="order"),) if orders else ()
+    is_worth_saying = orders and fault.rule != "missing-library"
+    otherwise = (Hint.note(outcome, topic="order"),) if is_worth_saying else ()
     return Advice(proposals=proposals, otherwise=otherwise, shown=1, leads=True)
 
 

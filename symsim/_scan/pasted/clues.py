@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
 
 import attrs
 
@@ -16,6 +17,8 @@ from symsim._fs.system import System, files_of, programs_on_path
 from symsim._model.errors import FileError
 from symsim._model.library_names import is_library_name
 from symsim._model.paths import below, enclosing_sites, has_folder, is_absolute, normalize
+from symsim._python.discovery import find_python
+from symsim._python.search_path import find_search_path
 from symsim._scan.jobs import Request
 
 
@@ -37,7 +40,7 @@ class Clues:
 
     def locate(self, path: str) -> str | None:
         """Return the simulated path of a file or folder in the text, if it is here."""
-        system, files = self.system, self.files
+        system, files, given = self.system, self.files, path
         if path.startswith("~/"):
             path = system.env.get("HOME", "") + path[1:]
         path = path.lstrip("\\").removeprefix("?\\") if "\\?\\" in path[:6] else path
@@ -45,7 +48,7 @@ class Clues:
             path = Disk(files).locate(path, system.cwd)
         whole = files.join(system.cwd, path)
         if not files.exists(whole):
-            return None
+            return self._installed_here(given)
         plain = normalize(whole)
         return plain if files.real_path(plain) == files.real_path(whole) else whole
 
@@ -106,6 +109,19 @@ class Clues:
         """Tell whether a file is in an installed package that the traceback goes through."""
         frames = filter(None, (self.locate(frame.path) for frame in self.failure.frames))
         return _package_of(path) in {*map(_package_of, frames)} - {None}
+
+    def _installed_here(self, path: str) -> str | None:
+        """Find a package's file in the Python that the user named, though that has moved."""
+        *outer, inner = re.split(r"(?i)/(?:site|dist)-packages/", path.replace("\\", "/"))
+        paths = (self.files.join(site, inner) for site in (self._named_sites if outer else ()))
+        return next(filter(self.files.exists, paths), None)
+
+    @functools.cached_property
+    def _named_sites(self) -> Sequence[str]:
+        if self.request.python is None:
+            return ()
+        python = find_python(self.system, self.request.python)
+        return find_search_path(self.system, python, from_cwd=False).sites
 
     def _spelled_out(self, name: str) -> Iterator[str]:
         """Yield the file for a path, which may be only the end of one that has spaces."""

@@ -21,7 +21,7 @@ from symsim._scan.pasted.clues import Clues
 from symsim._scan.pasted.in_program import ProgramScene
 from symsim._scan.pasted.in_python import PythonScene, likely_pythons
 from symsim._scan.pasted.scene import Scene
-from symsim._scan.pasted.search import Search, named, stem_of
+from symsim._scan.pasted.search import Search, fold_name, named, stem_of
 from symsim._scan.pasted.shown import Attempt, ShownSubject
 from symsim._scan.pasted.unexplained import describe_unexplained
 
@@ -73,6 +73,7 @@ class _Inquiry:
         self._search = Search(files_of(request.system))
         self._subjects: list[Subject] = []
         self._told: list[_Case] = []
+        self._simulated: list[tuple[_Case, Simulation]] = []
 
     def explain(self, failures: Sequence[Failure]) -> list[Subject]:
         """Return the subjects that show the failures, or that say what was tried.
@@ -139,6 +140,11 @@ class _Inquiry:
         self, case: _Case, attempts: Callable[[_Case], Iterator[tuple[Scene, Attempt]]]
     ) -> bool:
         """Look for a process that shows a failure, first among those that show another."""
+        later = (
+            s for other, s in self._simulated if other.clues.failure.line > case.clues.failure.line
+        )
+        if any(_is_overcome(case, simulation) for simulation in later):
+            return True
         known = (each for each in self._subjects if isinstance(each, ShownSubject))
         if not case.clues.message.is_vague:
             if any(subject.shows(case.clues) for subject in known):
@@ -149,6 +155,7 @@ class _Inquiry:
         for scene, attempt in itertools.islice(attempts(case), _MAX_ATTEMPTS):
             subject = attempt.subject
             if isinstance(subject, ProcessSubject):
+                self._simulated.append((case, subject.simulation))
                 subject = ShownSubject(subject, scene.clues, attempt.elsewhere)
                 case.involved = subject.shows(scene.clues)
                 if not case.involved:
@@ -186,6 +193,15 @@ class _Inquiry:
         for attempt in case.tried[:1]:
             if not attempt.guesses and isinstance(attempt.subject, ProcessSubject):
                 self._subjects.append(ShownSubject(attempt.subject, case.clues))
+
+
+def _is_overcome(case: _Case, simulation: Simulation) -> bool:
+    """Tell a failed first attempt: in the process of a later failure, a retry gets the library."""
+    wanted, link_map = set(map(fold_name, case.clues.message.names)), simulation.link_map
+    requests = (r for r in link_map.dependencies if r.kind == "open" and r.provider is None)
+    first = min((r.step for r in requests if fold_name(r.name) in wanted), default=None)
+    later = (m for m in link_map.modules if first is not None and m.loaded and m.step > first)
+    return any(fold_name(module.name) in wanted for module in later)
 
 
 def _implied_folders(case: _Case) -> Iterator[tuple[list[str], str]]:
