@@ -86,12 +86,29 @@ def test_ci_runs_the_make_commands():
     assert set(targets) <= set((ROOT / ".ci/run").read_text().splitlines())
 
 
+def anchors(page):
+    """Return the names that GitHub gives to the headings of a page."""
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 def test_every_link_of_the_manual_leads_somewhere():
     pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
-    links = [(p, t) for p in pages for t in re.findall(r"\]\(([^)#:]+)[)#]", p.read_text())]
+    links = [
+        (page.name, page.parent / (to or page.name), anchor)
+        for page in pages
+        for to, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]+))?\)", page.read_text())
+    ]
 
     assert len(links) > 20
-    assert [(page.name, to) for page, to in links if not (page.parent / to).exists()] == []
+    assert [(name, to) for name, to, _ in links if not to.exists()] == []
+    assert [(name, mark) for name, to, mark in links if mark and mark not in anchors(to)] == []
+
+
+def test_the_readme_leads_to_every_page():
+    linked = set(re.findall(r"\]\(docs/([\w-]+\.md)", (ROOT / "README.md").read_text()))
+
+    assert linked == {page.name for page in ROOT.glob("docs/*.md")}
 
 
 def test_the_manual_lists_every_rule():
