@@ -51,7 +51,13 @@ class BindingMove:
 
 @attrs.frozen(kw_only=True)
 class VariableChange:
-    """A variable that steers the loader, with its two values. None means that it is not set."""
+    """A variable that steers the loader, and differs.
+
+    Attributes:
+        name: Such as ``LD_LIBRARY_PATH``.
+        first: Its value for the first process; None if it is not set.
+        second: The same for the second.
+    """
 
     name: str
     first: str | None

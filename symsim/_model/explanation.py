@@ -9,6 +9,7 @@ import attrs
 from symsim._model.display import Displayable
 from symsim._model.findings import SCHEMA_VERSION
 from symsim._model.linkmap import Attempt, Binding, Dependency, Module
+from symsim._model.phrases import count
 from symsim._model.symbols import Symbol
 
 
@@ -71,10 +72,12 @@ class Explanation(Displayable):
         return bool(self.bindings or self.candidates or self.dependencies)
 
     def __repr__(self) -> str:
-        return (
-            f"<Explanation {self.name!r}: {len(self.bindings)} references, "
-            f"{len(self.candidates)} definitions, {len(self.dependencies)} requests>"
+        parts = (
+            count(len(self.bindings), "reference"),
+            count(len(self.candidates), "definition"),
+            count(len(self.dependencies), "request"),
         )
+        return f"<Explanation {self.name!r}: {', '.join(parts)}>"
 
 
 def dependency_to_dict(dependency: Dependency) -> dict[str, Any]:

@@ -10,6 +10,7 @@ import threading
 
 import pytest
 
+import symsim
 from symsim._packages import downloads
 from symsim._packages.index_settings import read_index_settings
 from tests.cures.test_releases import family

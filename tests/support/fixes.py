@@ -22,6 +22,8 @@ from symsim._fs.files import FileSystem
 from symsim._fs.substitute import Substitution
 from symsim._fs.sysroot import Sysroot
 from symsim._link.job import Command
+from symsim._loaders.windows.order import ALTERED_SEARCH_PATH
+from symsim._loaders.windows.unknown_flags import PlugInOpen
 from symsim._model.settings import Settings
 from symsim._model.steps import AddDllDirectory, Open, SetDllDirectory
 from symsim._python.imports import Script
@@ -166,6 +168,8 @@ def _start(simulation, env):
     preload = "/replay.so" if is_in_root else _built(machine)
     env = env | {"LD_PRELOAD": f"{env.get('LD_PRELOAD', '')}:{preload}".lstrip(":")}
     if is_in_root:
+        if not os.access(simulation.files.locate(program.binary.interpreter or path), os.X_OK):
+            raise CannotRunError("its loader is not executable")
         with _restored(copy := Path(system.root + preload)):
             shutil.copy(_built(machine), copy)
             enter = f"import os; os.chroot({system.root!r}); os.chdir({system.cwd!r}); "
@@ -248,7 +252,10 @@ def _under_wine(simulation, symbols):
         raise CannotRunError("it is for another architecture, host or Windows")
     variable = next((v for name, v in recipe.system.env.items() if name.upper() == "PATH"), "")
     path = [p.removeprefix("Z:").replace("\\", "/") for p in re.split(r";|(?<!Z):", variable) if p]
-    options = {"cwd": recipe.system.cwd, "path": path}
+    files = [m for m in link_map.modules[1:] if m.loaded and not m.assumed]
+    # Wine prefers its own build of some DLLs, such as the Visual C++ runtime.
+    overrides = ";".join(f"{module.name.lower().removesuffix('.dll')}=n,b" for module in files)
+    options = {"cwd": recipe.system.cwd, "path": path, "overrides": overrides}
     if recipe.steps or program.assumed:
         folder = Path(_folder().name if program.assumed else program.folder)
         needs = [Open(name=name) for name in (() if program.assumed else program.binary.needed)]
@@ -261,7 +268,7 @@ def _under_wine(simulation, symbols):
     assert real.missing_dlls <= lacking, real.log
     assert symbols.isdisjoint(name for _, name, _ in real.missing_imports), real.log
     delayed = any(each.kind == "delay" for each in link_map.dependencies)
-    expected = {m.real_path for m in link_map.modules[1:] if m.loaded and not m.assumed}
+    expected = {module.real_path for module in files}
     assert delayed or expected <= set(map(os.path.realpath, real.loaded)), real.log
     return "wine"
 
@@ -273,6 +280,8 @@ def _windows_call(step):
     def spelled(path):
         return windows_path(path) if path.startswith("/") else path
 
+    if isinstance(step, PlugInOpen):  # its host is taken to have the plug-in's folder searched
+        return f"L{ALTERED_SEARCH_PATH}:{spelled(step.name)}"
     if isinstance(step, Open):
         return f"L{step.flags}:{spelled(step.name)}"
     if isinstance(step, AddDllDirectory):

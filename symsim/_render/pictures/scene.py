@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 import attrs
 
-from symsim._model.advice import HINT_LABELS
+from symsim._model.advice import HEADLINE, HINT_LABELS
 from symsim._model.faults import SEVERITIES
 from symsim._model.findings import Finding, fault_of
 from symsim._model.phrases import count
@@ -49,7 +49,8 @@ class Scene:
 
 def compose(diagram: Diagram, *, heading: bool = True) -> Scene:
     """Return the scene for a diagram. Without a ``heading``, its title is empty."""
-    files = sum(1 for node in diagram.nodes for file in node.members or (node,) if file.module)
+    modules = (file.module for node in diagram.nodes for file in node.members or (node,))
+    files = len({module.real_path for module in modules if module})
     return Scene(
         title=printable(diagram.title) if heading else "",
         subtitle=f"{count(files, 'module')} shown; {summarise(diagram.findings)}",
@@ -70,9 +71,11 @@ def _headlines(diagram: Diagram) -> Iterator[Headline]:
     shown = {position for node in diagram.nodes for position in node.findings}
     for position in sorted(shown)[:_SHOWN_FINDINGS]:
         finding = diagram.findings[position]
-        firsts = {hint.kind: hint for hint in reversed(fault_of(finding).hints)}
+        given = fault_of(finding).hints
+        firsts = {hint.kind: hint for hint in reversed(given) if hint.topic != HEADLINE}
+        lead = next((hint.text for hint in given if hint.topic == HEADLINE), finding.message)
         hints = filter(None, (firsts.get("cause"), firsts.get("fix")))
-        lines = [finding.message, *(HINT_LABELS[hint.kind] + hint.text for hint in hints)]
+        lines = [lead, *(HINT_LABELS[hint.kind] + hint.text for hint in hints)]
         has_room = len(shown) <= 2 or position == min(shown)
         yield Headline(
             severity=finding.severity,
