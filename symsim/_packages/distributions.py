@@ -7,7 +7,7 @@ import contextlib
 import csv
 import functools
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 
 import attrs
 
@@ -119,8 +119,8 @@ class Distribution:
         return text in self._record
 
     def lists(self, relative: str) -> bool:
-        """Tell whether RECORD holds a path. Most RECORDs are ruled out without being parsed."""
-        return self.mentions(relative) and relative in self.rows
+        """Tell whether RECORD holds a path."""
+        return relative in self._paths
 
     def members(self, pattern: str) -> list[str]:
         """Return the absolute paths of the files whose RECORD entry holds a regular expression."""
@@ -130,6 +130,12 @@ class Distribution:
     def packages(self) -> list[str]:
         """Return the names of its top-level packages."""
         return [base_name(folder_of(path)) for path in self.members(r"^\w+/__init__\.py$")]
+
+    @functools.cached_property
+    def _paths(self) -> Container[str]:
+        if '"' in self._record:  # only then is the slower CSV reader needed
+            return self.rows
+        return {line.partition(",")[0].removeprefix("./") for line in self._record.splitlines()}
 
     @functools.cached_property
     def _record(self) -> str:
