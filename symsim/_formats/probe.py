@@ -79,17 +79,19 @@ def without_content_hash(name: str) -> str:
     return _CONTENT_HASH.sub("", name)
 
 
-def may_mention(files: FileSystem, path: str, names: Sequence[str]) -> bool:
+def may_mention(
+    files: FileSystem, path: str, names: Sequence[str], *, only_elf: bool = False
+) -> bool:
     """Tell whether a library may import or export any of these names. A yes may be wrong."""
     texts = [name.encode("utf-8", "surrogateescape") for name in names]
     try:
         strings = _strings_of(files, path, files.stamp(path))
-        if strings is None:
+        if strings is None and not only_elf:
             data = files.read_bytes(path, _MAX_PROBED)
             return any(text + b"\0" in data for text in texts)
     except (FileError, OSError):
         return False
-    return any(map(strings.holds, texts))
+    return strings is not None and any(map(strings.holds, texts))
 
 
 class _Strings:

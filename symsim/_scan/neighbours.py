@@ -67,7 +67,11 @@ def _files_below(files: FileSystem, folder: str, depth: int = 1) -> Iterator[str
 
 
 def mentioning(files: FileSystem, paths: Iterable[str], names: Collection[str]) -> Iterator[str]:
-    """Yield the binaries that may import or export any of a sample of some names."""
+    """Yield the ELF files that may import or export any of a sample of some names."""
     step = -(-len(names) // _MAX_PROBED_NAMES) or 1
     sample = sorted(names)[::step]
-    return (path for path in (paths if sample else ()) if may_mention(files, path, sample))
+    return (
+        path
+        for path in (paths if sample else ())
+        if may_mention(files, path, sample, only_elf=True)
+    )
