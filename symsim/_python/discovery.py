@@ -16,6 +16,7 @@ from symsim._packages.distributions import read_text
 from symsim._python.interpreter import Interpreter, read_interpreter, read_venv_config
 
 _MAX_WRAPPERS = 8
+_MAX_LISTED = 1_000
 _PROGRAMS = ("bin/python", "bin/python3", "Scripts/python.exe", "python.exe")
 _OTHER_PROGRAMS = re.compile(r"python3\.\d+t?d?|python(?:3\.\d+t)?(?:_d)?\.exe")
 _SITE = re.compile(
@@ -55,10 +56,12 @@ def pythons_at_hand(system: System) -> Iterator[Interpreter]:
         yield from _readable(system, _programs_in(files, prefix))
 
 
-def pythons_in(system: System, folder: str) -> Iterator[Interpreter]:
-    """Yield the interpreters of the environments that a project's folder has by a usual name."""
+def pythons_in(system: System, folder: str, *, any_name: bool = False) -> Iterator[Interpreter]:
+    """Yield the interpreters of the environments in a project's folder, by a usual name first."""
     files = files_of(system)
-    for name in (".venv", "venv", "env", ".env"):
+    names = files.list_folder(folder)[:_MAX_LISTED] if any_name else ()
+    others = (name for name in names if files.is_file(files.join(folder, name, "pyvenv.cfg")))
+    for name in dict.fromkeys((".venv", "venv", "env", ".env", *others)):
         yield from itertools.islice(
             _readable(system, _programs_in(files, files.join(folder, name))), 1
         )

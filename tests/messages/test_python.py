@@ -25,7 +25,7 @@ def module(venv):
     return venv.extension("pkg/_core", needs=[venv.shop.library("off/libabsent.so.1")])
 
 
-@pytest.mark.parametrize("name", [".venv", "venv", "env"])
+@pytest.mark.parametrize("name", [".venv", "venv", "env", "py311"])
 def test_environment_in_the_working_folder_is_searched(venv, system, module, name):
     line = venv.really("pkg").stderr.splitlines()[-1]
     venv.prefix.rename(venv.shop / name)

@@ -67,7 +67,7 @@ def likely_pythons(clues: Clues) -> list[Interpreter]:
         scripts = (folder_of(path) for path in clues.nearby if path.endswith(".py"))
         found += pythons_at_hand(system)
         for folder in dict.fromkeys((*itertools.islice(scripts, 3), system.cwd)):
-            found += pythons_in(system, folder)
+            found += pythons_in(system, folder, any_name=True)
     if not found and is_python:
         found += itertools.islice(active_pythons(system), 1)
     by_prefix = {python.prefix: python for python in reversed(found)}
