@@ -126,6 +126,14 @@ def test_an_installed_file_is_read_only_on_request(tmp_path):
     assert alarms(built.report(select=[RULE]))
 
 
+def test_a_wheel_s_library_outside_site_packages_is_installed_too(tmp_path):
+    built = Built(tmp_path / "lib", MEMBER, "gcc-so")
+    (tmp_path / "pyvenv.cfg").touch()
+    built.bench.write("python3.11/site-packages/a-1.0.dist-info/RECORD", "../../liba.so,,\n")
+    assert not built.report().findings
+    assert alarms(built.report(select=[RULE]))
+
+
 def test_ignoring_the_rule_leaves_no_trace(tmp_path):
     report = Built(tmp_path, MEMBER, "gcc", "-g0").report(ignore=[RULE])
     assert (report.findings, report.assumptions) == ((), ())

@@ -1,5 +1,7 @@
 """Pictures and HTML reports of real imports."""
 
+import re
+
 from playwright.sync_api import expect
 
 import symsim
@@ -19,7 +21,7 @@ def test_the_report_on_torch_is_small_and_searches_every_symbol(visit, tmp_path)
     page.locator("#panel").get_by_role("button", name="addcmul_stub").first.click()
     expect(page.locator("#panel")).to_contain_text("libtorch_cpu.so")
     page.fill("#search", "a")
-    expect(page.locator("#panel")).to_contain_text("the best 100")
+    expect(page.locator("#panel")).to_contain_text(re.compile(r"and [\d,]{6} more"))
     expect(page.locator("#panel")).not_to_contain_text("did not fit")
 
 

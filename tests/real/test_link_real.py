@@ -61,7 +61,7 @@ def protobuf(tmp_path_factory):
     bench.write("note.proto", 'syntax = "proto3"; message Note { string text = 1; }')
     bench.run("protoc", "--cpp_out=.", "note.proto")
     bench.write("main.cc", PROGRAM)
-    bench.run("g++", "-c", "-ffunction-sections", "main.cc", "note.pb.cc")
+    bench.run("g++", "-c", "-g", "-ffunction-sections", "main.cc", "note.pb.cc")
     return bench
 
 
@@ -70,7 +70,9 @@ def protobuf(tmp_path_factory):
 def test_a_static_protobuf_program_takes_the_same_members(protobuf, ld, options):
     line = f"g++ -fuse-ld={ld} main.o note.pb.o {options} -lprotobuf -pthread"
     report = protobuf.agree(line, ok=True)
-    assert (report.findings, report.assumptions) == ((), ())
+    assert report.findings == ()
+    [assumption] = report.assumptions
+    assert assumption.startswith("not checked for odr-violation: libprotobuf.a")
     assert len(protobuf.link(line).members) > 100
 
 

@@ -175,7 +175,9 @@ def is_installed(files: FileSystem, path: str) -> bool:
     """Tell a file of the system, of a wheel or of a conda environment. dpkg is too slow to ask."""
     if _SYSTEM_FOLDER.match(with_slashes(files.real_path(path))):
         return True
-    if enclosing_sites(path) and find_distribution(files, path):
+    # A wheel's data files lie outside site-packages, as in ENV/lib.
+    is_in_venv = any(files.is_file(files.join(top, "pyvenv.cfg")) for top in ancestors(path))
+    if (is_in_venv or enclosing_sites(path)) and find_distribution(files, path):
         return True
     return any(files.is_folder(files.join(top, "conda-meta")) for top in ancestors(path))
 
