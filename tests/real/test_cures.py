@@ -53,6 +53,10 @@ CASES = {
 }
 
 
+# Nothing that is installed shows a whole cure for these.
+NEED_THE_INDEX = ("highspy", "tensorflow-text")
+
+
 def imports(*python, modules):
     return run(*python, "-c", f"import {modules}", check=False, cwd="/").returncode == 0
 
@@ -64,7 +68,7 @@ def cure(python, modules, copy, *, try_releases):
     assert len(str(report).splitlines()) <= 12
     assert first_command(report).tried == try_releases, report
     cured = install(first_command(report), python.parent.parent, copy)
-    assert imports(cured, modules=modules)
+    run(cured, "-c", f"import {modules}", cwd="/")
     assert symsim.load_python(*modules.split(", "), python=cured).check().ok
     shutil.rmtree(copy)
     return report
@@ -72,7 +76,12 @@ def cure(python, modules, copy, *, try_releases):
 
 @pytest.mark.parametrize(
     ("case", "try_releases"),
-    [(case, flag) for case in CASES for flag in (True, False) if flag or case != "highspy"],
+    [
+        (case, flag)
+        for case in CASES
+        for flag in (True, False)
+        if flag or case not in NEED_THE_INDEX
+    ],
 )
 def test_the_first_command_cures_the_import(tmp_path, case, try_releases):
     specs, no_deps, modules, headline = CASES[case]
@@ -81,6 +90,15 @@ def test_the_first_command_cures_the_import(tmp_path, case, try_releases):
     assert (
         first_line(cure(python, modules, tmp_path / "copy", try_releases=try_releases)) == headline
     )
+
+
+def test_a_requirement_that_the_command_leaves_out_is_named():
+    specs, no_deps, module, _ = CASES["tensorflow-text"]
+    [finding] = (
+        symsim.load_python(module, python=installs.venv(*specs, no_deps=no_deps)).check().findings
+    )
+    assert finding.fixes[0].command[-1] == "tensorflow-cpu>=2.15.0,<2.16"
+    assert any("tensorflow-hub>=0.13.0: not installed" in hint for hint in finding.hints)
 
 
 @pytest.mark.parametrize("try_releases", [True, False])

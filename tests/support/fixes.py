@@ -269,7 +269,9 @@ def _under_wine(simulation, symbols):
     assert symbols.isdisjoint(name for _, name, _ in real.missing_imports), real.log
     delayed = any(each.kind == "delay" for each in link_map.dependencies)
     expected = {module.real_path for module in files}
-    assert delayed or expected <= set(map(os.path.realpath, real.loaded)), real.log
+    loaded = {os.path.realpath(path).lower() for path in real.loaded}
+    absent = {path for path in expected if path.lower() not in loaded}
+    assert delayed or not absent, f"{absent} did not load\n{real.log}"
     return "wine"
 
 

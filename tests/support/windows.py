@@ -189,7 +189,8 @@ class Wine:
         variables["WINEDLLOVERRIDES"] += f";{overrides}" if overrides else ""
         options = {"cwd": cwd or self.prefix, "env": variables, "timeout": timeout}
         done = run(self._wine, program, *arguments, check=False, **options)
-        if done.returncode and not done.stdout + done.stderr:  # it met a server that was ending
+        is_unserved = not done.stdout + done.stderr or "cannot connect to it" in done.stderr
+        if done.returncode and is_unserved:  # it met a server that was ending
             self._wake()
             done = run(self._wine, program, *arguments, check=False, **options)
         return WineRun(done.returncode, done.stdout, done.stderr)

@@ -34,9 +34,12 @@ def explain_unmet(case: Case) -> Iterator[Explanation]:
         is_too_new = any(sign in first.specifier for sign in ("<", "==", "~="))
         which = "a newer" if first.is_too_old else "an older" if is_too_new else "another"
         name, version = first.installed.name, first.installed.version
+        # They stay out of the command: their own requirements could undo it.
+        absent = [u for u in _own_unmet(case) if not u.installed and u.declarer == first.declarer]
+        cures = (*meet(case.installation, unmet), *_quote_absent("note", absent))
         yield Explanation(
             headline=f"{first.declarer} was built for {which} {name} than {version}",
-            hints=(*_quote("cause", unmet), *meet(case.installation, unmet)),
+            hints=(*_quote("cause", unmet), *cures),
             too_old=first.installed if first.is_too_old else first.declarer if is_too_new else None,
         )
 
