@@ -9,7 +9,7 @@ import attrs
 
 from symsim._diagnose.grouping import Group, group_by_cause
 from symsim._diagnose.subject import Subject
-from symsim._diagnose.trials import try_advice
+from symsim._diagnose.trials import try_all
 from symsim._diagnose.windows import trace_to_dlls, without_downgrades
 from symsim._model.acceptance import UNUSED_RULE, Acceptance, find_acceptances
 from symsim._model.advice import Advice
@@ -34,7 +34,7 @@ def diagnose(
     accepting = {group: find_acceptances(settings.accepted, group.fault) for group in wanted}
     shown = [group for group in wanted if not accepting[group]]
     advice = {group: _advise(group) for group in _worth_advice(shown)}
-    tried = {group: try_advice(group, given, settings) for group, given in advice.items()}
+    tried = try_all(advice, settings)
     faults = [group.subject.present(tried.get(group, group.fault)) for group in shown]
     said = [*assumptions, *_assumptions(subjects, groups)]
     said += (line for subject in subjects for line in subject.unchecked(settings))

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import contextlib
+import copy
+from collections.abc import Iterator, Mapping, Sequence
 
 import attrs
 
@@ -17,7 +19,18 @@ from symsim._model.settings import Settings
 _MAX_FURTHER_CHANGES = 3
 
 
-def try_advice(group: Group, advice: Sequence[Advice], settings: Settings) -> Fault:
+def try_all(advice: Mapping[Group, Sequence[Advice]], settings: Settings) -> dict[Group, Fault]:
+    """Try the advice on each group."""
+    with contextlib.ExitStack() as stack:
+        if settings.try_releases:
+            from symsim._diagnose.releases.advice import sharing_downloads
+
+            settings = copy.copy(settings)  # jobs on several threads may have been given one
+            stack.enter_context(sharing_downloads(settings))
+        return {group: _try_advice(group, given, settings) for group, given in advice.items()}
+
+
+def _try_advice(group: Group, advice: Sequence[Advice], settings: Settings) -> Fault:
     """Return a group's fault with its causes, and with the fixes that work or else guesses."""
     leading: list[Hint] = []
     others = list(group.fault.hints)

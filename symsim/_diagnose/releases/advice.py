@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-import weakref
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 
 import attrs
 
@@ -29,7 +28,7 @@ from symsim._rules.packages.installation import Installation
 
 @attrs.define
 class _Shared:
-    """What the findings of one check share: the downloads, their limits and the cures so far."""
+    """What one diagnosis shares: the downloads, their limits and the cures so far."""
 
     indexes: dict[Hashable, Index] = attrs.Factory(dict)
     cures: dict[str, list[Pins]] = attrs.Factory(dict)
@@ -39,7 +38,19 @@ class _Shared:
             index.downloads.close()
 
 
-_shared: dict[int, _Shared] = {}  # by the identity of the settings, which each check makes anew
+_shared: dict[
+    int, _Shared
+] = {}  # by the identity of the settings, of which a diagnosis has its own copy
+
+
+@contextlib.contextmanager
+def sharing_downloads(settings: Settings) -> Iterator[None]:
+    """Let the trials in a block share what they fetch, and remove it afterwards."""
+    with contextlib.closing(_Shared()) as _shared[id(settings)]:
+        try:
+            yield
+        finally:
+            del _shared[id(settings)]
 
 
 def try_releases(
@@ -52,9 +63,6 @@ def try_releases(
     python = installation.python
     if python is None:
         return [_note("no other release was tried, as no Python is known; name it with --python")]
-    if id(settings) not in _shared:
-        _shared[id(settings)] = _Shared()
-        weakref.finalize(settings, lambda key: _shared.pop(key).close(), id(settings))
     shared, platforms = _shared[id(settings)], platform_tags(python, process.simulation)
     try:
         index = _open_index(shared, installation, python, platforms)
