@@ -10,6 +10,7 @@ import os
 import re
 import shutil
 import tempfile
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -152,6 +153,9 @@ class WineRun:
         return [Path(path.replace("\\\\", "/")) for path in paths]
 
 
+_RETRIES = 8
+
+
 class Wine:
     """A Wine prefix that all test processes share, and that later runs reuse."""
 
@@ -189,8 +193,12 @@ class Wine:
         variables["WINEDLLOVERRIDES"] += f";{overrides}" if overrides else ""
         options = {"cwd": cwd or self.prefix, "env": variables, "timeout": timeout}
         done = run(self._wine, program, *arguments, check=False, **options)
-        is_unserved = not done.stdout + done.stderr or "cannot connect to it" in done.stderr
-        if done.returncode and is_unserved:  # it met a server that was ending
+        # A server that is ending drops a program silently, and then refuses others for a while.
+        for attempt in range(_RETRIES):
+            is_dropped = done.returncode and not done.stdout + done.stderr and attempt == 0
+            if not (is_dropped or "cannot connect to it" in done.stderr):
+                break
+            time.sleep(attempt)
             self._wake()
             done = run(self._wine, program, *arguments, check=False, **options)
         return WineRun(done.returncode, done.stdout, done.stderr)
