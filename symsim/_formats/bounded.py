@@ -72,20 +72,18 @@ class Region:
         """Return the name at each offset of a string table. Bytes not in UTF-8 are escaped."""
         if offsets and max(offsets) > strings.rfind(b"\0"):
             raise self.corrupt("a name lies outside its string table")
-        text = strings.decode("latin-1")
-        find = text.find
+        find = strings.find
         # Names may share their tails, so a small table can spell an enormous amount of text.
         budget = limit = min(MAX_NAME_BYTES, 16 * (len(strings) + len(offsets)) + (1 << 20))
         names: list[str] = []
         for start in range(0, len(offsets), _NAMES_PER_BATCH):
             batch = offsets[start : start + _NAMES_PER_BATCH]
-            ends = [find("\0", offset) for offset in batch]
+            ends = [find(0, offset) for offset in batch]
             budget -= sum(ends) - sum(batch)
             if budget < 0:
                 raise self.names_over_limit(limit)
-            names += map(text.__getitem__, map(slice, batch, ends))
-        if not strings.isascii():
-            names = [name.encode("latin-1").decode("utf-8", "surrogateescape") for name in names]
+            spans = zip(batch, ends, strict=True)
+            names += [strings[a:b].decode("utf-8", "surrogateescape") for a, b in spans]
         return names
 
     def holds(self, pattern: re.Pattern[bytes], longest: int) -> bool:

@@ -62,8 +62,7 @@ def read_dynamic(image: Image, entries: Sequence[tuple[int, int]]) -> Dynamic:
     nodes = read_definitions(image, values[tags.DT_VERDEF]) if tags.DT_VERDEF in values else []
     offsets = [offset for _, offset in named]
     offsets += [offset for record in (*needs, *nodes) for offset in record.names]
-    used = strings[: strings.find(b"\0", max(offsets, default=0)) + 1]
-    expected = image.names_at(used, offsets)
+    expected = image.names_at(strings, offsets)
     if sum(map(len, expected)) > MAX_TEXT_BYTES:
         raise image.over_limit("the text of its names and paths", MAX_TEXT_BYTES, "bytes")
     dynamic = Dynamic(values=values, strings=strings)
@@ -71,9 +70,10 @@ def read_dynamic(image: Image, entries: Sequence[tuple[int, int]]) -> Dynamic:
         whole = _extend(dynamic, whole_file(image, [_SECTIONS_OFFSET_FIELD[image.header.bits]]))
         if _names(whole) == expected:
             return whole
+    names = dict(zip(offsets, expected, strict=True))
     for start in range(0, max(len(named), len(needs), len(nodes)), _ENTRIES_PER_PARSE):
         batch = slice(start, start + _ENTRIES_PER_PARSE)
-        excerpt = cut_excerpt(image.header, used, named[batch], needs[batch], nodes[batch])
+        excerpt = cut_excerpt(image.header, names, named[batch], needs[batch], nodes[batch])
         dynamic = _extend(dynamic, io.BytesIO(excerpt))
     if _names(dynamic) != expected:
         raise image.corrupt("its dynamic section or version tables cannot be read whole")

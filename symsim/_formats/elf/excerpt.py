@@ -6,7 +6,7 @@ strings.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from symsim._formats.elf import tags
 from symsim._formats.elf.header import ET_DYN, HEADER_SIZES, SEGMENT_SIZES, Header
@@ -16,23 +16,31 @@ from symsim._formats.elf.version_chains import Record
 
 def cut_excerpt(
     header: Header,
-    strings: bytes,
+    names: Mapping[int, str],
     entries: Sequence[tuple[int, int]],
     needs: Sequence[Record],
     definitions: Sequence[Record],
 ) -> bytes:
-    """Return an ELF file of one segment, in which addresses are offsets."""
+    """Return an ELF file of one segment, in which addresses are offsets.
+
+    ``names`` has the text at each offset that is used. A whole string table can be 50 MB.
+    """
+    strings, moved = bytearray(1), {}
+    for offset, name in names.items():
+        moved[offset] = len(strings)
+        strings += name.encode("utf-8", "surrogateescape") + b"\0"
     parts = [strings + bytes(-len(strings) % 8)]
     start = HEADER_SIZES[header.bits] + 2 * SEGMENT_SIZES[header.bits]
     end = start + len(parts[0])
-    kept = [*entries, (tags.DT_STRTAB, start), (tags.DT_STRSZ, len(strings))]
+    kept = [(tag, moved[offset]) for tag, offset in entries]
+    kept += [(tags.DT_STRTAB, start), (tags.DT_STRSZ, len(strings))]
     for table, count, records in (
         (tags.DT_VERNEED, tags.DT_VERNEEDNUM, needs),
         (tags.DT_VERDEF, tags.DT_VERDEFNUM, definitions),
     ):
         if records:
             kept += [(table, end), (count, len(records))]
-            parts.append(b"".join(record.data for record in records))
+            parts.append(bytearray().join(_move_names(header, each, moved) for each in records))
             end += len(parts[-1])
     dynamic = b"".join(header.layout("WW").pack(*entry) for entry in [*kept, (tags.DT_NULL, 0)])
     segments = (
@@ -40,6 +48,13 @@ def cut_excerpt(
         _pack_segment(header, PT_DYNAMIC, end, len(dynamic)),
     )
     return b"".join((_pack_header(header, len(segments)), *segments, *parts, dynamic))
+
+
+def _move_names(header: Header, record: Record, moved: Mapping[int, int]) -> bytearray:
+    data, field = bytearray(record.data), header.layout("I")
+    for position in record.name_fields:
+        field.pack_into(data, position, moved[field.unpack_from(data, position)[0]])
+    return data
 
 
 def _pack_header(header: Header, segment_count: int) -> bytes:

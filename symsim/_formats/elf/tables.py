@@ -18,6 +18,7 @@ from symsim._formats.elf.columns import (
     symbol_size,
 )
 from symsim._formats.elf.dynamic import Dynamic
+from symsim._formats.elf.header import Header
 from symsim._formats.elf.image import Image
 from symsim._formats.elf.machines import EM_MIPS, MACHINES
 from symsim._formats.elf.sections import SHT_DYNSYM, find_sections
@@ -121,11 +122,14 @@ def _relocated_rows(image: Image, dynamic: Dynamic) -> dict[_Use, set[int]]:
     machine = MACHINES.get(header.machine_number)
     known = machine.relocations if machine else {}
     uses: dict[_Use, set[int]] = defaultdict(set)
-    for infos, in_plt in _relocation_tables(image, dynamic):
+    for table, stride, in_plt in _relocation_tables(image, dynamic):
         otherwise = _CALL if in_plt and not machine else _PLAIN
-        for row, number in _decode(set(infos), image):
+        by_type: dict[int, list[int]] = defaultdict(list)
+        for row, number in zip(*_split_infos(table, stride, header), strict=True):
+            by_type[number].append(row)
+        for number, rows in by_type.items():
             if number:  # 0 is R_*_NONE everywhere
-                uses[known.get(number, otherwise)].add(row)
+                uses[known.get(number, otherwise)].update(rows)
     if header.machine_number == EM_MIPS:  # its global offset table is bound without relocations
         first = dynamic.values.get(tags.DT_MIPS_GOTSYM, 0)
         end = min(dynamic.values.get(tags.DT_MIPS_SYMTABNO, 0), MAX_SYMBOLS + 1)
@@ -134,7 +138,8 @@ def _relocated_rows(image: Image, dynamic: Dynamic) -> dict[_Use, set[int]]:
     return uses
 
 
-def _relocation_tables(image: Image, dynamic: Dynamic) -> Iterator[tuple[Sequence[int], bool]]:
+def _relocation_tables(image: Image, dynamic: Dynamic) -> Iterator[tuple[bytes, int, bool]]:
+    """Yield each table, the size of its records, and whether it is the PLT's."""
     values, word = dynamic.values, image.header.bits // 8
     plt_words = 3 if values.get(tags.DT_PLTREL) == tags.DT_RELA else 2
     for table, size_tag, words, relative in (
@@ -146,19 +151,18 @@ def _relocation_tables(image: Image, dynamic: Dynamic) -> Iterator[tuple[Sequenc
             size = values.get(size_tag, 0)
             skipped = min(size, relative * words * word)  # the leading RELATIVE ones name no symbol
             data = image.read_mapped(values[table] + skipped, size - skipped, "relocation table")
-            yield column(data, image.header, word, word, words * word), table == tags.DT_JMPREL
+            yield data, words * word, table == tags.DT_JMPREL
 
 
-def _decode(infos: set[int], image: Image) -> list[tuple[int, int]]:
-    """Split each r_info into a symbol row and a type."""
-    header = image.header
+def _split_infos(table: bytes, stride: int, header: Header) -> tuple[Sequence[int], Sequence[int]]:
+    """Split each r_info of a table into a symbol row and a type."""
     if header.bits == 32:
-        return [(info >> 8, info & 0xFF) for info in infos]
+        infos = column(table, header, 4, 4, stride)
+        return [info >> 8 for info in infos], [info & 0xFF for info in infos]
+    first, second = (column(table, header, 4, offset, stride) for offset in (8, 12))
     if header.machine_number == EM_MIPS:  # a 32-bit row, then three types of one byte each
-        if header.byte_order == "little":
-            return [(info & 0xFFFFFFFF, info >> 56) for info in infos]
-        return [(info >> 32, info & 0xFF) for info in infos]
-    return [(info >> 32, info & 0xFFFFFFFF) for info in infos]
+        return first, table[15::stride][: len(first)]
+    return (second, first) if header.byte_order == "little" else (first, second)
 
 
 def _group_references(

@@ -14,6 +14,7 @@ from symsim._formats.elf.image import Image
 MAX_VERSIONS = 0x7FFF  # a symbol has 15 bits to name its version by
 _VERNEED, _VERNAUX, _VERDEF, _VERDAUX = "HHIII", "IHHII", "HHHHIII", "II"
 _CURRENT = 1
+_VN_FILE, _VNA_NAME = 4, 8  # the positions of these fields in their records
 
 
 class Record(NamedTuple):
@@ -21,11 +22,13 @@ class Record(NamedTuple):
 
     ``names`` are offsets into the string table: a definition's name, or the library and the name
     of each needed version. ``stated_count`` is the number of entries that the file claims.
+    ``name_fields`` are the positions in ``data`` of the 32-bit fields that hold those offsets.
     """
 
     data: bytes
     names: tuple[int, ...]
     stated_count: int
+    name_fields: tuple[int, ...]
 
 
 def read_needs(image: Image, address: int) -> list[Record]:
@@ -39,7 +42,8 @@ def read_needs(image: Image, address: int) -> list[Record]:
         body = b"".join(entry.pack(*fields, entry.size) for fields in entries)
         start = head.pack(revision, len(entries), library, head.size, head.size + len(body))
         names = tuple(offset for fields in entries for offset in (library, fields[3]))
-        records.append(Record(start + body, names, count))
+        entry_names = range(head.size + _VNA_NAME, head.size + len(body), entry.size)
+        records.append(Record(start + body, names, count, (_VN_FILE, *entry_names)))
     return records
 
 
@@ -51,7 +55,7 @@ def read_definitions(image: Image, address: int) -> list[Record]:
         _check(image, revision, len(records))
         _, (name,) = next(_follow(image, at + first, _VERDAUX))
         start = head.pack(revision, flags, index, 1, name_hash, head.size, head.size + entry.size)
-        records.append(Record(start + entry.pack(name, 0), (name,), count))
+        records.append(Record(start + entry.pack(name, 0), (name,), count, (head.size,)))
     return records
 
 
