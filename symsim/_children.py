@@ -1,8 +1,30 @@
-"""The environment of symsim's own child processes: the scan's workers and the demangler."""
+"""What symsim's own child processes have in common: workers, the demangler and the follower."""
 
 from __future__ import annotations
 
 import os
+import sys
+import threading
+
+_owns_process = False
+
+
+def allow_forks() -> None:
+    """Note that this process is symsim's own. A library must not fork its caller."""
+    global _owns_process
+    _owns_process = True
+
+
+def may_fork() -> bool:
+    """Tell whether a fork is safe now, and would have a core to run on."""
+    is_safe = _owns_process and sys.platform == "linux" and threading.active_count() == 1
+    return is_safe and count_cores() > 1
+
+
+def count_cores() -> int:
+    """Return the number of cores that this process may use."""
+    affinity = getattr(os, "sched_getaffinity", None)
+    return len(affinity(0)) if affinity else os.cpu_count() or 1
 
 
 def child_environment() -> dict[str, str]:

@@ -1,4 +1,7 @@
-"""``load_python``: the process that some imports make."""
+"""``load_python``: the process that some imports make.
+
+The rules are imported late, so that the source is being followed while they load.
+"""
 
 from __future__ import annotations
 
@@ -6,17 +9,16 @@ import attrs
 
 from symsim._api.config import Opens, as_steps
 from symsim._api.process import Process
-from symsim._diagnose.imports import ImportSubject
 from symsim._diagnose.subject import Subject
 from symsim._fs.system import StrPath, System
 from symsim._loaders.recipes import locate_opens
 from symsim._model.errors import SymsimError
 from symsim._model.phrases import listing
 from symsim._python.discovery import find_python
-from symsim._python.imports import Environment, Imports, Script, follow_imports
+from symsim._python.imports import Imports, follow_imports
+from symsim._python.script import Environment, Script
 from symsim._python.search_path import find_search_path
-from symsim._rules.python.hidden_packages import find_hidden
-from symsim._rules.python.missing_module import foreign_builds
+from symsim._rules.catalogue import find_checks
 
 
 class PythonProcess(Process):
@@ -30,6 +32,8 @@ class PythonProcess(Process):
         return f"import {listing(self._imports.script.modules, 6)}"
 
     def _subject(self) -> Subject:
+        from symsim._diagnose.imports import ImportSubject
+
         return ImportSubject(attrs.evolve(self._imports, simulation=self._simulation))
 
 
@@ -59,13 +63,22 @@ def load_python(
         modules=tuple(dict.fromkeys(modules)),
         opens=locate_opens(environment.system, environment.python.program, as_steps(opens)),
     )
-    imports = follow_imports(script)
+    imports = follow_imports(script, meanwhile=_import_rules)
     _require_modules(imports)
     return PythonProcess(imports)
 
 
+def _import_rules() -> None:
+    from symsim._diagnose.imports import ImportSubject
+
+    find_checks(*ImportSubject.folders)
+
+
 def _require_modules(imports: Imports) -> None:
     """Refuse a module that is simply not there. One that is hidden or misbuilt is a finding."""
+    from symsim._rules.python.hidden_packages import find_hidden
+    from symsim._rules.python.missing_module import foreign_builds
+
     environment = imports.script.environment
     for absence in imports.absences:
         is_asked = any(f"{m}.".startswith(f"{absence.name}.") for m in imports.script.modules)

@@ -19,7 +19,8 @@ from symsim._model.paths import is_absolute
 from symsim._model.phrases import listing
 from symsim._packages.owners import find_distribution
 from symsim._python.accelerators import toolkit_of
-from symsim._python.imports import Imports, Script, Target, follow_imports
+from symsim._python.imports import Imports, follow_in_stages
+from symsim._python.script import Script, Target
 from symsim._rules.packages.installation import Installation
 from symsim._rules.python.advice import advise_on_import
 from symsim._rules.python.hidden_packages import find_hidden
@@ -114,9 +115,14 @@ class ImportSubject(ProcessSubject):
         )
 
     def _simulate(self, change: object) -> Subject | None:
-        if isinstance(change, Script):
-            return ImportSubject(follow_imports(change), omitted=self._omitted)
-        return super()._simulate(change)
+        if not isinstance(change, Script):
+            return super()._simulate(change)
+        *earlier, whole = (
+            ImportSubject(i, omitted=self._omitted) for i in follow_in_stages(change)
+        )
+        for subject in earlier:  # "import it alone" is often tried after "import it first"
+            self._trials.setdefault(self._identify(subject._imports.script), subject)
+        return whole
 
 
 def _with_shared_causes(simulation: Simulation, faults: Sequence[ProcessFault]) -> Iterator[Fault]:

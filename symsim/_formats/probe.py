@@ -8,12 +8,15 @@ import re
 from collections.abc import Sequence
 from typing import Literal
 
-from symsim._formats.binaries import sniff_format
+from symsim._formats.binaries import read_binary, sniff_format
 from symsim._formats.elf import tags
+from symsim._formats.elf.dynamic import read_bare_dynamic
 from symsim._formats.elf.image import Image
 from symsim._formats.elf.loadable import classify, require_loadable
 from symsim._formats.elf.properties import read_build_id
+from symsim._formats.elf.tables import read_symbols
 from symsim._fs.files import FileSystem, Stamp
+from symsim._model.binary import Binary
 from symsim._model.errors import FileError
 from symsim._model.paths import base_name
 
@@ -49,6 +52,33 @@ def kind_of(files: FileSystem, path: str) -> Literal["program", "library"] | Non
             if error.kind in ("unknown-format", "wrong-elf-type", "no-dynamic-section"):
                 return None
             raise
+
+
+def read_outline(files: FileSystem, path: str) -> Binary:
+    """Return a file's kind, needs and symbols, or raise ``FileError``.
+
+    Of a dynamic ELF file it leaves out the versions, the SONAME and the search paths. That needs no
+    LIEF, whose import takes a third of a second.
+    """
+    if sniff_format(files.read_head(path, 4)) == "elf":
+        with files.open(path) as stream:
+            image = Image(stream, path)
+            if entries := require_loadable(image):
+                dynamic = read_bare_dynamic(image, entries)
+                symbols = read_symbols(image, dynamic)
+                needed = [offset for tag, offset in entries if tag == tags.DT_NEEDED]
+                return Binary(
+                    path=path,
+                    format="elf",
+                    machine=image.header.machine,
+                    bits=image.header.bits,
+                    kind=classify(image, dynamic.values),
+                    soname=None,
+                    needed=tuple(image.names_at(dynamic.strings, needed)),
+                    exports=symbols.export_table(),
+                    imports=symbols.import_table(),
+                )
+    return read_binary(files, path)
 
 
 def is_build_folder(files: FileSystem, folder: str) -> bool:

@@ -50,6 +50,8 @@ def locate_open(system: System, step: Open, like: Binary) -> Open:
 
 def locate_opens(system: System, program: str, opens: Sequence[Open]) -> tuple[Open, ...]:
     """Return the user's opens in a program, with their paths as the simulated machine has them."""
+    if not opens:
+        return ()
     binary = read_binary(files_of(system), program)
     return tuple(locate_open(system, step, binary) for step in opens)
 

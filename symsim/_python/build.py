@@ -10,7 +10,7 @@ import re
 
 import attrs
 
-from symsim._formats.binaries import read_binary
+from symsim._formats.probe import read_outline
 from symsim._fs.files import FileSystem
 from symsim._model.binary import Binary
 from symsim._model.errors import FileError
@@ -89,7 +89,7 @@ def _read_runtime(files: FileSystem, prefix: str, library: str | None) -> Binary
     """Return libpython, if it is in a usual place. A DLL's exports tell nothing that we need."""
     for folder in ("lib", "lib64") if library and ".so" in library else ():
         try:
-            return read_binary(files, files.join(prefix, folder, library or ""))
+            return read_outline(files, files.join(prefix, folder, library or ""))
         except FileError:
             continue
     return None

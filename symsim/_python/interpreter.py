@@ -6,7 +6,7 @@ import re
 
 import attrs
 
-from symsim._formats.binaries import read_binary
+from symsim._formats.probe import read_outline
 from symsim._fs.disk import Disk
 from symsim._fs.files import FileSystem
 from symsim._fs.system import System, files_of
@@ -141,7 +141,7 @@ def read_interpreter(system: System, executable: str) -> Interpreter:
     """Describe the Python that a program is, or raise ``FileError``."""
     files = files_of(system)
     executable = normalize(executable)
-    binary = read_binary(files, executable)
+    binary = read_outline(files, executable)
     near = list(ancestors(executable))[:2]
     prefix = next((f for f in near if read_venv_config(files, f) is not None), None)
     config = (prefix and read_venv_config(files, prefix)) or {}
@@ -149,7 +149,7 @@ def read_interpreter(system: System, executable: str) -> Interpreter:
     home = config.get("home")
     if is_windows and home:
         program = _launched_program(system, executable, config, binary)
-        binary = read_binary(files, program)
+        binary = read_outline(files, program)
     real = files.real_path(program)
     stated = config.get("version") or config.get("version_info", "")
     build = identify_build(files, binary, stated)

@@ -12,7 +12,7 @@ from symsim._model.errors import FileError
 from symsim._model.library_names import is_library_name
 from symsim._model.paths import ancestors, base_name, below, folder_of, relative_path
 from symsim._python.finder import EXTENSION_NAME, tag_of
-from symsim._python.imports import Target
+from symsim._python.script import Target
 
 
 @attrs.frozen(kw_only=True)

@@ -11,7 +11,7 @@ from symsim._fs.files import FileSystem
 from symsim._model.paths import base_name, below
 from symsim._packages.distributions import read_text
 from symsim._packages.owners import find_distribution
-from symsim._python.imports import Target
+from symsim._python.script import Target
 
 MAX_SEARCHED_SOURCES = 10_000
 

@@ -13,6 +13,7 @@ import threading
 from collections import deque
 from collections.abc import Iterator, Mapping
 
+from symsim._children import count_cores
 from symsim._model.errors import SymsimError
 from symsim._model.findings import Report
 from symsim._scan.guard import failure
@@ -29,7 +30,7 @@ _idle: dict[int, deque[Worker]] = {}  # by parent, as a fork must not share the 
 def run_in_workers(jobs: Mapping[int, Job]) -> Iterator[tuple[int, Outcome | SymsimError]]:
     """Yield each job's key and result as it finishes. Closing the iterator stops all work."""
     scan = _Scan(jobs)
-    count = min(_cores(), MAX_WORKERS, -(-len(jobs) // _JOBS_PER_WORKER))
+    count = min(count_cores(), MAX_WORKERS, -(-len(jobs) // _JOBS_PER_WORKER))
     threads = [threading.Thread(target=scan.drive, daemon=True) for _ in range(count)]
     try:
         for thread in threads:
@@ -103,11 +104,6 @@ class _Scan:
             return self._idle.pop() if reuse else Worker()
         except IndexError:
             return Worker()
-
-
-def _cores() -> int:
-    affinity = getattr(os, "sched_getaffinity", None)
-    return len(affinity(0)) if affinity else os.cpu_count() or 1
 
 
 @atexit.register

@@ -13,6 +13,7 @@ from symsim._python.extension_imports import modules_named_in
 from symsim._python.finder import Finder
 from symsim._python.follow.importer import Importer
 from symsim._python.follow.loads import Loads
+from symsim._python.follow.native import SimulatedSide
 from symsim._python.search_path import SITE, Entry, SearchPath
 from tests.python.test_following import HEAD, HERE, SOURCES
 
@@ -44,7 +45,7 @@ def test_mutated_source_is_followed(venv):
     finder, opened = Finder(venv.system, python, path), 0
     for source in mutations([text.encode() for text in SOURCES.values()]):
         venv.write("pkg/__init__.py", (HEAD + HERE).encode() + source)
-        loads = Loads(start.simulation)
+        loads = Loads(SimulatedSide(start.simulation, python), 0)
         Importer(finder, loads).import_module("pkg")
         opened += loads.libraries
     assert opened

@@ -26,7 +26,7 @@ from symsim._loaders.windows.order import ALTERED_SEARCH_PATH
 from symsim._loaders.windows.unknown_flags import PlugInOpen
 from symsim._model.settings import Settings
 from symsim._model.steps import AddDllDirectory, Open, SetDllDirectory
-from symsim._python.imports import Script
+from symsim._python.script import Script
 from symsim._scan import pool
 from symsim._scan.guard import run_guarded
 from tests.support.oracle import logged_bindings

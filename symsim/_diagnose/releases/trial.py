@@ -17,7 +17,8 @@ from symsim._model.settings import Settings
 from symsim._packages.distributions import Distribution
 from symsim._packages.index import verify
 from symsim._packages.owners import find_distribution
-from symsim._python.imports import Environment, Script, follow_imports
+from symsim._python.imports import follow_imports
+from symsim._python.script import Environment, Script
 from symsim._python.search_path import find_search_path
 from symsim._rules.catalogue import LOAD_RULES
 

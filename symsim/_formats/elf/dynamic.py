@@ -53,19 +53,25 @@ class Dynamic:
         return bool(self.values.get(tag, 0) & flag)
 
 
-def read_dynamic(image: Image, entries: Sequence[tuple[int, int]]) -> Dynamic:
-    """Return the dynamic section, given its bare entries."""
+def read_bare_dynamic(image: Image, entries: Sequence[tuple[int, int]]) -> Dynamic:
+    """Return only the numbers of the dynamic section, and its string table."""
     values = dict(entries)
     strings = image.read_mapped(values[tags.DT_STRTAB], values.get(tags.DT_STRSZ, 0), "strings")
+    return Dynamic(values=values, strings=strings)
+
+
+def read_dynamic(image: Image, entries: Sequence[tuple[int, int]]) -> Dynamic:
+    """Return the dynamic section, given its bare entries."""
+    dynamic = read_bare_dynamic(image, entries)
+    values = dynamic.values
     named = [entry for entry in entries if entry[0] in _TEXT_TAGS]
     needs = read_needs(image, values[tags.DT_VERNEED]) if tags.DT_VERNEED in values else []
     nodes = read_definitions(image, values[tags.DT_VERDEF]) if tags.DT_VERDEF in values else []
     offsets = [offset for _, offset in named]
     offsets += [offset for record in (*needs, *nodes) for offset in record.names]
-    expected = image.names_at(strings, offsets)
+    expected = image.names_at(dynamic.strings, offsets)
     if sum(map(len, expected)) > MAX_TEXT_BYTES:
         raise image.over_limit("the text of its names and paths", MAX_TEXT_BYTES, "bytes")
-    dynamic = Dynamic(values=values, strings=strings)
     if image.size <= MAX_WHOLE_FILE and _is_regular(image, entries, needs, nodes):
         whole = _extend(dynamic, whole_file(image, [_SECTIONS_OFFSET_FIELD[image.header.bits]]))
         if _names(whole) == expected:

@@ -350,9 +350,10 @@ class Importer(Skim):
             module.kind = "opaque"
             self.loads.cannot_read(SourceLine(module.file))
             return
-        if "__path__" in module.names or "meta_path" in text:
+        names_finders = "meta_path" in text
+        if "__path__" in module.names or names_finders:
             module.is_dynamic = any(word in text for word in _DYNAMIC_WORDS)
-        self.has_unseen_finder |= "meta_path" in text and not module.is_standard
+        self.has_unseen_finder |= names_finders and not module.is_standard
         module.names_a_loader = not module.is_standard and names_a_loader(text)
         whole = Snippet(module.file, text)
         self.run_top_level(whole, Frame(module, module.names, whole))

@@ -109,9 +109,7 @@ FUNCTIONS["ctypes.get_last_error"] = lambda state: state.loads.last_error
 def _find_library(state: State, name: Value) -> Value:
     if not isinstance(name, str) or state.python.is_windows:
         return UNKNOWN
-    from symsim._python.system_libraries import find_library
-
-    found = find_library(state.loads.simulation, state.python, name)
+    found = state.loads.native.find_library(name)
     if found is None and name:
         state.note_unfound(f"lib{name}.so")
     return found
@@ -217,8 +215,7 @@ def guess_unread_preloads(state: State, module: PyModule, error: RaisedError) ->
         return False
     home = folder_of(top.file or "")
     place = next((p for p in state.loads.unread if below(p.path, home)), None)
-    requests = state.loads.simulation.link_map.dependencies
-    missing = {d.name for d in requests if d.step == error.steps[0] and d.provider is None}
+    missing = state.loads.failed_opens[error.steps[0]].missing
     if place is None or not missing:
         return False
     listed = (p for d in state.finder.distributions() for p in d.members(r"\.so|\.dll"))

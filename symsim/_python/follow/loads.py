@@ -7,10 +7,10 @@ from typing import Literal, NamedTuple
 
 import attrs
 
-from symsim._loaders.simulation import Simulation
 from symsim._model.steps import Open, SourceLine, Step
+from symsim._python.follow.native import FailedOpen, NativeSide
 from symsim._python.follow.source import Snippet
-from symsim._python.follow.values import Absence, Frame, PyModule, RaisedError
+from symsim._python.follow.values import UNKNOWN, Absence, Frame, PyModule, RaisedError
 
 RTLD_LAZY, RTLD_NOW, RTLD_NOLOAD, RTLD_DEEPBIND, RTLD_GLOBAL = 0x1, 0x2, 0x4, 0x8, 0x100
 
@@ -54,10 +54,12 @@ class Mark(NamedTuple):
 
 
 class Loads:
-    """The native side of the imports so far."""
+    """The native side of the imports so far. ``steps`` counts those that the loader has taken."""
 
-    def __init__(self, simulation: Simulation) -> None:
-        self.simulation = simulation
+    def __init__(self, native: NativeSide, steps: int) -> None:
+        self.native = native
+        self.steps = steps
+        self.failed_opens: dict[int, FailedOpen] = {}
         self.flags = RTLD_NOW  # sys.getdlopenflags()
         self.attempts = 0
         self.libraries = 0
@@ -101,7 +103,7 @@ class Loads:
         self.attempts += 1
         if step not in self._done and len(self._done) < MAX_OPENS:
             self._done.add(step)
-            self.simulation = self.simulation.apply(step)
+            self._apply(step)
 
     def open(
         self, call: Open, kinds: tuple[str, ...], doubt: int, origin: SourceLine | None = None
@@ -115,7 +117,7 @@ class Loads:
             raise self._error(tries[-1], kinds, doubt)
         elif self._failed_symbols > _MAX_FAILED_SYMBOLS or len(self._done) >= MAX_OPENS:
             self.assume("the remaining loads succeed; there are too many to simulate them all")
-        elif (step := self._apply(call)) in self.simulation.link_map.failed_steps:
+        elif (step := self._apply(call)) in self.failed_opens:
             self._failed[call] = [*tries, step]
             self.failures[step] = Failure(origin=origin)
             raise self._error(step, kinds, doubt)
@@ -173,16 +175,14 @@ class Loads:
         for search in searches[:1]:
             if search.call not in self._done:
                 step = self._apply(search.call)
-                if step in self.simulation.link_map.failed_steps:
+                if step in self.failed_opens:
                     self.searched[step] = raised_at
                     return [self.failures.setdefault(step, Failure(origin=search.call.source))]
         return []
 
     def _excuse_candidates(self, failures: list[Failure]) -> None:
         """Where one attempt found its file and failed on it, those that found none are no cause."""
-        requests = self.simulation.link_map.dependencies
-        vain = {d.step for d in requests if d.kind == "open" and d.provider is None}
-        vain -= {d.step for d in requests if any(a.outcome == "refused" for a in d.attempts)}
+        vain = {step for step, failed in self.failed_opens.items() if failed.is_vain}
         steps = [s for s, f in self.failures.items() if any(f is each for each in failures)]
         if any(isinstance(step, int) and step not in vain for step in steps):
             for step in vain.intersection(steps):
@@ -196,21 +196,17 @@ class Loads:
         keys: list[int | Absence] = [*error.steps, *([error.absent] if error.absent else [])]
         return [self.failures.setdefault(key, Failure()) for key in keys]
 
-    def _apply(self, call: Open) -> int:
-        known = len(self.simulation.link_map.modules)
-        self.simulation = self.simulation.apply(call)
-        new = self.simulation.link_map.modules[known:]
-        self._failed_symbols += sum(len(m.binary.exports) + 100 for m in new if not m.loaded)
-        return len(self.simulation.recipe.steps)
+    def _apply(self, step: Step) -> int:
+        self.steps += 1
+        if failed := self.native.apply(step):
+            self.failed_opens[self.steps] = failed
+            self._failed_symbols += failed.work
+        return self.steps
 
     def _error(self, step: int, kinds: tuple[str, ...], doubt: int) -> RaisedError:
-        requests = self.simulation.link_map.dependencies
-        missing = next((d for d in requests if d.step == step and d.provider is None), None)
-        self.last_error = (missing and missing.error_code) or 127
-        if missing is None or self.simulation.is_windows:
-            error = RaisedError(kinds, steps=[step])
-        else:
-            error = RaisedError(kinds, missing.error, steps=[step])
+        failed = self.failed_opens[step]
+        self.last_error = failed.code
+        error = RaisedError(kinds, failed.text or UNKNOWN, steps=[step])
         error.doubt = doubt
         return error
 

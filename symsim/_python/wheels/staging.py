@@ -20,8 +20,8 @@ from symsim._packages.requirements import find_absent
 from symsim._python.build import OLDEST
 from symsim._python.discovery import active_pythons, pythons_of_version
 from symsim._python.finder import Finder, parse_tag, tag_of
-from symsim._python.imports import Environment
 from symsim._python.interpreter import Interpreter, extension_tag
+from symsim._python.script import Environment
 from symsim._python.search_path import SITE, STDLIB, Entry, SearchPath, find_search_path, read_site
 from symsim._python.wheels import supply
 from symsim._python.wheels.stub_libraries import StubLibraries, can_find, is_musl, start_platform

@@ -13,7 +13,7 @@ from symsim._model.faults import Fault
 from symsim._model.paths import base_name, enclosing_sites
 from symsim._model.roles import File, Role
 from symsim._packages.owners import Owner, find_installers
-from symsim._python.imports import Environment
+from symsim._python.script import Environment
 from symsim._rules.packages.installation import Installation
 from symsim._rules.rule import ProcessFault
 

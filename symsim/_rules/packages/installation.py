@@ -18,8 +18,8 @@ from symsim._packages.distributions import Distribution, distributions_in
 from symsim._packages.owners import Owner, find_installers
 from symsim._packages.requirements import Unmet, find_unmet
 from symsim._python.discovery import python_of_path
-from symsim._python.imports import Environment
 from symsim._python.interpreter import Interpreter
+from symsim._python.script import Environment
 from symsim._python.wheels.staging import PREFIX
 
 

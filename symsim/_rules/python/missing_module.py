@@ -14,8 +14,9 @@ from symsim._packages.owners import find_installers, site_folders
 from symsim._packages.requirements import Unmet
 from symsim._python.finder import Finder
 from symsim._python.follow.values import Absence
-from symsim._python.imports import Environment, Imports
+from symsim._python.imports import Imports
 from symsim._python.lost_files import lost_file
+from symsim._python.script import Environment
 from symsim._rules.packages.installation import Installation
 from symsim._rules.packages.requirements import explain_absent
 from symsim._rules.python.wrong_python import report_foreign_builds

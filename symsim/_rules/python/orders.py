@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 import attrs
 
 from symsim._model.advice import Advice, Hint, HintKind, Proposal
+from symsim._model.errors import FileError
 from symsim._model.phrases import count, listing
 from symsim._packages.owners import Owner
 from symsim._python.imports import Imports
@@ -72,4 +73,15 @@ def _early_imports(imports: Imports, fault: ProcessFault, sides: Sequence[Owner]
         yield opening.module
     for owner in sides:
         if owner.distribution is not None:
-            yield from (name for name in owner.distribution.packages() if name not in imports.found)
+            names = (name for name in owner.distribution.packages() if name not in imports.found)
+            yield from (name for name in names if not _is_empty(imports, name))
+
+
+def _is_empty(imports: Imports, package: str) -> bool:
+    """Tell whether a package's ``__init__.py`` is empty, so that importing it changes nothing."""
+    finder = imports.script.environment.finder()
+    spec = finder.find(package, finder.path)
+    try:
+        return bool(spec and spec.file and not finder.files.read_head(spec.file, 1))
+    except FileError:
+        return False

@@ -15,8 +15,9 @@ from symsim._model.phrases import listing
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
 from symsim._python.finder import parse_tag, tag_of
-from symsim._python.imports import Environment, Imports, Target
+from symsim._python.imports import Imports
 from symsim._python.interpreter import C_API, Interpreter
+from symsim._python.script import Environment, Target
 from symsim._rules.packages.installation import Installation
 from symsim._rules.rule import ProcessFault, Rule, check
 

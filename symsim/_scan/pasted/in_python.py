@@ -27,9 +27,10 @@ from symsim._python.discovery import (
     pythons_at_hand,
     pythons_in,
 )
-from symsim._python.imports import Environment, Imports, Script, Target, follow_imports
+from symsim._python.imports import Imports, follow_imports
 from symsim._python.interpreter import Interpreter
 from symsim._python.packages import as_target, import_root, is_extension, native_files
+from symsim._python.script import Environment, Script, Target
 from symsim._python.search_path import find_search_path
 from symsim._python.tracebacks import TraceFrame
 from symsim._python.wrappers import Wrappers

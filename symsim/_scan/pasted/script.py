@@ -18,8 +18,9 @@ from symsim._model.errors import FileError
 from symsim._model.paths import base_name, folder_of
 from symsim._model.phrases import listing
 from symsim._python.discovery import find_python, python_of_path, pythons_in
-from symsim._python.imports import Environment, Script, follow_imports
+from symsim._python.imports import follow_imports
 from symsim._python.interpreter import Interpreter
+from symsim._python.script import Environment, Script
 from symsim._scan.jobs import Job, Request
 from symsim._scan.python.site import installed_environment
 

@@ -20,8 +20,9 @@ from symsim._model.phrases import listing
 from symsim._model.steps import Step
 from symsim._packages.owners import find_distribution
 from symsim._python.finder import tag_of
-from symsim._python.imports import Environment, Imports, Script, Session, Target, follow_imports
+from symsim._python.imports import Imports, Session, follow_imports
 from symsim._python.packages import Package, as_target
+from symsim._python.script import Environment, Script, Target
 from symsim._python.wrappers import Wrappers
 from symsim._rules.python.wrong_python import Unimportable
 from symsim._scan.jobs import Job

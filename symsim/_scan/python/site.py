@@ -12,9 +12,9 @@ from symsim._fs.system import System, files_of
 from symsim._loaders.recipes import locate_opens
 from symsim._model.paths import base_name
 from symsim._python.finder import EXTENSION_NAME
-from symsim._python.imports import Environment
 from symsim._python.interpreter import Interpreter
 from symsim._python.packages import Package, import_root, native_files, sort_into_packages
+from symsim._python.script import Environment
 from symsim._python.search_path import SITE, USER_SITE, find_search_path
 from symsim._rules.python.conflicts import Installed
 from symsim._scan.jobs import Job, Request

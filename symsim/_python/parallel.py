@@ -1,0 +1,206 @@
+"""Follows the source in a forked child, while this process loads and binds the libraries.
+
+The follower must know whether each open succeeds. At first the loader is far behind, as it has
+LIEF to import and the largest libraries to read, so the child guesses that a file which exists will
+load, and runs ahead. Once the loader has caught up, the child waits for each answer. After a wrong
+guess it starts again, and guesses no more. The result is therefore that of following in one
+process, and the only work that is lost was done while the loader was busy.
+
+The child stays for later scripts, since it has their source cut up and parsed. If anything goes
+wrong with it, the caller follows the script by itself.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import enum
+import functools
+import gc
+import os
+import threading
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+
+from symsim._children import may_fork
+from symsim._fs.files import FileSystem
+from symsim._loaders.simulation import Simulation
+from symsim._loaders.start import simulate
+from symsim._model.paths import is_absolute
+from symsim._model.steps import Open, Step
+from symsim._python.follow.native import FailedOpen, SimulatedSide
+from symsim._python.follower import Follower, Trace
+from symsim._python.script import Script
+
+if TYPE_CHECKING:
+    from multiprocessing.connection import Connection
+
+Stages = list[tuple[Trace, Simulation]]
+
+_KEPT_STEPS = 128  # after a wrong guess, up to so many steps are not simulated a second time
+
+
+class _Notice(enum.Enum):
+    """What the parent says unasked. It is small, so neither side can block the other's sending."""
+
+    CAUGHT_UP = enum.auto()
+    WRONG_GUESS = enum.auto()
+
+
+class _Message(NamedTuple):
+    """What the child says: a step, a name for ``find_library``, or a trace.
+
+    ``attempt`` counts its wrong guesses. It waits for an answer unless it ``goes_on``.
+    """
+
+    attempt: int
+    subject: Step | str | Trace
+    goes_on: bool
+
+
+_child: Connection[Any, Any] | None = None
+_has_forked = False
+
+
+def follow_in_parallel(script: Script, meanwhile: Callable[[], object] | None) -> Stages | None:
+    """Return each trace of a script with the process at that point; None if that cannot be done."""
+    global _child, _has_forked
+    # An archive or an image unpacks its files on demand, which two processes cannot share.
+    is_plain = type(script.environment.files) is FileSystem and not script.targets
+    if not is_plain or threading.current_thread() is not threading.main_thread():
+        return None
+    child, _child = _child, None
+    try:
+        if child is not None:
+            child.send(script)
+        elif may_fork() and not _has_forked:
+            _has_forked = True
+            child = _fork(script)
+        else:
+            return None
+        stages = _answer(child, script, meanwhile)
+        _child = child
+    except (OSError, EOFError):
+        return None
+    finally:
+        if child is not None and _child is None:
+            child.close()  # the child ends when it notices
+    return stages
+
+
+def _answer(
+    child: Connection[Any, Any], script: Script, meanwhile: Callable[[], object] | None
+) -> Stages:
+    """Be the loader for the child, up to its last trace."""
+    start = simulate(script.start())
+    native = SimulatedSide(start, script.environment.python)
+    native.advance = functools.lru_cache(_KEPT_STEPS)(Simulation.apply)
+    stages: Stages = []
+    attempt, is_behind = 0, True
+    while True:
+        if is_behind and not child.poll():
+            if meanwhile:
+                meanwhile()
+                meanwhile = None
+                continue
+            child.send(_Notice.CAUGHT_UP)
+            is_behind = False
+        message: _Message = child.recv()
+        if message.attempt != attempt:
+            continue  # it had not yet heard of its wrong guess
+        answer: FailedOpen | str | None = None
+        if isinstance(subject := message.subject, Trace):
+            stages.append((subject, native.simulation))
+            if len(subject.ends) == len(script.modules):
+                child.send(None)
+                return stages
+        elif isinstance(subject, str):
+            answer = native.find_library(subject)
+        else:
+            answer = native.apply(subject)
+        if not message.goes_on:
+            child.send(answer)
+        elif answer is not None:
+            child.send(_Notice.WRONG_GUESS)
+            attempt, is_behind, stages, native.simulation = attempt + 1, False, [], start
+
+
+def _fork(script: Script) -> Connection[Any, Any]:
+    """Start the child on its first script."""
+    from multiprocessing.connection import Pipe
+
+    ours, theirs = Pipe()
+    with theirs:
+        if os.fork() == 0:
+            _serve(theirs, ours, script)
+    return ours
+
+
+def _serve(
+    parent: Connection[Any, Any], other_end: Connection[Any, Any], script: Script
+) -> NoReturn:
+    """Be the child. Whatever ends it, a signal too, it prints nothing and cleans nothing up."""
+    try:
+        other_end.close()
+        nowhere = os.open(os.devnull, os.O_RDWR)
+        for descriptor in (0, 1, 2):  # a reader of our output must not wait for the child
+            os.dup2(nowhere, descriptor)
+        gc.disable()  # following keeps nearly all that it makes, and its steps are limited
+        _follow(parent, script, guesses=True)
+        while True:
+            gc.collect(0)
+            _follow(parent, parent.recv(), guesses=False)  # its libraries are mostly parsed
+    finally:
+        os._exit(0)
+
+
+def _follow(parent: Connection[Any, Any], script: Script, *, guesses: bool) -> None:
+    native = _ParentSide(parent, script.environment.files, guesses=guesses)
+    while True:
+        with contextlib.suppress(_WrongGuessError):
+            follower = Follower(script, native)
+            for trace in follower.import_modules():
+                native.ask(trace, may_guess=True)
+            native.ask(follower.trace())
+            return
+
+
+class _WrongGuessError(Exception):
+    """An open has failed that the follower took to succeed."""
+
+
+class _ParentSide:
+    """The loader, as the child sees it."""
+
+    def __init__(self, parent: Connection[Any, Any], files: FileSystem, *, guesses: bool) -> None:
+        self._parent, self._files, self._guesses = parent, files, guesses
+        self._attempt = 0
+
+    def apply(self, step: Step) -> FailedOpen | None:
+        # Packages probe for optional libraries by bare names, and by paths that may not exist.
+        is_likely = not isinstance(step, Open) or (
+            is_absolute(step.name) and self._files.is_file(step.name)
+        )
+        failed: FailedOpen | None = self.ask(step, may_guess=is_likely)
+        return failed
+
+    def find_library(self, name: str) -> str | None:
+        found: str | None = self.ask(name)
+        return found
+
+    def ask(self, subject: Step | str | Trace, *, may_guess: bool = False) -> Any:
+        """Return the parent's answer, or guess that it is None."""
+        while self._parent.poll():
+            self._heed(self._parent.recv())
+        goes_on = may_guess and self._guesses
+        self._parent.send(_Message(self._attempt, subject, goes_on))
+        if goes_on:
+            return None
+        while isinstance(answer := self._parent.recv(), _Notice):
+            self._heed(answer)
+        return answer
+
+    def _heed(self, notice: _Notice) -> None:
+        self._guesses = False
+        if notice is _Notice.WRONG_GUESS:
+            self._attempt += 1
+            raise _WrongGuessError
