@@ -18,7 +18,7 @@ from symsim._python.discovery import find_python
 from symsim._python.imports import Imports, follow_imports
 from symsim._python.script import Environment, Script
 from symsim._python.search_path import find_search_path
-from symsim._rules.catalogue import find_checks
+from symsim._rules.read_ahead import read_ahead
 
 
 class PythonProcess(Process):
@@ -63,15 +63,9 @@ def load_python(
         modules=tuple(dict.fromkeys(modules)),
         opens=locate_opens(environment.system, environment.python.program, as_steps(opens)),
     )
-    imports = follow_imports(script, meanwhile=_import_rules)
+    imports = follow_imports(script, meanwhile=read_ahead)
     _require_modules(imports)
     return PythonProcess(imports)
-
-
-def _import_rules() -> None:
-    from symsim._diagnose.imports import ImportSubject
-
-    find_checks(*ImportSubject.folders)
 
 
 def _require_modules(imports: Imports) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 import attrs
 
@@ -17,7 +17,7 @@ from symsim._python.follow.loads import Failure
 from symsim._python.follow.native import SimulatedSide
 from symsim._python.follow.values import Absence
 from symsim._python.follower import Follower, Trace
-from symsim._python.parallel import follow_in_parallel
+from symsim._python.parallel import IdleWork, follow_in_parallel
 from symsim._python.script import Script, Target
 from symsim._python.verdicts import Verdict, judge_failures
 
@@ -116,14 +116,12 @@ class Session:
             self._loads.open(attrs.evolve(call, module=None), ("OSError",), 0)
 
 
-def follow_imports(script: Script, *, meanwhile: Callable[[], object] | None = None) -> Imports:
-    """Simulate a script. ``meanwhile`` is work that may be done in a wait, or not at all."""
+def follow_imports(script: Script, *, meanwhile: IdleWork | None = None) -> Imports:
+    """Simulate a script. ``meanwhile`` may be called for some modules, while the loader waits."""
     return follow_in_stages(script, meanwhile=meanwhile)[-1]
 
 
-def follow_in_stages(
-    script: Script, *, meanwhile: Callable[[], object] | None = None
-) -> list[Imports]:
+def follow_in_stages(script: Script, *, meanwhile: IdleWork | None = None) -> list[Imports]:
     """Simulate a script. If it has several modules, the outcome of the first alone comes first."""
     if (stages := follow_in_parallel(script, meanwhile)) is not None:
         return [_conclude(script, trace, simulation) for trace, simulation in stages]

@@ -16,15 +16,17 @@ import contextlib
 import enum
 import functools
 import gc
+import itertools
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from symsim._children import may_fork
 from symsim._fs.files import FileSystem
 from symsim._loaders.simulation import Simulation
 from symsim._loaders.start import simulate
+from symsim._model.linkmap import Module
 from symsim._model.paths import is_absolute
 from symsim._model.steps import Open, Step
 from symsim._python.follow.native import FailedOpen, SimulatedSide
@@ -35,6 +37,7 @@ if TYPE_CHECKING:
     from multiprocessing.connection import Connection
 
 Stages = list[tuple[Trace, Simulation]]
+IdleWork = Callable[[FileSystem, Module], Iterator[object]]
 
 _KEPT_STEPS = 128  # after a wrong guess, up to so many steps are not simulated a second time
 
@@ -61,7 +64,7 @@ _child: Connection[Any, Any] | None = None
 _has_forked = False
 
 
-def follow_in_parallel(script: Script, meanwhile: Callable[[], object] | None) -> Stages | None:
+def follow_in_parallel(script: Script, meanwhile: IdleWork | None) -> Stages | None:
     """Return each trace of a script with the process at that point; None if that cannot be done."""
     global _child, _has_forked
     # An archive or an image unpacks its files on demand, which two processes cannot share.
@@ -87,23 +90,20 @@ def follow_in_parallel(script: Script, meanwhile: Callable[[], object] | None) -
     return stages
 
 
-def _answer(
-    child: Connection[Any, Any], script: Script, meanwhile: Callable[[], object] | None
-) -> Stages:
+def _answer(child: Connection[Any, Any], script: Script, meanwhile: IdleWork | None) -> Stages:
     """Be the loader for the child, up to its last trace."""
     start = simulate(script.start())
     native = SimulatedSide(start, script.environment.python)
     native.advance = functools.lru_cache(_KEPT_STEPS)(Simulation.apply)
     stages: Stages = []
     attempt, is_behind = 0, True
+    idle_work = _in_pieces(meanwhile, native) if meanwhile else iter(())
     while True:
         if is_behind and not child.poll():
-            if meanwhile:
-                meanwhile()
-                meanwhile = None
-                continue
             child.send(_Notice.CAUGHT_UP)
             is_behind = False
+        while not child.poll() and next(idle_work, False):
+            pass
         message: _Message = child.recv()
         if message.attempt != attempt:
             continue  # it had not yet heard of its wrong guess
@@ -122,6 +122,15 @@ def _answer(
         elif answer is not None:
             child.send(_Notice.WRONG_GUESS)
             attempt, is_behind, stages, native.simulation = attempt + 1, False, [], start
+
+
+def _in_pieces(work: IdleWork, native: SimulatedSide) -> Iterator[bool]:
+    """Do a piece of the work on each module that has arrived. Yield False while none is left."""
+    for index in itertools.count():
+        while index >= len(native.simulation.link_map.modules):
+            yield False
+        for _ in work(native.simulation.files, native.simulation.link_map.modules[index]):
+            yield True
 
 
 def _fork(script: Script) -> Connection[Any, Any]:

@@ -11,6 +11,7 @@ import functools
 import importlib
 import pkgutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from types import ModuleType
 from typing import TypeVar
 
 import attrs
@@ -49,6 +50,12 @@ def find_checks(*folders: str) -> Mapping[str, Check]:
     """Return the checks in some folders of this package by name, the late ones last."""
     found = (check for folder in folders for check in _find(Check, f"{__package__}.{folder}"))
     return {check.name: check for check in sorted(found, key=lambda check: check.is_late)}
+
+
+def import_rules(*folders: str) -> Iterator[ModuleType]:
+    """Import the modules in some folders of this package, one at a time."""
+    for folder in folders:
+        yield from _modules_below(f"{__package__}.{folder}")
 
 
 def run_checks(checks: Iterable[Check], facts: Sequence[object], settings: Settings) -> list[Fault]:
@@ -94,11 +101,12 @@ def _by_time(fault: Fault) -> tuple[float, int]:
 
 @functools.cache
 def _find(kind: type[_T], package: str) -> tuple[_T, ...]:
-    return tuple({id(v): v for v in _values_below(package) if isinstance(v, kind)}.values())
+    items = (item for module in _modules_below(package) for item in list(vars(module).items()))
+    found = (value for key, value in items if isinstance(value, kind) and not key.startswith("__"))
+    return tuple({id(value): value for value in found}.values())
 
 
-def _values_below(name: str) -> Iterator[object]:
-    module = importlib.import_module(name)
-    yield from [value for key, value in vars(module).items() if not key.startswith("__")]
+def _modules_below(name: str) -> Iterator[ModuleType]:
+    yield (module := importlib.import_module(name))
     for found in pkgutil.iter_modules(getattr(module, "__path__", ())):
-        yield from _values_below(f"{name}.{found.name}")
+        yield from _modules_below(f"{name}.{found.name}")

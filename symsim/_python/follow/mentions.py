@@ -46,7 +46,7 @@ _FRESH = re.compile(r"\n[ \t]++(\w++)(?::[^=\n]++)? *= *(?:[\[{]|(?:list|dict|se
 _IMPORTED = re.compile(
     r"(?:\bfrom\b[ \t]*([\w. ]+?)[ \t]*)?(?<!\w)import\b[ \t]*(\([^)]*\)|(?:\\\n|[^\n;])*)"
 )
-_QUOTED_WORD = re.compile(r"""["'](\w+)["']|(\w+)=""")
+_QUOTED_WORD = re.compile(r"""["'](\w+)["']|\b(\w++)=""")
 _COMPUTED_NAME = re.compile(
     r"""\b(get|set|del)attr\(\s*((?>(?:[^,()]++|\([^()]*+\))*)),(?!\s*["']\w+["'][,)])"""
 )

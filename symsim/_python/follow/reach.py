@@ -47,6 +47,7 @@ _OF_A_CLASS = _OF_AN_OBJECT | {"__init__", "__new__", "__post_init__", "__init_s
 _DEFINED = re.compile(r"(?:async +)?(def|class) +(\w+)|(\w+) *(?::[^=\n]*)?=(?!=)|[a-z]+\b")
 _STEERING = ("os.environ", "sys.path", "sys.modules")
 _MAX_HOLDERS = 10
+_CHANGEABLE = (list, dict, set, tuple, Instance, Class, PyModule, Pending)
 _PLAIN = (str, bytes, int, float, type(None))
 
 
@@ -122,7 +123,7 @@ class Reach:
             self._pending.append(value)
 
     def _pass(self, value: Value) -> None:
-        if isinstance(value, list | dict | set | tuple | Instance | Class | PyModule | Pending):
+        if isinstance(value, _CHANGEABLE):
             self.passed.append(value)
         self._add(value)
 

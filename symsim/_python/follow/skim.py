@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import functools
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from symsim._python.finder import Finder
 from symsim._python.follow.exceptions import Exceptions
@@ -101,8 +101,8 @@ class Skim(Exceptions):
                 start = offset if start is None else start
                 continue
             self.clock += 1
-            snippet = whole.part(offset, text)
-            if definition := _DEFINITION.match(text):
+            snippet = Snippet(whole.path, text, whole, offset)
+            if text[0] in "acd" and (definition := _DEFINITION.match(text)):
                 above = None if start is None else whole.part(start, whole.text[start:offset])
                 self._define(definition, snippet, above, frame)
             elif text[0] not in "#\"'\n" or "import" in text or text.rstrip().endswith(")"):
@@ -284,11 +284,9 @@ class Skim(Exceptions):
 
     def _dispatch(self, snippet: Snippet, frame: Frame, *, may_stop: bool) -> None:
         text = snippet.text
-        if plain := _FROM.fullmatch(text):
-            words = (item.split() for item in (plain[2] or plain[3] or "").split(","))
-            wanted = [(each[0], each[-1]) for each in words if each]
-            if not self.put_off_import(plain[1], wanted, frame):
-                self.import_from(plain[1], wanted, frame)
+        if text[0] == "f" and (taken := _read_from_import(text)):
+            if not self.put_off_import(*taken, frame):
+                self.import_from(*taken, frame)
         elif plain := _IMPORT.fullmatch(text):
             if not self.put_off_import(plain[1], [("", plain[2] or "")], frame):
                 self.import_as(plain[1], plain[2], frame)
@@ -354,6 +352,16 @@ def _may_decide_a_load(reach: Reach, text: str, module: PyModule) -> bool:
     if reach.raises and (reach.names_library or ("raise " in text and "def " not in text)):
         return True
     return module.names_a_loader and reach.writes
+
+
+@functools.lru_cache(maxsize=8 * KEPT_FILES)
+def _read_from_import(text: str) -> tuple[str, Sequence[tuple[str, str]]] | None:
+    """Return the module of a plain ``from`` statement, and each name with its alias."""
+    plain = _FROM.fullmatch(text)
+    if plain is None:
+        return None
+    words = map(str.split, (plain[2] or plain[3] or "").split(","))
+    return plain[1], [(each[0], each[-1]) for each in words if each]
 
 
 @functools.lru_cache(maxsize=8 * KEPT_FILES)

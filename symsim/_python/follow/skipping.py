@@ -53,6 +53,8 @@ _WRITE = re.compile(
     re.VERBOSE,
 )
 _SCALARS = frozenset([str, int, bool, type(None), Opaque])
+_HOLDERS = (list, tuple, dict, set, Instance)
+_WITH_CODE = (Function, Method, Class, Instance, Native, Generator)
 _DOTTED = re.compile(r"^[\w.]*")
 _METHOD = re.compile(r"def (\w+)")
 
@@ -272,7 +274,7 @@ class Skipping(Attributes):
                 held = [self.settle(v) for v in held.values() if _is_display(v)]
             if isinstance(held, list | tuple | dict) and held is not self.modules:
                 for item in held.values() if isinstance(held, dict) else held:
-                    is_mutable = isinstance(item, list | tuple | dict | set | Instance)
+                    is_mutable = isinstance(item, _HOLDERS)
                     if is_mutable and id(item) not in found and len(found) < _MAX_SPOILED:
                         found[id(item)] = item
                         ordered.append(item)
@@ -300,7 +302,7 @@ def _may_hold_code(value: Value) -> bool:
         return value.kind == "source" and not value.is_standard
     if isinstance(value, External):
         return is_loader(value)
-    return isinstance(value, Function | Method | Class | Instance | Native | Generator)
+    return isinstance(value, _WITH_CODE)
 
 
 def _may_be_a_flag(value: Value) -> bool:

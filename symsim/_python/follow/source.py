@@ -9,6 +9,7 @@ parser cuts the file instead.
 from __future__ import annotations
 
 import ast
+import codecs
 import contextlib
 import functools
 import itertools
@@ -19,7 +20,7 @@ from symsim._python.follow.newer_syntax import respell
 
 MAX_PARSED_SIZE = 400_000
 # Each fix that is tried follows the same source again, as does each package that imports NumPy.
-KEPT_FILES = 2048
+KEPT_FILES = 4096
 
 # Groups repeat inside (?>...), as Python 3.11.2 mismatches a possessive repeat of a group.
 _CLAUSE = r"(?:else|elif|except|finally)\b"
@@ -55,10 +56,9 @@ _TOKEN = re.compile(
 _ESCAPE = re.compile(r"\\([4-7][0-7]{2}|.)", re.DOTALL)
 
 
-@functools.lru_cache(maxsize=KEPT_FILES)
 def decode_source(data: bytes) -> str:
     """Return source text with plain line ends. Bytes that cannot be decoded survive as they are."""
-    text = data.decode("utf-8-sig", "surrogateescape")
+    text = data.removeprefix(codecs.BOM_UTF8).decode("utf-8", "surrogateescape")
     if not text.isascii() and (coding := _CODING.match(data, 0, 1000)):  # PEP 263
         with contextlib.suppress(LookupError, ValueError):
             text = data.decode(coding[1].decode()).removeprefix("\ufeff")
@@ -88,6 +88,7 @@ def _split(text: str) -> Iterator[tuple[int, str]]:
             piece = text[start:end]
         if (
             piece.startswith("from ")
+            and "(" in piece
             and (whole := _LONG_IMPORT.match(text, start))
             and whole.end() > end
         ):

@@ -36,6 +36,7 @@ from symsim._python.follow.values import (
 MAX_STEPS = 1_000_000  # for a whole process; TensorFlow takes a fiftieth of it
 STEPS_OF_A_STATEMENT = 100_000
 CATCH_ALL = ("BaseException",)
+_ALWAYS_TRUE = (Record, Native, PyModule, Function, Class, Method)
 
 Jump = Literal["return", "break", "continue"] | None
 
@@ -157,7 +158,7 @@ class State(abc.ABC):
 
     def truth(self, value: Value) -> bool | None:
         """Return whether a value is true; None if that is not known."""
-        if isinstance(value, Record | Native | PyModule | Function | Class | Method):
+        if isinstance(value, _ALWAYS_TRUE):
             return True
         if isinstance(value, Instance):
             text, bases = value.of.snippet.text, value.of.bases

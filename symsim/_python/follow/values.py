@@ -255,7 +255,7 @@ def is_small(value: Value) -> bool:
     """Tell whether Python may compare, hash or print a value without running away."""
     if isinstance(value, str):
         return len(value) <= MAX_VALUE_SIZE
-    if value is None or isinstance(value, bool):
+    if value is None or isinstance(value, bool) or (type(value) is int and abs(value) < 1 << 64):
         return True
     pending, size, seen = [value], 0, set()
     while pending and size <= MAX_VALUE_SIZE:

@@ -1,0 +1,28 @@
+"""Does some of the checks' work early, in time that would otherwise be spent waiting.
+
+It only fills caches, so no finding depends on how much of it is done.
+"""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+
+from symsim._fs.files import FileSystem
+from symsim._model.linkmap import Module
+from symsim._rules.catalogue import import_rules
+
+_MAX_DEBUG_FILE = 4 << 20  # a larger one can take seconds, and the process may never be checked
+
+
+def read_ahead(files: FileSystem, module: Module) -> Iterator[object]:
+    """Prepare the checks of one module of a Python process. Yield between small pieces of work."""
+    if module.index == 0:
+        yield from import_rules("process", "python")
+    from symsim._rules.process.duplicates import evidence
+
+    yield module.binary.exports.names
+    with contextlib.suppress(OSError):
+        is_own = not (module.assumed or evidence.is_installed(files, module.path))
+        if is_own and files.stat(module.path).st_size <= _MAX_DEBUG_FILE:
+            yield evidence.debug_info(files, module.binary)
