@@ -12,12 +12,14 @@ wrong with it, the caller follows the script by itself.
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import enum
 import functools
 import gc
 import itertools
 import os
+import signal
 import threading
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
@@ -139,9 +141,18 @@ def _fork(script: Script) -> Connection[Any, Any]:
 
     ours, theirs = Pipe()
     with theirs:
-        if os.fork() == 0:
+        if (pid := os.fork()) == 0:
             _serve(theirs, ours, script)
+    atexit.register(_end, pid)
     return ours
+
+
+def _end(pid: int) -> None:
+    """Leave no process behind, not even a zombie: a container may have no init to reap it."""
+    with contextlib.suppress(OSError):  # it is gone already if our parent has us ignore SIGCHLD
+        if os.waitpid(pid, os.WNOHANG)[0] == 0:
+            os.kill(pid, signal.SIGKILL)
+            os.waitpid(pid, 0)
 
 
 def _serve(
