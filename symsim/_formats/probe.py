@@ -2,10 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
-import functools
 import re
-from collections.abc import Sequence
 from typing import Literal
 
 from symsim._formats.binaries import read_binary, sniff_format
@@ -15,16 +12,14 @@ from symsim._formats.elf.image import Image
 from symsim._formats.elf.loadable import classify, require_loadable
 from symsim._formats.elf.properties import read_build_id
 from symsim._formats.elf.tables import read_symbols
-from symsim._fs.files import FileSystem, Stamp
+from symsim._fs.files import FileSystem
 from symsim._model.binary import Binary
 from symsim._model.errors import FileError
 from symsim._model.paths import base_name
 
 _CHUNK = 1 << 20
-_ENDING = 6  # bytes; an index of endings rules out most names without a search
-_SEARCHES_PER_INDEX = 16  # about what building it costs
 _MAX_NAME = 255
-_MAX_PROBED = 64 << 20
+MAX_PROBED = 64 << 20
 # auditwheel and delvewheel put a hash of the original file in the name of the copy that they patch.
 _CONTENT_HASH = re.compile(r"-[0-9a-f]{8,64}(?=[.-])")
 
@@ -109,57 +104,12 @@ def without_content_hash(name: str) -> str:
     return _CONTENT_HASH.sub("", name)
 
 
-def may_mention(
-    files: FileSystem, path: str, names: Sequence[str], *, only_elf: bool = False
-) -> bool:
-    """Tell whether a library may import or export any of these names. A yes may be wrong."""
-    texts = [name.encode("utf-8", "surrogateescape") for name in names]
-    try:
-        strings = _strings_of(files, path, files.stamp(path))
-        if strings is None and not only_elf:
-            data = files.read_bytes(path, _MAX_PROBED)
-            return any(text + b"\0" in data for text in texts)
-    except (FileError, OSError):
-        return False
-    return strings is not None and any(map(strings.holds, texts))
-
-
-class _Strings:
-    """A string table. A linker may store a name as the end of a longer one."""
-
-    def __init__(self, table: bytes = b"") -> None:
-        self._table = table
-        self._searches = 0
-
-    def holds(self, name: bytes) -> bool:
-        self._searches += 1
-        is_indexed = self._searches > _SEARCHES_PER_INDEX and len(name) >= _ENDING
-        if is_indexed and name[-_ENDING:] not in self._endings:
-            return False
-        return name + b"\0" in self._table
-
-    @functools.cached_property
-    def _endings(self) -> frozenset[bytes]:
-        return frozenset(name[-_ENDING:] for name in self._table.split(b"\0"))
-
-
-@functools.lru_cache(maxsize=8192)
-def _strings_of(files: FileSystem, path: str, _stamp: Stamp) -> _Strings | None:
-    """Return an ELF file's dynamic strings; None for a PE file, whose names lie anywhere."""
-    kind = sniff_format(files.read_head(path, 4))
-    if kind != "elf":
-        return None if kind else _Strings()
-    with contextlib.suppress(FileError):
-        return _Strings(dynamic_strings(files, path))
-    return _Strings()
-
-
 def dynamic_strings(files: FileSystem, path: str) -> bytes:
     """Return an ELF file's dynamic string table, or raise ``FileError``."""
     with files.open(path) as stream:
         image = Image(stream, path)
         values = dict(require_loadable(image))
-        size = min(values.get(tags.DT_STRSZ, 0), _MAX_PROBED)
+        size = min(values.get(tags.DT_STRSZ, 0), MAX_PROBED)
         return image.read_mapped(values.get(tags.DT_STRTAB, 0), size, "string table")
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator
 from typing import Literal
 
@@ -12,7 +13,7 @@ from symsim._model.library_names import is_library_name
 from symsim._model.paths import ancestors, is_absolute, normalize, relative_path
 from symsim._packages.conda import CondaRecord, find_conda
 from symsim._packages.distributions import Distribution, distributions_in
-from symsim._packages.dpkg import find_dpkg
+from symsim._packages.dpkg import Dpkg, find_dpkg
 
 
 @attrs.frozen(kw_only=True)
@@ -136,7 +137,12 @@ def programs_of_package(files: FileSystem, path: str) -> list[str]:
         ]
     if owner is None or owner.kind != "dpkg" or not (dpkg := find_dpkg(files)):
         return []
-    names = {owner.name, *(name for choices in dpkg.depends(owner.name) for name, _, _ in choices)}
+    return list(_programs_around(dpkg, owner.name))
+
+
+@functools.lru_cache(maxsize=64)  # a package can have dozens of plug-ins
+def _programs_around(dpkg: Dpkg, package: str) -> list[str]:
+    names = {package, *(name for choices in dpkg.depends(package) for name, _, _ in choices)}
     own = (p for name, paths in dpkg.contents.items() if name in names for p in paths)
     listed = (p for p in own if not is_library_name(p) and not p.startswith("/etc/"))
-    return [p if files.exists(p) else f"/usr{p}" for p in listed]
+    return [p if dpkg.files.exists(p) else f"/usr{p}" for p in listed]

@@ -18,6 +18,7 @@ import attrs
 
 from symsim._formats.binaries import read_binary
 from symsim._formats.memory import open_memory
+from symsim._formats.mentions import Mentions
 from symsim._formats.probe import without_content_hash
 from symsim._fs.files import FileSystem
 from symsim._fs.system import files_of, programs_on_path, vary
@@ -75,7 +76,7 @@ class Hosting:
         )
 
 
-@attrs.frozen(kw_only=True)
+@attrs.frozen(kw_only=True, slots=False)
 class HostSearch:
     """The search for one library. A file that the user named has no ``neighbours``.
 
@@ -112,6 +113,10 @@ class HostSearch:
     def _files(self) -> FileSystem:
         return files_of(self.request.system)
 
+    @functools.cached_property
+    def _mentions(self) -> Mentions:
+        return Mentions(self._files)
+
     def _near(self, kind: str) -> list[str]:
         return self.neighbours.near(self.path, kind) if self.neighbours else []
 
@@ -146,14 +151,17 @@ class HostSearch:
         files, symbols = self._files, alone.symbols or _unbound_names(alone.simulation)
         conventions = conventions_for(symbols, alone.libraries)
         for programs in self._pools(is_known_kind=bool(conventions)):
-            yield from (p for p in programs if any(each.is_program(p) for each in conventions))
+            if conventions:
+                yield from (p for p in programs if any(c.is_program(p) for c in conventions))
             wanted = {*alone.libraries, base_name(self.path)}
-            direct = {p: self._supplied(p, symbols) for p in mentioning(files, programs, symbols)}
+            direct = {
+                p: self._supplied(p, symbols) for p in mentioning(self._mentions, programs, symbols)
+            }
             yield from sorted(filter(direct.get, direct), key=direct.__getitem__, reverse=True)
-            yield from mentioning(files, programs, wanted)
+            yield from mentioning(self._mentions, programs, wanted)
             # A launcher may export nothing itself, and link with the library that does.
             engines = (read_binary(files, p).soname for p in self._definers(alone.symbols, alone))
-            yield from mentioning(files, programs, set(filter(None, engines)))
+            yield from mentioning(self._mentions, programs, set(filter(None, engines)))
         for name in (name for each in conventions if each.stable for name in each.programs):
             yield from programs_on_path(self.request.system, name)
 
@@ -220,7 +228,7 @@ class HostSearch:
             if m.path not in hosting.first
         }
         left = set(symbols)
-        for path in mentioning(self._files, self._near("library"), symbols):
+        for path in mentioning(self._mentions, self._near("library"), symbols):
             stem = library_stem(without_content_hash(base_name(path)))
             is_other = path != self.path and (stem is None or stem not in loaded)
             if is_other and self._supplied(path, left) and self._fits(path, "library"):

@@ -10,8 +10,9 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 
 import attrs
 
-from symsim._formats.probe import may_mention
-from symsim._fs.files import FileSystem
+from symsim._formats.mentions import Mentions
+from symsim._fs.files import FileSystem, Stamp
+from symsim._model.errors import FileError
 from symsim._model.paths import ancestors, base_name, folder_of
 
 _PROGRAM_FOLDERS = ("bin", "sbin", "libexec")
@@ -59,19 +60,24 @@ def programs_of_prefix(files: FileSystem, path: str) -> Iterator[str]:
 
 
 def _files_below(files: FileSystem, folder: str, depth: int = 1) -> Iterator[str]:
-    for path in (files.join(folder, name) for name in files.list_folder(folder)):
-        if not files.is_folder(path):
+    try:
+        entries = _entries(files, folder, files.stamp(folder))
+    except FileError:
+        return
+    for path, is_folder in entries:
+        if not is_folder:
             yield path
         elif depth and not files.is_link(path):
             yield from _files_below(files, path, depth - 1)
 
 
-def mentioning(files: FileSystem, paths: Iterable[str], names: Collection[str]) -> Iterator[str]:
+@functools.lru_cache(maxsize=64)  # each plug-in below /usr/lib asks for /usr/bin
+def _entries(files: FileSystem, folder: str, _stamp: Stamp) -> list[tuple[str, bool]]:
+    paths = (files.join(folder, name) for name in files.list_folder(folder))
+    return [(path, files.is_folder(path)) for path in paths]
+
+
+def mentioning(mentions: Mentions, paths: Iterable[str], names: Collection[str]) -> Iterator[str]:
     """Yield the ELF files that may import or export any of a sample of some names."""
     step = -(-len(names) // _MAX_PROBED_NAMES) or 1
-    sample = sorted(names)[::step]
-    return (
-        path
-        for path in (paths if sample else ())
-        if may_mention(files, path, sample, only_elf=True)
-    )
+    return mentions.among(paths, sorted(names)[::step])

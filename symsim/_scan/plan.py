@@ -13,7 +13,8 @@ import attrs
 
 from symsim._formats.archive_kinds import is_archive
 from symsim._formats.binaries import sniff_format, wrong_format_error
-from symsim._formats.probe import is_build_folder, may_mention
+from symsim._formats.mentions import may_mention
+from symsim._formats.probe import is_build_folder
 from symsim._formats.text import is_text
 from symsim._fs.system import files_of
 from symsim._model.errors import FileError

@@ -10,6 +10,7 @@ from typing import Self
 
 from symsim._fs.system import System, files_of
 from symsim._loaders.elf.step_log import ElfGroup, Found, Mapped, StepLog
+from symsim._loaders.elf.table import Table
 from symsim._loaders.simulation import BARE_PROGRAM, Loader
 from symsim._model.elf import ElfBinary
 from symsim._model.errors import SymsimError
@@ -43,13 +44,13 @@ class ElfLoader(Loader):
         if interpreter and interpreter.binary:
             self.interpreter = self.map_file(interpreter.binary, self.program)
         self.objects = [self.program]
-        self.present = {self.program}
+        self.present = Table({self.program: None})
         self.at_start: frozenset[Mapped] = frozenset()
         self.global_scope: list[Mapped] = []
-        self.by_name: dict[str, Mapped] = {}
-        self.by_identity: dict[tuple[int, int], Mapped] = {}
-        self.needs: dict[Mapped, tuple[Mapped, ...]] = {}
-        self.trees: dict[Mapped, tuple[Sequence[Mapped], ...]] = {}
+        self.by_name = Table[str, Mapped]()
+        self.by_identity = Table[tuple[int, int], Mapped]()
+        self.needs = Table[Mapped, tuple[Mapped, ...]]()
+        self.trees = Table[Mapped, tuple[Sequence[Mapped], ...]]()
         self.waiting: list[ElfGroup] = []  # lazy references that nothing has provided so far
         self._by_index: list[Mapped] = []
         self._failed_states: dict[int, ElfLoader] = {}
@@ -123,7 +124,7 @@ class ElfLoader(Loader):
     def admit(self, mapped: Mapped) -> None:
         """Give an object its place in the load order, unless it has one."""
         if mapped not in self.present:
-            self.present.add(mapped)
+            self.present[mapped] = None
             self.objects.append(mapped)
 
     def caller_of(self, call: Open) -> Mapped:
@@ -147,7 +148,7 @@ class ElfLoader(Loader):
     def _fork(self) -> Self:
         fork = copy.copy(self)
         for name, value in vars(self).items():
-            if isinstance(value, list | dict | set):
+            if type(value) in (list, dict, set, Table):
                 setattr(fork, name, value.copy())
         if self.interpreter is not None and self.interpreter not in self.present:
             fork._replace_interpreter(self.interpreter)
@@ -156,8 +157,8 @@ class ElfLoader(Loader):
     def _replace_interpreter(self, old: Mapped) -> None:
         """Give this state an interpreter object of its own, as none has been given a place yet."""
         new = self.interpreter = self.map_file(old.binary, self.program)
-        self.by_name = {k: new if v is old else v for k, v in self.by_name.items()}
-        self.by_identity = {k: new if v is old else v for k, v in self.by_identity.items()}
+        self.by_name = Table({k: new if v is old else v for k, v in self.by_name.items()})
+        self.by_identity = Table({k: new if v is old else v for k, v in self.by_identity.items()})
 
     def _is_set_id(self) -> bool:
         if self.program.assumed:

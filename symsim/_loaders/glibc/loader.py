@@ -14,6 +14,7 @@ from symsim._fs.system import System
 from symsim._loaders.elf.base import ElfLoader
 from symsim._loaders.elf.scope import Scope
 from symsim._loaders.elf.step_log import Found, Mapped, StepLog
+from symsim._loaders.elf.table import Table
 from symsim._loaders.glibc import refusals, static_tls
 from symsim._loaders.glibc.binding import Binder, UniqueEntry
 from symsim._loaders.glibc.hwcaps import find_capabilities
@@ -52,9 +53,9 @@ class GlibcLoader(ElfLoader):
             trusted_folders=self.profile.default_folders,
         )
         self.search = Search(system, self.program, self.profile, self.cpu, self.tokens, self.env)
-        self.requested: set[str] = set()  # of ``by_name``, all but the SONAMEs nobody asked for
-        self.requests: dict[Mapped, list[tuple[DependencyKind, Mapped]]] = {}
-        self.opened: set[Mapped] = set()
+        self.requested = Table[str, None]()  # of ``by_name``, all but unasked SONAMEs
+        self.requests = Table[Mapped, list[tuple[DependencyKind, Mapped]]]()
+        self.opened = Table[Mapped, None]()
         self.deep: set[Mapped] = set()
         self.unique: dict[str, UniqueEntry] = {}
         self.tls = static_tls.lay_out([self.program], self.profile, {})
@@ -101,7 +102,7 @@ class GlibcLoader(ElfLoader):
         for mapped in tree:
             if mapped not in self.at_start and root not in self.opened:
                 self.trees[mapped] = (*self.trees.get(mapped, ()), tree)
-        self.opened.add(root)
+        self.opened[root] = None
         if call.deepbind:
             self.deep.update(new)
         for mapped in new:
@@ -211,7 +212,7 @@ class GlibcLoader(ElfLoader):
 
     def _register(self, mapped: Mapped, requested: str) -> None:
         """Note the names that an object now answers to. Its bare file name is not one of them."""
-        self.requested.update((requested, mapped.path))
+        self.requested[requested] = self.requested[mapped.path] = None
         if mapped is self.program:
             return
         if mapped.path not in self.by_name:

@@ -61,7 +61,8 @@ class MuslLoader(ElfLoader):
             return
         tree = self._load_tree([root], step_log)
         new = self.objects[known:]
-        self.trees.update(dict.fromkeys(new, (tree,)))
+        for mapped in new:
+            self.trees[mapped] = (tree,)
         self._link(new, step_log, lazy=call.lazy)
         if step_log.failed:
             return

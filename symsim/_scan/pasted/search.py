@@ -14,6 +14,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from symsim._formats.binaries import read_binary
+from symsim._formats.mentions import Mentions
 from symsim._formats.probe import dynamic_strings, without_content_hash
 from symsim._formats.strings import find_any_text
 from symsim._fs.files import FileSystem
@@ -22,7 +23,6 @@ from symsim._model.errors import FileError
 from symsim._model.library_names import is_library_name, is_windows_name, library_stem
 from symsim._model.paths import base_name, folder_of
 from symsim._rules.advice.neighbourhood import homes
-from symsim._scan.neighbours import mentioning
 
 _MAX_ENTRIES = 150_000  # for each folder that is walked
 _MAX_SEARCHED_BYTES = 2 << 30  # for strings
@@ -83,7 +83,7 @@ class Search:
         """Yield the ELF files that mention any of some names, and all the PE files."""
         for path in paths:
             is_pe = is_windows_name(path) or (path.endswith(".node") and self._is_pe(path))
-            if is_pe or any(any(mentioning(self._files, [path], [name])) for name in names):
+            if is_pe or any(Mentions(self._files).among([path], names)):
                 with contextlib.suppress(FileError):
                     yield read_binary(self._files, path)
 

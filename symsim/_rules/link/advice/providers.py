@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable, Set
 import attrs
 
 from symsim._formats.linker_script import parse_linker_script
-from symsim._formats.probe import may_mention
+from symsim._formats.mentions import may_mention
 from symsim._link.cover import choose_cover
 from symsim._link.input_cache import InputCache, Target
 from symsim._link.job import Word

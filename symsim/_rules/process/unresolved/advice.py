@@ -12,7 +12,7 @@ from typing import TypeVar
 import attrs
 
 from symsim._formats.binaries import read_binary, read_static_symbols
-from symsim._formats.probe import may_mention
+from symsim._formats.mentions import may_mention
 from symsim._loaders.simulation import Simulation
 from symsim._model.advice import Advice, Hint, guessing
 from symsim._model.errors import FileError
