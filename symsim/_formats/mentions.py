@@ -11,7 +11,7 @@ from symsim._formats.probe import MAX_PROBED, dynamic_strings
 from symsim._fs.files import FileSystem, Stamp
 from symsim._model.errors import FileError
 
-_ENDING = 6  # bytes; an index of endings rules out most names without a search
+_ENDING = 8  # bytes; an index of endings rules out most names without a search
 _SEARCHES_PER_INDEX = 5  # about what building it costs
 
 

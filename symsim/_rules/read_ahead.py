@@ -10,9 +10,10 @@ from collections.abc import Iterator
 
 from symsim._fs.files import FileSystem
 from symsim._model.linkmap import Module
+from symsim._packages.owners import find_distribution
 from symsim._rules.catalogue import import_rules
 
-_MAX_DEBUG_FILE = 4 << 20  # a larger one can take seconds, and the process may never be checked
+_MAX_DEBUG_FILE = 32 << 20  # a larger one can take seconds, and the process may never be checked
 
 
 def read_ahead(files: FileSystem, module: Module) -> Iterator[object]:
@@ -22,7 +23,10 @@ def read_ahead(files: FileSystem, module: Module) -> Iterator[object]:
     from symsim._rules.process.duplicates import evidence
 
     yield module.binary.exports.names
+    if module.assumed:
+        return
+    yield find_distribution(files, module.path)
     with contextlib.suppress(OSError):
-        is_own = not (module.assumed or evidence.is_installed(files, module.path))
+        is_own = not evidence.is_installed(files, module.path)
         if is_own and files.stat(module.path).st_size <= _MAX_DEBUG_FILE:
             yield evidence.debug_info(files, module.binary)
