@@ -1,10 +1,10 @@
-"""What symsim's own child processes have in common: workers, the demangler and the follower."""
+"""What symsim's own child processes have in common: workers, the demangler and the follower.
 
-from __future__ import annotations
+The command imports this before it has cleaned ``sys.path``, so other imports must wait.
+"""
 
 import os
 import sys
-import threading
 
 _owns_process = False
 
@@ -17,6 +17,8 @@ def allow_forks() -> None:
 
 def may_fork() -> bool:
     """Tell whether a fork is safe now, and would have a core to run on."""
+    import threading
+
     is_safe = _owns_process and sys.platform == "linux" and threading.active_count() == 1
     return is_safe and count_cores() > 1
 

@@ -35,12 +35,10 @@ def console() -> int:
         clean_module_path()
         if sys.argv[1:] and sys.argv[1] in COMMANDS:
             restart_without_loader_variables()
-        from symsim._children import allow_forks
         from symsim._cli.signals import stopping_on_signals
         from symsim._cli.streams import reserve_standard_descriptors
 
         reserve_standard_descriptors()
-        allow_forks()
         # What is parsed is many long-lived containers, and next to no garbage.
         gc.set_threshold(200_000, 20, 100)
         with stopping_on_signals():

@@ -27,7 +27,7 @@ SCRIPT = (
     sys.executable,
     "-P",
     "-c",
-    "from symsim._cli.main import console; raise SystemExit(console())",
+    "from symsim.__main__ import _start; raise SystemExit(_start())",
 )
 
 

@@ -14,7 +14,7 @@ from tests.support.tools import run
 DRIVER = """
 import os, sys
 from symsim import _children
-from symsim._cli.main import console
+from symsim.__main__ import _start
 from symsim._python import imports, parallel
 
 mode, log = sys.argv.pop(1), sys.argv.pop(1)
@@ -41,7 +41,7 @@ if mode == "dies":
     )
 else:
     imports.Session = None  # it must not fall back
-sys.exit(console())
+sys.exit(_start())
 """
 MODES = ("guesses", "waits", "dies")
 
