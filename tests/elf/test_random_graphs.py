@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from symsim._loaders.elf import scope
 from tests.support.graphs import Graph
 
 COUNT = int(os.environ.get("SYMSIM_GRAPHS", 24))
@@ -22,3 +23,10 @@ def test_a_random_process_loads_and_binds_as_under_glibc(native, seed):
 @pytest.mark.parametrize("seed", range(COUNT // 4))
 def test_a_random_process_loads_and_binds_as_under_musl(musl, seed):
     agree(musl, seed)
+
+
+@pytest.mark.parametrize("seed", range(COUNT // 3))
+def test_the_index_of_a_long_scope_changes_no_binding(native, seed, monkeypatch):
+    monkeypatch.setattr(scope, "_SHORT_SCOPE", 0)
+    monkeypatch.setattr(scope, "_LARGE_OBJECT", 1 + seed)  # some objects stay out of the index
+    agree(native, seed)
