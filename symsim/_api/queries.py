@@ -77,7 +77,9 @@ def no_such_module(simulations: Sequence[Simulation], reference: ModuleRef) -> S
     known = sorted({m.name for each in simulations for m in each.link_map.modules})
     wanted = base_name(name)
     near = [each for each in known if wanted and wanted.lower() in each.lower()]
-    near += difflib.get_close_matches(wanted, known, cutoff=0.75)
+    # A name may be given without its ending, which would otherwise outweigh a slip in it.
+    by_start = {each.partition(".")[0]: each for each in known} | {each: each for each in known}
+    near += map(by_start.__getitem__, difflib.get_close_matches(wanted, by_start, cutoff=0.75))
     where = "these processes" if simulations[1:] else "this process"
     hint = (
         f"; did you mean {listing(dict.fromkeys(near)).replace(' and ', ' or ')}?" if near else ""
