@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import heapq
 import re
+import weakref
 from collections.abc import Sequence
 
 import attrs
@@ -20,6 +21,7 @@ MAX_EXAMINED = 400
 _MAX_HITS = 20_000
 _MAX_COMPARED = 60
 _IDENTIFIER = re.compile(r"[A-Za-z_]\w*")
+_TEXTS: weakref.WeakKeyDictionary[SymbolTable, str] = weakref.WeakKeyDictionary()
 
 
 @attrs.frozen(kw_only=True)
@@ -66,7 +68,7 @@ def _rank(miss: NearMiss) -> tuple[object, ...]:
 class _NameSearch:
     def __init__(self, places: Sequence[Place]) -> None:
         self._places = places
-        self._texts = ["\0" + "\0".join(sorted(place.symbols.names)) + "\0" for place in places]
+        self._texts = [_as_text(place.symbols) for place in places]
         self._hits: dict[str, list[tuple[int, str]]] = {}
 
     def candidates(self, raw: str) -> list[tuple[Place, str]]:
@@ -101,6 +103,13 @@ class _NameSearch:
                         hits.append((index, text[text.rfind("\0", 0, position + 1) + 1 : end]))
                         position = text.find(form, end)
         return self._hits[word]
+
+
+def _as_text(symbols: SymbolTable) -> str:
+    """Return a table's names between NULs. Every fault of a process searches the same tables."""
+    if symbols not in _TEXTS:
+        _TEXTS[symbols] = "\0" + "\0".join(sorted(symbols.names)) + "\0"
+    return _TEXTS[symbols]
 
 
 def _identifiers(raw: str) -> tuple[str, list[str]]:
