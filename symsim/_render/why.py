@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from symsim._fs.staged import shown_text
 from symsim._model.explanation import Explanation
-from symsim._model.linkmap import Attempt, Binding, Dependency, Module
+from symsim._model.linkmap import Attempt, Binding, Dependency
 from symsim._model.phrases import listing, show_symbol
 from symsim._model.symbols import Symbol
+from symsim._render.staged import copies_that_lost, path_of, shown_attempts
 from symsim._render.terminal import Pen
 from symsim._rules.wording import describe_rule
 
@@ -26,25 +28,30 @@ def render_explanation(explanation: Explanation, pen: Pen) -> str:
 
 
 def _library_lines(explanation: Explanation, pen: Pen) -> Iterator[str]:
-    answers: dict[Module | str, list[Dependency]] = {}
+    answers: dict[str, list[Dependency]] = {}
     for request in explanation.dependencies:
-        answers.setdefault(request.provider or request.name, []).append(request)
-    for first, *rest in answers.values():
-        answer = pen(first.provider.path) if first.provider else pen("not loaded", "error")
+        key = path_of(request.provider) if request.provider else request.name
+        answers.setdefault(key, []).append(request)
+    for key, (first, *rest) in answers.items():
+        files = first.requester._files
+        answer = pen(key) if first.provider else pen("not loaded", "error")
         yield f"{pen(first.name, 'strong')} => {answer}"
         chain = [first.requester]
         while chain[-1].parent is not None:
             chain.append(chain[-1].parent)
         yield pen(f"  asked for by {' <- '.join(module.name for module in chain)} ({first.kind})")
-        yield from (_attempt_line(attempt, pen) for attempt in first.attempts)
+        yield from (
+            _attempt_line(attempt, pen) for attempt in shown_attempts(files, first.attempts)
+        )
         if first.error:
-            yield pen(f"  the loader says: {first.error}")
+            yield pen(f"  the loader says: {shown_text(files, first.error)}")
         if rest:
-            verb = "reused for" if first.provider else "also wanted by"
+            is_reused = first.provider and all(r.provider == first.provider for r in rest)
+            verb = "reused for" if is_reused else "also wanted by"
             yield pen(f"  {verb} {listing(dict.fromkeys(r.requester.name for r in rest), 8)}")
-    if explanation.passed_over:
+    if lost := copies_that_lost(explanation):
         yield "  copies that lost:"
-        yield from (_attempt_line(attempt, pen) for attempt in explanation.passed_over)
+        yield from (_attempt_line(attempt, pen) for attempt in lost)
 
 
 def _attempt_line(attempt: Attempt, pen: Pen) -> str:
@@ -58,20 +65,21 @@ def _attempt_line(attempt: Attempt, pen: Pen) -> str:
 def _symbol_lines(explanation: Explanation, name: str, pen: Pen) -> Iterator[str]:
     shown = show_symbol(name, 1000)
     yield pen(shown, "strong") + ("" if shown == name else pen(f"  ({name})", "faint"))
-    uses: dict[tuple[Module | None, str | None, bool], list[Binding]] = {}
+    uses: dict[tuple[str | None, str | None, bool], list[Binding]] = {}
     for binding in explanation.bindings:
         if binding.symbol.name == name:
             weak = binding.provider is None and binding.symbol.binding == "weak"
-            uses.setdefault((binding.provider, binding.symbol.version, weak), []).append(binding)
+            provider = path_of(binding.provider) if binding.provider else None
+            uses.setdefault((provider, binding.symbol.version, weak), []).append(binding)
     for (provider, version, weak), bindings in uses.items():
         who = listing((binding.importer.name for binding in bindings), 8)
-        answer = pen(provider.path, "good") if provider else _describe_failure(bindings, weak, pen)
+        answer = pen(provider, "good") if provider else _describe_failure(bindings, weak, pen)
         yield f"  wanted by {pen(who)}{pen(f' at {version}') if version else ''} => {answer}"
     candidates = [c for c in explanation.candidates if c.symbol.name == name]
     for candidate in candidates:
         verdict = pen("won ", "good") if candidate.won else pen("lost" if uses else "idle", "faint")
         facts = _describe_definition(candidate.symbol)
-        yield f"  {verdict} {pen(f'{candidate.module.path} ({facts}): {candidate.reason}')}"
+        yield f"  {verdict} {pen(f'{path_of(candidate.module)} ({facts}): {candidate.reason}')}"
     if not candidates and not any(provider for provider, _, _ in uses):
         yield "  no module of this process exports it"
 

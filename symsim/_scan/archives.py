@@ -12,6 +12,7 @@ import attrs
 
 from symsim._formats.archives import Package, open_package
 from symsim._fs.installed import Installation
+from symsim._fs.staged import PACKAGES
 from symsim._fs.system import files_of, vary
 from symsim._fs.wheel import WheelFiles
 from symsim._model.errors import FileError
@@ -25,7 +26,6 @@ from symsim._scan.plan import plan_check
 from symsim._scan.python.member_names import name_members
 from symsim._scan.run import run_here, run_plan
 
-_PREFIX = "/(packages)"
 _MAY_BE_PACKAGE = re.compile(r"(?i)\.(?:deb|conda|tar\.bz2)$")
 
 
@@ -51,7 +51,7 @@ class ArchivesJob(Job):
 
     def _check(self, packages: Sequence[Package], opened: WheelFiles) -> Outcome:
         kind = packages[0].kind
-        top = normalize(packages[0].archive.path) if kind == "plain" else _PREFIX
+        top = normalize(packages[0].archive.path) if kind == "plain" else PACKAGES
         with self.mounting(opened) as files:
             for package in packages:
                 files.mount_archive(package.archive, top)
@@ -69,7 +69,7 @@ class ArchivesJob(Job):
             report = run_plan(plan, request, run_here)
             checked = tuple(path for path in report.checked if below(path, top))
             outcome = Outcome(report=attrs.evolve(report, checked=checked))
-            return name_members(outcome, files, _PREFIX)
+            return name_members(outcome, files, PACKAGES)
 
 
 def _plan(request: Request, top: str, found: Inventory, files: WheelFiles) -> Plan | None:

@@ -13,6 +13,7 @@ from fnmatch import fnmatchcase
 from symsim._formats.archives import Package
 from symsim._formats.binaries import read_binary
 from symsim._fs.files import FileSystem
+from symsim._fs.staged import STUBS
 from symsim._fs.system import System, vary, with_host_dlls
 from symsim._fs.wheel import WheelFiles
 from symsim._loaders.windows.names import origin_of
@@ -24,7 +25,6 @@ from symsim._model.paths import base_name
 from symsim._model.phrases import listing
 from symsim._packages.distributions import read_text
 from symsim._python.wheels import supply
-from symsim._python.wheels.staging import STUBS
 from symsim._python.wheels.stub_libraries import StubLibraries, can_find, start_platform
 from symsim._scan.conventions import libraries_of_package
 from symsim._scan.inventory import Inventory

@@ -1,5 +1,8 @@
 """Questions about many processes at once, and the one way of naming things in every query."""
 
+import platform
+import zipfile
+
 import pytest
 
 import symsim
@@ -47,6 +50,8 @@ def test_a_symbol_that_nobody_uses_is_an_empty_answer_and_a_wrong_module_an_erro
     for asked in (scan, scan.processes[0]):
         with pytest.raises(symsim.SymsimError, match=r"did you mean libgeo\.so\.1"):
             asked.bindings(provider="libgeo.so.2")
+        with pytest.raises(symsim.SymsimError, match=r"did you mean libgeo\.so\.1\?"):
+            asked.bindings(provider="libgoe")
 
 
 def test_a_module_tells_its_owner_and_whether_it_is_the_system_s(crowd):
@@ -62,6 +67,32 @@ def test_wheels_are_scanned_in_place_and_judged_as_check_would(wheelhouse):
     assert users >= {"fast.so", "quick.so"}
     assert rules(scan.check()) == ["missing-library", "unresolved-symbol"]
     assert {"core.so", "libgone.so", "fast.so"} <= set(names(scan.graph()))
+
+
+@pytest.mark.parametrize("name", ["SSL_new", "libhelper.so"])
+def test_why_names_a_file_by_its_wheel_and_once(wheelhouse, name):
+    answer = symsim.scan(wheelhouse).why(name)
+    member = f"{next(wheelhouse.glob('lonely-*'))}/lonely/libhelper.so"
+    assert str(answer).count(f"=> {member}") == 1  # two failed opens loaded it
+    for shown in (str(answer), answer._repr_html_()):
+        assert member in shown
+        assert "/(" not in shown
+
+
+def test_a_search_among_wheels_shows_no_variable_that_the_user_did_not_set(wheelhouse):
+    text = str(symsim.scan(wheelhouse, system=symsim.System(env={})).why("libgone.so"))
+    assert "site-packages/lonely/libgone.so [the RUNPATH of one.so]" in text
+    assert "LD_LIBRARY_PATH" not in text
+
+
+def test_a_stub_is_drawn_as_assumed(shop):
+    module = shop.library("core.so", "void PyInit_core(void) {}")
+    wheel = shop / f"old-1.0-cp399-cp399-linux_{platform.machine()}.whl"
+    with zipfile.ZipFile(wheel, "w") as archive:
+        archive.write(module, "old/core.so")
+    graph = symsim.scan(wheel).graph()
+    assert "assumed" in dict(graph.nodes(data="status")).values()
+    assert "/(" not in str(graph.nodes(data=True))
 
 
 def test_why_and_graph_take_a_folder_on_the_command_line(install):

@@ -10,6 +10,7 @@ from packaging.requirements import Requirement
 
 from symsim._fs.files import FileSystem
 from symsim._fs.overlay import Overlay
+from symsim._fs.staged import WHEELS
 from symsim._fs.wheel import WheelFiles
 from symsim._model.errors import FileError
 from symsim._model.paths import below, join, normalize
@@ -17,7 +18,7 @@ from symsim._packages.distributions import Distribution, canonical_name
 from symsim._packages.downloads import FetchError
 from symsim._packages.index import Index, Release
 from symsim._packages.requirements import applicable, provider_of, satisfies, spell
-from symsim._python.wheels.staging import PREFIX, install_wheels
+from symsim._python.wheels.staging import install_wheels
 from symsim._python.wheels.tags import Tags
 from symsim._rules.packages.installation import Installation
 
@@ -93,15 +94,15 @@ class Changer:
         removed: list[str] = []
         for pin in pins:
             old = self.installed(pin.name)
-            earlier = set(upper.walk(PREFIX))
+            earlier = set(upper.walk(WHEELS))
             try:
                 staged = install_wheels(upper, [Tags(path=self.index.fetch(pin), project=pin.name)])
             except FileError as error:
                 raise FetchError(f"{pin.link.filename} is corrupt: it {error.cause}") from None
-            for path in sorted(set(upper.walk(PREFIX)) - earlier):
+            for path in sorted(set(upper.walk(WHEELS)) - earlier):
                 inner = below(path, staged)
                 home = (old.site if old else self.site) if inner else python.prefix
-                added[normalize(join(home, inner or below(path, PREFIX) or ""))] = path
+                added[normalize(join(home, inner or below(path, WHEELS) or ""))] = path
             if old:
                 removed += [*old.members(""), *files.walk(join(old.site, old.info_folder))]
         return Overlay(files, upper, added, removed)

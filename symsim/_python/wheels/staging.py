@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence, Set
 import attrs
 
 from symsim._formats.binaries import read_binary
+from symsim._fs.staged import STUBS, WHEELS
 from symsim._fs.system import System, vary, with_host_dlls
 from symsim._fs.wheel import WheelFiles
 from symsim._loaders.simulation import Simulation
@@ -27,8 +28,6 @@ from symsim._python.wheels import supply
 from symsim._python.wheels.stub_libraries import StubLibraries, can_find, is_musl, start_platform
 from symsim._python.wheels.tags import Tags
 
-PREFIX = "/(wheels)"
-STUBS = "/(stubs)"
 _USUAL_VERSION = (3, 12)  # for packages that fit any
 
 
@@ -66,13 +65,13 @@ def install_wheels(files: WheelFiles, wheels: Sequence[Tags]) -> str:
     """Lay wheels out as an installer would, and return their site folder."""
     is_windows = any((wheel.platform or "").startswith("win") for wheel in wheels)
     version = next(filter(None, (wheel.python for wheel in wheels)), "3")
-    site = f"{PREFIX}/{'Lib' if is_windows else f'lib/python{version}'}/site-packages"
-    homes = {"purelib": site, "platlib": site, "data": PREFIX, "scripts": f"{PREFIX}/bin"}
-    files.mount(PREFIX)
+    site = f"{WHEELS}/{'Lib' if is_windows else f'lib/python{version}'}/site-packages"
+    homes = {"purelib": site, "platlib": site, "data": WHEELS, "scripts": f"{WHEELS}/bin"}
+    files.mount(WHEELS)
     for wheel in map(files.open_wheel, (each.path for each in wheels)):
         for member in wheel.members:
             data = re.fullmatch(r"[^/]+\.data/(\w+)/(.+)", member)
-            home, rest = (homes.get(data[1], PREFIX), data[2]) if data else (site, member)
+            home, rest = (homes.get(data[1], WHEELS), data[2]) if data else (site, member)
             files.add_member(f"{home}/{rest}", wheel, member)
     return site
 
@@ -116,8 +115,8 @@ def stage_packages(
         env = system.env if platform else {}  # this machine's variables mean nothing to another
         searched = filter(None, (STUBS, env.get("LD_LIBRARY_PATH")))
         system = vary(system, env={**env, "LD_LIBRARY_PATH": ":".join(searched)})
-    if site.startswith(PREFIX) and chosen is None:
-        python = attrs.evolve(python, prefix=PREFIX, sees_base_packages=False)
+    if site.startswith(WHEELS) and chosen is None:
+        python = attrs.evolve(python, prefix=WHEELS, sees_base_packages=False)
     system = vary(system, files=files)
     return Stage(
         environment=Environment(system=system, python=python, search_path=path, partial=True),

@@ -7,12 +7,15 @@ from typing import NamedTuple
 
 import attrs
 
+from symsim._fs.files import FileSystem
+from symsim._fs.staged import is_stub, shown_text
 from symsim._loaders.simulation import Simulation
 from symsim._model.findings import Report
 from symsim._render.diagram.flows import Flow
 from symsim._render.diagram.marks import mark_findings
 from symsim._render.diagram.survey import assemble, chart
 from symsim._render.diagram.values import Diagram, Edge, Node
+from symsim._render.staged import shown_attempts
 from symsim._render.terminal import printable
 
 # A file that one process loads and another passes over is shown as loaded.
@@ -41,7 +44,7 @@ def _add(whole: _Chart, simulation: Simulation) -> None:
     # The program that we make up to open a lone library would join unrelated files.
     kept = [n for n in nodes if not (n.module and n.module.assumed and not n.module.index)]
     keys = {node.key: _key(simulation, node) for node in kept}
-    for node in kept:
+    for node in (_as_given(simulation.files, each) for each in kept):
         key, known = keys[node.key], whole.nodes.get(keys[node.key])
         spellings = frozenset((key, node.path, *(known.spellings if known else ())))
         if known is None or _STATUSES.index(node.status) < _STATUSES.index(known.status):
@@ -68,8 +71,18 @@ def _add(whole: _Chart, simulation: Simulation) -> None:
                 whole.flows[pair] = attrs.evolve(first, names=names, crossing=crossing)
 
 
+def _as_given(files: FileSystem, node: Node) -> Node:
+    """Return a node with no word of the folders in which archives are laid out."""
+    if is_stub(node.path):
+        return attrs.evolve(node, status="assumed", path="", found_by="", attempts=(), system=True)
+    attempts = shown_attempts(files, node.attempts)
+    return attrs.evolve(node, attempts=attempts, error=shown_text(files, node.error))
+
+
 def _key(simulation: Simulation, node: Node) -> str:
     """Return what names a node in any process."""
+    if is_stub(node.path):
+        return printable(f"{node.name} (stub)")
     if node.module:
         return printable(simulation.source(node.module))
     files = simulation.files

@@ -98,7 +98,7 @@ def _fitted(diagram: Diagram) -> Diagram:
 
 
 def _file(node: Node) -> dict[str, Any]:
-    binary = node.module.binary if node.module and not node.module.assumed else None
+    binary = node.module.binary if node.module and node.status != "assumed" else None
     texts = {
         "name": node.name,
         "path": node.path,

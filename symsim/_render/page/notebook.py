@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 from collections.abc import Iterable, Sequence
 
+from symsim._fs.staged import shown_text
 from symsim._model.binary import Binary
 from symsim._model.explanation import Explanation
 from symsim._model.findings import Finding, Report
@@ -24,6 +25,7 @@ from symsim._render.page.findings import (
 from symsim._render.pictures.formats import MAX_BOXES, can_lay_out, lay_out
 from symsim._render.pictures.outline import render_outline
 from symsim._render.pictures.scene import Scene, compose
+from symsim._render.staged import copies_that_lost, path_of, shown_attempts
 from symsim._rules.wording import describe_rule
 
 
@@ -95,13 +97,23 @@ def _symbols_html(table: SymbolTable, noun: str) -> str:
 def library_html(explanation: Explanation) -> str:
     """Return the requests for a library, the places tried, and the copies that lost."""
     requests = [
-        (r.requester.name, r.kind, r.provider.path if r.provider else r.error or "nothing")
+        (
+            r.requester.name,
+            r.kind,
+            path_of(r.provider)
+            if r.provider
+            else shown_text(r.requester._files, r.error or "nothing"),
+        )
         for r in explanation.dependencies
     ]
-    tried = (attempt for request in explanation.dependencies for attempt in request.attempts)
+    tried = (
+        attempt
+        for r in explanation.dependencies
+        for attempt in shown_attempts(r.requester._files, r.attempts)
+    )
     places = [
         (attempt.outcome, attempt.path, describe_rule(attempt), attempt.reason or "")
-        for attempt in dict.fromkeys((*tried, *explanation.passed_over))
+        for attempt in dict.fromkeys((*tried, *copies_that_lost(explanation)))
     ]
     return (
         f"<p><b>{escape(explanation.dependencies[0].name)}</b></p>"
@@ -114,11 +126,15 @@ def symbol_html(explanation: Explanation) -> str:
     """Return the definitions of a symbol, and the references to it."""
     defeat = "lost" if explanation.bindings else ""
     definitions = [
-        (show_symbol(c.symbol.name), c.module.path, "won" if c.won else defeat, c.reason)
+        (show_symbol(c.symbol.name), path_of(c.module), "won" if c.won else defeat, c.reason)
         for c in explanation.candidates
     ]
     references = [
-        (show_symbol(b.symbol.name), b.importer.name, b.provider.path if b.provider else "nothing")
+        (
+            show_symbol(b.symbol.name),
+            b.importer.name,
+            path_of(b.provider) if b.provider else "nothing",
+        )
         for b in explanation.bindings
     ]
     names = {row[0] for row in (*definitions, *references)}

@@ -9,6 +9,7 @@ import attrs
 
 from symsim._fs.disk import as_windows_spells
 from symsim._fs.files import FileSystem
+from symsim._fs.staged import WHEELS
 from symsim._fs.system import System, files_of
 from symsim._model.advice import PACKAGES, Hint
 from symsim._model.paths import below
@@ -20,7 +21,6 @@ from symsim._packages.requirements import Unmet, find_unmet
 from symsim._python.discovery import python_of_path
 from symsim._python.interpreter import Interpreter
 from symsim._python.script import Environment
-from symsim._python.wheels.staging import PREFIX
 
 
 @attrs.frozen(kw_only=True, slots=False)
@@ -54,7 +54,7 @@ class Installation:
     @property
     def is_real(self) -> bool:
         """False for wheels that we have only laid out as if they were installed."""
-        return not any(below(site, PREFIX) for site in self.sites)
+        return not any(below(site, WHEELS) for site in self.sites)
 
     @functools.cached_property
     def distributions(self) -> list[Distribution]:

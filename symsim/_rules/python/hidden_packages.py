@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import attrs
 
+from symsim._fs.staged import WHEELS
 from symsim._model.advice import Advice, Hint, Proposal
 from symsim._model.faults import SEVERITIES, Fault
 from symsim._model.paths import below, join
@@ -15,7 +16,6 @@ from symsim._python import search_path
 from symsim._python.finder import Spec
 from symsim._python.follow.values import Absence
 from symsim._python.imports import Imports
-from symsim._python.wheels.staging import PREFIX
 from symsim._rules.process.shadowing.wording import NAME
 from symsim._rules.python.tolerance import weigh_import
 from symsim._rules.rule import check
@@ -54,7 +54,7 @@ def find_hidden(imports: Imports) -> Iterator[Hidden]:
     origins = {entry.folder: entry.origin for entry in environment.search_path.entries}
     for name, winner in imports.found.items():
         origin = origins.get(winner.found_in, search_path.STDLIB)
-        is_from_wheel = bool(below(winner.found_in, PREFIX))  # installing it replaces the other
+        is_from_wheel = bool(below(winner.found_in, WHEELS))  # installing it replaces the other
         if winner.file is not None and origin != search_path.STDLIB and not is_from_wheel:
             loser = finder.find(name, finder.path[finder.path.index(winner.found_in) + 1 :])
             if loser and loser.file and files.real_path(loser.file) != files.real_path(winner.file):

@@ -2,31 +2,30 @@
 
 from __future__ import annotations
 
-import re
-
 import attrs
 
 from symsim._diagnose.short_paths import respell
+from symsim._fs.staged import STUBS, WHEELS, is_stub, origin_of, with_origins
 from symsim._fs.wheel import WheelFiles
 from symsim._model.advice import Hint
 from symsim._model.faults import Fault
 from symsim._model.findings import Finding, fault_of, make_finding, make_report
-from symsim._model.paths import normalize
-from symsim._python.wheels.staging import PREFIX, STUBS
 from symsim._scan.jobs import Outcome
 
 # A stub is made to fit, so nothing that is found against one says anything about the real file.
 _ABOUT_THE_IMPORTER = ("missing-library", "unresolved-symbol", "missing-version", "wrong-python")
 
 
-def name_members(outcome: Outcome, files: WheelFiles, prefix: str = PREFIX) -> Outcome:
+def name_members(outcome: Outcome, files: WheelFiles, prefix: str = WHEELS) -> Outcome:
     """Return an outcome with each staged path as ``WHEEL/MEMBER``, and no word of stubs."""
 
     def rename(finding: Finding) -> Finding:
         fault = _without_stubs(fault_of(finding), prefix)
         return make_finding(
             respell(
-                fault, lambda p: _origin(p, files, prefix), lambda t: _shorten(t, files, prefix)
+                fault,
+                lambda p: origin_of(files, p, prefix),
+                lambda t: with_origins(files, t, prefix),
             )
         )
 
@@ -38,9 +37,9 @@ def name_members(outcome: Outcome, files: WheelFiles, prefix: str = PREFIX) -> O
     lines = (line for line in report.assumptions if STUBS not in line)
     named = make_report(
         map(rename, filter(is_real, report.findings)),
-        (_shorten(line, files, prefix) for line in lines),
-        (_origin(path, files, prefix) for path in report.checked if not path.startswith(STUBS)),
-        (attrs.evolve(each, path=_origin(each.path, files, prefix)) for each in report.skipped),
+        (with_origins(files, line, prefix) for line in lines),
+        (origin_of(files, path, prefix) for path in report.checked if not is_stub(path)),
+        (attrs.evolve(each, path=origin_of(files, each.path, prefix)) for each in report.skipped),
         attrs.evolve(report._ledger, accepted=tuple(accepted)),
     )
     return attrs.evolve(outcome, report=named)
@@ -58,28 +57,3 @@ def _without_stubs(fault: Fault, prefix: str) -> Fault:
         evidence=tuple(line for line in fault.evidence if STUBS not in line),
         hints=tuple(filter(is_of_use, fault.hints)),
     )
-
-
-def _shorten(text: str, files: WheelFiles, prefix: str) -> str:
-    def shorten(match: re.Match[str]) -> str:
-        return re.sub(
-            r"^.*?[/\\]([^/\\]+\.(?:whl|conda|deb|tar\.bz2)\b)",
-            r"\1",
-            _origin(match[0], files, prefix),
-        )
-
-    return re.sub(re.escape(prefix) + r"[^\s,;:'\")]*", shorten, text)
-
-
-def _origin(path: str, files: WheelFiles, prefix: str) -> str:
-    """Return a staged file or folder as part of its wheel."""
-    if not path.startswith(prefix):
-        return path
-    path = normalize(path)
-    if origin := files.origin(path):
-        return origin
-    inner = path.partition("/site-packages/")[2]
-    member = next(files.walk(path), None) if inner else None
-    if member and (origin := files.origin(member)):
-        return origin[: len(path) - len(member)]
-    return re.sub(r"^.*?(?=site-packages)", "", path).replace(prefix, "PREFIX")

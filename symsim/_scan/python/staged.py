@@ -10,6 +10,7 @@ import attrs
 from symsim._diagnose.process import ProcessSubject
 from symsim._diagnose.subject import Subject
 from symsim._formats.binaries import read_binary
+from symsim._fs.staged import WHEELS
 from symsim._fs.system import files_of, vary
 from symsim._fs.wheel import WheelFiles
 from symsim._loaders.windows.loader import target_of
@@ -20,7 +21,7 @@ from symsim._packages.owners import site_folders
 from symsim._python.discovery import active_pythons, find_python
 from symsim._python.interpreter import Interpreter
 from symsim._python.packages import Package, native_files
-from symsim._python.wheels.staging import PREFIX, Stage, alone_with, install_wheels, stage_packages
+from symsim._python.wheels.staging import Stage, alone_with, install_wheels, stage_packages
 from symsim._python.wheels.tags import Tags, group_wheels, read_tags
 from symsim._rules.files.windows_build import Shipment
 from symsim._rules.python.wrong_python import UnfitWheel
@@ -112,7 +113,7 @@ class WheelsJob(StagedJob):
         chosen = find_python(request.system, request.python) if request.python else None
         if chosen and (unfit := [w for w in self.wheels if not _fits(w, chosen)]):
             return Subject(["python"], *(UnfitWheel(wheel.path, chosen) for wheel in unfit))
-        paths = native_files(files, PREFIX)
+        paths = native_files(files, WHEELS)
         stage = stage_packages(request.system, files, site, paths, self.wheels, chosen)
         if stage is None:
             return self._plan_sources(files, site, chosen)
@@ -156,9 +157,9 @@ class WheelsJob(StagedJob):
         python = stage.environment.python if stage and stage.of_platform else None
         host = python.program if python and not python.is_windows else None
         request, plan = attrs.evolve(self.request, system=system, host=host), Plan()
-        found = take_inventory(files, PREFIX)
+        found = take_inventory(files, WHEELS)
         platform = next(filter(None, (wheel.platform for wheel in self.wheels)), None)
-        folder = Folder(PREFIX, found, sites=tuple(site_folders(files, PREFIX)))
+        folder = Folder(WHEELS, found, sites=tuple(site_folders(files, WHEELS)))
         if platform is not None:
             folder = attrs.evolve(folder, only_format="pe" if platform.startswith("win") else "elf")
         plan_folders([folder], request, plan)
@@ -177,7 +178,7 @@ class WheelsJob(StagedJob):
         holders = {(files.origin(path) or "").rpartition(".whl")[0] + ".whl" for path in plan.files}
         empty = (wheel.path for wheel in self.wheels if wheel.path not in holders)
         skipped = (*report.skipped, *(Skipped(path, "it holds no native code") for path in empty))
-        checked = tuple(path for path in report.checked if path.startswith(PREFIX))
+        checked = tuple(path for path in report.checked if path.startswith(WHEELS))
         return Outcome(report=attrs.evolve(report, checked=checked, skipped=skipped))
 
 
