@@ -1,10 +1,13 @@
 """Times whole commands, each in a new process."""
 
+import contextlib
 import os
 import statistics
 import subprocess
 import time
 from typing import NamedTuple
+
+import psutil
 
 
 class Cost(NamedTuple):
@@ -15,9 +18,7 @@ class Cost(NamedTuple):
 def measure_once(command, statuses=(0,)):
     """Return the wall time, and the peak memory of the command's largest process."""
     started = time.perf_counter()
-    process = subprocess.Popen(
-        list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, cwd="/"
-    )
+    process = _start(command)
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode not in statuses:
@@ -25,19 +26,39 @@ def measure_once(command, statuses=(0,)):
     return Cost(time.perf_counter() - started, usage.ru_maxrss / 1024)
 
 
+def peak_of_all(command):
+    """Return the most megabytes that a command and its children hold at once.
+
+    A page that they share counts once (it is the sum of their PSS). Sampling slows the command.
+    """
+    process, peak = _start(command), 0
+    while process.poll() is None:
+        with contextlib.suppress(psutil.Error):  # one of them has just ended
+            family = (process, *process.children(recursive=True))
+            peak = max(peak, sum(each.memory_full_info().pss for each in family))
+        time.sleep(0.02)
+    return peak / 2**20
+
+
+def _start(command):
+    quiet = subprocess.DEVNULL
+    return psutil.Popen(list(map(str, command)), stdout=quiet, stderr=quiet, cwd="/")
+
+
 def measure(commands, runs, statuses=(0,)):
     """Run the commands in turn, so that all meet the same noise. Return each one's median.
 
-    A first round is left out: it fills the kernel's page cache, which favours nobody.
+    A first round is not timed: it fills the kernel's page cache, and samples the memory.
     """
+    peaks = {name: peak_of_all(command) for name, command in commands.items()}
     rounds = [
         {name: measure_once(command, statuses) for name, command in commands.items()}
-        for _ in range(runs + 1)
-    ][1:]
+        for _ in range(runs)
+    ]
     return {
         name: Cost(
             statistics.median(costs[name].seconds for costs in rounds),
-            max(costs[name].megabytes for costs in rounds),
+            max(peaks[name], *(costs[name].megabytes for costs in rounds)),
         )
         for name in commands
     }
