@@ -23,6 +23,7 @@ FileErrorKind = Literal[
     # It is of the right format, and damaged.
     "truncated",
     "truncated-program-headers",
+    "truncated-segments",
     "no-loadable-segment",
     "corrupt",
     # It is text that does not parse.
@@ -30,7 +31,13 @@ FileErrorKind = Literal[
     # It is more than symsim is prepared to read.
     "over-limit",
 ]
-_DAMAGE = ("truncated", "truncated-program-headers", "no-loadable-segment", "corrupt")
+_DAMAGE = (
+    "truncated",
+    "truncated-program-headers",
+    "truncated-segments",
+    "no-loadable-segment",
+    "corrupt",
+)
 
 
 class SymsimError(Exception):

@@ -253,7 +253,8 @@ class LinkMap:
     """Everything that a loader has decided so far. Each step makes a longer one.
 
     ``withdrawn`` holds the earlier groups and requests that a step replaces, as when a library
-    arrives that supplies a call which was still waiting to be bound.
+    arrives that supplies a call which was still waiting to be bound. ``crashers`` are the paths of
+    the refused files that the real loader would map, and die of.
     """
 
     modules: tuple[Module, ...] = ()
@@ -263,7 +264,12 @@ class LinkMap:
     refusals: tuple[Refusal, ...] = ()
     missing_versions: tuple[MissingVersion, ...] = ()
     failed_steps: frozenset[int] = frozenset()
+    crashers: frozenset[str] = frozenset()
     assumptions: tuple[str, ...] = ()
+
+    def crashes_on(self, request: Dependency) -> bool:
+        """Tell whether a request ends the process, whatever the program would do on a failure."""
+        return request.provider is None and any(a.path in self.crashers for a in request.attempts)
 
     def __add__(self, later: LinkMap) -> LinkMap:
         groups, requests = self.groups, self.dependencies
@@ -278,5 +284,6 @@ class LinkMap:
             refusals=self.refusals + later.refusals,
             missing_versions=self.missing_versions + later.missing_versions,
             failed_steps=self.failed_steps | later.failed_steps,
+            crashers=self.crashers | later.crashers,
             assumptions=tuple(dict.fromkeys(self.assumptions + later.assumptions)),
         )

@@ -1,8 +1,8 @@
 """Works out what becomes of the import after each failed load, once it has all been followed.
 
-A failure that nothing catches ends the import. One that is caught is the program's own business,
-unless a package catches the failure of its own library and gets nothing in its place: the user then
-meets a puzzling error later, or a slow fallback.
+A failure that nothing catches ends the import, as does a crash of the loader. One that is caught is
+the program's own business, unless a package catches the failure of its own library and gets nothing
+in its place: the user then meets a puzzling error later, or a slow fallback.
 """
 
 from __future__ import annotations
@@ -45,7 +45,7 @@ def judge_failures(
 
 def _judge(simulation: Simulation, step: int, failure: Failure, sure: Set[str]) -> Verdict:
     opening, catcher = simulation.opening(step), failure.catcher
-    if failure.fate == "fatal":
+    if failure.fate == "fatal" or (failure.fate != "unsure" and _crashes(simulation, step)):
         return Verdict(outcome="dies", fate="fatal")
     if failure.fate != "swallowed" or opening is None or catcher is None:
         return Verdict(outcome="survives", fate=failure.fate, place=failure.origin)
@@ -70,6 +70,12 @@ def _judge(simulation: Simulation, step: int, failure: Failure, sure: Set[str]) 
             is_accelerator = opening.source is None and not _lacks_a_gpu(simulation, step)
             outcome = "degrades" if has_core or failure.falls_back or is_accelerator else "dies"
     return Verdict(outcome=outcome, fate="swallowed", place=failure.place)
+
+
+def _crashes(simulation: Simulation, step: int) -> bool:
+    link_map = simulation.link_map
+    requests = link_map.dependencies if link_map.crashers else ()
+    return any(request.step == step and link_map.crashes_on(request) for request in requests)
 
 
 def _is_beside(simulation: Simulation, module: Module, path: str) -> bool:

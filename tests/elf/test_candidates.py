@@ -107,6 +107,13 @@ def test_a_truncated_library_is_fatal(lab):
     lab.judge(fails=UNLOADABLE)
 
 
+def test_a_truncated_preload_crashes_the_loader(unemulated):
+    library = unemulated.library("libcut.so")
+    library.write_bytes(library.read_bytes()[:1000])
+    unemulated.local_program()
+    unemulated.judge(fails=UNLOADABLE, env={"LD_PRELOAD": str(library)})
+
+
 def test_a_segment_that_is_not_aligned_like_its_address_is_fatal(glibc):
     two_copies(glibc)
     ((header, _, _),) = glibc.segments(BAD, PT_GNU_STACK)

@@ -242,3 +242,11 @@ def test_the_graph_marks_each_importer_with_its_own_count_and_the_provider(venv)
         assert any(name in line and words_on_it in line for line in lines), lines
     assert [line for line in lines if "lacks what is needed" in line and "libfw.so.2" in line]
     assert sum("lacks what is needed" in line for line in lines) == 1
+
+
+@pytest.mark.parametrize(("size", "errors"), [(20, []), (2000, ["unloadable-library"])])
+def test_a_library_that_crashes_the_loader_cannot_be_caught(venv, size, errors):
+    library = framework(venv, "int run(void) { return 1; }")
+    library.write_bytes(library.read_bytes()[:size])
+    venv.package("user", "try:\n    import fw\nexcept ImportError:\n    pass\n")
+    assert [f.rule for f in venv.judge("user").findings if f.severity == "error"] == errors

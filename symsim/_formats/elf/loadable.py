@@ -31,7 +31,7 @@ def require_loadable(image: Image) -> list[tuple[int, int]]:
         raise FileError(image.path, "corrupt: it has no loadable segment", "no-loadable-segment")
     # Mapping a file that ends before its segments do would end in SIGBUS.
     end = max((load.offset + load.file_size for load in image.loads if load.file_size), default=0)
-    image.require(0, end, "segments")
+    image.require(0, end, "segments", "truncated-segments")
     entries = _read_entries(image)
     if entries is None:
         if kind == ET_DYN or image.segment(PT_DYNAMIC):

@@ -53,11 +53,15 @@ class Mapped:
 
 @attrs.frozen(kw_only=True)
 class Found:
-    """The end of a search: an acceptable file, or else the loader's words for the failure."""
+    """The end of a search: an acceptable file, or else the loader's words for the failure.
+
+    If the file ``crashes`` the loader, there are no words, and nothing can catch the failure.
+    """
 
     attempts: tuple[Attempt, ...]
     binary: ElfBinary | None = None
     error: str | None = None
+    crashes: bool = False
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -109,6 +113,7 @@ class StepLog:
     def __init__(self, files: FileSystem, step: int, so_far: LinkMap) -> None:
         self.step = step
         self.failed = False
+        self._crashers: set[str] = set()
         self.lookups: list[Lookup] = []
         self.assumptions: list[str] = []
         self.unanswered: set[str] = set()
@@ -145,6 +150,9 @@ class StepLog:
         if provider is None:
             self.unanswered.add(name)
             self.failed |= kind not in OPTIONAL_KINDS
+        if found and found.crashes:
+            self._crashers.add(attempts[-1].path)
+            self.failed = True
 
     def refuse(
         self, mapped: Mapped, cause: str, reason: str, error: str, symbols: Sequence[str] = ()
@@ -213,6 +221,7 @@ class StepLog:
                 for importer, provider, facts in self._gaps
             ),
             failed_steps=frozenset([step] if self.failed else []),
+            crashers=frozenset(self._crashers),
             assumptions=(*self.assumptions, *_cut_short(new)),
         )
 

@@ -39,6 +39,7 @@ class Verdict(NamedTuple):
     error: str | None = None
     errno: int = 0
     wrong_machine: bool = False
+    crashes: bool = False
 
 
 def _refuse(reason: str, error: str) -> Verdict:
@@ -132,7 +133,8 @@ def judge_contents(files: FileSystem, path: str, profile: Profile) -> ElfBinary 
         binary = read_binary(files, path)
     except FileError as error:
         # Where ld.so has no message for the defect, it crashes.
-        return Verdict("refused", error.cause, _LOADERS_WORDS.get(error.kind))
+        words = _LOADERS_WORDS.get(error.kind)
+        return Verdict("refused", error.cause, words, crashes=error.is_damage and not words)
     assert isinstance(binary, ElfBinary)
     if error_text := _alignment_error(binary, profile):
         reason = "its segments are not aligned, as after strip is run on the output of patchelf"

@@ -109,7 +109,8 @@ class Search:
                 return Found(attempts=(*earlier, stage.attempt(path, verdict)), binary=contents)
             verdict, subject = contents, name
         error = verdict.error and f"{subject}: {verdict.error}"
-        return Found(attempts=(*earlier, stage.attempt(path, verdict)), error=error)
+        attempts = (*earlier, stage.attempt(path, verdict))
+        return Found(attempts=attempts, error=error, crashes=verdict.crashes)
 
     def survey(self, name: str, requester: Mapped) -> list[Attempt]:
         """Return every place that the search could reach, with no end at the first answer."""

@@ -45,11 +45,21 @@ class Search:
             if binary is not None:
                 return Found(attempts=tuple(attempts), binary=binary)
             if attempt.outcome == "refused":
+                if self._is_cut_off(attempt.path):
+                    return Found(attempts=tuple(attempts), crashes=True)
                 problem = self._refusal_words(attempt.path)
                 break
         needed_by = f" (needed by {requester.path})" if needed and requester else ""
         error = f"Error loading shared library {name}: {problem}{needed_by}"
         return Found(attempts=tuple(attempts), error=error)
+
+    def _is_cut_off(self, path: str) -> bool:
+        """map_library does not compare the segments with the file's size, and so meets SIGBUS."""
+        try:
+            read_binary(self._files, path)
+        except FileError as error:
+            return error.kind == "truncated-segments"
+        return False
 
     def _refusal_words(self, path: str) -> str:
         if self._files.is_folder(path):

@@ -95,7 +95,8 @@ def _ways_round(simulation: Simulation, fault: ProcessFault) -> Advice:
 @check(Simulation, RULE.name, advise=_advise)
 def _judge(simulation: Simulation, _settings: Settings) -> Iterator[ProcessFault]:
     for request in simulation.link_map.dependencies:
-        if request.provider is None and request.kind != "auxiliary" and is_refused(request):
+        is_ignored = request.kind == "auxiliary" and not simulation.link_map.crashes_on(request)
+        if request.provider is None and not is_ignored and is_refused(request):
             yield _refused_file(simulation, request)
     for refusal in simulation.link_map.refusals:
         yield _refused_module(simulation, refusal)
@@ -106,12 +107,14 @@ def _refused_file(simulation: Simulation, request: Dependency) -> ProcessFault:
     evidence = request_lines(simulation, request)
     if attempt.rule != "path":
         evidence.append(f"found for {request.requester.name} through {describe_rule(attempt)}")
+    if crashes := simulation.link_map.crashes_on(request):
+        evidence.append("the loader crashes on it, so the program cannot catch the failure")
     verb = "preloaded" if request.kind == "preload" else "loaded"
     message = f"{base_name(attempt.path)} cannot be {verb}: {attempt.reason}"
 
     return ProcessFault(
         rule=RULE.name,
-        effect="risky" if request.kind == "preload" else "broken",
+        effect="risky" if request.kind == "preload" and not crashes else "broken",
         message=with_code(message, request.error_code),
         files=roles(subject=attempt.path, importer=requesting_files(simulation, [request])),
         names=(request.name,),
