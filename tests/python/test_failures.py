@@ -1,5 +1,7 @@
 """A miniature of each kind of real failure, judged against the real import."""
 
+import shutil
+
 import pytest
 
 from tests.python.venvs import BROKEN, SUFFIX, words
@@ -250,3 +252,27 @@ def test_a_library_that_crashes_the_loader_cannot_be_caught(venv, size, errors):
     library.write_bytes(library.read_bytes()[:size])
     venv.package("user", "try:\n    import fw\nexcept ImportError:\n    pass\n")
     assert [f.rule for f in venv.judge("user").findings if f.severity == "error"] == errors
+
+
+MAKES_MODULES = """
+import sys, types
+for name in sorted({"made"}, key=lambda text: hash(text)):
+    vars(sys)["modules"][__name__ + "." + name] = globals()[name] = types.ModuleType(name)
+"""
+
+
+@pytest.mark.parametrize("name", ["pkg.made", "pkg.mdae", "os.path", "os.paht", "lone.part"])
+def test_a_submodule_with_no_file_passes_only_if_its_package_can_make_it(venv, name):
+    venv.package("pkg", MAKES_MODULES)
+    venv.write("lone.py")
+    result = symsim_cli("import", name, "--python", venv.prefix)
+    assert result.code == (2 if venv.really(name).returncode else 0), result.out
+
+
+def test_a_subpackage_that_is_gone_is_not_taken_to_be_made(venv):
+    venv.package("pkg", "def __getattr__(name):\n    return globals()[name]\n__all__ = ['fft']")
+    gone = venv.package("pkg/fft")
+    venv.record("pkg", "1.0")
+    shutil.rmtree(gone.parent)
+    assert venv.really("pkg.fft").returncode == 1
+    assert symsim_cli("import", "pkg.fft", "--python", venv.prefix).code != 0

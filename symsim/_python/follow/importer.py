@@ -14,6 +14,7 @@ from symsim._packages.distributions import read_text
 from symsim._python.extension_imports import PLAIN_NAMES, modules_named_in
 from symsim._python.finder import Finder, Spec, spec_of_file
 from symsim._python.follow import load_models
+from symsim._python.follow.fileless import may_be_made_up
 from symsim._python.follow.library_models import BACKPORTS, absolute_name, spec_record
 from symsim._python.follow.loads import Loads, open_with_flags
 from symsim._python.follow.relevance import names_a_loader
@@ -170,6 +171,8 @@ class Importer(Skim):
                     and self._folders(parent)
                 ):
                     self.run_unseen(UNKNOWN)  # the package may supply it, in a way that we miss
+                if self._is_asked_for() and not self._is_standard(holder):
+                    self.loads.assume(f"{name} has no file, and {parent} makes it (not checked)")
                 return self.attribute(holder, last) if self._is_standard(holder) else External(name)
             raise self._absence(name, _NOT_FOUND)
         if spec.file in self._running and spec.folders:
@@ -206,7 +209,17 @@ class Importer(Skim):
             return True
         if self._is_hidden(name) or self._is_lost(name):
             return False
-        return holder.is_dynamic or not self._folders(holder.name)
+        if not holder.is_dynamic and self._folders(holder.name):
+            return False
+        # A name that a package's own code imports is most likely right. The user's may be a slip.
+        last = name.rpartition(".")[2]
+        return not self._is_asked_for() or may_be_made_up(
+            self.files, holder, last, self.modules.values()
+        )
+
+    def _is_asked_for(self) -> bool:
+        """Tell whether the script itself is importing, and not some module."""
+        return not (self._running or self.calls or self.doubt)
 
     def _is_lost(self, name: str) -> bool:
         return any(lost_file(self.files, each, name) for each in self.finder.distributions())
