@@ -7,6 +7,7 @@ import pytest
 
 import symsim
 from tests.explore.scenes import load, names
+from tests.python.venvs import Venv
 from tests.support.cli import rules, symsim_cli
 from tests.support.running import really
 
@@ -93,6 +94,16 @@ def test_a_stub_is_drawn_as_assumed(shop):
     graph = symsim.scan(wheel).graph()
     assert "assumed" in dict(graph.nodes(data="status")).values()
     assert "/(" not in str(graph.nodes(data=True))
+
+
+def test_a_scan_has_the_modules_of_a_subpackage_that_the_import_leaves_out(shop):
+    env = Venv(shop)
+    env.package("pkg")
+    env.package("pkg/fft", "from . import _fft")
+    env.extension("pkg/fft/_fft")
+    env.record("pkg", "1.0")
+    [definition] = symsim.scan(env.prefix).why("PyInit__fft").candidates
+    assert definition.module.owner == "pkg 1.0"
 
 
 def test_why_and_graph_take_a_folder_on_the_command_line(install):

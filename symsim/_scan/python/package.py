@@ -79,7 +79,8 @@ class PackageJob(Job):
         session = Session(script)
         imports = session.outcome()
         is_broken = any(verdict.fate == "fatal" for verdict in imports.verdicts.values())
-        left = [t for t in targets if not session.has_met(t.path) and (self.named or not is_broken)]
+        unmet = [target for target in targets if not session.has_met(target.path)]
+        left = unmet if self.named or not is_broken else []
         trials = {target: session.try_loading(target) for target in left}
         failed = {target: trial for target, trial in trials.items() if trial.has_failed}
         wrappers = Wrappers(self.environment.files, self.root, self.package.home)
@@ -94,7 +95,7 @@ class PackageJob(Job):
             left if self.named or self.environment.python.is_windows else failed
         )
         if self.settings.collected is not None:  # someone will ask what each of them binds
-            judged, optional = [t for t in targets if not session.has_met(t.path)], {}
+            judged, optional = unmet, {}
         if kept := tuple(target for target in judged if target not in optional):
             before = [name for t in kept if t in failed for name in self._importers(t, wrappers)]
             modules = (*list(dict.fromkeys(before))[:MAX_WRAPPERS], *script.modules)
