@@ -64,9 +64,10 @@ class ImportSubject(ProcessSubject):
     def assumptions(self, faults: Sequence[Fault]) -> Iterator[str]:
         """State the failures that are let pass, so that misreading the source hides nothing."""
         imports = self._imports
+        reported = {fault.message for fault in faults if fault.is_alarm}
         for fault in (f for f in faults if isinstance(f, ProcessFault) and f.module.step):
             verdict = imports.verdicts.get(fault.step)
-            if verdict and verdict.fate == "unsure":
+            if verdict and verdict.fate == "unsure" and fault.message not in reported:
                 where = verdict.place or "this"
                 yield f"the import never gets to {where}, which would fail: {fault.message}"
             elif verdict and (verdict.fate, verdict.outcome) == ("swallowed", "survives"):

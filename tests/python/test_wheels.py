@@ -176,3 +176,22 @@ def test_a_runtime_that_a_wheel_s_module_and_program_both_lack_is_one_warning(ve
         "_core.pyd",
         "tool.exe",
     ]
+
+
+def test_two_wheels_that_each_lost_a_library_of_one_name_are_two_findings(venv):
+    wheels = []
+    for name in ("left", "right"):
+        library = venv.library(f"{name}/libshared.so.1")
+        venv.extension(f"{name}/_core", needs=[library], runpath="$ORIGIN")
+        venv.package(name, "from . import _core")
+        whole = venv.wheel(name, "1.0")
+        with zipfile.ZipFile(whole) as archive:
+            kept = {n: archive.read(n) for n in archive.namelist() if "libshared" not in n}
+        with zipfile.ZipFile(whole, "w") as archive:
+            for member, content in kept.items():
+                archive.writestr(member, content)
+        wheels.append(whole)
+    text = str(symsim.check(*wheels))
+    assert "left 1.0 has lost its libshared.so.1" in text
+    assert "right 1.0 has lost its libshared.so.1" in text
+    assert text.count("build the wheel again") == 2

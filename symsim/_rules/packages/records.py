@@ -66,11 +66,16 @@ def explain_lost_library(case: Case) -> Iterator[Explanation]:
         lost = find_lost(installation.files, name, case.importer_path, installation.distributions)
         if lost:
             owner, path = lost
-            cause = Hint.cause(f"{path} is in the record of {owner}, and not on the disk")
+            if installation.is_real or not owner.distribution:
+                place, cure = (
+                    "on the disk",
+                    installation.cure(installation.commands.reinstall(owner)),
+                )
+            else:
+                place, cure = "in the wheel", (Hint.guess("download or build the wheel again"),)
+            cause = Hint.cause(f"{path} is in the record of {owner}, and not {place}")
             yield Explanation(
-                headline=f"{owner} has lost its {name}",
-                hints=(cause, *installation.cure(installation.commands.reinstall(owner))),
-                is_final=True,
+                headline=f"{owner} has lost its {name}", hints=(cause, *cure), is_final=True
             )
             return
 
