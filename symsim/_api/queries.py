@@ -10,6 +10,7 @@ from fnmatch import fnmatchcase
 import attrs
 
 from symsim._demangle.lookup import meant_names
+from symsim._formats.probe import without_content_hash
 from symsim._fs.system import StrPath
 from symsim._loaders.simulation import Simulation
 from symsim._model.errors import SymsimError
@@ -27,12 +28,15 @@ def matching_modules(
 ) -> list[tuple[Simulation, Module]]:
     """Return the modules meant by a module, a path, a file name, a SONAME or a pattern.
 
-    If there are none, the start of a name will do: ``libssl`` stands for libssl.so.3.
+    If there are none, the start of a name will do: ``libssl`` stands for libssl.so.3, and for a
+    wheel's libssl-1a2b3c4d.so.3.
     """
     pairs = [(each, module) for each in simulations for module in each.link_map.modules]
     if isinstance(reference, Module):
         same = [pair for pair in pairs if pair[1] == reference and not simulations[1:]]
         return same or matching_modules(simulations, reference.path)
+    if not isinstance(reference, str | os.PathLike):
+        raise SymsimError(f"{reference!r} is not a module, or the name or path of one")
     name = os.fspath(reference)
     return [p for p in pairs if _is_named(*p, name)] or [
         (each, m) for each, m in pairs if _is_like(each, name, m.name, m.binary.soname, m.path)
@@ -58,7 +62,8 @@ def _is_like(simulation: Simulation, text: str, *names: str | None) -> bool:
     pattern = fold(text)
     return any(
         fnmatchcase(name, pattern) or f"{name}.".startswith(f"{pattern}.")
-        for name in map(fold, filter(None, names))
+        for given in filter(None, names)
+        for name in map(fold, {given, without_content_hash(given)})
     )
 
 
@@ -102,6 +107,8 @@ def select_bindings(
     provider: ModuleRef | None,
 ) -> Iterator[Binding]:
     """Return each distinct binding once. A wrong name raises at once, not at the first item."""
+    if name is not None:
+        _require_text(name)
     importers, providers = (
         None if each is None else {(id(s), m) for s, m in require_modules(simulations, each)}
         for each in (importer, provider)
@@ -138,6 +145,11 @@ def _bindings(
             told.setdefault(key, set()).update(found)
 
 
+def _require_text(name: object) -> None:
+    if not isinstance(name, str):
+        raise SymsimError(f"{name!r} is not a name; give one string, which may be a pattern")
+
+
 def _pools(simulations: Sequence[Simulation], *, exports: bool) -> list[Set[str]]:
     """Return the sets of names to look in. A file's sets are shared by all its processes."""
     pools: list[Set[str]] = [g.names for each in simulations for g in each.link_map.groups]
@@ -163,6 +175,7 @@ def _distinct_bindings(groups: Iterable[tuple[BindingGroup, Set[str]]]) -> Itera
 
 def explain(simulations: Sequence[Simulation], name: str) -> Explanation:
     """Explain a library if the name is one, or else a symbol."""
+    _require_text(name)
     if requests := _requests_for(simulations, name):
         copies = {copy.path: copy for each, r in requests for copy in each.passed_over(r)}
         return Explanation(

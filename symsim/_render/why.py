@@ -19,7 +19,7 @@ _OUTCOME_STYLES = {"chosen": "good", "refused": "error", "skipped": "warning", "
 def render_explanation(explanation: Explanation, pen: Pen) -> str:
     """Return who wants a symbol or library, who won, and who lost."""
     if not explanation:
-        return pen(f"{explanation.name}: no library or symbol of this process has that name")
+        return pen(f"{explanation.name}: no library or symbol of that name is loaded or wanted")
     if explanation.dependencies:
         return "\n".join(_library_lines(explanation, pen))
     symbols = [b.symbol for b in explanation.bindings] + [c.symbol for c in explanation.candidates]
@@ -81,7 +81,7 @@ def _symbol_lines(explanation: Explanation, name: str, pen: Pen) -> Iterator[str
         facts = _describe_definition(candidate.symbol)
         yield f"  {verdict} {pen(f'{path_of(candidate.module)} ({facts}): {candidate.reason}')}"
     if not candidates and not any(provider for provider, _, _ in uses):
-        yield "  no module of this process exports it"
+        yield "  no loaded module exports it"
 
 
 def _describe_failure(bindings: Sequence[Binding], weak: bool, pen: Pen) -> str:

@@ -55,6 +55,18 @@ def test_a_symbol_that_nobody_uses_is_an_empty_answer_and_a_wrong_module_an_erro
             asked.bindings(provider="libgoe")
 
 
+def test_a_library_that_a_wheel_has_renamed_answers_to_its_old_name(shop):
+    library = shop.library("libtiff-20b7e810.so.6")
+    process = load(shop.program("app", needs=[library], runpath="$ORIGIN"))
+    assert [r.provider.path for r in process.why("libtiff").dependencies] == [str(library)]
+
+
+@pytest.mark.parametrize("query", [{"name": ["a"]}, {"provider": 3}])
+def test_a_name_that_is_not_text_is_a_clear_error(install, query):
+    with pytest.raises(symsim.SymsimError, match="is not a"):
+        symsim.scan(install).bindings(**query)
+
+
 def test_a_module_tells_its_owner_and_whether_it_is_the_system_s(crowd):
     by_name = {module.name: module for module in crowd.modules}
     assert (by_name["part0.so"].owner, by_name["part0.so"].system) == ("delta 1.0", False)
