@@ -10,9 +10,9 @@ from symsim._fs.files import FileSystem
 from symsim._model.errors import FileError
 from symsim._model.paths import base_name, normalize, relative_path
 from symsim._packages.conda import find_conda
-from symsim._packages.distributions import Distribution
+from symsim._packages.distributions import Distribution, distributions_in
 from symsim._packages.dpkg import find_dpkg
-from symsim._packages.owners import Owner, find_installers
+from symsim._packages.owners import Owner, find_distribution, find_installers
 
 _MAX_HASHED = 128 << 20  # a larger file is judged by its size alone
 
@@ -54,10 +54,18 @@ def find_lost(
     return None
 
 
+def find_shipper(files: FileSystem, name: str, user: str) -> Distribution | None:
+    """Return the distribution that lists a library: that of its user, or else one beside it."""
+    own = find_distribution(files, user)
+    near = (own, *distributions_in(files, own.site)) if own else ()
+    return next((each for each in near if each.mentions(f"/{name},")), None)
+
+
 def _listed_as(
     files: FileSystem, name: str, user: str, installed: Sequence[Distribution]
 ) -> Iterator[str]:
-    for distribution in (each for each in installed if each.mentions(name)):
+    shipper = find_shipper(files, name, user)
+    for distribution in (each for each in (shipper, *installed) if each and each.mentions(name)):
         yield from distribution.members(rf"(?:^|/){re.escape(name)}$")
     if conda := find_conda(files, normalize(user)):
         yield from (files.join(conda.prefix, p) for p in conda.owners if base_name(p) == name)

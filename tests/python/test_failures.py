@@ -276,3 +276,12 @@ def test_a_subpackage_that_is_gone_is_not_taken_to_be_made(venv):
     shutil.rmtree(gone.parent)
     assert venv.really("pkg.fft").returncode == 1
     assert symsim_cli("import", "pkg.fft", "--python", venv.prefix).code != 0
+
+
+def test_a_lost_library_is_one_finding_for_its_package_and_an_add_on(venv):
+    library = framework(venv, "int run(void) { return 1; }")
+    venv.extension("addon/_ops", CALLS_RUN, needs=[library], runpath="$ORIGIN/../fw")
+    venv.package("addon", "from . import _ops")
+    venv.record("addon", "1.0")
+    library.unlink()
+    assert rules(venv.judge("fw", "addon")) == ["missing-library"]

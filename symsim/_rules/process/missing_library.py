@@ -20,8 +20,8 @@ from symsim._model.linkmap import Dependency
 from symsim._model.paths import base_name, folder_of
 from symsim._model.phrases import listing
 from symsim._model.roles import roles
-from symsim._packages.owners import find_distribution
 from symsim._model.settings import Settings
+from symsim._packages.integrity import find_shipper
 from symsim._rules.advice import changes, windows
 from symsim._rules.advice.neighbourhood import libraries_in, nearby_libraries, usable_copies
 from symsim._rules.process.debug_runtime import needs_debug_runtime
@@ -235,9 +235,8 @@ def _report(
         message = (
             f"{first.name}, which {base_name(line.path)} opens at line {line.line}, is not found"
         )
-    # A library that a package should have brought is that package's loss, and no other's.
-    package = find_distribution(simulation.files, first.requester.path)
-    loser = package.key if package and package.mentions(f"/{first.name},") else None
+    # Two packages that each ship a library of this name need two cures.
+    shipper = find_shipper(simulation.files, first.name, first.requester.path)
     return ProcessFault(
         rule=RULE.name,
         effect=effect,
@@ -245,7 +244,7 @@ def _report(
         kind=kind,
         files=roles(importer=requesting_files(simulation, requests)),
         names=(name,),
-        causes=((name, kind, loser),),
+        causes=((name, kind, shipper and shipper.key),),
         evidence=(*request_lines(simulation, first), *searched_lines(first.attempts)),
         loader_error=first.error,
         step=first.step,
