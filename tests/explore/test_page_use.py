@@ -6,6 +6,8 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.explore.firefox import ENTER, firefox
+from tests.explore.scenes import load
+from tests.python.venvs import Venv
 from tests.support.cli import symsim_cli
 
 expect.set_options(timeout=30_000)
@@ -63,6 +65,8 @@ def test_the_search_covers_every_process_and_lists_a_file_once(page):
     ("pasted", "found"),
     [
         ("SSL_new()", "SSL_new"),
+        ("SSL_*w", "SSL_new"),
+        ("skewed.core", "core.so"),
         ("/home/me/venv/lib/python3.11/site-packages/skewed/core.so", "core.so"),
         ("ImportError: /opt/skewed/core.so: undefined symbol: absent77", "absent77"),
         ("libgone.so: cannot open shared object file: No such file or directory", "libgone.so"),
@@ -72,6 +76,31 @@ def test_the_search_takes_what_people_paste(page, pasted, found):
     page.fill("#search", pasted)
     page.press("#search", "Enter")
     expect(page.locator("#panel h2")).to_have_text(found)
+
+
+def test_a_cxx_name_is_not_taken_for_a_c_name_of_the_same_words(visit, shop):
+    source = 'extern "C" int Solver_run(){return 0;} namespace Solver { int run(){return 0;} }'
+    library = shop.library("libsolver.so", source, cxx=True)
+    load(shop.program("app")).open(library).save_report(shop / "report.html")
+    page = visit(shop / "report.html")
+    page.fill("#search", "Solver::run()")
+    page.press("#search", "Enter")
+    expect(page.locator("#panel h2")).to_have_text("Solver::run()")
+
+
+def test_a_clash_between_packages_shows_both_copies(visit, shop):
+    env = Venv(shop)
+    for name in ("left", "right"):
+        library = env.library(f"{name}/libboth.so.1", f"int {name}(void){{return 1;}}")
+        source = f"int {name}(void); int use(void){{return {name}();}}"
+        env.extension(f"{name}/_core", source, needs=[library], runpath="$ORIGIN")
+        env.package(name, "from . import _core")
+        env.record(name, "1.0")
+    symsim_cli("check", env.prefix, "-o", shop / "report.html")
+    page = visit(shop / "report.html")
+    page.get_by_role("button", name="show in the graph").click()
+    expect(page.locator("#caption")).to_contain_text("across several processes")
+    expect(page.locator("#graph .box", has_text="libboth.so.1")).to_have_count(2)
 
 
 def test_the_search_works_in_firefox(report, tmp_path):
@@ -111,6 +140,7 @@ def test_no_finding_is_cut_off_on_screen_or_on_paper(page):
     page.emulate_media(media="print")
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
     expect(page.locator(".symsim-finding:not([open])")).to_have_count(0)
+    expect(page.locator("#extent li:visible", has_text="dlopen")).to_have_count(1)
     assert page.locator("#findings").evaluate(clipped) == 0
 
 

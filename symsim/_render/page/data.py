@@ -73,14 +73,18 @@ class _FindingViews:
         if not keys:
             return None
         simulation = max(self._files, key=lambda each: self._fit(each, finding, keys))
-        diagram = self._survey(simulation)
+        # A clash between packages may be about files that no one process holds.
+        is_spread = not self._fit(simulation, finding, keys)[0] and not (
+            keys <= self._survey(simulation).by_key.keys()
+        )
+        diagram = self._whole if is_spread else self._survey(simulation)
         marked = diagram.with_ancestors(n.key for n in diagram.nodes if position in n.marks)
         if not marked:
             return None
         shown = _fitted(choose_view(diagram, finding))
         states = {key: _state(diagram.by_key[key], self._numbers) for key in marked}
         return _view(shown, self._numbers) | {
-            "process": printable(describe_subject(simulation)),
+            "process": None if is_spread else printable(describe_subject(simulation)),
             "states": {
                 self._numbers[key]: state
                 for key, state in states.items()

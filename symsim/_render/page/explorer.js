@@ -73,8 +73,9 @@ class Explorer {
     const view = ofFinding || data.views[name];
     if (view !== this.view) {
       this.view = view;
+      const where = view.process ? `in the process of ${view.process}` : "across several processes";
       const all = data.processes > 1 ? `All ${data.processes.toLocaleString("en")} processes together, with each file once` : "";
-      byId("caption").textContent = ofFinding ? `Finding ${Number(state.finding) + 1}, in the process of ${view.process}` : all;
+      byId("caption").textContent = ofFinding ? `Finding ${Number(state.finding) + 1}, ${where}` : all;
       viewport.show(new Graph(view, (box) => this.fromGraph(box)));
       panel.files = data.files.map((file, number) => ({ ...file, ...view.states?.[number] }));
       for (const button of this.buttons) button.setAttribute("aria-pressed", !ofFinding && button.textContent === name);

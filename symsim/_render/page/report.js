@@ -17,9 +17,10 @@ async function copy(row, button) {
   setTimeout(() => (button.textContent = "Copy"), 2000);
 }
 
-// Paper has nothing to click on, so the findings and their evidence are unfolded for it.
+// Paper has nothing to click on, so all is unfolded for it but the long list of checked files.
 function unfoldForPrint() {
-  const folded = [...document.querySelectorAll("#findings details:not([open], .symsim-more)")];
+  const isChecked = (fold) => fold.matches("#extent > :last-child");
+  const folded = [...document.querySelectorAll("details:not([open], .symsim-more)")].filter((fold) => !isChecked(fold));
   for (const fold of folded) fold.open = true;
   addEventListener("afterprint", () => folded.forEach((fold) => (fold.open = false)), { once: true });
 }

@@ -17,17 +17,21 @@ function holdsInOrder(text, words) {
   return words.every((word) => (at = text.indexOf(word, at) + 1) > 0);
 }
 
+// A star stands for any text, unless it is a pointer in a C++ signature.
+const patternParts = (query) => (/[(<]/.test(query) || !/[^*]/.test(query) ? [query] : query.split("*").filter(Boolean));
+
 // Not every name was demangled, so "ns::name" is also sought the way compilers mangle it.
 function findSymbols({ lines, names }, query) {
   const words = query.split("(")[0].split("::").filter(Boolean);
   const mangled = words.map((word) => word.length + word).join("");
+  const parts = patternParts(query);
   const found = [];
   names.forEach((name, at) => {
-    const rawOnly = words.length > 1 && name.endsWith("\t");
-    const fits = name.includes(query) || (rawOnly && (name.includes(mangled) || holdsInOrder(name, words)));
-    if (!fits) return;
-    const exact = name.startsWith(`${query}\t`) || name.includes(`\t${query}(`);
-    found.push([exact ? 0 : name.endsWith("\t") && /^(_z|\?)/.test(name) ? 1000 + name.length : name.length, at]);
+    const rawOnly = name.endsWith("\t") && /^(_z|\?)/.test(name);
+    const mayBeIt = rawOnly && words.length > 1 && (name.includes(mangled) || holdsInOrder(name, words));
+    if (!(mayBeIt || holdsInOrder(name, parts))) return;
+    const exact = name.startsWith(`${query}\t`) || name.includes(`\t${query}(`) || name.endsWith(`\t${query}`);
+    found.push([exact ? 0 : rawOnly ? 1000 + name.length : name.length, at]);
   });
   return found.sort((a, b) => a[0] - b[0]).map(([, at]) => lines[at]);
 }
@@ -42,11 +46,14 @@ function withoutDots(path) {
 
 // A path from another machine is still matched by its last part.
 function findFiles(files, query, { exactly }) {
-  const matches = (text) => (exactly ? text.toLowerCase() === query : text.toLowerCase().includes(query));
+  const matches = (text) => (exactly ? text.toLowerCase() === query : holdsInOrder(text.toLowerCase(), patternParts(query)));
   const among = (test) => [...files.keys()].filter((number) => test(files[number]));
   const paths = (file) => [file.path, file.realPath, ...file.spellings];
   if (baseName(query) === query) {
-    return among((file) => [file.soname, file.owner, file.name, ...paths(file).map(baseName)].some(matches));
+    // The module a.b is the file a/b.so, with or without a tag before the ending.
+    const module = `/${query.replaceAll(".", "/")}.`;
+    const isModule = (file) => query.includes(".") && withoutDots(file.path.toLowerCase()).includes(module);
+    return among((file) => isModule(file) || [file.soname, file.owner, file.name, ...paths(file).map(baseName)].some(matches));
   }
   const wanted = withoutDots(query);
   const found = among((file) => paths(file).some((path) => withoutDots(path.toLowerCase()).includes(wanted)));

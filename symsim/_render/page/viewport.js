@@ -72,8 +72,10 @@ class Viewport {
     const { clientWidth, clientHeight } = this.frame;
     const [x, y] = this.inFrame(box);
     const within = (at, size, room) => Math.abs(at - room / 2) + (size * this.scale) / 2 <= room / 2;
+    // A box in the last column stays near the edge, as there is nothing beyond it to show.
+    const beyond = (this.graph.width - box.x - box.width / 2) * this.scale;
     this.place([box.x + box.width / 2, box.y], [
-      within(x, box.width, clientWidth) ? x : clientWidth / 2,
+      within(x, box.width, clientWidth) ? x : Math.max(clientWidth / 2, clientWidth - beyond),
       within(y, box.height, clientHeight) ? y : clientHeight / 2,
     ]);
   }
