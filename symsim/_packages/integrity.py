@@ -10,9 +10,9 @@ from symsim._fs.files import FileSystem
 from symsim._model.errors import FileError
 from symsim._model.paths import base_name, normalize, relative_path
 from symsim._packages.conda import find_conda
-from symsim._packages.distributions import Distribution, distributions_in
+from symsim._packages.distributions import Distribution
 from symsim._packages.dpkg import find_dpkg
-from symsim._packages.owners import Owner, find_distribution, find_installers
+from symsim._packages.owners import Owner, find_installers, find_shipper
 
 _MAX_HASHED = 128 << 20  # a larger file is judged by its size alone
 
@@ -52,13 +52,6 @@ def find_lost(
         if not files.exists(path) and (owners := find_installers(files, path)):
             return owners[0], path
     return None
-
-
-def find_shipper(files: FileSystem, name: str, user: str) -> Distribution | None:
-    """Return the distribution that lists a library: that of its user, or else one beside it."""
-    own = find_distribution(files, user)
-    near = (own, *distributions_in(files, own.site)) if own else ()
-    return next((each for each in near if each.mentions(f"/{name},")), None)
 
 
 def _listed_as(

@@ -73,6 +73,14 @@ def find_distribution(files: FileSystem, path: str) -> Distribution | None:
     return next(iter(_distributions_of(files, normalize(path))), None)
 
 
+def find_shipper(files: FileSystem, name: str, user: str) -> Distribution | None:
+    """Return the distribution that lists a library: that of its user, or else one beside it."""
+    user = normalize(user)
+    beside = [each for site in _sites_near(files, user) for each in distributions_in(files, site)]
+    near = (*_distributions_of(files, user), *beside)
+    return next((each for each in near if each.mentions(f"/{name},")), None)
+
+
 def _distributions_of(files: FileSystem, path: str) -> list[Distribution]:
     for site in _sites_near(files, path):
         relative = relative_path(path, site)

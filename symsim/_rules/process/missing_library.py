@@ -21,7 +21,7 @@ from symsim._model.paths import base_name, folder_of
 from symsim._model.phrases import listing
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
-from symsim._packages.integrity import find_shipper
+from symsim._packages.owners import find_shipper
 from symsim._rules.advice import changes, windows
 from symsim._rules.advice.neighbourhood import libraries_in, nearby_libraries, usable_copies
 from symsim._rules.process.debug_runtime import needs_debug_runtime
