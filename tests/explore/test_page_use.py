@@ -144,6 +144,16 @@ def test_no_finding_is_cut_off_on_screen_or_on_paper(page):
     assert page.locator("#findings").evaluate(clipped) == 0
 
 
+def test_paper_has_the_findings_first_and_the_whole_graph_without_slack(large):
+    large.emulate_media(media="print")
+    findings, frame, drawing, extent = (
+        large.locator(each).bounding_box()
+        for each in ("#findings", "#graph", "#graph > svg", "#extent")
+    )
+    assert findings["y"] < frame["y"] < extent["y"]
+    assert drawing == pytest.approx(frame, abs=8)
+
+
 def test_a_drag_pans_and_selects_nothing(large):
     box = large.locator("#graph .error")
     box.scroll_into_view_if_needed()
