@@ -79,17 +79,21 @@ def require_modules(
 def no_such_module(simulations: Sequence[Simulation], reference: ModuleRef) -> SymsimError:
     """Return the error for a name that no module has, with the nearest names."""
     name = reference.path if isinstance(reference, Module) else os.fspath(reference)
+    where = "these processes" if simulations[1:] else "this process"
+    hint = _suggest_modules(simulations, name)
+    return SymsimError(f"{name}: no such module is loaded in {where}{hint}")
+
+
+def _suggest_modules(simulations: Sequence[Simulation], name: str) -> str:
+    """Return the end of a sentence that offers the nearest names, or nothing if none is near."""
     known = sorted({m.name for each in simulations for m in each.link_map.modules})
     wanted = base_name(name)
     near = [each for each in known if wanted and wanted.lower() in each.lower()]
     # A name may be given without its ending, which would otherwise outweigh a slip in it.
     by_start = {each.partition(".")[0]: each for each in known} | {each: each for each in known}
     near += map(by_start.__getitem__, difflib.get_close_matches(wanted, by_start, cutoff=0.75))
-    where = "these processes" if simulations[1:] else "this process"
-    hint = (
-        f"; did you mean {listing(dict.fromkeys(near)).replace(' and ', ' or ')}?" if near else ""
-    )
-    return SymsimError(f"{name}: no such module is loaded in {where}{hint}")
+    choices = listing(dict.fromkeys(near)).replace(" and ", " or ")
+    return f"; did you mean {choices}?" if near else ""
 
 
 def find_module(simulation: Simulation, reference: ModuleRef) -> Module:
@@ -184,6 +188,8 @@ def explain(simulations: Sequence[Simulation], name: str) -> Explanation:
             passed_over=tuple(copies.values()),
         )
     names = meant_names(name, _pools(simulations, exports=True))
+    if not names:
+        return Explanation(name=name, suggestion=_suggest_modules(simulations, name))
     places, wanted = {raw: place for place, raw in enumerate(names)}, set(names)
     bindings = sorted(_bindings(simulations, wanted), key=lambda b: places[b.symbol.name])
     candidates = sorted(_candidates(simulations, wanted), key=lambda c: places[c.symbol.name])

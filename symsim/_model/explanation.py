@@ -47,6 +47,7 @@ class Explanation(Displayable):
     candidates: tuple[Candidate, ...] = ()
     dependencies: tuple[Dependency, ...] = ()
     passed_over: tuple[Attempt, ...] = ()
+    _suggestion: str = attrs.field(default="", eq=False)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the explanation as plain data, as ``symsim why --format json`` prints it."""

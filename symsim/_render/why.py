@@ -19,7 +19,8 @@ _OUTCOME_STYLES = {"chosen": "good", "refused": "error", "skipped": "warning", "
 def render_explanation(explanation: Explanation, pen: Pen) -> str:
     """Return who wants a symbol or library, who won, and who lost."""
     if not explanation:
-        return pen(f"{explanation.name}: no library or symbol of that name is loaded or wanted")
+        absent = f"{explanation.name}: no library or symbol of that name is loaded or wanted"
+        return pen(absent + explanation._suggestion)
     if explanation.dependencies:
         return "\n".join(_library_lines(explanation, pen))
     symbols = [b.symbol for b in explanation.bindings] + [c.symbol for c in explanation.candidates]

@@ -53,6 +53,9 @@ def test_a_symbol_that_nobody_uses_is_an_empty_answer_and_a_wrong_module_an_erro
             asked.bindings(provider="libgeo.so.2")
         with pytest.raises(symsim.SymsimError, match=r"did you mean libgeo\.so\.1\?"):
             asked.bindings(provider="libgoe")
+        assert not asked.why("libgoe")
+        assert asked.why("libgoe").render().strip().endswith("did you mean libgeo.so.1?")
+        assert "did you mean" not in asked.why("geo::unused").render()
 
 
 def test_a_library_that_a_wheel_has_renamed_answers_to_its_old_name(shop):
