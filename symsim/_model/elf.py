@@ -29,6 +29,7 @@ class ElfBinary(Binary):
     is None without PT_GNU_STACK. ``isa_level`` is the x86-64 level that the code needs, 1 to 4, or
     0. ``cut_short`` means that the file is truncated, but only after its last loaded segment.
     ``load_alignments`` has, for each PT_LOAD, p_vaddr minus p_offset, and p_align.
+    ``loads_past_end`` means that a PT_LOAD with no bytes in the file has an offset beyond its end.
     """
 
     symbols: DynamicSymbols
@@ -53,6 +54,7 @@ class ElfBinary(Binary):
     has_relro: bool = False
     needs_indirect_access: bool = False
     cut_short: bool = False
+    loads_past_end: bool = False
 
     def is_mutable(self, name: str) -> bool:
         """Tell whether an exported name is a variable that stays writable, or is thread-local."""

@@ -107,11 +107,13 @@ def test_a_truncated_library_is_fatal(lab):
     lab.judge(fails=UNLOADABLE)
 
 
-def test_a_truncated_preload_crashes_the_loader(unemulated):
+def test_a_truncated_preload_crashes_a_loader_that_does_not_check_its_size(unemulated):
     library = unemulated.library("libcut.so")
     library.write_bytes(library.read_bytes()[:1000])
     unemulated.local_program()
-    unemulated.judge(fails=UNLOADABLE, env={"LD_PRELOAD": str(library)})
+    result = unemulated.compare(env={"LD_PRELOAD": library})
+    severity = "error" if result.real.code else "warning"
+    assert [(f.rule, f.severity) for f in result.report.findings] == [(UNLOADABLE, severity)]
 
 
 def test_a_segment_that_is_not_aligned_like_its_address_is_fatal(glibc):
@@ -119,6 +121,15 @@ def test_a_segment_that_is_not_aligned_like_its_address_is_fatal(glibc):
     ((header, _, _),) = glibc.segments(BAD, PT_GNU_STACK)
     glibc.patch(BAD, header, struct.pack("<IIQQQQQQ", 1, 4, 8, 1 << 20, 1 << 20, 1, 1, 4096))
     assert "ELF load command" in glibc.judge(fails=UNLOADABLE).error
+
+
+def test_an_empty_segment_beyond_the_file_stops_only_a_loader_that_checks_its_size(glibc):
+    two_copies(glibc)
+    ((header, _, _),) = glibc.segments(BAD, PT_GNU_STACK)
+    far = 1 << 23
+    glibc.patch(BAD, header, struct.pack("<IIQQQQQQ", 1, 6, far, far, far, 0, 8, 4096))
+    result = glibc.compare()
+    assert result.report.ok == (result.real.code == 0)
 
 
 def test_neither_section_headers_nor_the_execute_bit_are_needed(lab):

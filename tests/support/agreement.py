@@ -40,12 +40,14 @@ def assert_agreement(processes, result):
 
 def _compare_words(text, link_map):
     """The loader's complaint must be one of those that symsim quotes as the loader's."""
-    if not text.strip() or re.search("Assertion|uncaught target signal|past end of file", text):
+    if not text.strip() or re.search("Assertion|uncaught target signal", text):
         return
     quoted = [item.error for item in (*link_map.dependencies, *link_map.refusals)]
     quoted += [gap.error for gap in link_map.missing_versions]
     quoted += [g.error(name) for g in link_map.groups if not g.provider for name in g.names]
     ends = {words.split(": ", 1)[-1].partition(" (")[0] for words in quoted if words}
+    if "object file has no dynamic section" in ends:  # a file of debug information has both defects
+        ends.add("past end of file")
     assert any(end in text for end in ends), f"{text!r} is not among {quoted}"
 
 

@@ -70,6 +70,7 @@ def read_elf(stream: BinaryIO, path: str) -> ElfBinary:
         if tls and tls.memory_size
         else None,
         load_alignments=tuple((load.address - load.offset, load.align) for load in image.loads),
+        loads_past_end=any(load.offset > image.size for load in image.loads),
         writable_ranges=image.writable_ranges(),
         executable_stack=bool(stack.flags & PF_X) if stack else None,
         isa_level=isa_bits.bit_length(),

@@ -24,6 +24,7 @@ _OSABI_SYSV, _OSABI_GNU, _OSABI_ARM_AEABI = 0, 3, 64
 _MAX_GNU_ABI_VERSION = 3
 _ARM_FLOAT_ABIS = EF_ARM_ABI_FLOAT_HARD | EF_ARM_ABI_FLOAT_SOFT
 _SMALLEST_PAGE = 4096
+_PAST_END = "ELF load command past end of file"
 _LOADERS_WORDS: dict[FileErrorKind | None, str] = {
     "no-dynamic-section": "object file has no dynamic section",
     "no-loadable-segment": "object file has no loadable segments",
@@ -132,6 +133,8 @@ def judge_contents(files: FileSystem, path: str, profile: Profile) -> ElfBinary 
     try:
         binary = read_binary(files, path)
     except FileError as error:
+        if error.kind == "truncated-segments" and profile.checks_file_size:
+            return _refuse(error.cause, _PAST_END)
         # Where ld.so has no message for the defect, it crashes.
         words = _LOADERS_WORDS.get(error.kind)
         return Verdict("refused", error.cause, words, crashes=error.is_damage and not words)
@@ -139,6 +142,8 @@ def judge_contents(files: FileSystem, path: str, profile: Profile) -> ElfBinary 
     if error_text := _alignment_error(binary, profile):
         reason = "its segments are not aligned, as after strip is run on the output of patchelf"
         return _refuse(reason, error_text)
+    if binary.loads_past_end and profile.checks_file_size:
+        return _refuse("one of its segments starts beyond the end of the file", _PAST_END)
     if binary.is_fixed_address:
         return _refuse("it is a program, not a library", "cannot dynamically load executable")
     if binary.is_pie and profile.refuses_pie:

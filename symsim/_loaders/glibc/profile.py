@@ -38,6 +38,7 @@ class Profile:
     checks_isa_level: bool
     refuses_pie: bool
     checks_segment_alignment: bool
+    checks_file_size: bool
     sorts_depth_first: bool
     has_tls_tunables: bool
     checks_indirect_access: bool
@@ -96,6 +97,8 @@ def _make_profile(
         checks_isa_level=has(b"ISA level is lower", since=(2, 33)),
         refuses_pie=has(b"load position-independent executable", since=(2, 30)),
         checks_segment_alignment=has(b"offset not properly aligned", until=(2, 35)),
+        # Red Hat's builds of 2.17 and 2.28 do; the version alone never says so.
+        checks_file_size=b"load command past end of file" in data and not forced,
         sorts_depth_first=has(b"glibc.rtld.dynamic_sort", since=(2, 35)),
         has_tls_tunables=has(b"glibc.rtld.optional_static_tls", since=(2, 32)),
         checks_indirect_access=has(b"INDIRECT_EXTERN_ACCESS", since=(2, 35)),
