@@ -108,10 +108,12 @@ def explain_false_link(case: Case) -> Iterator[Explanation]:
 def explain_history(case: Case) -> Iterator[Explanation]:
     """conda has lately changed a package that the importer depends on."""
     conda = find_conda(case.simulation.files, case.importer_path)
+    if conda is None:
+        return
     providers = [owner for owner in case.providers if owner.record]
     if not providers and case.fault.rule == "unresolved-symbol":
         providers = [owner for owner in case.linked if owner.record]
-    for revision in conda.revisions()[:_RECENT_REVISIONS] if conda else ():
+    for revision in conda.revisions()[:_RECENT_REVISIONS]:
         if changed := [
             o for o in providers if revision.removed.get(o.name, o.version) != o.version
         ]:
