@@ -64,7 +64,7 @@ def imports():
 def record():
     """The record alone, without symsim's own start and its diagnosis."""
     from symsim import System
-    from symsim._evidence.command import record_command
+    from symsim._evidence.run.command import record_command
 
     command = [str(venv("torch==2.13.0", "numpy")), "-c", "import torch"]
     system, seconds = System.host(), {"symsim run": [], "the real import": []}

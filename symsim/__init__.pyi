@@ -1,7 +1,6 @@
 # The public names. __init__.py reads this list, and imports each name on first use.
 
 from ._api.check import check as check
-from ._api.config import rules as rules
 from ._api.diagnose import diagnose as diagnose
 from ._api.diff import diff as diff
 from ._api.evidence import attach as attach
@@ -20,6 +19,7 @@ from ._api.needs import needs as needs
 from ._api.picture import Picture as Picture
 from ._api.process import Process as Process
 from ._api.python import load_python as load_python
+from ._api.rules import rules as rules
 from ._api.scan import Scan as Scan
 from ._api.scan import scan as scan
 from ._demangle import demangle as demangle

@@ -1,11 +1,11 @@
 """Where the ``symsim`` command and ``python -m symsim`` start."""
 
-from symsim._children import allow_forks
+from symsim._children import claim_process
 from symsim._cli.main import console
 
 
 def _start() -> int:
-    allow_forks()
+    claim_process()
     return console()
 
 

@@ -1,18 +1,56 @@
-"""What symsim's own child processes have in common: workers, the demangler and the follower.
+"""The one way in which symsim starts its own child processes.
 
 The command imports this before it has cleaned ``sys.path``, so other imports must wait.
 """
 
+from __future__ import annotations
+
 import os
 import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import subprocess
+    from collections.abc import Mapping, Sequence
+    from typing import Any
 
 _owns_process = False
 
 
-def allow_forks() -> None:
-    """Note that this process is symsim's own. A library must not fork its caller."""
+def claim_process() -> None:
+    """Note that this process is symsim's own, and not that of a program that has imported it."""
     global _owns_process
     _owns_process = True
+
+
+def owns_process() -> bool:
+    """Tell whether symsim may take over the signals of this process."""
+    return _owns_process
+
+
+def start_helper(script: str, *arguments: str, **options: Any) -> subprocess.Popen[bytes]:
+    """Run one of our scripts in a fresh Python, with pipes to its standard input and output.
+
+    Ctrl-C goes to the parent, which stops its helpers. The ``options`` are those of ``Popen``.
+    """
+    import subprocess
+
+    flags = "-ISB" if sys.dont_write_bytecode else "-IS"  # -I ignores the variable that says so
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    options = {**pipes, "env": child_environment(), "start_new_session": True, **options}
+    return subprocess.Popen([sys.executable, flags, script, *arguments], **options)
+
+
+def run_tool(
+    words: Sequence[str | os.PathLike[str]], env: Mapping[str, str] | None = None
+) -> subprocess.CompletedProcess[bytes]:
+    """Run a program of this machine to its end. Raise ``SubprocessError`` if it fails or hangs."""
+    import subprocess
+
+    env = child_environment() if env is None else env
+    return subprocess.run(
+        words, env=env, stdin=subprocess.DEVNULL, capture_output=True, check=True, timeout=60
+    )
 
 
 def may_fork() -> bool:

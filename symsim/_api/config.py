@@ -12,8 +12,6 @@ from symsim._fs.system import StrPath
 from symsim._model.errors import SymsimError
 from symsim._model.settings import Settings
 from symsim._model.steps import Open, Scope
-from symsim._rules.catalogue import all_rules, find_rule
-from symsim._rules.rule import Rule
 
 Opens = Iterable[StrPath | tuple[StrPath, str]]
 
@@ -52,8 +50,3 @@ def checked_scope(scope: str) -> Scope:
     if scope not in ("local", "global"):
         raise SymsimError(f"scope must be 'local' or 'global', not {scope!r}")
     return "global" if scope == "global" else "local"
-
-
-def rules(name: str | None = None, /) -> tuple[Rule, ...]:
-    """Return every rule, or only the one with this name."""
-    return tuple(all_rules().values()) if name is None else (find_rule(name),)

@@ -11,7 +11,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from symsim._api.streams import save_file
+from symsim._api.saving import update_file
 from symsim._formats.text import decode_text
 from symsim._fs.files import FileSystem
 from symsim._model.acceptance import Acceptance
@@ -53,13 +53,17 @@ def read_config(path: str) -> Settings:
 
 def append_acceptances(path: str, findings: Sequence[Finding]) -> None:
     """Add an entry for each finding at the end of a file, which is made if need be."""
-    old = FileSystem().read_bytes(path) if os.path.lexists(path) else b""
+    if findings:
+        update_file(path, lambda old: _with_acceptances(old, path, findings))
+
+
+def _with_acceptances(old: bytes, path: str, findings: Sequence[Finding]) -> bytes:
     text = decode_text(old, path)
     settings, prefix = _parse(text, path)
     known = {entry.key for entry in settings.accepted}
     reasons = {f.key: printable(f.message) for f in findings if f.key not in known}
     if not reasons:
-        return
+        return old
     added = "\n" * bool(text and not text.endswith("\n")) + "".join(
         f'\n[[{prefix}accept]]\nkey = "{key}"\nreason = {json.dumps(reason, ensure_ascii=False)}\n'
         for key, reason in reasons.items()
@@ -71,7 +75,7 @@ def append_acceptances(path: str, findings: Sequence[Finding]) -> None:
         raise FileError(path, cause) from None
     kept = text.encode() if b"\0" in old else old  # UTF-16 becomes the UTF-8 that TOML calls for
     added = (added if text else added.lstrip()).replace("\n", "\r\n" if b"\r\n" in kept else "\n")
-    save_file(path, kept + added.encode())
+    return kept + added.encode()
 
 
 def rule_names(names: Iterable[str]) -> tuple[str, ...]:

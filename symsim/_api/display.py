@@ -8,9 +8,10 @@ from __future__ import annotations
 import os
 
 from symsim._api.config_file import append_acceptances
-from symsim._api.streams import save_file
+from symsim._api.saving import save_file
 from symsim._fs.files import FileSystem
 from symsim._fs.system import StrPath
+from symsim._model.display import Displayable
 from symsim._model.findings import Report
 from symsim._packages.owners import find_owner
 from symsim._render.terminal import Pen, render_json
@@ -42,11 +43,17 @@ def as_html(value: object) -> str:
     return display_values.as_html(value)
 
 
-def save_report(report: Report, path: StrPath, format: str | None, *, verbose: bool) -> None:
-    """Write a report to a file."""
+def save(value: Displayable, path: StrPath, format: str | None, *, verbose: bool) -> None:
+    """Write a value to a file."""
+    formats: tuple[str, ...] = ("json",)
+    inputs: tuple[str, ...] = ()
+    if isinstance(value, Report):
+        formats = ("json", "sarif", "html")
+        inputs = (*value._about.targets, value._ledger.source)
     suffix = os.path.splitext(path)[1].lower().lstrip(".")
-    format = format or (suffix if suffix in ("json", "sarif", "html") else "text")
-    save_file(path, f"{report.render(format, verbose=verbose)}\n".encode())
+    format = format or (suffix if suffix in formats else "text")
+    text = value.render(format, verbose=verbose)
+    save_file(path, f"{text}\n".encode(errors="surrogateescape"), inputs)
 
 
 def save_accepted(report: Report, config: StrPath) -> None:

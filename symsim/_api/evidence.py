@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from symsim._api.config import make_settings
@@ -12,12 +14,15 @@ from symsim._api.scan import Scan
 from symsim._diagnose.driver import diagnose
 from symsim._diagnose.recorded import History, RecordedSubject
 from symsim._diagnose.subject import Subject
-from symsim._evidence.command import places_named, record_command
 from symsim._evidence.live import read_live
-from symsim._fs.system import StrPath, System
-from symsim._model.errors import SymsimError
+from symsim._evidence.logs import read_failures
+from symsim._evidence.run.command import UNRECORDED, record_command
+from symsim._fs.system import StrPath, System, vary
+from symsim._model.errors import FileError, SymsimError
 from symsim._model.findings import About, Report, conclude
 from symsim._model.paths import base_name
+from symsim._scan.jobs import Request
+from symsim._scan.pasted.job import FailuresJob
 from symsim._scan.recorded import replay_recording
 
 
@@ -54,7 +59,7 @@ def run(
 ) -> Scan:
     """Run a command once, for real, and return its processes as the loader was asked to build them.
 
-    It shares our standard streams. Ctrl-C ends the command, and what it had loaded is returned.
+    It shares our standard streams and terminal, and gets Ctrl-C. ``Scan.returncode`` is its status.
 
     Args:
         command: The program and its arguments. No shell reads them.
@@ -65,13 +70,28 @@ def run(
         raise SymsimError("the command must be a list of words, the program first")
     words, system = [os.fspath(word) for word in command], System.host(env=env, cwd=cwd)
     recording = record_command(words, system)
-    replayed = replay_recording(recording, system, places_named(system, words))
-    title, processes = base_name(words[0]), list(map(_RealProcess, replayed.histories))
+    title = base_name(words[0])
+    replay = functools.cache(lambda: replay_recording(recording, system))
+
+    def processes() -> Iterator[Process]:
+        yield from map(_RealProcess, replay().histories)
 
     def check(**options: Any) -> Report:
         settings = make_settings(**options)
-        simulations = [process._simulation for process in processes]
+        simulations = [each.replay.simulation for each in replay().histories]
         about = About(title=title, filters=settings.filters, processes=lambda: simulations)
-        return conclude(diagnose(replayed.subjects(), settings), about)
+        subjects = replay().subjects()
+        faults = (each.weigh(fault) for each in subjects for fault in each.judge(settings))
+        if recording.ending == "failure" and not any(f.severity == "error" for f in faults):
+            request = Request(system=vary(system, files=recording.files), settings=settings)
+            failures = tuple(read_failures([recording.error_output]))
+            job = FailuresJob(path=title, settings=settings, request=request, failures=failures)
+            with contextlib.suppress(FileError):
+                subjects = list(job.subjects())
+        if not recording.processes and not subjects[0].judged:
+            raise FileError(
+                words[0], "it ran, and none of its loads could be recorded: " + UNRECORDED
+            )
+        return conclude(diagnose(subjects, settings), about)
 
-    return Scan(processes, title, check)
+    return Scan(processes(), title, check, recording.status)

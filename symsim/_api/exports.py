@@ -82,7 +82,10 @@ def check_exports(
             former = None if older is None else _read_baseline(older, library)
             subjects = [_subject(system, library, wanted, former, places)]
         report = diagnose(subjects, settings)
-    about = About(clean="no export is missing or changed", filters=settings.filters)
+    inputs = [os.fspath(p) for p in (path, expected, baseline) if isinstance(p, str | os.PathLike)]
+    about = About(
+        clean="no export is missing or changed", filters=settings.filters, targets=tuple(inputs)
+    )
     return conclude(report, about)
 
 
@@ -155,8 +158,10 @@ def _read_baseline(path: StrPath, library: Binary) -> Baseline:
 class ExportListing(Displayable):
     """What ``list_exports`` returns. It also renders as ``raw``, which does not demangle."""
 
-    def __init__(self, library: Binary, symbols: Sequence[Symbol], /) -> None:
-        self._library, self._symbols = library, tuple(symbols)
+    def __init__(
+        self, library: Binary, symbols: Sequence[Symbol], report: Report | None, /
+    ) -> None:
+        self._library, self._symbols, self._report = library, tuple(symbols), report
 
     @property
     def symbols(self) -> tuple[Symbol, ...]:
@@ -165,16 +170,25 @@ class ExportListing(Displayable):
 
     def to_dict(self) -> dict[str, Any]:
         """Return the listing as plain data. Saved as JSON, it can serve as a baseline."""
-        return listing_to_dict(self._library, self._symbols)
+        report = self._report.to_dict() if self._report else {}
+        return report | listing_to_dict(self._library, self._symbols)
 
 
 def list_exports(
-    path: StrPath, /, *, filter: str | None = None, system: System | None = None
+    path: StrPath,
+    /,
+    *,
+    filter: str | None = None,
+    system: System | None = None,
+    report: Report | None = None,
 ) -> ExportListing:
-    """List what a library exports, or only the names that hold a text or fit a wildcard."""
+    """List what a library exports, or only the names that hold a text or fit a wildcard.
+
+    The listing's JSON also has the keys of a ``report`` on the library, if one is given.
+    """
     files = files_of(system) if system else FileSystem()
     library = read_library(files, subject_path(system, path) if system else os.fspath(path))
-    return ExportListing(library, _select(list(library.exports), filter))
+    return ExportListing(library, _select(list(library.exports), filter), report)
 
 
 def _select(exports: Sequence[Symbol], text: str | None) -> list[Symbol]:

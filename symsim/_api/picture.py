@@ -7,7 +7,7 @@ from typing import IO, TYPE_CHECKING
 
 import attrs
 
-from symsim._api.streams import save_file
+from symsim._api.saving import save_file
 from symsim._fs.system import StrPath
 from symsim._model.display import Displayable
 from symsim._model.phrases import count
@@ -28,7 +28,9 @@ class Picture(Displayable):
     def __init__(self, diagram: Diagram, /) -> None:
         self._diagram = diagram
 
-    def save(self, path: StrPath | IO[bytes], /, *, format: str | None = None) -> None:
+    def save(
+        self, path: StrPath | IO[bytes], /, *, format: str | None = None, verbose: bool = False
+    ) -> None:
         """Write the picture to a file, by default in the format that its name ends in.
 
         That is ``.svg`` or ``.png``, which need the ``graph`` extra; ``.dot``; ``.mmd`` for

@@ -129,8 +129,8 @@ class Process(Explorer, Displayable):
 
     def save_snapshot(self, path: StrPath, /) -> None:
         """Write the libraries, bindings and findings as JSON, for ``diff`` on another machine."""
+        from symsim._api.saving import save_file
         from symsim._api.snapshot import take_snapshot
-        from symsim._api.streams import save_file
         from symsim._formats.snapshot import encode_snapshot
 
         save_file(path, encode_snapshot(take_snapshot(self)))

@@ -33,14 +33,25 @@ class Scan(Explorer):
     """
 
     def __init__(
-        self, processes: Iterable[Process], title: str, judge: Callable[..., Report], /
+        self,
+        processes: Iterable[Process],
+        title: str,
+        judge: Callable[..., Report],
+        returncode: int | None = None,
+        /,
     ) -> None:
-        self._processes, self._name, self._judge = tuple(processes), title, judge
+        self._pending, self._name, self._judge = processes, title, judge
+        self._returncode = returncode
 
-    @property
+    @functools.cached_property
     def processes(self) -> tuple[Process, ...]:
         """The processes. A library that another of them loads has none of its own."""
-        return self._processes
+        return tuple(self._pending)
+
+    @property
+    def returncode(self) -> int | None:
+        """The exit status of the command of ``run``, negative for a signal; otherwise None."""
+        return self._returncode
 
     @functools.cached_property
     def binaries(self) -> tuple[Binary, ...]:
@@ -68,12 +79,12 @@ class Scan(Explorer):
         )
 
     def _simulations(self) -> Sequence[Simulation]:
-        return [process._simulation for process in self._processes]
+        return [process._simulation for process in self.processes]
 
     def _survey(self, report: Report) -> Diagram:
         from symsim._render.diagram.union import survey_all
 
-        if not self._processes:
+        if not self.processes:
             raise SymsimError(f"{self._name}: no process could be simulated; its check says why")
         return survey_all(self._simulations(), report, self._name)
 
@@ -81,7 +92,7 @@ class Scan(Explorer):
         return self._name
 
     def __repr__(self) -> str:
-        return f"<Scan {self._name!r}: {count(len(self._processes), 'process', 'processes')}>"
+        return f"<Scan {self._name!r}: {count(len(self.processes), 'process', 'processes')}>"
 
 
 class _ScannedProcess(Process):

@@ -1,13 +1,11 @@
-"""Reads and writes the files that a caller names. They are never those of the simulated machine."""
+"""Reads the open files that a caller gives. They are never those of the simulated machine."""
 
 from __future__ import annotations
 
 import os
 from typing import IO, Any, TypeGuard
 
-from symsim._formats.binaries import sniff_format
 from symsim._formats.text import decode_text
-from symsim._fs.system import StrPath
 from symsim._model.errors import FileError
 
 MAX_TEXT = 64 << 20
@@ -34,21 +32,3 @@ def read_stream(stream: IO[Any], limit: int = MAX_TEXT) -> str:
     if len(data) > limit:
         raise FileError(name, f"is larger than the limit of {limit:,} bytes", "over-limit")
     return data if isinstance(data, str) else decode_text(data, name)
-
-
-def save_file(path: StrPath | IO[bytes], data: bytes) -> None:
-    """Write a file, or raise ``FileError``. A program or library is never written over."""
-    if not isinstance(path, str | os.PathLike):
-        path.write(data)
-        return
-    name = os.fspath(path)
-    try:
-        if os.path.isfile(name):
-            with open(name, "rb") as stream:
-                if sniff_format(stream.read(64)):
-                    raise FileError(name, "is a binary, and symsim will not write over one")
-        with open(name, "wb") as output:
-            output.write(data)
-    except OSError as error:
-        cause = FileError.from_os_error(name, error).cause
-        raise FileError(name, f"cannot be written: {cause}") from None

@@ -74,6 +74,20 @@ def _key(folder: str) -> str:
         return folder
 
 
+def undo_locale_coercion() -> None:
+    """Put back the LC_CTYPE that we were given. In the C locale, Python sets its own (PEP 538)."""
+    try:
+        with open("/proc/self/environ", "rb") as stream:
+            entries = stream.read().split(b"\0")
+    except OSError:
+        return
+    given = [entry.partition(b"=")[2] for entry in entries if entry.startswith(b"LC_CTYPE=")]
+    if given:
+        os.environb[b"LC_CTYPE"] = given[0]
+    else:
+        os.environ.pop("LC_CTYPE", None)
+
+
 def restart_without_loader_variables() -> None:
     """Replace this process with one whose loader has not seen LD_LIBRARY_PATH and its like.
 

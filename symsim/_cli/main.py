@@ -4,11 +4,14 @@ Most imports are inside the functions, as they must wait until ``console`` has c
 """
 
 import gc
-import os
 import sys
 
 import symsim
-from symsim._cli.isolation import clean_module_path, restart_without_loader_variables
+from symsim._cli.isolation import (
+    clean_module_path,
+    restart_without_loader_variables,
+    undo_locale_coercion,
+)
 
 COMMANDS = {
     "check": "find the faults of programs, libraries, folders or archives, or explain an error",
@@ -26,23 +29,24 @@ COMMANDS = {
 }
 _COULD_NOT_RUN = 2
 _INTERRUPTED = 130
-_BROKEN_PIPE = 141
 
 
 def console() -> int:
     """Run the command line as a process of its own, which it may therefore rearrange."""
     try:
         clean_module_path()
+        undo_locale_coercion()
         if sys.argv[1:] and sys.argv[1] in COMMANDS:
             restart_without_loader_variables()
-        from symsim._cli.signals import stopping_on_signals
+        from symsim._cli.signals import FatalSignal, stopping_on_signals
         from symsim._cli.streams import reserve_standard_descriptors
 
         reserve_standard_descriptors()
         # What is parsed is many long-lived containers, and next to no garbage.
         gc.set_threshold(200_000, 20, 100)
+        fatal = FatalSignal()
         with stopping_on_signals():
-            return main()
+            return fatal.exit_status(main())
     except KeyboardInterrupt as stop:
         return getattr(stop, "status", _INTERRUPTED)
     finally:
@@ -50,41 +54,19 @@ def console() -> int:
 
 
 def main(argv: list[str] | None = None) -> int:
-    """Run the command line. Return 0 if all is well, 1 for findings, 2 if it could not run."""
-    from symsim._cli.streams import OutputError, guarded_streams
+    """Run the command line, and return its exit status: negative for a signal, as ``run`` may."""
+    from symsim._cli.output import with_errors_reported
+    from symsim._cli.streams import guarded_streams
 
     with guarded_streams():
-        try:
-            try:
-                return _run(list(sys.argv[1:] if argv is None else argv))
-            finally:
-                sys.stdout.flush()
-        except KeyboardInterrupt as stop:
-            return getattr(stop, "status", _INTERRUPTED)
-        except OutputError as error:
-            return _BROKEN_PIPE if error.is_broken_pipe else _give_up(str(error))
-        except symsim.SymsimError as error:
-            return _give_up(str(error))
-        except MemoryError:
-            return _give_up("there is not enough memory")
-        except Exception as error:  # an exit status of 1 would pass for a finding
-            if os.environ.get("SYMSIM_TRACEBACK"):
-                raise
-            what = f"{type(error).__name__}: {error}"
-            return _give_up(f"a bug in symsim ({what}); set SYMSIM_TRACEBACK=1 to see where")
-
-
-def _give_up(message: str) -> int:
-    from symsim._cli.output import complain
-
-    complain(f"symsim: error: {message}")
-    return _COULD_NOT_RUN
+        return with_errors_reported(lambda: _run(list(sys.argv[1:] if argv is None else argv)))
 
 
 def _run(argv: list[str]) -> int:
     import argparse
     import importlib
 
+    from symsim._cli.output import check_output_file
     from symsim._cli.progress import logging_progress
 
     parser = argparse.ArgumentParser(
@@ -102,6 +84,7 @@ def _run(argv: list[str]) -> int:
             module = importlib.import_module(f"symsim._cli.commands.{name}_command")
             module.add_arguments(command)
             args = command.parse_args(argv[1:])
+            check_output_file(args)
             with logging_progress(getattr(args, "try_releases", False)):
                 return int(module.run(args))
     if parser.parse_args(argv).version:

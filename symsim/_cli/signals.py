@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import atexit
 import contextlib
+import os
 import signal
 from collections.abc import Iterator
 
@@ -17,6 +19,33 @@ class Stopped(KeyboardInterrupt):
     def __init__(self, number: int) -> None:
         super().__init__()
         self.status = 128 + number
+
+
+class FatalSignal:
+    """Ends this process by the signal that ended the command of ``run``, as its parent expects.
+
+    It acts at exit. Make it early, as what is registered first runs after all other clean-up.
+    """
+
+    def __init__(self) -> None:
+        self._number = 0
+        atexit.register(self._die)
+
+    def exit_status(self, status: int) -> int:
+        """Note a negative status as a signal, and return what a shell would call it."""
+        if status < 0 and os.name == "posix":
+            self._number = -status
+            return 128 - status
+        return status
+
+    def _die(self) -> None:
+        if self._number:
+            import resource
+
+            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # ours would replace the command's
+            with contextlib.suppress(OSError):  # SIGKILL has no handler to reset
+                signal.signal(self._number, signal.SIG_DFL)
+            signal.raise_signal(self._number)
 
 
 @contextlib.contextmanager

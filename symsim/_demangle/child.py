@@ -11,7 +11,7 @@ import threading
 import time
 from collections import deque
 
-from symsim._children import child_environment
+from symsim._children import start_helper
 from symsim._demangle import backends
 
 _FAILURES_BORNE = 8
@@ -57,13 +57,7 @@ def _ask(name: str) -> bytes:
 
 def _start() -> subprocess.Popen[bytes]:
     search_path = [entry for entry in sys.path if os.path.isabs(entry)]
-    child = _children[os.getpid()] = subprocess.Popen(
-        [sys.executable, "-I", "-S", backends.__file__, *search_path],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        env=child_environment(),
-    )
+    child = _children[os.getpid()] = start_helper(backends.__file__, *search_path)
     return child
 
 

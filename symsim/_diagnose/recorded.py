@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import attrs
 
 from symsim._diagnose.process import ProcessSubject
 from symsim._evidence.replay import Replay
 from symsim._loaders.simulation import Simulation
-from symsim._model.advice import Advice
+from symsim._model.advice import Advice, Hint
 from symsim._model.faults import Fault, Tolerance, covers
+from symsim._model.paths import base_name
 from symsim._model.phrases import count
 from symsim._model.steps import Open
 from symsim._rules.advice.neighbourhood import nearby_libraries
@@ -62,7 +63,7 @@ class RecordedSubject(ProcessSubject):
         if fault.step in self.simulation.link_map.failed_steps:
             tolerance = history.opens.get(opening, "none") if opening else history.start
             return attrs.evolve(fault, tolerance=tolerance)
-        was_called = not set(fault.symbols).isdisjoint(history.replay.process.unbound)
+        was_called = history.replay.process.died_calling(fault.symbols)
         if fault.rule in _FAIL_AT_A_CALL and not was_called:
             return attrs.evolve(fault, tolerance=history.uncalled)
         return fault
@@ -72,6 +73,22 @@ class RecordedSubject(ProcessSubject):
         if isinstance(fault := group[0], ProcessFault) and fault.rule == "missing-library":
             nearby = nearby_libraries(self.simulation, fault.module)
             yield advise_on_opened(self.simulation, fault, nearby)
+        yield Advice(hints=tuple(self._name_setters(group[0])))
+
+    def _name_setters(self, fault: Fault) -> Iterator[Hint]:
+        """Say which program set a variable through which one of a fault's files was found."""
+        process, real_path = self._history.replay.process, self.simulation.files.real_path
+        involved = set(map(real_path, fault.paths))
+        requests = self.simulation.link_map.dependencies
+        rules = {
+            request.rule
+            for request in requests
+            if request.provider
+            if involved & {request.requester.real_path, request.provider.real_path}
+        }
+        if "LD_LIBRARY_PATH" in rules and (setter := process.setter_of("LD_LIBRARY_PATH")):
+            names = base_name(process.name), base_name(setter)
+            yield Hint.cause("{} inherited LD_LIBRARY_PATH from {}, which set it".format(*names))
 
     def assumptions(self, faults: Sequence[Fault]) -> Iterable[str]:
         replay, failed = self._history.replay, self.simulation.link_map.failed_steps

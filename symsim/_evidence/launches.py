@@ -1,7 +1,7 @@
 """Works out the program, variables and working directory of a recorded process.
 
-glibc's trace has only argv[0]. A process that lived long enough was also seen in /proc. For any
-other, the likely files are tried, and one is taken only if it needs what the trace shows.
+A saved trace has only argv[0]. So the likely files are tried, and one is taken only if it needs
+what the trace shows.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ from symsim._model.paths import base_name, folder_of, has_folder, join, normaliz
 
 
 def find_start(process: RecordedProcess, system: System, places: Sequence[str]) -> Recipe | None:
-    """Return the recipe of its start. ``places`` are folders where the command has worked."""
+    """Return the recipe of its start. ``places`` are folders that the trace has shown."""
     if launch := process.launch:
         return Recipe(system=vary(system, env=launch.env, cwd=launch.cwd), program=launch.program)
     for cwd, program in _candidates(process, system, places):

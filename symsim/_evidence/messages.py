@@ -26,6 +26,7 @@ from symsim._evidence.signs import (
 )
 from symsim._model.library_names import is_library_name, is_windows_name
 from symsim._model.paths import base_name, has_folder
+from symsim._model.secrets import redact
 
 _MAX_NAMES = 12
 _MAX_SPACES_IN_PATH = 4
@@ -94,6 +95,7 @@ class Message:
 
 def read_message(line: str) -> Message | None:
     """Return what a line names; None if nothing suggests that it is a failure of a load."""
+    line = redact(line)  # a part of a password could pass for a name
     signs, lowered = known_signs(), line.lower()
     matches = [
         (phrase, match)
@@ -138,6 +140,7 @@ def paths_in(line: str) -> Iterator[str]:
     """Yield what may be paths. A word is also joined to those before it, for a path with spaces."""
     if not has_folder(line):
         return
+    line = redact(line)
     starts = [match.start() for match in _PATH_START.finditer(line)]
     for word, start, end in _words_of(line):
         if has_folder(word) or _is_binary(word):

@@ -31,11 +31,30 @@ def read_launch(pid: int) -> Launch:
     program = os.readlink(f"/proc/{pid}/exe")
     entries = (entry.partition("=") for entry in _read(pid, "environ").split("\0"))
     return Launch(
-        name=_read(pid, "cmdline").partition("\0")[0],
+        name=read_arguments(pid)[0],
         program=program.removesuffix(DELETED),
         cwd=os.readlink(f"/proc/{pid}/cwd"),
         env={name: text for name, equals, text in entries if equals},
     )
+
+
+def read_arguments(pid: int) -> list[str]:
+    """Return the words of its command line."""
+    return _read(pid, "cmdline").split("\0")
+
+
+def read_parent(pid: int) -> int:
+    """Return the ID of its parent."""
+    return int(_read(pid, "stat").rpartition(")")[2].split()[1])
+
+
+def read_children(pid: int) -> list[int]:
+    """Return the IDs of its children; none if it has ended."""
+    children: list[int] = []
+    with contextlib.suppress(OSError):
+        for thread in os.listdir(f"/proc/{pid}/task"):
+            children += map(int, _read(pid, f"task/{thread}/children").split())
+    return children
 
 
 def read_mapped_files(pid: int) -> list[MappedFile]:

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
 import attrs
+
+from symsim._fs.files import FileSystem
+
+Ending = Literal["success", "failure", "interrupt", "unknown"]
+LOADER_GAVE_UP = 127  # the exit status
 
 
 @attrs.define(kw_only=True, eq=False)
@@ -14,7 +19,7 @@ class RecordedOpen:
 
     Attributes:
         files: What it newly mapped, the library itself first.
-        outcome: ``unknown`` if only the call was seen.
+        outcome: ``unknown`` if the record does not show it, so that the simulation decides.
         lacks: The library that it was looking for when it failed.
         error: The loader's words, if it failed for a symbol or a version.
         lazy: None if it is not known whether RTLD_LAZY was given.
@@ -44,6 +49,7 @@ class Launch:
     program: str
     cwd: str
     env: Mapping[str, str]
+    executed: str = ""  # the file that was given to exec, which may be a script
 
 
 @attrs.define(kw_only=True, eq=False)
@@ -54,6 +60,9 @@ class RecordedProcess:
         name: Its argv[0], which is all that glibc's trace tells of the program.
         needed: The names that were loaded for the program itself: preloads, then DT_NEEDED.
         files: The libraries that were mapped at its start; None if they were not recorded.
+        has_started: Whether the loader got as far as running it; None if that was not seen.
+        parent: The program that started it, by exec or as a child.
+        status: Its exit status, if that is known; negative for a signal.
         unbound: The symbols that were sought in vain outside any open: by a call, or by dlsym.
         library_path: The folders of LD_LIBRARY_PATH; None if no search showed whether it is set.
         folders: Other folders that it is known to have searched or worked in.
@@ -66,7 +75,9 @@ class RecordedProcess:
     launch: Launch | None = None
     needed: list[str] = attrs.Factory(list)
     files: list[str] | None = None
-    has_started: bool = False
+    has_started: bool | None = False
+    parent: RecordedProcess | None = None
+    status: int | None = None
     went_on: bool = False
     opens: list[RecordedOpen] = attrs.Factory(list)
     unbound: list[str] = attrs.Factory(list)
@@ -74,12 +85,37 @@ class RecordedProcess:
     folders: list[str] = attrs.Factory(list)
     gaps: set[str] = attrs.Factory(set)
 
+    def died_calling(self, symbols: Iterable[str]) -> bool:
+        """Tell whether it called one of some missing functions. Its status alone may show that."""
+        if self.unbound:
+            return not set(symbols).isdisjoint(self.unbound)
+        return self.status == LOADER_GAVE_UP
+
+    def setter_of(self, variable: str) -> str | None:
+        """Return the program that gave a variable its value; None if the command came with it."""
+        child = self
+        while (parent := child.parent) and parent.launch and child.launch:
+            if parent.launch.env.get(variable) != child.launch.env.get(variable):
+                return parent.launch.executed or parent.name
+            child = parent
+        return None
+
 
 @attrs.frozen(kw_only=True)
 class Recording:
-    """The processes of one command. ``ending`` is ``unknown`` for a saved log."""
+    """The processes of one command, in the order in which they last loaded anything.
+
+    Attributes:
+        ending: ``unknown`` for a saved log.
+        status: The command's exit status; negative for a signal.
+        gaps: What the record is known to lack.
+        error_output: The end of what the command wrote to standard error, if that was read.
+        files: The machine's files, with those that have vanished since they were loaded.
+    """
 
     processes: tuple[RecordedProcess, ...]
-    ending: Literal["success", "failure", "interrupt", "unknown"] = "unknown"
-    status: int | None = None  # negative for a signal
+    ending: Ending = "unknown"
+    status: int | None = None
     gaps: tuple[str, ...] = ()
+    error_output: str = ""
+    files: FileSystem | None = None

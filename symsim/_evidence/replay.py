@@ -6,7 +6,7 @@ can be, and the difference is stated.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import attrs
 
@@ -113,16 +113,26 @@ class Replay:
             step = attrs.evolve(step, name=self._locate(record.files[0]))
             after = self._with_files(record.files[1:]).apply(step)
         has_failed = not _last_step_worked(after)
-        if has_failed or record.outcome == "unknown":
+        is_exact = self.process.files is not None
+        is_new = len(after.link_map.modules) > len(self.simulation.link_map.modules)
+        if has_failed or (record.outcome == "unknown" and not (is_exact and is_new)):
             request = next(r for r in reversed(after.link_map.dependencies) if r.kind == "open")
             was_found = any(each.outcome in ("chosen", "refused") for each in request.attempts)
             self.simulation = after
             self.calls.append(
                 Call(record=record, step=step, has_failed=has_failed, was_found=was_found)
             )
-        elif record.files:  # with none, it was RTLD_NOLOAD, which only asks
+        elif record.files or record.outcome == "unknown":  # else it was a trace's RTLD_NOLOAD
             self.calls.append(Call(record=record, step=None, has_failed=True))
             self._disagree(record, "the real load failed, and the simulated one does not")
+
+    def settle(self, record: RecordedOpen) -> RecordedOpen:
+        """Decide whether a library that was mapped and unmapped again had failed, or was closed."""
+        if record.outcome != "unknown" or not record.files:
+            return record
+        step, now = self._step_for(record), self.simulation
+        works = now.remember((Replay.settle, step), lambda: _last_step_worked(now.apply(step)))
+        return attrs.evolve(record, outcome="opened" if works else "failed")
 
     def _apply_vanished(self, record: RecordedOpen, step: Open) -> None:
         """Its file is gone, as one unpacked from a jar is. What it lacked can still be sought."""
@@ -187,7 +197,7 @@ def replay(process: RecordedProcess, start: Recipe) -> Replay:
     """Simulate a process from its start to its last open."""
     result = Replay(process=process, simulation=simulate(start))
     result.correct_start()
-    for record in _lasting(process.opens):
+    for record in _lasting(process, result.settle):
         result.apply(record)
     return result
 
@@ -196,18 +206,22 @@ def _last_step_worked(simulation: Simulation) -> bool:
     return len(simulation.recipe.steps) not in simulation.link_map.failed_steps
 
 
-def _lasting(opens: Sequence[RecordedOpen]) -> Iterator[RecordedOpen]:
+def _lasting(
+    process: RecordedProcess, settle: Callable[[RecordedOpen], RecordedOpen]
+) -> Iterator[RecordedOpen]:
     """Yield the opens that shape the process. A failure that is repeated counts the last time.
 
     The simulator has no dlclose, so a library that was unloaded before the process went on to load
     others is left out, unless an open failed while it was there.
     """
+    opens = process.opens
+    doubtful = ("failed",) if process.files is None else ("failed", "unknown")
     last_load = max((n for n, call in enumerate(opens) if call.files), default=0)
-    failures = {(c.name, c.caller): n for n, c in enumerate(opens) if c.outcome == "failed"}
+    failures = {(c.name, c.caller): n for n, c in enumerate(opens) if c.outcome in doubtful}
     broken = [n for n in failures.values() if opens[n].files]
-    for number, call in enumerate(opens):
+    for number, call in enumerate(map(settle, opens)):
         end = call.unloaded.get(call.files[0]) if call.files else None
-        if call.outcome == "failed":
+        if call.outcome in doubtful:
             yield from [call] if failures[call.name, call.caller] == number else []
         elif end is None or end > last_load or any(number < n < end for n in broken):
             yield call

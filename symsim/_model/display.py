@@ -5,6 +5,8 @@ These late imports are the only ones that reach a later stage; pyproject.toml de
 
 from __future__ import annotations
 
+import os
+
 
 class Displayable:
     """A value that ``print`` shows as the command line would, and a notebook as HTML."""
@@ -20,6 +22,14 @@ class Displayable:
         from symsim._api.display import render
 
         return render(self, format, verbose=verbose, color=color)
+
+    def save(
+        self, path: str | os.PathLike[str], /, *, format: str | None = None, verbose: bool = False
+    ) -> None:
+        """Write it to a file. The format is by default what the name ends in, or else ``text``."""
+        from symsim._api.display import save
+
+        save(self, path, format, verbose=verbose)
 
     def __str__(self) -> str:
         return self.render()

@@ -18,6 +18,7 @@ from symsim._model.library_names import is_windows_name
 from symsim._model.paths import base_name
 from symsim._model.phrases import count, listing
 from symsim._model.roles import roles
+from symsim._model.secrets import redact
 
 SCHEMA_VERSION = 1
 _MAX_QUOTED = 300
@@ -195,14 +196,6 @@ class Report(Displayable):
             "skipped": [{"path": each.path, "reason": each.reason} for each in self.skipped],
         }
 
-    def save(
-        self, path: str | os.PathLike[str], /, *, format: str | None = None, verbose: bool = False
-    ) -> None:
-        """Write it to a file. The format is by default what the name ends in, or else ``text``."""
-        from symsim._api.display import save_report
-
-        save_report(self, path, format, verbose=verbose)
-
     def accept_all(self, config: str | os.PathLike[str], /) -> None:
         """Add each error and warning, by its key, to the accepted ones in a file of settings."""
         from symsim._api.display import save_accepted
@@ -220,7 +213,7 @@ class Report(Displayable):
 def make_finding(fault: Fault) -> Finding:
     """Put a fault into words. The finding keeps its facts, but nothing of the simulation."""
     facts = Fault(**{name: getattr(fault, name) for name in attrs.fields_dict(Fault)})
-    facts = attrs.evolve(facts, consequences=()).with_hints(())
+    facts = fault = _without_secrets(attrs.evolve(facts, consequences=()).with_hints(()))
     quoted = fault.loader_error or ""
     quoted = quoted if len(quoted) <= _MAX_QUOTED else quoted[: _MAX_QUOTED - 3] + "..."
     return Finding(
@@ -232,6 +225,22 @@ def make_finding(fault: Fault) -> Finding:
         evidence=(*fault.evidence, *([f"the loader says: {quoted}"] if quoted else [])),
         hints=tuple(map(str, facts.hints)),
         fault=facts,
+    )
+
+
+def _without_secrets(fault: Fault) -> Fault:
+    def clean(hint: Hint) -> Hint:
+        is_safe = all(redact(word) == word for word in hint.command or ())
+        command = hint.command if is_safe else None  # with stars in it, it would not work
+        details = tuple(map(redact, hint.details))
+        return attrs.evolve(hint, text=redact(hint.text), details=details, command=command)
+
+    return attrs.evolve(
+        fault,
+        message=redact(fault.message),
+        evidence=tuple(map(redact, fault.evidence)),
+        loader_error=fault.loader_error and redact(fault.loader_error),
+        hints=tuple(map(clean, fault.hints)),
     )
 
 
@@ -270,7 +279,7 @@ def make_report(
     judged = dict.fromkeys(checked)
     return Report(
         findings=tuple(sorted(distinct.values(), key=lambda f: SEVERITIES.index(f.severity))),
-        assumptions=tuple(dict.fromkeys(assumptions)),
+        assumptions=tuple(dict.fromkeys(map(redact, assumptions))),
         checked=tuple(judged),
         skipped=tuple({each.path: each for each in skipped if each.path not in judged}.values()),
         ledger=ledger or Ledger(),

@@ -14,7 +14,7 @@ from symsim._evidence.launches import find_start
 from symsim._evidence.record import RecordedProcess, Recording
 from symsim._evidence.replay import Call, Replay, replay
 from symsim._evidence.signs import known_signs
-from symsim._fs.system import System
+from symsim._fs.system import System, vary
 from symsim._model.errors import FileError
 from symsim._model.faults import Tolerance
 from symsim._model.findings import Skipped
@@ -26,6 +26,9 @@ from symsim._rules.evidence.mismatched_build import find_old_builds
 from symsim._rules.evidence.unexplained_failure import Unexplained
 
 MAX_REPLAYS = 200  # of processes that differ
+_CRASHES = (signal.SIGSEGV, signal.SIGABRT, signal.SIGILL, signal.SIGFPE)
+_PASTE = "if its output names a library or a symbol, give that to: symsim check -"
+_STEERING = ("LD_LIBRARY_PATH", "LD_PRELOAD")
 
 
 @attrs.frozen(kw_only=True)
@@ -43,10 +46,10 @@ class Replayed:
         return [*(RecordedSubject(each.replay.simulation, each) for each in self.histories), whole]
 
 
-def replay_recording(recording: Recording, system: System, places: Sequence[str] = ()) -> Replayed:
-    """Replay each process once. ``places`` are folders that the command may have changed to."""
-    seen = (folder for each in recording.processes for folder in each.folders)
-    places = list(dict.fromkeys((*places, *seen)))
+def replay_recording(recording: Recording, system: System) -> Replayed:
+    """Replay each process once."""
+    system = vary(system, files=recording.files)
+    places = list(dict.fromkeys(folder for each in recording.processes for folder in each.folders))
     replays: list[Replay] = []
     lost: list[RecordedProcess] = []
     distinct = _distinct(recording.processes)
@@ -58,6 +61,10 @@ def replay_recording(recording: Recording, system: System, places: Sequence[str]
         except FileError:
             start = None
         lost += [] if start else [process]
+    for each in replays:
+        if each.process.has_started is None:
+            would_start = 0 not in each.simulation.link_map.failed_steps
+            each.process.has_started = would_start or recording.ending != "failure"
     is_explained = any(map(_has_died, replays))
     blamed = blame_opens(replays, recording, is_explained=is_explained)
     skipped = [Skipped(each.name, "it ran, and its file cannot be found") for each in lost]
@@ -84,7 +91,10 @@ def _distinct(processes: Sequence[RecordedProcess]) -> list[RecordedProcess]:
     for each in processes:
         opens = tuple((call.name, call.outcome, call.is_global) for call in each.opens)
         start = (each.name, each.has_started, tuple(each.files or ()))
-        found.setdefault((start, opens, tuple(each.unbound)), each)
+        variables = each.launch and [each.launch.env.get(name) for name in _STEERING]
+        key = (start, opens, tuple(each.unbound), each.status, str(variables))
+        found.pop(key, None)  # the order is that of time, so the last of them counts
+        found[key] = each
     if len(found) <= MAX_REPLAYS:
         return list(found.values())
     return sorted(found.values(), key=lambda each: not _is_in_trouble(each))
@@ -92,7 +102,7 @@ def _distinct(processes: Sequence[RecordedProcess]) -> list[RecordedProcess]:
 
 def _is_in_trouble(process: RecordedProcess) -> bool:
     is_broken = any(call.outcome == "failed" and call.files for call in process.opens)
-    return is_broken or not process.has_started
+    return is_broken or process.has_started is False
 
 
 def _has_died(replayed: Replay) -> bool:
@@ -100,9 +110,9 @@ def _has_died(replayed: Replay) -> bool:
     process, simulation = replayed.process, replayed.simulation
     if not process.has_started:
         return 0 in simulation.link_map.failed_steps
-    faults = load_faults(simulation) if process.unbound else []
+    faults = load_faults(simulation) if process.unbound or process.status else []
     calls = (f for f in faults if f.step not in simulation.link_map.failed_steps)
-    return any(process.unbound[-1] in fault.symbols for fault in calls)
+    return any(fault.symbols and process.died_calling(fault.symbols) for fault in calls)
 
 
 def _history(replayed: Replay, recording: Recording, blamed: Mapping[Call, Tolerance]) -> History:
@@ -156,16 +166,19 @@ def _mismatches(replays: Sequence[Replay], *, has_failed: bool) -> Iterator[obje
 
 
 def _failed_otherwise(recording: Recording, status: int) -> Unexplained:
-    how = f"exited with status {status}"
+    who, how = "the command", f"exited with status {status}"
+    crashed = [each for each in recording.processes if -(each.status or 0) in _CRASHES]
+    if crashed:
+        who, status = base_name(crashed[-1].name), crashed[-1].status or status
     if status < 0:
         how = f"was ended by {signal.strsignal(-status) or 'a signal'} (signal {-status})"
     sought = [each.unbound[-1] for each in recording.processes if each.unbound][-1:]
     return Unexplained(
-        what=f"the command {how}, and no recorded load is sure to be the cause",
+        what=f"{who} {how}, and no recorded load is sure to be the cause",
         effect="risky",
         differences=(
             *(f"the last symbol that dlsym did not find is {name}" for name in sought),
-            "if its output names a library or a symbol, give that to: symsim check -",
+            *([] if recording.error_output else [_PASTE]),
         ),
     )
 

@@ -1,5 +1,7 @@
 """A program that does to its loader what its arguments say."""
 
+from symsim._evidence.run.rtld_audit import home_folder
+
 SCRIPTED = r"""
 #define _GNU_SOURCE
 #include <dlfcn.h>
@@ -47,7 +49,8 @@ def uses(*names):
 def mapped_code(maps):
     """Return the files that have executable pages in the text of /proc/PID/maps."""
     rows = (line.split(maxsplit=5) for line in maps.splitlines())
-    return {row[5] for row in rows if "x" in row[1] and row[5:] and row[5].startswith("/")}
+    code = {row[5] for row in rows if "x" in row[1] and row[5:] and row[5].startswith("/")}
+    return {path for path in code if not path.startswith(str(home_folder()))}  # our audit module
 
 
 def loaded_files(process):

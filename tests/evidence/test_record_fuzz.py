@@ -6,8 +6,8 @@ import random
 from symsim import SymsimError, System
 from symsim._diagnose.driver import diagnose
 from symsim._evidence.glibc_trace import CATEGORIES, TraceReader
-from symsim._evidence.python_audit import parse_events
 from symsim._evidence.record import Recording
+from symsim._evidence.run.python_audit import parse_events
 from symsim._model.settings import Settings
 from symsim._scan.recorded import replay_recording
 from tests.support.mutation import mutate
@@ -50,5 +50,5 @@ def test_mutated_audit_events(shop, app, broken):
         ("ctypes", "libz.so.1", "256"),
         ("import", str(broken), "2"),
     ]
-    text = "".join(f"{event!a}\n" for event in events)
-    assert 0 < count_errors(text, lambda lines: parse_events(lines, 1)) < INPUTS
+    text = "".join(f"{('1', *event)!a}\n" for event in events)
+    assert 0 < count_errors(text, parse_events) < INPUTS

@@ -1,5 +1,6 @@
 """``symsim run``: the record of a real run, replayed and judged."""
 
+import ast
 import json
 import os
 import signal
@@ -10,8 +11,8 @@ import pytest
 
 import symsim
 from symsim import SymsimError
-from symsim._evidence import command
-from symsim._evidence.recorder import record
+from symsim._evidence.run import listener, rtld_audit
+from symsim._evidence.run.command import record_command
 from tests.evidence.programs import SCRIPTED, loaded_files, mapped_code, uses
 from tests.python.venvs import BROKEN, Venv
 from tests.support.cli import only, rules, symsim_cli
@@ -177,16 +178,11 @@ def test_a_static_program_is_no_pass(shop):
 
 
 @pytest.mark.parametrize("load", ["import ext", "import ctypes, sys; ctypes.CDLL(sys.argv[1])"])
-def test_python_s_audit_events_stand_in_for_the_trace(shop, monkeypatch, load):
-    def without_trace(words, env, cwd, has_glibc):
-        return record(words, env, cwd, has_glibc=False)
-
+def test_python_s_audit_events_stand_in_for_the_audit_module(shop, monkeypatch, load, no_module):
     def run_python():
         scan = symsim.run([venv.python, "-c", f"import sys; assert sys.is_customized; {load}", ext])
         return next(p for p in scan.processes if "python" in p.modules[0].name).check()
 
-    monkeypatch.setattr(command, "record", without_trace)
-    monkeypatch.setattr("symsim._evidence.recorder._read_traces", lambda *_: ([], ()))
     venv = Venv(shop)
     ext = venv.extension("ext", BROKEN)
     monkeypatch.setenv("PYTHONPATH", str(shop / "own"))
@@ -210,8 +206,8 @@ def test_the_command_runs_once_and_the_report_can_go_to_a_file(shop, app, broken
     )
 
 
-@pytest.mark.parametrize("number,status", [(signal.SIGINT, 0), (signal.SIGTERM, 143)])
-def test_ctrl_c_is_diagnosed_and_sigterm_stops_both(shop, broken, number, status):
+@pytest.mark.parametrize("number,status", [(signal.SIGINT, -2), (signal.SIGTERM, -15)])
+def test_a_command_that_a_signal_ends_is_diagnosed(shop, broken, number, status):
     app = shop.program("app", SCRIPTED)
     (shop / "tmp").mkdir()
     words = [*SYMSIM, "run", "--", app, f"try={broken}", "wait"]
@@ -222,7 +218,7 @@ def test_ctrl_c_is_diagnosed_and_sigterm_stops_both(shop, broken, number, status
         assert symsim_run.stdout.readline() == "ready\n"
         (os.killpg if number == signal.SIGINT else os.kill)(symsim_run.pid, number)
         assert symsim_run.stdout.read() == ""  # so the command has ended too
-        assert ("libdep.so" in symsim_run.stderr.read()) == (number == signal.SIGINT)
+        assert "libdep.so" in symsim_run.stderr.read()
         assert symsim_run.wait(60) == status
     assert os.listdir(shop / "tmp") == []
 
@@ -280,11 +276,11 @@ def test_a_copy_that_lacks_a_function_is_no_fix_though_the_wrapper_succeeds(shop
 
 def test_a_plug_in_that_is_removed_after_it_fails_is_not_called_missing(shop, app, broken):
     report = judge(app, f"try={broken}", f"remove={broken}", "exit=1")
-    assert only(report, "missing-library").message.startswith("libdep.so is not found")
+    assert only(report, "missing-library").message.startswith("libdep.so, needed by plugin.so")
 
     plugin = shop.library("other.so", uses("gone"))
     report = judge(app, f"try={plugin}", f"remove={plugin}", "exit=1")
-    assert "undefined symbol: gone" in str(only(report, "unexplained-failure")) and not report.ok
+    assert "undefined symbol: gone" in str(only(report, "unresolved-symbol")) and not report.ok
 
 
 def test_a_relative_path_is_found_after_a_change_of_folder(shop, app, broken):
@@ -321,3 +317,102 @@ def test_such_a_program_is_named_though_its_wrapper_succeeds(shop):
     report = judge("sh", "-c", f"env -i {app}; true")
     assert any(line.startswith(f"{app} would not start") for line in report.assumptions)
     assert rules(judge("ls", app)) == []
+
+
+@pytest.fixture
+def no_module(monkeypatch):
+    monkeypatch.setattr("symsim._evidence.run.recorder.find_module", lambda: None)
+
+
+def test_without_a_compiler_there_is_no_module_and_no_error(shop, monkeypatch):
+    monkeypatch.setattr(rtld_audit, "home_folder", lambda: shop / "cache")
+    assert rtld_audit.find_module()
+    monkeypatch.setattr(rtld_audit, "home_folder", lambda: shop / "other")
+    monkeypatch.setenv("PATH", str(shop / "empty"))
+    assert rtld_audit.find_module() is None
+
+
+def test_without_the_module_the_error_output_gives_the_cause(shop, broken, no_module, capfd):
+    source = "char *dlerror(); int main(int n, char **w) { dlopen(w[1], 2); dprintf(2, dlerror());"
+    host = shop.program("host", source + "return 1; }")
+    assert "libdep.so" in only(judge(host, broken), "missing-library").message
+    assert "libdep.so" in capfd.readouterr().err
+
+
+def test_without_the_module_a_process_is_seen_in_proc(shop, app, no_module):
+    plugin = shop.library("plugin.so")
+    scan = symsim.run(["sh", "-c", f"{app} need={plugin} 'copy=sleep 0.5'; true"])
+    assert str(plugin) in [binary.path for binary in scan.binaries]
+
+
+def test_an_old_python_does_not_notice_the_hook(shop):
+    hook = os.path.join(os.path.dirname(rtld_audit.__file__), "python_hook")
+    old = f"import sys; del sys.addaudithook; sys.path.insert(0, {hook!r}); import sitecustomize"
+    assert run(sys.executable, "-S", "-c", old).stderr == ""
+    with open(os.path.join(hook, "sitecustomize.py")) as source:
+        ast.parse(source.read(), feature_version=(3, 4))
+
+
+def test_of_two_failures_the_one_that_came_last_is_blamed(app):
+    for _ in range(5):
+        report = judge("sh", "-c", f"{app} need=liboptional.so; {app} need=libneeded.so")
+        assert "libneeded.so" in only(report, "missing-library").message
+
+
+def test_the_record_is_bounded(shop, app, monkeypatch):
+    monkeypatch.setattr(listener, "MAX_EVENTS_OF_A_PROCESS", 40)
+    monkeypatch.setattr(listener, "MAX_EVENTS", 80)
+    steps = " ".join([f"need={shop.library('plugin.so')} close"] * 50)
+    words = ["sh", "-c", f"for n in 1 2 3 4; do {app} {steps} || exit; done"]
+    recording = record_command(words, symsim.System.host())
+    assert recording.status == 0 and sum(len(each.opens) for each in recording.processes) < 20
+    assert "later processes are not recorded" in recording.gaps[0]
+
+
+def test_a_bundle_s_files_are_kept_and_its_variable_is_traced_to_it(shop):
+    new = shop.library("system/libv.so", "int added;")
+    tool = shop.program(
+        "tool", uses("added") + "int main() {}", needs=[new], runpath=str(new.parent)
+    )
+    shop.library("packed/libv.so")
+    lines = ["#!/bin/sh", "cp -r packed unpacked", f"LD_LIBRARY_PATH=$PWD/unpacked env {tool}"]
+    shop.write("bundle", "\n".join([*lines, "rm -r unpacked; exit 1"])).chmod(0o755)
+
+    finding = only(judge("./bundle", cwd=shop.folder), "unresolved-symbol")
+
+    assert finding.severity == "error" and str(shop / "unpacked/libv.so") in str(finding)
+    assert "cause: tool inherited LD_LIBRARY_PATH from bundle, which set it" in finding.hints
+
+
+def test_a_library_that_is_unpacked_and_removed_at_once_is_judged(shop, app):
+    packed, unpacked = shop.library("packed.so", uses("gone")), shop / "unpacked.so"
+    steps = [f"copy=cp {packed} {unpacked}", f"try={unpacked}", f"remove={unpacked}", "exit=1"]
+    assert only(judge(app, *steps), "unresolved-symbol").paths == (str(unpacked),)
+
+
+def test_the_files_of_a_mount_are_kept_and_it_can_be_unmounted(shop, app, broken):
+    (shop / "mount").mkdir()
+    if run("unshare", "-m", "true", check=False).returncode:
+        pytest.skip("needs the right to mount")
+    script = f"mount --bind . mount; {app} need=mount/plugin.so; umount mount && exit 3"
+    done = run("unshare", "-m", *SYMSIM, "run", "sh", "-c", script, cwd=shop.folder, check=False)
+    assert done.returncode == 3 and "libdep.so, needed by plugin.so" in done.stderr
+
+
+def test_the_signal_that_ended_a_child_is_named(app):
+    scan = symsim.run(["sh", "-c", f"{app} abort; exit $?"])
+    assert scan.returncode == 134 and "app was ended by Aborted" in scan.check().findings[0].message
+
+
+def test_a_child_of_another_user_is_recorded(shop):
+    if os.geteuid():
+        pytest.skip("needs root")
+    script = "enable -f libabsent.so.1 x 2>/dev/null"
+    words = ["setpriv", "--reuid=65534", "bash", "-c", script]
+    last = record_command(words, symsim.System.host()).processes[-1]
+    assert last.parent.name == "setpriv" and "libabsent.so.1" in [call.name for call in last.opens]
+
+
+def test_a_script_without_an_interpreter_line_runs_as_in_a_shell(shop):
+    shop.write("job", "exit 5").chmod(0o755)
+    assert symsim.run([shop / "job"]).returncode == 5

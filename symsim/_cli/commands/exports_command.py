@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import argparse
-import json
 import sys
 
 import symsim
 from symsim._cli import options
-from symsim._cli.output import complain, exit_status, print_report, printing_to, wants_color
+from symsim._cli.output import complain, deliver, exit_status, print_report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -60,21 +59,14 @@ def run(args: argparse.Namespace) -> int:
     )
     if is_check or args.format not in ("text", "json"):
         return print_report(report, args)
-    listing = symsim.list_exports(args.path, filter=args.filter, system=system)
-    with printing_to(args.output):
-        return _print_listing(listing, report, args)
-
-
-def _print_listing(
-    listing: symsim.ExportListing, report: symsim.Report, args: argparse.Namespace
-) -> int:
+    listing = symsim.list_exports(args.path, filter=args.filter, system=system, report=report)
     if args.format == "json" or (args.output or "").endswith(".json"):
-        print(json.dumps({**report.to_dict(), **listing.to_dict()}, indent=2))
+        deliver(listing, args, "json")
         return exit_status(report, args)
     # All but the listing goes to standard error, so that it can be piped.
-    if listing.symbols:
-        print(listing.render("raw" if args.raw else "text", color=wants_color()))
-    else:
+    if listing.symbols or args.output:
+        deliver(listing, args, "raw" if args.raw else "text")
+    if not listing.symbols:
         lack = "exports nothing" if args.filter is None else f"has no export like {args.filter}"
         complain(f"{args.path} {lack}")
     for finding in report.findings:

@@ -7,7 +7,7 @@ import os
 
 import symsim
 from symsim._cli import options
-from symsim._cli.output import print_report, printing_to, show, wants_color
+from symsim._cli.output import check_output_file, deliver, print_report, wants_color
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,14 +35,14 @@ def run(args: argparse.Namespace) -> int:
     if words[1:] and "--" not in args.command and (words[0] == "-" or os.path.isdir(words[0])):
         args = args.parser.parse_args([*words[1:], words[0]], args)  # options that come after it
         words = args.command
+        check_output_file(args)
     if args.why and args.format not in ("text", "json"):
         raise symsim.SymsimError(f"--why has no {args.format} format; use text or json")
     command = options.standard_input() if words == ["-"] else words
     link = symsim.link(command, system=options.system_from(args))
     if args.why:
         trail = link.why(args.why)
-        with printing_to(args.output):
-            show(trail, args)
+        deliver(trail, args)
         return 0 if trail else 1
     report = link.check(**options.report_options(args))
     if args.verbose and args.format == "text":

@@ -8,7 +8,7 @@ import sys
 
 import symsim
 from symsim._cli import options
-from symsim._cli.output import print_report
+from symsim._cli.output import print_report, with_errors_reported
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,10 +26,16 @@ def run(args: argparse.Namespace) -> int:
     command = args.command[1:] if args.command[:1] == ["--"] else args.command
     if not command:
         raise symsim.SymsimError("there is nothing to run: give a command after --")
-    for rule in (*args.select, *args.ignore):
-        symsim.rules(rule)  # a mistake should show before the command runs
+    chosen = options.report_options(args)
+    for rule in (*args.select, *args.ignore):  # a mistake must show before the command runs
+        symsim.rules(rule)
+    symsim.rules(config=chosen["config"])
     scan = symsim.run(command, env=dict(args.env), cwd=args.cwd)
-    report = scan.check(**options.report_options(args))
-    # Standard output is the command's, unless a program is to read the report there.
-    with contextlib.redirect_stdout(sys.stderr if args.format == "text" else sys.stdout):
-        return print_report(report, args)
+
+    def report() -> int:
+        # Standard output is the command's, unless a program is to read the report there.
+        with contextlib.redirect_stdout(sys.stderr if args.format == "text" else sys.stdout):
+            return print_report(scan.check(**chosen), args)
+
+    status = with_errors_reported(report)
+    return scan.returncode or status

@@ -21,6 +21,8 @@ from symsim._fs.system import System, files_of
 from symsim._loaders.windows.names import is_listed, with_extension
 from symsim._loaders.windows.registry import Registry, read_live_registry, read_wine_registry
 from symsim._model.errors import FileError
+from symsim._model.library_names import is_windows_name
+from symsim._model.paths import is_windows_path
 
 ASSUMED_SYSTEM_FOLDER = "C:\\Windows\\System32"
 
@@ -72,7 +74,15 @@ class Target:
         entries = []
         for part in text.replace('"', "").split(";"):
             entries += re.findall(r"(?:(?:\\\\\?\\)?[A-Za-z]:(?=[/\\]))?[^:]+", part.strip())
-        return [self.locate(disk, entry) for entry in dict.fromkeys(entries)]
+        folders = {entry: self.locate(disk, entry) for entry in entries}
+        # The rest of a Linux shell's PATH plays no part, and is nothing for a report to show.
+        return [
+            folder
+            for entry, folder in folders.items()
+            if not self.is_clean
+            or is_windows_path(entry)
+            or any(map(is_windows_name, disk.files.list_folder(folder)))
+        ]
 
     def locate(self, disk: Disk, path: str) -> str:
         """Return the simulated path for one that a Windows program would use."""

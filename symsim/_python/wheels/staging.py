@@ -106,6 +106,8 @@ def stage_packages(
     expected, of_platform = _sort_needs(binaries, platform, may_be_brought)
     if not elves:
         system = with_host_dlls(system, expected)
+        if wheels:  # they will be used in some other folder than ours
+            system = vary(system, cwd=WHEELS)
     else:
         stubbed = [*of_platform, *expected]
         stubs = StubLibraries(files, STUBS, elves)
