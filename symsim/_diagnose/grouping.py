@@ -14,6 +14,7 @@ from symsim._model.findings import Finding, fault_of, make_finding
 from symsim._model.paths import base_name
 from symsim._model.phrases import count, listing
 from symsim._model.shell import quote_command
+from symsim._packages.commands import merge_installs
 
 _ALSO = "the same elsewhere"
 
@@ -109,8 +110,7 @@ def with_one_install_command(findings: Sequence[Finding]) -> list[Finding]:
     commands = [h.command or () for f in errors for h in fault_of(f).hints if is_install(h)]
     if len(set(commands)) < 2:
         return list(findings)
-    # They are for one machine, so all begin with the same tool and options.
-    words = tuple(dict.fromkeys(word for command in commands for word in command))
+    words = merge_installs(commands)
     whole = Hint.guess(f"as root: {quote_command(words)}", words, topic=SYSTEM_PACKAGES)
 
     def widen(fault: Fault) -> Finding:

@@ -42,9 +42,14 @@ def find_libraries(files: FileSystem, sonames: Sequence[str], machine: str) -> d
     }
 
 
+def has_packages(files: FileSystem) -> bool:
+    """Tell whether apt has any index of packages, without which it can install none."""
+    return any("_Packages" in name for name in files.list_folder(_FOLDER))
+
+
 def find_packages(files: FileSystem, names: Sequence[str]) -> set[str] | None:
     """Return those of some packages that apt can install; None if it has no index."""
-    if not any("_Packages" in name for name in files.list_folder(_FOLDER)):
+    if not has_packages(files):
         return None
     lines = _lines(files, "_Packages", [f"Package: {name}".encode() for name in names])
     return {line[len("Package: ") :].decode("latin-1") for line in lines}.intersection(names)

@@ -1,5 +1,8 @@
 """Writes the commands that change a package, for the tool and the environment that hold it.
 
+A command changes only the packages that it names, and takes them from where they came. Where the
+tool has no such command, the remedy is a sentence instead.
+
 Names and versions come from files that anyone may have written, so one that could pass for an
 option or an address gets no command.
 """
@@ -7,95 +10,191 @@ option or an address gets no command.
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Literal
 
 import attrs
 
 from symsim._fs.files import FileSystem
-from symsim._model.paths import enclosing_sites, with_slashes
-from symsim._packages.conda import find_conda
+from symsim._model.paths import base_name, enclosing_sites
+from symsim._model.phrases import listing
+from symsim._packages import apt_lists
+from symsim._packages.conda import CondaRecord, find_conda
 from symsim._packages.distributions import Distribution
 from symsim._packages.owners import Owner
+from symsim._packages.projects import Project
+from symsim._packages.requirements import provider_of
 
 Command = tuple[str, ...]  # empty if there is none
+Remedy = Command | str
+Action = Literal["install", "upgrade", "reinstall"]
+
 _SPEC = re.compile(r"\w[\w .*+,|<>=!~-]*", re.ASCII)
+_DEBIAN_NAME = re.compile(r"[a-z0-9][a-z0-9+.-]*(:[a-z0-9]+)?")
+_APT_UPDATE = "apt-get update && "
 
 
 @attrs.frozen(kw_only=True)
 class Commands:
-    """The commands of one machine. ``python`` is the interpreter that sees ``installed``."""
+    """The commands of one machine. ``python`` is the interpreter that sees ``installed``.
+
+    It ``is_managed`` if its distributor forbids pip to change it (PEP 668).
+    """
 
     files: FileSystem
     python: str | None
     installed: Sequence[Distribution]
+    project: Project | None
+    user_site: str | None
+    is_managed: bool
 
-    def install(self, like: Owner, *specs: str, exactly: bool = False) -> Command:
-        """Install packages beside another. ``exactly`` leaves their requirements alone."""
-        if like.kind == "python":
-            return self.pip(like, specs, *["--no-deps"] * exactly)
-        return self._conda(like, specs) if like.record else apt_get(specs)
+    def install(self, like: Owner, *specs: str) -> Remedy:
+        """Install packages beside another."""
+        return self._change(like, "install", specs)
 
-    def upgrade(self, owner: Owner) -> Command:
-        if owner.kind == "python":
-            return self.pip(owner, [owner.name], "--upgrade")
-        if owner.record:  # "update" would stay within a pin that the history holds
-            return self._conda(owner, [f"{owner.name}>{owner.version}"])
-        return apt_get([owner.name], "--only-upgrade")
+    def upgrade(self, owner: Owner) -> Remedy:
+        if owner.record:  # "conda update" would stay within a pin that the history holds
+            return self._change(owner, "upgrade", [f"{owner.name}>{owner.version}"])
+        return self._change(owner, "upgrade", [owner.name])
 
-    def reinstall(self, owner: Owner) -> Command:
-        if owner.kind == "python":
-            pin = f"{owner.name}=={owner.version}"
-            return self.pip(owner, [pin], "--force-reinstall", "--no-deps")
+    def reinstall(self, owner: Owner) -> Remedy:
+        spec = owner.name
         if owner.record:
-            pin = f"{owner.name}={owner.version}={owner.record.build}"
-            return self._conda(owner, [pin], "--force-reinstall")
-        return apt_get([owner.name], "--reinstall")
+            spec += f"={owner.version}={owner.record.build}"
+        elif owner.kind == "python":
+            spec += f"=={owner.version}"
+        return self._change(owner, "reinstall", [spec])
 
-    def pip(self, like: Owner, specs: Sequence[str], *options: str) -> Command:
-        """Run pip, or uv if the environment is uv's, on the folder that holds a package."""
-        if like.distribution and like.distribution.is_from_a_url and _names(specs, like):
+    def _change(self, like: Owner, action: Action, specs: Sequence[str]) -> Remedy:
+        if like.kind == "dpkg":
+            options = {"install": [], "upgrade": ["--only-upgrade"], "reinstall": ["--reinstall"]}
+            return apt_get(self.files, specs, *options[action])
+        if not specs or not all(map(_SPEC.fullmatch, specs)):
             return ()
-        site = like.distribution.site if like.distribution else ""
-        is_of_uv = bool(like.distribution and like.distribution.installer == "uv")
-        has_pip = any(each.key == "pip" for each in self.installed)
+        if like.record:
+            return self._conda(like.record, action, specs)
+        for each in self._named(specs):
+            if each.origin:  # an index may have a stranger's package of the same name
+                return f"{action} {listing(specs, 8)} from where you got {each}: {each.origin}"
+        if like.distribution is None:
+            return f"{action} {listing(specs, 8)} with the Python that it belongs to"
+        return self.from_index(like.distribution, action, specs)
+
+    def from_index(self, like: Distribution, action: Action, specs: Sequence[str]) -> Remedy:
+        """Change Python packages by name. Those that are not installed yet go beside ``like``."""
+        if not all(map(_SPEC.fullmatch, specs)):
+            return ()
+        named, what = self._named(specs) or [like], f"{action} {listing(specs, 8)}"
+        site, installer = named[0].site, named[0].installer
+        is_plain_folder = enclosing_sites(site)[-1:] != [site]
+        is_shipped = installer in ("conda", "debian", "rpm")
+        if self.project and self.project.tool and not is_plain_folder and not is_shipped:
+            return _change_project(self.project, action, specs, "--pypi")
+        for each in named:
+            if each.installer not in ("", "pip", "uv"):
+                return f"{what} with the tool that installed {each.name} ({each.installer})"
+            if each.site != site:
+                return f"{what}, each in the folder where it is now"
+        if self.is_managed and site != self.user_site and not is_plain_folder:
+            return f"{what} in a virtual environment, as the system manages this Python's packages"
+        if installer == "uv":
+            return self._uv(action, specs, site if is_plain_folder else None)
+        if is_plain_folder:
+            # "pip install --target --upgrade" replaces whole folders, which packages may share.
+            return f"install the packages of {site} into a new folder, with {listing(specs, 8)}"
+        return self._pip(action, specs, is_for_user=site == self.user_site)
+
+    def _named(self, specs: Sequence[str]) -> list[Distribution]:
+        found = (provider_of(name, self.installed) for name in _names(specs))
+        return [each for each in found if each]
+
+    def _pip(self, action: Action, specs: Sequence[str], *, is_for_user: bool) -> Command:
         if self.python is None:
-            words = ["uv"] * is_of_uv + ["pip", "install"]
-        elif is_of_uv and "--platform" not in options:
-            words = ["uv", "pip", "install", "--python", self.python]
-        elif has_pip:
+            words = ["pip", "install"]
+        elif any(each.key == "pip" for each in self.installed):
             words = [self.python, "-m", "pip", "install"]
         else:
             words = ["pip", "--python", self.python, "install"]
-        # pip takes --platform only with --target, and leaves a target's files alone unless told.
-        if site and (enclosing_sites(site)[-1:] != [site] or "--platform" in options):
-            options = ("--target", site, *{"--upgrade"}.difference(options), *options)
-        elif "/.local/lib/" in with_slashes(site) and not is_of_uv:
-            options = ("--user", *options)
-        return _command([*words, *options], specs)
+        if is_for_user:
+            words.append("--user")
+            if self.is_managed:  # with --user, pip still leaves the system's folders alone
+                words.append("--break-system-packages")
+        options = {"install": [], "upgrade": ["--upgrade"], "reinstall": ["--force-reinstall"]}
+        return (*words, *options[action], "--no-deps", *specs)
 
-    def _conda(self, like: Owner, specs: Sequence[str], *options: str) -> Command:
-        assert like.record is not None
-        prefix, channel = like.record.prefix, like.record.channel
-        conda = find_conda(self.files, self.files.join(prefix, "lib"))
-        tool = conda.tool if conda else "conda"
-        if tool == "pixi":
-            return (
-                _command([tool, "reinstall"], [like.name])
-                if options
-                else _command([tool, "add"], specs)
-            )
-        source = ["-c", channel] if channel not in ("", "defaults") else []
-        return _command([tool, "install", "-y", "-p", prefix, *source, *options], specs)
+    def _uv(self, action: Action, specs: Sequence[str], target: str | None) -> Command:
+        words = ["uv", "pip", "install"]
+        if self.project:  # uv looks for its settings from the working directory
+            words += ["--directory", self.project.folder]
+        if self.python:
+            words += ["--python", self.python]
+        if target:
+            words += ["--target", target]
+        options = {"install": [], "upgrade": ["--upgrade"], "reinstall": ["--reinstall"]}
+        return (*words, *options[action], "--no-deps", *specs)
+
+    def _conda(self, like: CondaRecord, action: Action, specs: Sequence[str]) -> Remedy:
+        conda = find_conda(self.files, self.files.join(like.prefix, "lib"))
+        assert conda is not None
+        if conda.tool == "pixi":
+            if project := Project.of_pixi(self.files, like.prefix):
+                return _change_project(project, action, specs)
+            return f"{action} {listing(specs, 8)} with pixi"
+        records = [conda.records.get(name, like) for name in _names(specs)]
+        words = [conda.tool, "install", "-y", "-p", like.prefix, "--override-channels"]
+        for channel in dict.fromkeys(record.channel for record in records):
+            if channel is None:
+                return f"{action} {listing(specs, 8)} from its own source, which conda-meta records"
+            words += ["-c", channel]
+        if action == "reinstall":
+            words.append("--force-reinstall")
+        return (*words, "--no-deps", *specs)
 
 
-def apt_get(packages: Sequence[str], *options: str) -> Command:
-    """Install Debian packages."""
-    return _command(["apt-get", "install", "-y", *options], packages)
+def _change_project(project: Project, action: Action, specs: Sequence[str], *add: str) -> Remedy:
+    """Go through the lock file, or the tool would undo the change. ``add`` are pixi's options."""
+    names, folder = _names(specs), project.folder
+    match project.tool, action:
+        case "uv", "install":
+            return ("uv", "add", "--directory", folder, *specs)
+        case "uv", _:
+            chosen = (f"--{action}-package={name}" for name in names)
+            return ("uv", "sync", "--directory", folder, "--inexact", *chosen)
+        case "poetry", "install":
+            return ("poetry", "--directory", folder, "add", *specs)
+        case "poetry", "upgrade":
+            return ("poetry", "--directory", folder, "update", *names)
+        case "pixi", "install" if base_name(project.prefix) == "default":
+            return ("pixi", "add", "--manifest-path", folder, *add, *specs)
+        case "pixi", "upgrade" | "reinstall":
+            verb = "update" if action == "upgrade" else action
+            environment = base_name(project.prefix)
+            return ("pixi", verb, "--manifest-path", folder, "-e", environment, *names)
+    return f"{action} {listing(specs, 8)} with {project.tool}, in the project {folder}"
 
 
-def _names(specs: Sequence[str], owner: Owner) -> bool:
-    return any(re.split(r"[<>=!~]", spec)[0] == owner.name for spec in specs)
+def _names(specs: Sequence[str]) -> list[str]:
+    """Return the package of each spec, whether that is in pip's form or in conda's."""
+    return [re.split(r"[ <>=!~]", spec)[0] for spec in specs]
 
 
-def _command(words: Sequence[str], specs: Sequence[str]) -> Command:
-    return (*words, *specs) if specs and all(map(_SPEC.fullmatch, specs)) else ()
+def apt_get(files: FileSystem, packages: Sequence[str], *options: str) -> Command:
+    """Install Debian packages. apt stops if it would have to remove another."""
+    if not packages or not all(map(_DEBIAN_NAME.fullmatch, packages)):
+        return ()
+    words = ("apt-get", "install", "-y", "--no-remove", "--no-install-recommends", *options)
+    if apt_lists.has_packages(files):
+        return (*words, *packages)
+    return ("sh", "-c", _APT_UPDATE + " ".join((*words, *packages)))  # as in a container image
+
+
+def merge_installs(commands: Sequence[Command]) -> Command:
+    """Return one command for several of a system's package manager, which begin alike."""
+
+    def unique(lists: Iterable[Sequence[str]]) -> Command:
+        return tuple(dict.fromkeys(word for words in lists for word in words))
+
+    if commands[0][0] != "sh":
+        return unique(commands)
+    installs = (command[-1].removeprefix(_APT_UPDATE).split() for command in commands)
+    return ("sh", "-c", _APT_UPDATE + " ".join(unique(installs)))

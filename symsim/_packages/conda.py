@@ -18,6 +18,7 @@ from symsim._model.paths import ancestors
 from symsim._packages.distributions import read_text, stamp_of
 
 _CODE = re.compile(r"\.(?:so|a|o|dll|pyd|exe)\b|bin/|libexec/", re.IGNORECASE)
+_CHANNEL = re.compile(r"\w[\w.:/%+~-]*")
 _FILES = re.compile(r'"files"\s*:\s*\[([^\]]*)')
 _COMPARISONS = {
     ">=": operator.ge,
@@ -47,10 +48,15 @@ class CondaRecord:
         return [name for text in lists for name in text.replace("\\\\", "/").split('"')[1::2]]
 
     @property
-    def channel(self) -> str:
-        """The channel's name; empty if it is known only by an address."""
-        channel = str(self._data.get("channel", ""))
-        return "conda-forge" if "conda-forge" in channel.split("/") else channel * channel.isalnum()
+    def channel(self) -> str | None:
+        """Its channel's address, or else name. None if it had none, or if that holds a secret."""
+        channel = str(self._data.get("channel") or "")
+        if url := self._data.get("url"):  # CHANNEL/SUBDIR/FILE
+            channel, _, subdir = str(url).rpartition("/")[0].rpartition("/")
+            if subdir != self._data.get("subdir"):
+                return None
+        # A password comes before "@", and conda's token after "/t/".
+        return channel if _CHANNEL.fullmatch(channel) and "/t/" not in channel else None
 
     def specs(self, field: str) -> list[tuple[str, str]]:
         """Return its ``depends`` or ``constrains``, each as a name and the rest of the spec."""

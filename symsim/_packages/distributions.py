@@ -6,8 +6,10 @@ import base64
 import contextlib
 import csv
 import functools
+import json
 import re
 from collections.abc import Container, Mapping
+from urllib.parse import unquote, urlsplit
 
 import attrs
 
@@ -38,13 +40,6 @@ def canonical_name(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name).lower()
 
 
-def requirements_in(metadata: str) -> list[str]:
-    """Return the Requires-Dist lines of a METADATA file."""
-    return re.findall(
-        r"(?mi)^Requires-Dist:[ \t]*(.*\S)", re.split(r"\n\r?\n", metadata, maxsplit=1)[0]
-    )
-
-
 @attrs.frozen(kw_only=True, eq=False, slots=False)
 class Distribution:
     """One installed project. Its files are read when they are first asked for."""
@@ -67,20 +62,44 @@ class Distribution:
         stem = self.info_folder.removesuffix(".dist-info")
         return self._field("Version") or stem.partition("-")[2]
 
-    @property
+    @functools.cached_property
     def requirements(self) -> list[str]:
         """The Requires-Dist lines, unparsed."""
-        return requirements_in(self._headers)
+        from packaging.metadata import parse_email
+
+        return parse_email(self._headers)[0].get("requires_dist", [])
 
     @property
     def installer(self) -> str:
-        """The tool that installed it, such as ``pip``."""
-        return self._read("INSTALLER").strip()
+        """The tool that installed it, such as ``pip``, without its version."""
+        return self._read("INSTALLER").strip().lower().partition(" ")[0]
 
     @property
-    def is_from_a_url(self) -> bool:
-        """Whether it came from a folder or a repository, so that an index may have a stranger's."""
-        return '"dir_info"' in (origin := self._read("direct_url.json")) or '"vcs_info"' in origin
+    def origin(self) -> str | None:
+        """Where it came from, in words; None for an index that its name alone may lead to.
+
+        A remote address is not quoted, as any part of it may be a secret.
+        """
+        text = self._read("direct_url.json")  # PEP 610
+        if text:
+            with contextlib.suppress(ValueError, LookupError, TypeError, RecursionError):
+                url = urlsplit(str(json.loads(text)["url"]))
+                if url.scheme == "file":
+                    return unquote(url.path)
+            return f"the address in {self.info_folder}/direct_url.json"
+        # The public index takes no local version, such as 2.1+cpu.
+        _, is_local, label = self.version.partition("+")
+        return f"the index that has its +{label} builds" if is_local else None
+
+    @property
+    def has_direct_url(self) -> bool:
+        """Whether it was installed from a file, a folder or a repository."""
+        return bool(self._read("direct_url.json"))
+
+    @property
+    def is_from_an_archive(self) -> bool:
+        """Whether it was installed by the path or the address of a wheel or an sdist."""
+        return '"archive_info"' in self._read("direct_url.json")
 
     @property
     def tags(self) -> list[str]:

@@ -19,19 +19,30 @@ _SIGNS = {"<<": (-1,), "<=": (-1, 0), "=": (0,), ">=": (0, 1), ">>": (1,)}
 
 @attrs.frozen(kw_only=True, eq=False, slots=False)
 class Dpkg:
-    """dpkg's database. Paths are kept without ``/usr``: since the merge, either may be listed."""
+    """dpkg's database. Paths are kept without ``/usr``: since the merge, either may be listed.
+
+    A package of a foreign architecture is named as apt names it, such as ``libc6:i386``.
+    """
 
     files: FileSystem
 
     @functools.cached_property
     def owners(self) -> Mapping[str, str]:
-        """The package that lists each file, with its architecture if dpkg adds that."""
+        """The package that has each file, by the name of its list in dpkg's folder."""
+        lines = read_text(self.files, f"{_FOLDER}/diversions").replace("\n/usr/", "\n/").split("\n")
+        # dpkg-divert(1): a path, where other packages' files of that path go, and who keeps it.
+        triples = zip(lines[::3], lines[1::3], lines[2::3], strict=False)
+        diversions = {path.removeprefix("/usr"): (moved, keeper) for path, moved, keeper in triples}
         index = {}
         for record in self.files.list_folder(f"{_FOLDER}/info"):
             if record.endswith(".list"):
+                package = record.removesuffix(".list")
                 for line in read_text(self.files, f"{_FOLDER}/info/{record}").split("\n"):
+                    path = line.removeprefix("/usr")
+                    if path in diversions and diversions[path][1] != package.partition(":")[0]:
+                        path = diversions[path][0]
                     if not line.startswith(("/usr/share/", "/usr/include/")):
-                        index[line.removeprefix("/usr")] = record.removesuffix(".list")
+                        index[path] = package
         return index
 
     @functools.cached_property
@@ -44,12 +55,16 @@ class Dpkg:
 
     def owner_of(self, path: str) -> str | None:
         listed = self.owners.get(path.removeprefix("/usr"))
-        return listed and listed.partition(":")[0]
+        if listed is None or listed in self._stanzas:
+            return listed
+        if ":" in listed:
+            return listed.partition(":")[0]
+        # The list's name has the architecture only if several can be installed side by side.
+        return next((name for name in self._stanzas if name.startswith(f"{listed}:")), listed)
 
     def field(self, package: str, name: str) -> str:
         """Return a field of an installed package, such as its Version."""
-        match = re.search(rf"(?m)^{name}: (.*\S)", self._stanzas.get(package, ""))
-        return match[1] if match else ""
+        return _field(self._stanzas.get(package, ""), name)
 
     def depends(self, package: str) -> list[list[tuple[str, str, str]]]:
         """Return each dependency as its alternatives: a name, and perhaps a sign and a version."""
@@ -58,9 +73,17 @@ class Dpkg:
 
     def unmet(self, package: str) -> Iterator[tuple[str, str, str]]:
         """Yield the first alternative of each dependency that does not hold."""
-        for choices in self.depends(package):
+        for alternatives in self.depends(package):
+            choices = [(self._qualify(n, package), sign, bound) for n, sign, bound in alternatives]
             if not any(self._holds(*choice) for choice in choices):
                 yield choices[0]
+
+    def _qualify(self, name: str, dependent: str) -> str:
+        """Name a dependency. It has its dependent's architecture, unless it serves them all."""
+        architecture = dependent.partition(":")[2]
+        if architecture and self.field(name, "Multi-Arch") not in ("foreign", "allowed"):
+            return f"{name}:{architecture}"
+        return name
 
     def md5(self, path: str) -> str | None:
         """Return the checksum that a file had when it was installed."""
@@ -73,13 +96,24 @@ class Dpkg:
         if version := self.field(name, "Version"):
             return sign not in _SIGNS or _compare(version, bound) in _SIGNS[sign]
         provided = (_RELATION.findall(self.field(each, "Provides")) for each in self._stanzas)
-        return any(name == each[0] for relations in provided for each in relations)
+        return any(name.partition(":")[0] == each[0] for found in provided for each in found)
 
     @functools.cached_property
     def _stanzas(self) -> Mapping[str, str]:
         texts = read_text(self.files, f"{_FOLDER}/status").split("\n\n")
-        present = (text for text in texts if not re.search("ok (config-files|not-inst)", text))
-        return {m[1]: text for text in present if (m := re.search(r"(?m)^Package: (\S+)", text))}
+        present = [text for text in texts if not re.search("ok (config-files|not-inst)", text)]
+        own = next((text for text in present if _field(text, "Package") == "dpkg"), "")
+        native = ("", "all", _field(own, "Architecture") or "amd64")
+        stanzas = {}
+        for text in present:
+            name, architecture = _field(text, "Package"), _field(text, "Architecture")
+            stanzas[name if architecture in native else f"{name}:{architecture}"] = text
+        return stanzas
+
+
+def _field(stanza: str, name: str) -> str:
+    match = re.search(rf"(?m)^{name}: (.*\S)", stanza)
+    return match[1] if match else ""
 
 
 def find_dpkg(files: FileSystem) -> Dpkg | None:

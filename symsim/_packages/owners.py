@@ -150,7 +150,8 @@ def programs_of_package(files: FileSystem, path: str) -> list[str]:
 
 @functools.lru_cache(maxsize=64)  # a package can have dozens of plug-ins
 def _programs_around(dpkg: Dpkg, package: str) -> list[str]:
-    names = {package, *(name for choices in dpkg.depends(package) for name, _, _ in choices)}
+    names = {name for choices in dpkg.depends(package) for name, _, _ in choices}
+    names.add(package.partition(":")[0])
     own = (p for name, paths in dpkg.contents.items() if name in names for p in paths)
     listed = (p for p in own if not is_library_name(p) and not p.startswith("/etc/"))
     return [p if dpkg.files.exists(p) else f"/usr{p}" for p in listed]

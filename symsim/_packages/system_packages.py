@@ -30,7 +30,7 @@ def install_libraries(
     names = [name for name in dict.fromkeys(sonames) if _SONAME.fullmatch(name)]
     if "debian" in family:
         packages = _name_packages(files, names, user)
-        return list(packages), apt_get(list(dict.fromkeys(packages.values())))
+        return list(packages), apt_get(files, list(dict.fromkeys(packages.values())))
     names = [name for name in names if release_numbers(name)]  # the others are probably private
     tool = next((tool for name, tool in _RPM_TOOLS.items() if name in family), None)
     if names and "alpine" in family:

@@ -9,10 +9,10 @@ import tempfile
 import threading
 
 import pytest
+from symsim._packages.index_settings import read_index_settings
 
 import symsim
 from symsim._packages import downloads
-from symsim._packages.index_settings import read_index_settings
 from tests.cures.test_releases import family
 from tests.cures.wheelhouse import first_command
 

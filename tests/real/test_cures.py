@@ -8,10 +8,10 @@ from fnmatch import fnmatchcase
 
 import pytest
 from packaging.requirements import Requirement
+from symsim._packages.index_settings import read_index_settings
 
 import symsim
 from symsim._packages.index import Index
-from symsim._packages.index_settings import read_index_settings
 from symsim._packages.known_wheels import all_wheels
 from symsim._python.platform_tags import manylinux_tags
 from tests.cures.wheelhouse import first_command, first_line

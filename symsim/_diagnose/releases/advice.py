@@ -4,23 +4,21 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import attrs
 
+from symsim._children import child_environment
 from symsim._diagnose.releases.pins import Changer, Pins
 from symsim._diagnose.releases.search import MAX_SIMULATIONS, Cure, Search
 from symsim._diagnose.releases.trial import ReleaseTrials
 from symsim._diagnose.subject import Subject
 from symsim._model.advice import RELEASES, Hint, Suspect
-from symsim._model.errors import FileError
 from symsim._model.faults import Fault
 from symsim._model.phrases import listing
 from symsim._model.settings import Settings
-from symsim._packages.downloads import FetchError
 from symsim._packages.index import Index, Release
-from symsim._packages.index_settings import read_index_settings
-from symsim._packages.owners import Owner
+from symsim._packages.installers import FetchError, Installer, Pip, Uv
 from symsim._python.interpreter import Interpreter
 from symsim._python.platform_tags import platform_tags
 from symsim._rules.packages.installation import Installation
@@ -30,12 +28,12 @@ from symsim._rules.packages.installation import Installation
 class _Shared:
     """What one diagnosis shares: the downloads, their limits and the cures so far."""
 
-    indexes: dict[Hashable, Index] = attrs.Factory(dict)
+    indexes: dict[Installer, Index] = attrs.Factory(dict)
     cures: dict[str, list[Pins]] = attrs.Factory(dict)
 
     def close(self) -> None:
         for index in self.indexes.values():
-            index.downloads.close()
+            index.close()
 
 
 _shared: dict[
@@ -65,47 +63,74 @@ def try_releases(
         return [_note("no other release was tried, as no Python is known; name it with --python")]
     shared, platforms = _shared[id(settings)], platform_tags(python, process.simulation)
     try:
-        index = _open_index(shared, installation, python, platforms)
-    except (FetchError, FileError) as error:
+        installer = _find_installer(installation, python, platforms, suspects)
+    except FetchError as error:
         return [_note(f"no other release was tried: {error}")]
+    if installer not in shared.indexes:
+        shared.indexes[installer] = Index(installer)
+    index = shared.indexes[installer]
     changer, cures = Changer(installation=installation, index=index, site=site), shared.cures
-    with contextlib.ExitStack() as stack:
-        trials = ReleaseTrials(subject, targets[0], changer, platforms, settings, stack)
-        search = Search(changer, trials)
-        cure = search.run(targets, suspects, cures.setdefault(site, []))
+    search = Search(changer, ReleaseTrials(subject, targets[0], changer, platforms, settings))
+    cure = search.run(targets, suspects, cures.setdefault(site, []))
     if cure is None:
         return _describe_failure(search, index, suspects, python)
     cures[site].append(cure.pins)
     return _describe_cure(changer, cure, [*index.problems, *search.problems])
 
 
-def _open_index(
-    shared: _Shared, installation: Installation, python: Interpreter, platforms: Sequence[str]
-) -> Index:
-    """The files and variables of another root are not the user's, so they choose no server."""
-    is_here = installation.system.root is None
-    env = {**os.environ, **(installation.system.env if is_here else {})}
-    is_of_uv = any(each.installer == "uv" for each in installation.distributions)
-    settings = read_index_settings(env, python.prefix if is_here else None, uv=is_of_uv)
-    abi = "cp{}{}".format(*python.version) + "t" * python.is_free_threaded
-    key = (settings, abi, *platforms)
-    if key not in shared.indexes:
-        shared.indexes[key] = Index(settings, python.markers, abi, platforms)
-    return shared.indexes[key]
+def _find_installer(
+    installation: Installation,
+    python: Interpreter,
+    platforms: Sequence[str],
+    suspects: Sequence[Suspect],
+) -> Installer:
+    """Return the tool that installed the suspects, as the user would run it."""
+    system, project, env = installation.system, installation.project, child_environment()
+    pip = Pip(
+        version=python.markers["python_full_version"],
+        abi="cp{}{}".format(*python.version) + ("t" if python.is_free_threaded else ""),
+        platforms=tuple(platforms),
+        env=env,
+    )
+    if system.root is not None or python.is_windows != (os.name == "nt"):
+        # Another machine's files and variables are not the user's, so they choose no server.
+        if not (env.get("PIP_INDEX_URL") or env.get("PIP_NO_INDEX")):
+            raise FetchError("another system's index is not known; name it in PIP_INDEX_URL")
+        return pip
+    # The inspected process's variables hold settings, but must not choose the code that we run.
+    env |= {n: v for n, v in system.env.items() if not n.startswith(("LD_", "PYTHON", "PATH"))}
+    names = {each.name for each in suspects}
+    tools = {each.installer or "pip" for each in installation.distributions if each.key in names}
+    if project and project.tool:
+        tools = {project.tool}
+    if tools == {"pip"}:
+        return attrs.evolve(pip, env=env, cwd=system.cwd, prefix=python.prefix)
+    if tools != {"uv"}:
+        raise FetchError(f"the index of {listing(sorted(tools))} is not known")
+    try:
+        locked = project.locked_indexes(installation.files) if project and project.tool else {}
+    except ValueError:
+        raise FetchError("uv.lock cannot be read, so the index is not known") from None
+    cwd = project.folder if project else system.cwd
+    return Uv(version=pip.version, env=env, cwd=cwd, locked_indexes=locked)
 
 
 def _describe_cure(changer: Changer, cure: Cure, problems: Sequence[str]) -> list[Hint]:
-    installation, olds = changer.installation, [changer.installed(p.name) for p in cure.pins]
-    like = Owner.of(next(filter(None, olds)))
+    installation, project = changer.installation, changer.installation.project
+    olds = [old for pin in cure.pins if (old := changer.installed(pin.name))]
     specs = [f"{pin.name}=={pin.version}" for pin in cure.pins]
-    is_same = any(o and o.version == str(p.version) for o, p in zip(olds, cure.pins, strict=True))
-    options = ["--no-deps", *["--force-reinstall", "--only-binary=:all:"] * is_same]
-    found = installation.cure(installation.commands.pip(like, specs, *options), topic=RELEASES)
+    is_same = any(f"{old.key}=={old.version}" in specs for old in olds)
+    remedy = installation.commands.from_index(olds[0], "reinstall" if is_same else "install", specs)
+    if project and project.tool and (cure.conflicts or (is_same and specs[1:])):
+        remedy = f"lock {listing(specs, 8)} with {project.tool}, overriding what forbids that"
+    found = installation.cure(remedy or f"install {listing(specs, 8)}", topic=RELEASES)
     hints = [attrs.evolve(hint, kind="fix") for hint in found]
-    if not hints:
-        hints = [Hint("fix", f"install {listing(specs, 8)}", topic=RELEASES)]
     if cure.conflicts:
         hints.append(_note(f"that loads, but {listing(map(str, cure.conflicts), 3)}"))
+    for old in olds:
+        if old.has_direct_url:
+            doubt = "make sure that the index has the same project"
+            hints.append(_note(f"{old} was installed from {old.origin}: {doubt}"))
     return [*hints, *([_note(f"not all could be tried: {problems[0]}")] if problems else [])]
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Collection, Iterator, Sequence
 
 import attrs
@@ -10,16 +9,10 @@ from packaging.requirements import Requirement
 
 from symsim._fs.files import FileSystem
 from symsim._fs.overlay import Overlay
-from symsim._fs.staged import WHEELS
-from symsim._fs.wheel import WheelFiles
-from symsim._model.errors import FileError
-from symsim._model.paths import below, join, normalize
+from symsim._model.paths import join, normalize
 from symsim._packages.distributions import Distribution, canonical_name
-from symsim._packages.downloads import FetchError
 from symsim._packages.index import Index, Release
 from symsim._packages.requirements import applicable, provider_of, satisfies, spell
-from symsim._python.wheels.staging import install_wheels
-from symsim._python.wheels.tags import Tags
 from symsim._rules.packages.installation import Installation
 
 Pins = tuple[Release, ...]
@@ -49,6 +42,26 @@ class Changer:
 
     def installed(self, name: str) -> Distribution | None:
         return provider_of(name, self.installation.distributions)
+
+    def releases(self, name: str) -> list[Release]:
+        """Return the releases that may take the place of a package.
+
+        If it did not come from an index, the one of that name there may be a stranger's.
+        """
+        old = self.installed(name)
+        if old is None or old.origin is None:
+            return self.index.releases(name)
+        if old.is_from_an_archive and self._is_required(name):  # installers look for it by name too
+            return self.index.releases(name)
+        label = old.version.partition("+")[2]
+        if label and not old.has_direct_url:
+            return [each for each in self.index.releases(name) if each.version.local == label]
+        self.index.problems[f"{old} was installed from {old.origin}"] = None
+        return []
+
+    def _is_required(self, name: str) -> bool:
+        lines = [line for each in self.installation.distributions for line in each.requirements]
+        return any(found == name and not each.url for each, found in self._resolved(lines))
 
     def objections(self, pins: Pins) -> Iterator[Conflict]:
         """Yield what the other packages require of the pinned ones in vain. Nothing is fetched."""
@@ -84,25 +97,19 @@ class Changer:
             provider = self.installed(requirement.name)
             yield requirement, provider.key if provider else canonical_name(requirement.name)
 
-    def lay_over(self, pins: Pins, stack: contextlib.ExitStack) -> Overlay:
-        """Return the files after ``pip install --no-deps`` of the pins, until the stack closes."""
+    def lay_over(self, pins: Pins) -> Overlay:
+        """Return the files after ``pip install --no-deps`` of the pins."""
         python, files = self.installation.python, self.installation.files
         assert python is not None
-        upper = WheelFiles(FileSystem())
-        stack.callback(upper.close)
         added: dict[str, str] = {}
         removed: list[str] = []
         for pin in pins:
-            old = self.installed(pin.name)
-            earlier = set(upper.walk(WHEELS))
-            try:
-                staged = install_wheels(upper, [Tags(path=self.index.fetch(pin), project=pin.name)])
-            except FileError as error:
-                raise FetchError(f"{pin.link.filename} is corrupt: it {error.cause}") from None
-            for path in sorted(set(upper.walk(WHEELS)) - earlier):
-                inner = below(path, staged)
-                home = (old.site if old else self.site) if inner else python.prefix
-                added[normalize(join(home, inner or below(path, WHEELS) or ""))] = path
+            old, new = self.installed(pin.name), self.index.fetch(pin)
+            for name in new.rows:
+                # A script or a data file lies outside the site folder, below the prefix.
+                inner = name.rpartition("../")[2]
+                home = python.prefix if inner != name else old.site if old else self.site
+                added[normalize(join(home, inner))] = normalize(join(new.site, name))
             if old:
                 removed += [*old.members(""), *files.walk(join(old.site, old.info_folder))]
-        return Overlay(files, upper, added, removed)
+        return Overlay(files, FileSystem(), added, removed)

@@ -17,8 +17,8 @@ from symsim._diagnose.releases.pins import Changer, Conflict, Pins
 from symsim._diagnose.releases.trial import Outcome, ReleaseTrials
 from symsim._model.advice import Suspect
 from symsim._model.faults import Fault, overlap
-from symsim._packages.downloads import FetchError, log
-from symsim._packages.index import Release
+from symsim._packages.index import Release, log
+from symsim._packages.installers import FetchError
 from symsim._packages.requirements import satisfies
 
 MAX_SIMULATIONS = 20
@@ -110,7 +110,7 @@ class Search:
         """Yield the pins with each release of a package that all requirements allow."""
         changer, incomplete = self._changer, []
         old = changer.installed(suspect.name)
-        releases = changer.index.releases(suspect.name)
+        releases = changer.releases(suspect.name)
         ordered = order_releases(releases, old, upwards=suspect.is_too_old)
         if old and not self._trials.suits(old):  # the same release may have a wheel that does
             ordered[:0] = [each for each in releases if str(each.version) == old.version]
@@ -142,7 +142,7 @@ class Search:
                 is_fixed = conflict.name in {*involved, *(pin.name for pin in pins)}
                 if is_fixed or len(pins) >= _MAX_PINS or (old and old.size > _LARGE):
                     return None
-                releases = changer.index.releases(conflict.name)
+                releases = changer.releases(conflict.name)
                 ordered = order_releases(releases, old, upwards=None)
                 fitting = ((*pins, r) for r in ordered if satisfies(str(r.version), specifier))
                 if not (found := next((p for p in fitting if not any(changer.objections(p))), ())):

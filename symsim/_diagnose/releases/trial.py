@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Sequence
+import functools
+from collections.abc import Iterable, Iterator, Sequence
 
 import attrs
 
@@ -11,16 +12,22 @@ from symsim._diagnose.imports import ImportSubject
 from symsim._diagnose.releases.pins import Changer, Pins
 from symsim._diagnose.subject import Subject
 from symsim._diagnose.verdict import alarms_left
+from symsim._formats.probe import read_outline
+from symsim._fs.files import FileSystem
+from symsim._fs.system import vary
 from symsim._model.advice import Suspect
+from symsim._model.errors import FileError
 from symsim._model.faults import Fault
+from symsim._model.library_names import is_library_name
+from symsim._model.paths import base_name
 from symsim._model.settings import Settings
 from symsim._packages.distributions import Distribution
-from symsim._packages.index import verify
 from symsim._packages.owners import find_distribution
 from symsim._python.imports import follow_imports
-from symsim._python.script import Environment, Script
+from symsim._python.script import Environment, Script, Target
 from symsim._python.search_path import find_search_path
 from symsim._rules.catalogue import LOAD_RULES
+from symsim._rules.packages.installation import Installation
 
 _FAILURES = Settings(select=(*LOAD_RULES, "mismatched-build"))
 
@@ -44,7 +51,7 @@ class Outcome:
 
 
 class ReleaseTrials:
-    """The trials for one fault. What they unpack lasts until the stack closes."""
+    """The trials for one fault."""
 
     def __init__(
         self,
@@ -53,11 +60,12 @@ class ReleaseTrials:
         changer: Changer,
         platforms: Sequence[str],
         settings: Settings,
-        stack: contextlib.ExitStack,
     ) -> None:
-        self._subjects = [subject, *_import_behind(subject, fault, changer)]
+        self._subject, self._behind = subject, _import_behind(subject, fault, changer)
         self._fault, self._changer, self._platforms = fault, changer, platforms
-        self._settings, self._stack = settings, stack
+        self._settings = settings
+        self._dependents: dict[str, list[Script]] = {}
+        self._before: dict[Script, Subject] = {}
 
     def suits(self, distribution: Distribution) -> bool:
         """Tell whether an installed wheel was meant for this machine."""
@@ -66,31 +74,98 @@ class ReleaseTrials:
 
     def run(self, pins: Pins, targets: Sequence[Fault]) -> Outcome | None:
         """Return what some pins do; None if that cannot be simulated, or a module goes missing."""
-        files, outcomes = self._changer.lay_over(pins, self._stack), []
-        for subject in self._subjects:
-            changed = subject.changed(subject.with_files(files, self._fault))
+        outcomes = []
+        for subject, change, to_cure in self._changes(pins, targets):
+            changed = subject.changed(change)
             if changed is None or changed.absent_modules() - subject.absent_modules():
                 return None
-            left = alarms_left(subject, changed, targets, self._settings)
+            left = alarms_left(subject, changed, to_cure, self._settings)
             outcomes.append(Outcome(changed=changed, left=left))
             if left:
-                break
-        # A wheel that had the index's hash is whole. Damage in another would pass for a fault.
-        for pin in (pin for pin in pins if pin.link.is_file or not pin.link.hash_option):
-            verify(pin, self._changer.index.fetch(pin))
-        return outcomes[-1] if outcomes[-1].left else outcomes[0]
+                return outcomes[-1]
+        return outcomes[0]
+
+    def _changes(
+        self, pins: Pins, targets: Sequence[Fault]
+    ) -> Iterator[tuple[Subject, object, Sequence[Fault]]]:
+        """Yield each process that pins affect, the change to it, and the faults that must go."""
+        files = self._changer.lay_over(pins)
+        yield self._subject, self._subject.with_files(files, self._fault), targets
+        for script in self._behind:
+            yield self._follow(script), _with_files(script, files), targets
+        # Whatever else is linked to the packages must load no worse than it did.
+        for pin in pins:
+            for script in self._dependents_of(pin.name):
+                yield self._follow(script), _with_files(script, files), ()
+
+    def _follow(self, script: Script) -> Subject:
+        if script not in self._before:
+            self._before[script] = ImportSubject(follow_imports(script))
+        return self._before[script]
+
+    def _dependents_of(self, name: str) -> list[Script]:
+        if name not in self._dependents:
+            old = self._changer.installed(name)
+            self._dependents[name] = list(self._import_dependents(old)) if old else []
+        return self._dependents[name]
+
+    def _import_dependents(self, provider: Distribution) -> Iterator[Script]:
+        """Yield the import of each package, or loose file, that needs a library of another."""
+        installation = self._changer.installation
+        libraries = {base_name(name).lower() for name in provider.rows}
+        users: dict[Distribution | str, list[str]] = {}
+        for path, needed in self._needs.items():
+            if not libraries.isdisjoint(needed):
+                owner = find_distribution(installation.files, path)
+                if owner is None or owner.key != provider.key:
+                    users.setdefault(owner or path, []).append(path)
+        for user, paths in users.items():
+            yield _import(installation, user if isinstance(user, Distribution) else None, paths)
+
+    @functools.cached_property
+    def _needs(self) -> dict[str, list[str]]:
+        """The libraries that each installed library or extension module needs."""
+        installation = self._changer.installation
+        files, distributions = installation.files, installation.distributions
+        paths = [
+            path for site in {each.site for each in distributions} for path in files.walk(site)
+        ]
+        paths += [path for each in distributions for path in each.members(r"^\.\./")]
+        needs = {}
+        for path in sorted(filter(is_library_name, paths)):
+            with contextlib.suppress(FileError):
+                needs[path] = [name.lower() for name in read_outline(files, path).needed]
+        return needs
 
 
-def _import_behind(subject: Subject, fault: Fault, changer: Changer) -> list[Subject]:
+def _import_behind(subject: Subject, fault: Fault, changer: Changer) -> list[Script]:
     """Return the import of the package at fault, if the subject is only a list of opens.
 
     A recorded process stopped at its failure, and so does not show what a cure must load next.
     """
-    installation, python = changer.installation, changer.installation.python
+    installation = changer.installation
     owner = find_distribution(installation.files, fault.paths[0]) if fault.paths else None
-    if isinstance(subject.process, ImportSubject) or not (owner and python and owner.packages()):
+    if isinstance(subject.process, ImportSubject) or not (owner and owner.packages()):
         return []
-    path = find_search_path(installation.system, python, from_cwd=False)
-    environment = Environment(system=installation.system, python=python, search_path=path)
-    modules = tuple(name for name in owner.packages() if "test" not in name)
-    return [ImportSubject(follow_imports(Script(environment=environment, modules=modules)))]
+    return [_import(installation, owner, ())]
+
+
+def _import(installation: Installation, owner: Distribution | None, paths: Iterable[str]) -> Script:
+    """Return a process that imports a distribution's packages, and then loads some files."""
+    system, python = installation.system, installation.python
+    assert python is not None
+    search_path = find_search_path(system, python, from_cwd=False)
+    packages = owner.packages() if owner else []
+    return Script(
+        environment=Environment(system=system, python=python, search_path=search_path),
+        modules=tuple(name for name in packages if "test" not in name),
+        targets=tuple(Target(name="", path=path, is_extension=False) for path in paths),
+    )
+
+
+def _with_files(script: Script, files: FileSystem) -> Script:
+    environment = attrs.evolve(
+        script.environment, system=vary(script.environment.system, files=files)
+    )
+    targets = tuple(each for each in script.targets if files.is_file(each.path))
+    return attrs.evolve(script, environment=environment, targets=targets)

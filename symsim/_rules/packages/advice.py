@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from symsim._model.advice import HEADLINE, Advice, Hint, Suspect
+from symsim._model.advice import HEADLINE, PACKAGES, SYSTEM_PACKAGES, Advice, Hint, Suspect
 from symsim._model.paths import base_name
 from symsim._model.phrases import listing
 from symsim._rules.catalogue import LOAD_RULES
 from symsim._rules.packages import records, releases, requirements, supply
 from symsim._rules.packages.case import Case, Explanation
 
+_CURES = (PACKAGES, SYSTEM_PACKAGES)
 _SOURCES = (
     records.explain_damaged_provider,
     records.explain_lost_library,
@@ -38,7 +39,8 @@ def advise_on_packages(case: Case) -> Iterator[Advice]:
         yield Advice(hints=_describe_sides(case) if case.environment else ())
         return
     found = [each for source in _SOURCES for each in source(case)] or [Explanation()]
-    best = next((e for e in found if not e.is_weak and any(h.command for h in e.hints)), found[0])
+    curing = (e for e in found if not e.is_weak and any(h.topic in _CURES for h in e.hints))
+    best = next(curing, found[0])
     best = best if found[0].is_weak else found[0]
     hints = [Hint.cause(best.headline, topic=HEADLINE)] if best.headline else []
     hints += [*best.hints, *(hint for each in (best, *found) for hint in each.facts)]

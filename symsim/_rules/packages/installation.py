@@ -12,15 +12,19 @@ from symsim._fs.files import FileSystem
 from symsim._fs.staged import WHEELS
 from symsim._fs.system import System, files_of
 from symsim._model.advice import PACKAGES, Hint
-from symsim._model.paths import below
+from symsim._model.paths import below, join
 from symsim._model.shell import quote_command
-from symsim._packages.commands import Command, Commands
+from symsim._packages.commands import Commands, Remedy
 from symsim._packages.distributions import Distribution, distributions_in
 from symsim._packages.owners import Owner, find_installers
+from symsim._packages.projects import Project, find_project
 from symsim._packages.requirements import Unmet, find_unmet
 from symsim._python.discovery import python_of_path
 from symsim._python.interpreter import Interpreter
 from symsim._python.script import Environment
+from symsim._python.search_path import user_site
+
+_NEED_ROOT = ("apt-get", "sh", "dnf", "yum", "zypper", "apk")  # sh runs two commands of apt's
 
 
 @attrs.frozen(kw_only=True, slots=False)
@@ -64,26 +68,47 @@ class Installation:
     def markers(self) -> Mapping[str, str]:
         return self.python.markers if self.python else {"extra": ""}
 
+    @functools.cached_property
+    def project(self) -> Project | None:
+        if self.python is None or not self.is_real:
+            return None
+        return find_project(self.system, self.python.prefix)
+
     @property
     def commands(self) -> Commands:
-        python = self.python
-        executable = python.executable if python and self.is_real and not python.is_stub else None
-        return Commands(files=self.files, python=executable, installed=self.distributions)
+        python = self.python if self.python and self.is_real and not self.python.is_stub else None
+        is_managed = False
+        if python and python.prefix == python.base_prefix:
+            markers = (join(folder, "EXTERNALLY-MANAGED") for folder in python.stdlib)
+            is_managed = any(map(self.files.is_file, markers))
+        return Commands(
+            files=self.files,
+            python=python.executable if python else None,
+            installed=self.distributions,
+            project=self.project,
+            user_site=user_site(self.system, python) if python else None,
+            is_managed=is_managed,
+        )
 
     def unmet(self, owner: Owner) -> list[Unmet]:
         return list(find_unmet(self.files, owner, self.distributions, self.markers))
 
-    def cure(self, command: Command, *, topic: str = PACKAGES) -> tuple[Hint, ...]:
-        """Return the advice to run a command, if there is one."""
-        words = tuple(map(self._as_the_machine_spells, command))
-        needs_root = command[:1] in (("apt-get",), ("dnf",), ("yum",), ("zypper",), ("apk",))
-        text = "as root: " * needs_root + quote_command(words, is_windows=self.is_windows)
-        return (Hint.guess(text, words if self.is_real else (), topic=topic),) if words else ()
+    def cure(self, remedy: Remedy, *, topic: str = PACKAGES) -> tuple[Hint, ...]:
+        """Return the advice to carry out a remedy, if there is one."""
+        if not remedy:
+            return ()
+        if isinstance(remedy, str):
+            return (Hint.guess(remedy, topic=topic),)
+        words = tuple(map(self._as_the_machine_spells, remedy))
+        text = quote_command(words, is_windows=self.is_windows)
+        if words[0] in _NEED_ROOT:
+            text = f"as root: {text}"
+        return (Hint.guess(text, words if self.is_real else (), topic=topic),)
 
     def reinstall(self, path: str) -> tuple[Hint, ...]:
-        """Return the advice to reinstall a file's package, if it is installed from an index."""
+        """Return the advice to reinstall a file's package, if it has one."""
         owner = next(iter(find_installers(self.files, path)), None) if self.is_real else None
-        if owner is None or (owner.distribution and owner.distribution.is_from_a_url):
+        if owner is None:
             return ()
         if owner.distribution and owner.distribution.site not in self.sites:
             owner = attrs.evolve(owner, distribution=None)  # it is in another Python's folder

@@ -12,17 +12,14 @@ from symsim._model.phrases import listing
 from symsim._packages.distributions import canonical_name
 from symsim._packages.owners import Owner
 from symsim._packages.requirements import applicable, provider_of
-from symsim._python.platform_tags import glibc_of_tag, glibc_release, manylinux_tags
+from symsim._python.platform_tags import glibc_of_tag, glibc_release
 from symsim._rules.packages.case import Case, Explanation
 from symsim._rules.packages.requirements import describe_holders
-
-# The glibc 2.N that wheels are built for. pip takes manylinux2014 to include the older tags.
-_USUAL_FLOORS = (17, 24, 27, 28, 31, 34)
 
 
 def explain_newer_glibc(case: Case) -> Iterator[Explanation]:
     """A wheel was installed on, or for, a machine with a newer C library."""
-    importer, python = case.importer, case.installation.python
+    importer, installation = case.importer, case.installation
     wanted = [n for f, n in map(version_key, _wanted_versions(case)) if f == "GLIBC_"]
     ours = glibc_release(case.simulation)
     if not (wanted and ours and importer and importer.distribution):
@@ -32,17 +29,11 @@ def explain_newer_glibc(case: Case) -> Iterator[Explanation]:
     needed = ".".join(map(str, max(floor or (), *wanted)))
     headline = f"{importer} was built for glibc {needed}, and this machine has {ours[0]}.{ours[1]}"
     hints = [Hint.cause(f"its wheel is tagged {listing(platforms)}")] if platforms else []
-    if case.installation.is_real and (floor is None or floor > ours):
-        machine = python.machine_name if python else case.fault.module.binary.machine
-        tags = manylinux_tags(ours, machine)
-        usual = [t for t in tags if (glibc_of_tag(t) or ours)[1] in _USUAL_FLOORS] or tags[:1]
-        options = [word for tag in usual for word in ("--platform", tag)]
-        options += ["--python-version", "{}.{}".format(*python.version)] if python else []
-        pin = f"{importer.name}=={importer.version}"
-        command = case.installation.commands.pip(
-            importer, [pin], *options, "--only-binary=:all:", "--no-deps"
-        )
-        hints += case.installation.cure(command)
+    if installation.is_real and (floor is None or floor > ours):
+        # Run on this machine, the installer chooses a wheel that suits it.
+        hints += installation.cure(installation.commands.reinstall(importer))
+        usable = f"manylinux_{ours[0]}_{ours[1]}"
+        hints.append(Hint.note(f"if you install on another machine, ask for {usable} or older"))
     yield Explanation(headline=headline, hints=tuple(hints))
 
 
