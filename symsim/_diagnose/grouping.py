@@ -13,8 +13,7 @@ from symsim._model.faults import Fault
 from symsim._model.findings import Finding, fault_of, make_finding
 from symsim._model.paths import base_name
 from symsim._model.phrases import count, listing
-from symsim._model.shell import quote_command
-from symsim._packages.commands import merge_installs
+from symsim._packages.commands import describe_command, merge_installs
 
 _ALSO = "the same elsewhere"
 
@@ -111,7 +110,7 @@ def with_one_install_command(findings: Sequence[Finding]) -> list[Finding]:
     if len(set(commands)) < 2:
         return list(findings)
     words = merge_installs(commands)
-    whole = Hint.guess(f"as root: {quote_command(words)}", words, topic=SYSTEM_PACKAGES)
+    whole = Hint.guess(describe_command(words), words, topic=SYSTEM_PACKAGES)
 
     def widen(fault: Fault) -> Finding:
         hints = tuple(whole if is_install(hint) else hint for hint in fault.hints)

@@ -10,14 +10,16 @@ option or an address gets no command.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+import shlex
+from collections.abc import Sequence
 from typing import Literal
 
 import attrs
 
 from symsim._fs.files import FileSystem
-from symsim._model.paths import base_name, enclosing_sites
+from symsim._model.paths import base_name, enclosing_sites, is_windows_path
 from symsim._model.phrases import listing
+from symsim._model.shell import quote_command
 from symsim._packages import apt_lists
 from symsim._packages.conda import CondaRecord, find_conda
 from symsim._packages.distributions import Distribution
@@ -31,7 +33,9 @@ Action = Literal["install", "upgrade", "reinstall"]
 
 _SPEC = re.compile(r"\w[\w .*+,|<>=!~-]*", re.ASCII)
 _DEBIAN_NAME = re.compile(r"[a-z0-9][a-z0-9+.-]*(:[a-z0-9]+)?")
-_APT_UPDATE = "apt-get update && "
+_APT_UPDATE = ("apt-get", "update")
+_SHELL = ("sh", "-c")
+_NEED_ROOT = ("apt-get", "dnf", "yum", "zypper", "apk")
 
 
 @attrs.frozen(kw_only=True)
@@ -146,9 +150,15 @@ class Commands:
             if channel is None:
                 return f"{action} {listing(specs, 8)} from its own source, which conda-meta records"
             words += ["-c", channel]
-        if action == "reinstall":
-            words.append("--force-reinstall")
-        return (*words, "--no-deps", *specs)
+        if action != "reinstall":
+            return (*words, "--no-deps", *specs)
+        if conda.tool == "conda" or like.has_named_channel:
+            return (*words, "--force-reinstall", "--no-deps", *specs)
+        # micromamba 2.9 fails to find such a package if it is given --force-reinstall.
+        if is_windows_path(like.prefix):
+            return f"remove {like.name} with --force, and install it again from {like.channel}"
+        removal = (conda.tool, "remove", "-y", "-p", like.prefix, "--force", like.name)
+        return _in_turn(removal, (*words, "--no-deps", *specs))
 
 
 def _change_project(project: Project, action: Action, specs: Sequence[str], *add: str) -> Remedy:
@@ -185,16 +195,22 @@ def apt_get(files: FileSystem, packages: Sequence[str], *options: str) -> Comman
     words = ("apt-get", "install", "-y", "--no-remove", "--no-install-recommends", *options)
     if apt_lists.has_packages(files):
         return (*words, *packages)
-    return ("sh", "-c", _APT_UPDATE + " ".join((*words, *packages)))  # as in a container image
+    return _in_turn(_APT_UPDATE, (*words, *packages))  # container images come without the lists
+
+
+def _in_turn(first: Command, second: Command) -> Command:
+    return (*_SHELL, f"{shlex.join(first)} && {shlex.join(second)}")
 
 
 def merge_installs(commands: Sequence[Command]) -> Command:
     """Return one command for several of a system's package manager, which begin alike."""
+    if commands[0][:2] == _SHELL:
+        installs = [tuple(each[-1].partition(" && ")[2].split()) for each in commands]
+        return _in_turn(_APT_UPDATE, merge_installs(installs))
+    return tuple(dict.fromkeys(word for command in commands for word in command))
 
-    def unique(lists: Iterable[Sequence[str]]) -> Command:
-        return tuple(dict.fromkeys(word for words in lists for word in words))
 
-    if commands[0][0] != "sh":
-        return unique(commands)
-    installs = (command[-1].removeprefix(_APT_UPDATE).split() for command in commands)
-    return ("sh", "-c", _APT_UPDATE + " ".join(unique(installs)))
+def describe_command(command: Command, *, is_windows: bool = False) -> str:
+    """Return a command as the user would type it."""
+    text = command[2] if command[:2] == _SHELL else quote_command(command, is_windows=is_windows)
+    return f"as root: {text}" if text.partition(" ")[0] in _NEED_ROOT else text

@@ -58,6 +58,11 @@ class CondaRecord:
         # A password comes before "@", and conda's token after "/t/".
         return channel if _CHANNEL.fullmatch(channel) and "/t/" not in channel else None
 
+    @property
+    def has_named_channel(self) -> bool:
+        """Whether the record gives its channel by name, as against by address."""
+        return "://" not in str(self._data.get("channel"))
+
     def specs(self, field: str) -> list[tuple[str, str]]:
         """Return its ``depends`` or ``constrains``, each as a name and the rest of the spec."""
         lines = self._data.get(field)

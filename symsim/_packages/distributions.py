@@ -9,6 +9,7 @@ import functools
 import json
 import re
 from collections.abc import Container, Mapping
+from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
 import attrs
@@ -17,6 +18,9 @@ from symsim._formats.text import decode_text
 from symsim._fs.files import FileSystem, Stamp
 from symsim._model.errors import FileError
 from symsim._model.paths import base_name, folder_of, normalize
+
+if TYPE_CHECKING:
+    from packaging.metadata import RawMetadata
 
 
 def read_text(files: FileSystem, path: str) -> str:
@@ -62,12 +66,15 @@ class Distribution:
         stem = self.info_folder.removesuffix(".dist-info")
         return self._field("Version") or stem.partition("-")[2]
 
-    @functools.cached_property
+    @property
     def requirements(self) -> list[str]:
         """The Requires-Dist lines, unparsed."""
-        from packaging.metadata import parse_email
+        return self._metadata.get("requires_dist", [])
 
-        return parse_email(self._headers)[0].get("requires_dist", [])
+    @property
+    def requires_python(self) -> str:
+        """The specifier of the Pythons that it runs on."""
+        return self._metadata.get("requires_python", "")
 
     @property
     def installer(self) -> str:
@@ -163,6 +170,12 @@ class Distribution:
     @functools.cached_property
     def _headers(self) -> str:
         return self._read("METADATA").partition("\n\n")[0]
+
+    @functools.cached_property
+    def _metadata(self) -> RawMetadata:
+        from packaging.metadata import parse_email
+
+        return parse_email(self._headers)[0]
 
     def _field(self, name: str) -> str | None:
         match = re.search(rf"(?mi)^{name}:[ \t]*(\S+)", self._headers)

@@ -119,11 +119,11 @@ def _field(stanza: str, name: str) -> str:
 def find_dpkg(files: FileSystem) -> Dpkg | None:
     """Return a machine's database, if it has one."""
     stamp = stamp_of(files, f"{_FOLDER}/status")
-    return _read_database(files, stamp) if stamp else None
+    return _read_database(files, stamp, stamp_of(files, f"{_FOLDER}/diversions")) if stamp else None
 
 
 @functools.lru_cache(maxsize=4)
-def _read_database(files: FileSystem, _stamp: Stamp) -> Dpkg:
+def _read_database(files: FileSystem, *_stamps: Stamp | None) -> Dpkg:
     return Dpkg(files=files)
 
 

@@ -9,6 +9,7 @@ import os
 from collections.abc import Iterator
 
 import attrs
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import Version
 
 from symsim._fs import scratch
@@ -17,7 +18,7 @@ from symsim._packages.distributions import Distribution
 from symsim._packages.installers import FetchError, Installer, Pip, TooSlowError
 
 MAX_WHEELS = 40
-MAX_BYTES = 3000 * 10**6  # unpacked
+MAX_MEGABYTES = 3000  # an unpacked wheel counts with all its files
 log = logging.getLogger("symsim")
 
 
@@ -51,6 +52,7 @@ class Index:
         self._fetched: dict[Release, Distribution] = {}
         self._failures: dict[Release | str, FetchError] = {}
         self._timeout: FetchError | None = None
+        self._megabytes = 0.0
 
     def releases(self, name: str) -> list[Release]:
         """Return a project's final releases that have a suitable wheel, the oldest first."""
@@ -73,8 +75,9 @@ class Index:
             return self.fetch(release).requirements
         if release not in self._requirements:
             with self._asking(release):
-                found = self._installer.requirements(release.spec, self._folder)
+                found, megabytes = self._installer.requirements(release.spec, self._folder)
             self._requirements[release] = found
+            self._megabytes += megabytes
         return self._requirements[release]
 
     def fetch(self, release: Release) -> Distribution:
@@ -87,8 +90,14 @@ class Index:
                 found = glob.glob(f"{glob.escape(target)}/**/*.dist-info", recursive=True)
                 if not found:
                     raise FetchError("the installer's settings put it elsewhere")
-            site, info = os.path.split(min(found, key=lambda path: path.count(os.sep)))
-            self._fetched[release] = Distribution(files=FileSystem(), site=site, info_folder=info)
+                site, info = os.path.split(min(found, key=lambda path: path.count(os.sep)))
+                new = Distribution(files=FileSystem(), site=site, info_folder=info)
+                self._megabytes += new.size / 10**6
+                # uv checks this only against the index's page, but pip and a lock would refuse it.
+                with contextlib.suppress(InvalidSpecifier):
+                    if self._installer.version not in SpecifierSet(new.requires_python):
+                        raise FetchError("it needs another Python")
+            self._fetched[release] = new
         return self._fetched[release]
 
     def close(self) -> None:
@@ -101,8 +110,8 @@ class Index:
             raise failure
         if len(self._fetched) >= MAX_WHEELS:
             raise FetchError(f"the limit of {MAX_WHEELS} wheels is reached")
-        if sum(each.size for each in self._fetched.values()) >= MAX_BYTES:
-            raise FetchError(f"the limit of {MAX_BYTES // 10**6} MB is reached")
+        if self._megabytes >= MAX_MEGABYTES:
+            raise FetchError(f"the limit of {MAX_MEGABYTES} MB is reached")
         try:
             yield
         except TooSlowError as error:

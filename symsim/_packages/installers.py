@@ -76,12 +76,18 @@ class Pip:
         if skipped or "to search for versions of" not in done.stdout:
             raise _explain("pip", "\n".join(skipped))
 
-    def requirements(self, spec: str, folder: str) -> list[str]:
-        """Return the Requires-Dist lines. pip 25.3 and later need no wheel for that (PEP 658)."""
+    def requirements(self, spec: str, folder: str) -> tuple[list[str], float]:
+        """Return the Requires-Dist lines, and the megabytes that pip fetched to read them.
+
+        pip 25.3 and later fetch no wheel if the index serves its metadata (PEP 658).
+        """
         report = os.path.join(folder, "report.json")
-        _check("pip", self._install(folder, FETCH_SECONDS, "--dry-run", "--report", report, spec))
+        done = self._install(folder, FETCH_SECONDS, "--dry-run", "--report", report, spec)
+        _check("pip", done)
+        sizes = re.findall(r"Downloading .* \(([\d.]+) MB\)", done.stdout)
         with open(report, encoding="utf-8") as stream:
-            return list(json.load(stream)["install"][0]["metadata"].get("requires_dist", []))
+            metadata = json.load(stream)["install"][0]["metadata"]
+        return metadata.get("requires_dist", []), sum(map(float, sizes))
 
     def unpack(self, _name: str, spec: str, folder: str, target: str) -> None:
         _check("pip", self._install(folder, FETCH_SECONDS, "--root", target, spec))

@@ -14,7 +14,8 @@ from tests.support.tools import run
 
 def after_install(report):
     words = first_command(report).command
-    return words[words.index("install") + 1 :]
+    assert "--no-deps" in words
+    return [word for word in words[words.index("install") + 1 :] if word != "--no-deps"]
 
 
 @pytest.mark.parametrize(
@@ -97,7 +98,7 @@ def test_a_file_that_no_longer_matches_its_record(house, damage):
 
     changed = "libfw.so has changed since fw 2 was installed"
     assert first_line(report) == ("fw 2 has lost its libfw.so" if damage == "deleted" else changed)
-    assert after_install(report) == ["--force-reinstall", "--no-deps", "fw==2"]
+    assert after_install(report) == ["--force-reinstall", "fw==2"]
     assert damage != "deleted" or house.cures(first_command(report), "addon")
 
 
@@ -151,7 +152,7 @@ def test_a_link_that_passes_one_release_off_as_another(house):
     assert report.findings[0].fixes[0].text.startswith("remove the link")
 
 
-def test_a_wheel_for_a_newer_glibc_gets_the_platform_that_suits(house):
+def test_a_wheel_for_a_newer_glibc_is_replaced_by_one_that_suits(house):
     libc = house.library("libc.so.6", ["f"], versions="GLIBC_2.99 { f; };")
     files = {"a/__init__.py": "from . import _c"}
     for floor, needs in (("2_17", ()), ("2_99", [libc])):
@@ -164,7 +165,7 @@ def test_a_wheel_for_a_newer_glibc_gets_the_platform_that_suits(house):
 
     assert first_line(report).startswith("a 1 was built for glibc 2.99, and this machine has 2.")
     assert "tagged manylinux_2_99_x86_64" in str(report)
-    assert "--platform manylinux2014_x86_64" in first_command(report).text
+    assert after_install(report) == ["--force-reinstall", "a==1"]
     assert house.cures(first_command(report), "a")
     tried = first_command(house.venv.load("a").check(try_releases=True))
     assert tried.tried and house.cures(tried, "a")
@@ -198,7 +199,7 @@ def test_an_extension_for_numpy_1_is_found_before_it_runs(house):
     assert house.cures(first_command(report), "old")
     assert not house.venv.judge("new").findings
     assert only(house.venv.judge("lax"), "mismatched-build").severity == "warning"
-    assert after_install(house.venv.load("old").check(try_releases=True)) == ["--no-deps", "old==2"]
+    assert after_install(house.venv.load("old").check(try_releases=True)) == ["old==2"]
 
 
 @pytest.mark.parametrize(
@@ -241,20 +242,11 @@ def test_the_command_is_of_the_environment_s_own_installer(house):
     def command():
         return first_command(venv.load("addon").check()).command
 
-    assert command() == ["pip", "--python", python, "install", "fw<2"]
+    assert command() == ["pip", "--python", python, "install", "--no-deps", "fw<2"]
     venv.record("pip", "24", "addon/__init__.py")
-    assert command() == [python, "-m", "pip", "install", "fw<2"]
-    venv.write("addon-1.dist-info/INSTALLER", "uv\n")
-    assert command() == ["uv", "pip", "install", "--python", python, "fw<2"]
-
-
-def test_a_folder_on_pythonpath_is_changed_in_place(house):
-    house.framework("fw", "1", "v1")
-    broken_pair(house)
-    house.venv.env["PYTHONPATH"] = task = house.venv.site.rename(house.shop / "task")
-    house.venv.site.mkdir()
-
-    assert after_install(house.venv.judge("addon")) == ["--target", str(task), "--upgrade", "fw<2"]
+    assert command() == [python, "-m", "pip", "install", "--no-deps", "fw<2"]
+    venv.write("fw-2.dist-info/INSTALLER", "uv\n")
+    assert command() == ["uv", "pip", "install", "--python", python, "--no-deps", "fw<2"]
 
 
 @pytest.mark.parametrize("way", ["a name like an option", "a checkout"])

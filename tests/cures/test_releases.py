@@ -3,19 +3,27 @@
 import json
 import logging
 import socket
+import subprocess
 
 import pytest
 
 import symsim
-from tests.cures.wheelhouse import first_command
+from tests.cures.wheelhouse import contents, first_command
 from tests.python.venvs import SUFFIX
 from tests.support.cli import symsim_cli
+
+
+@pytest.fixture(autouse=True)
+def with_uv(house):
+    """uv starts much faster than pip, and the search is the same for both."""
+    house.installer = "uv"
 
 
 def pins(house, *modules, report=None):
     """Return the pins that are offered, having seen that they cure the import."""
     assert house.venv.really(*modules).returncode != 0
     report = report or house.venv.load(*modules).check(try_releases=True)
+    assert "fix (tried)" in str(report), str(report)
     fix = first_command(report)
     assert fix.tried, report
     assert house.cures(fix, *modules)
@@ -33,14 +41,16 @@ def family(house, *, declared=True, installed=("3", "1")):
         house.install(*(w for w, wanted in zip(wheels, installed, strict=True) if wanted == n))
 
 
-def test_the_add_on_changes_and_only_what_may_fit_is_simulated(house, caplog):
+@pytest.mark.parametrize("installer", ["pip", "uv"])
+def test_the_add_on_changes_and_only_what_may_fit_is_simulated(house, caplog, installer):
+    house.installer = installer
     family(house)
-    before = sorted(house.venv.prefix.rglob("*"))
+    before = contents(house.venv.prefix), sorted(house.venv.prefix.rglob("*"))
     caplog.set_level(logging.INFO, "symsim")
 
     report = house.venv.load("addon").check(try_releases=True)
 
-    assert sorted(house.venv.prefix.rglob("*")) == before
+    assert (contents(house.venv.prefix), sorted(house.venv.prefix.rglob("*"))) == before
     assert [m for m in caplog.messages if ": " in m] == ["addon 3.0: loads"]
     assert pins(house, "addon", report=report) == ["addon==3.0"]
     assert len(report.findings[0].fixes) == 1
@@ -160,11 +170,59 @@ def test_the_number_of_trials_is_bounded_and_a_far_cure_is_still_found(house, ca
     )
 
 
-def test_pip_s_constraints_hold(house, monkeypatch):
-    family(house, declared=False)
-    monkeypatch.setenv("PIP_CONSTRAINT", str(house.shop.write("c.txt", "Addon<3  # held\n")))
+def test_pip_s_nested_constraints_hold_and_no_sdist_of_theirs_is_built(house, monkeypatch):
+    house.installer = "pip"
+    for version in "12":
+        framework = house.framework("fw", version, f"v{version}")
+        house.add_on("addon", version, fw=f"v{version}")
+    house.install(framework, next(house.folder.glob("addon-1-*")))
+    house.shop.write("more/c.txt", "Addon<2  # held\n")
+    monkeypatch.setenv("PIP_CONSTRAINT", str(house.shop.write("c.txt", "-c more/c.txt\n")))
+    assert pins(house, "addon") == ["fw==1"]
 
-    assert pins(house, "addon") == ["fw==1.0"]
+    source = house.shop.write("src/setup.py", f"open({str(house.shop / 'ran')!r}, 'w')").parent
+    house.shop.write("c.txt", f"addon @ {source.as_uri()}\nfw @ {source.as_uri()}\n")
+    monkeypatch.setenv("PIP_NO_BUILD_ISOLATION", "0")  # pip takes this to mean "no isolation"
+    assert "fix (tried)" not in str(house.venv.load("addon").check(try_releases=True))
+    assert not (house.shop / "ran").exists()
+
+
+@pytest.mark.parametrize("installer", ["pip", "uv"])
+def test_a_release_for_another_python_is_passed_over(house, installer):
+    house.installer = installer
+    house.install(house.framework("fw", "1", "one"), house.add_on("addon", "1", fw="two"))
+    house.framework("fw", "2", "two", headers=["Requires-Python: >=3.99"])
+    house.framework("fw", "3", "two")
+
+    assert pins(house, "addon") == ["fw==3"]
+
+
+@pytest.mark.parametrize("is_recorded", [True, False])
+def test_pins_that_break_another_user_of_the_package_are_not_offered(house, is_recorded):
+    house.install(house.framework("fw", "1", "kept"), house.add_on("addon", "1", fw="added"))
+    house.install(house.add_on("other", "1", fw="kept"))
+    if not is_recorded:
+        (house.venv.site / "other-1.dist-info/RECORD").unlink()
+    house.framework("fw", "2", "added")
+    house.framework("fw", "3", "added", "kept")
+
+    report = house.venv.load("addon").check(try_releases=True)
+
+    assert pins(house, "addon", "other", report=report) == ["fw==3"]
+
+
+@pytest.mark.parametrize("installer", ["pip", "uv"])
+def test_a_wheel_s_data_files_are_laid_below_the_prefix(house, installer):
+    house.installer = installer
+    house.install(house.framework("fw", "1", "one"))
+    needs = [house.library("libfw.so")]
+    runpath = "$ORIGIN/../fw:$ORIGIN/../../.."
+    module = house.library(None, (), ["two"], needs, runpath=runpath)
+    files = {f"addon/_c{SUFFIX}": module, "addon/__init__.py": "from . import _c"}
+    house.install(house.wheel("addon", "1", files))
+    house.wheel("fw", "2", {"fw-2.data/data/lib/libfw.so": house.library("libfw.so", ["two"])})
+
+    assert pins(house, "addon") == ["fw==2"]
 
 
 @pytest.mark.parametrize("way", ["import", "environment", "module", "log", "run"])
@@ -190,10 +248,11 @@ def test_every_command_takes_the_flag(house, monkeypatch, way):
     assert house.cures(fix, "addon")
 
 
-def test_without_the_flag_no_socket_is_opened(house, monkeypatch):
+def test_without_the_flag_no_socket_is_opened_and_no_installer_is_run(house, monkeypatch):
     family(house)
     monkeypatch.delenv("PIP_NO_INDEX")
     monkeypatch.setattr(socket, "socket", lambda *_, **__: pytest.fail("a socket is opened"))
+    monkeypatch.setattr(subprocess, "run", lambda *_, **__: pytest.fail("a program is run"))
 
     report = house.venv.load("addon").check()
 

@@ -17,6 +17,8 @@ from tests.cures.wheelhouse import first_command, first_line
 from tests.support.running import really
 from tests.support.tools import need, run
 
+APT = "apt-get install -y --no-remove --no-install-recommends"
+UPDATE = "sh -c apt-get update &&"
 USES = "extern int {0}; int main(void) {{ return {0}; }}"
 
 
@@ -57,7 +59,9 @@ class Prefix:
         return symsim.check(self.app, system=symsim.System())
 
     def command(self, tool, *words):
-        return [tool, "install", "-y", "-p", str(self.folder), "-c", "conda-forge", *words]
+        source = ["--override-channels", "-c", "conda-forge"]
+        *options, spec = words
+        return [tool, "install", "-y", "-p", str(self.folder), *source, *options, "--no-deps", spec]
 
 
 def test_two_conda_packages_own_one_file(shop):
@@ -166,8 +170,8 @@ def debian(shop, *sonames, release="ID=debian"):
 @pytest.mark.parametrize(
     ("release", "expected"),
     [
-        ("ID=debian", "apt-get install -y libgl1 libmariadb3"),
-        ("ID=ubuntu\nID_LIKE=debian", "apt-get install -y libgl1 libmariadb3"),
+        ("ID=debian", f"{UPDATE} {APT} libgl1 libmariadb3"),
+        ("ID=ubuntu\nID_LIKE=debian", f"{UPDATE} {APT} libgl1 libmariadb3"),
         (
             'ID="rocky"\nID_LIKE="rhel centos"',
             "dnf install -y libGL.so.1()(64bit) libmariadb.so.3()(64bit)",
@@ -200,9 +204,9 @@ def test_the_machine_s_own_indexes_outrank_the_table(shop):
 
     shop.write(f"{lists}_binary-amd64_Packages.lz4", lz4.frame.compress(packages.encode()))
     shop.write(f"{lists}_binary-i386_Packages.xz", "damaged")
-    assert first_command(check()).command[3:] == ["libssl3t64", "libnew2-7"]
+    assert first_command(check()).command == [*APT.split(), "libssl3t64", "libnew2-7"]
     shop.write(f"{lists}_Contents-amd64.gz", gzip.compress(contents.encode()))
-    assert first_command(check()).command[3:] == ["libssl3t64", "libnew2-7", "oddities"]
+    assert first_command(check()).command == [*APT.split(), "libssl3t64", "libnew2-7", "oddities"]
 
 
 @pytest.mark.parametrize(
@@ -237,7 +241,71 @@ def test_causes_in_dpkg_s_terms(shop, state, headline, words):
         (shop / f"root{path}").unlink()
 
     assert first_line(check()) == headline
-    assert first_command(check()).command == ["apt-get", "install", "-y", *words]
+    assert " ".join(first_command(check()).command) == " ".join([UPDATE, APT, *words])
+
+
+def test_a_package_of_a_foreign_architecture_is_named_with_it(shop):
+    check = debian(shop, "libw.so.1")
+    status = "Package: dpkg\nArchitecture: arm64\nVersion: 1\n\n"
+    status += "Package: app\nArchitecture: amd64\nVersion: 1\nDepends: libw1, tool\n\n"
+    status += "Package: tool\nArchitecture: arm64\nMulti-Arch: foreign\nVersion: 1\n\n"
+    status += "Package: libw1\nArchitecture: arm64\nVersion: 1\n\n"
+    shop.write("root/var/lib/dpkg/info/app.list", "/usr/bin/app\n")
+    shop.write("root/var/lib/dpkg/status", status)
+    assert first_command(check()).text.endswith(f"{APT} libw1:amd64")
+
+    shop.write(
+        "root/var/lib/dpkg/status", f"{status}Package: libw1\nArchitecture: amd64\nVersion: 1"
+    )
+    shop.write("root/var/lib/dpkg/info/libw1:amd64.list", "/usr/lib/libw.so.1\n")
+    assert first_command(check()).text.endswith(f"{APT} --reinstall libw1:amd64")
+
+
+@pytest.mark.parametrize("keeper", ["acme", ":"])
+def test_a_diverted_library_is_not_taken_for_a_damaged_one(shop, keeper):
+    check, path = debian(shop, "libw.so.1"), "/usr/lib/libw.so.1"
+    shop.library(f"root{path}", "int play;")
+    shop.library(f"root{path}.distrib", "int work;", soname="libw.so.1")
+    shop.write("root/var/lib/dpkg/status", "Package: libw1\nVersion: 1\n")
+    shop.write("root/var/lib/dpkg/info/libw1.list", f"{path}\n")
+    shop.write("root/var/lib/dpkg/info/libw1.md5sums", f"{'0' * 32}  {path[1:]}\n")
+    assert "--reinstall libw1" in str(check())
+
+    shop.write("root/var/lib/dpkg/diversions", f"{path}\n{path}.distrib\n{keeper}\n")
+    assert "--reinstall" not in str(check())
+
+
+@pytest.mark.parametrize(
+    ("channel", "is_named"),
+    [
+        ("https://example.test/lab", True),
+        ("https://me:madeUp@example.test/lab", False),
+        ("https://example.test/t/madeUp/lab", False),
+    ],
+)
+def test_a_conda_channel_is_kept_unless_its_address_holds_a_secret(shop, channel, is_named):
+    prefix = Prefix(shop)
+    library = shop.library("env/lib/libw.so.1", "int work;")
+    prefix.record("libw", "1", library, url=f"{channel}/linux-64/w.conda", subdir="linux-64")
+    library.unlink()
+
+    report = prefix.check()
+
+    (fix,) = report.findings[0].fixes
+    assert (channel in fix.command) if is_named else fix.command is None
+    assert "madeUp" not in report.render("json")
+
+
+def test_a_pixi_project_is_changed_with_pixi(shop):
+    prefix = Prefix(shop, depends=["libw >=2"])
+    shop.write("env/conda-meta/pixi", "{}")
+    shop.write("pixi.lock", "")
+    (shop / ".pixi/envs").mkdir(parents=True)
+    prefix.app = prefix.folder.rename(shop / ".pixi/envs/default") / "bin/app"
+
+    command = first_command(prefix.check()).command
+
+    assert command == ["pixi", "add", "--manifest-path", str(shop.folder), "libw>=2"]
 
 
 def test_commands_are_quoted_for_their_shell():
@@ -257,4 +325,4 @@ def test_the_programs_of_a_folder_share_one_command(shop):
     report = symsim.check("/usr/bin", system=symsim.System(root=shop / "root"))
 
     commands = [" ".join(finding.fixes[0].command) for finding in report.findings]
-    assert commands == ["apt-get install -y libmariadb3 libgl1"] * 2
+    assert commands == [f"{UPDATE} {APT} libmariadb3 libgl1"] * 2

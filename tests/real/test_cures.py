@@ -1,20 +1,20 @@
 """Real broken installs. The first command offered is run on a copy, and must cure the import."""
 
+import hashlib
+import json
 import os
 import shutil
 import sys
-import zipfile
-from fnmatch import fnmatchcase
 
 import pytest
 from packaging.requirements import Requirement
-from symsim._packages.index_settings import read_index_settings
 
 import symsim
-from symsim._packages.index import Index
+from symsim._packages.installers import Pip
 from symsim._packages.known_wheels import all_wheels
 from symsim._python.platform_tags import manylinux_tags
-from tests.cures.wheelhouse import first_command, first_line
+from tests.cures.test_system_packages import APT, USES
+from tests.cures.wheelhouse import contents, files_of_others, first_command, first_line
 from tests.python.venvs import module_source
 from tests.real import installs
 from tests.support.fixes import install
@@ -67,7 +67,9 @@ def cure(python, modules, copy, *, try_releases):
     report = process.check(try_releases=try_releases)
     assert len(str(report).splitlines()) <= 12
     assert first_command(report).tried == try_releases, report
-    cured = install(first_command(report), python.parent.parent, copy)
+    fix, prefix = first_command(report), python.parent.parent
+    cured = install(fix, prefix, copy)
+    assert files_of_others(copy, fix) == files_of_others(prefix, fix)
     run(cured, "-c", f"import {modules}", cwd="/")
     assert symsim.load_python(*modules.split(", "), python=cured).check().ok
     shutil.rmtree(copy)
@@ -159,6 +161,59 @@ def test_conda_s_command_cures_the_import(shop, specs, then, module, headline):
     shutil.rmtree(prefix)
 
 
+def publish(shop, channel, name, version, files, depends=()):
+    """Add a package to a conda channel in the shop."""
+    record = {"name": name, "version": version, "build": "h0_0", "build_number": 0}
+    record |= {"depends": list(depends), "subdir": "linux-64"}
+    tree = shop / f"{channel}-{name}-{version}"
+    for relative, path in files.items():
+        shop.write(tree / relative, path.read_bytes()).chmod(0o755)
+    shop.write(tree / "info/index.json", json.dumps(record))
+    shop.write(tree / "info/files", "\n".join(files))
+    package = shop.write(f"{channel}/linux-64/{name}-{version}-h0_0.tar.bz2", "")
+    run("tar", "-C", tree, "-cjf", package, *os.listdir(tree))
+    data, index = package.read_bytes(), package.with_name("repodata.json")
+    record |= {"size": len(data), "sha256": hashlib.sha256(data).hexdigest()}
+    packages = json.loads(index.read_text())["packages"] if index.exists() else {}
+    for subdir, listed in (("linux-64", packages | {package.name: record}), ("noarch", {})):
+        text = json.dumps({"info": {"subdir": subdir}, "packages": listed})
+        shop.write(f"{channel}/{subdir}/repodata.json", text)
+    return (shop / channel).as_uri()
+
+
+@pytest.mark.parametrize("tool", ["micromamba", "conda"])
+@pytest.mark.parametrize("action", ["install", "reinstall"])
+def test_conda_s_command_keeps_to_the_package_and_its_channel(shop, monkeypatch, tool, action):
+    program = need(tool) if tool == "micromamba" else installs.conda("conda") / "bin/conda"
+    good = shop.library("good/libw.so.1", "int work;")
+    bad = shop.library("bad/libw.so.1", "int play;")
+    app = shop.program("app", USES.format("work"), needs=[good], rpath="$ORIGIN/../lib")
+    own = publish(shop, "own", "app", "1", {"bin/app": app}, ["libw >=2"])
+    for version, library in (("1", bad), ("2", good)):
+        publish(shop, "own", "util", version, {"lib/libutil.so": library})
+        publish(shop, "own", "libw", version, {"lib/libw.so.1": library}, [f"util >={version}"])
+    usual = publish(shop, "usual", "libw", "3", {"lib/libw.so.1": bad})
+    monkeypatch.setenv("CONDARC", str(shop.write("condarc", f"channels: [{usual}]")))
+    monkeypatch.setenv("CONDA_PKGS_DIRS", str(shop / "pkgs"))
+    monkeypatch.setenv("HOME", str(shop.folder))
+    monkeypatch.setenv("PATH", os.path.dirname(program), prepend=os.pathsep)
+    prefix, libw = shop / "env", "libw=1" if action == "install" else "libw=2"
+    options = ("-y", "-p", prefix, "--override-channels", "-c", own)
+    run(program, "create", *options, libw, libw.replace("libw", "util"))
+    run(program, "install", *options, "--no-deps", "app")
+    if action == "reinstall":
+        (prefix / "lib/libw.so.1").unlink()
+    before = contents(prefix)
+
+    fix = first_command(symsim.check(prefix / "bin/app"))
+    run(*fix.command)
+
+    assert fix.text.startswith(tool)
+    run(prefix / "bin/app")
+    changed = {name for name, _ in before.items() ^ contents(prefix).items()}
+    assert {name for name in changed if "libw" not in name} == {"conda-meta/history"}
+
+
 def slim_debian():
     """Return a minimal system with Python, and with OpenCV installed over its headless build."""
 
@@ -186,25 +241,25 @@ def test_the_apt_get_line_cures_a_slim_system(tmp_path):
     report = symsim.load_python("cv2", python="/opt/venv", system=symsim.System(root=root)).check()
 
     assert "both own cv2/cv2.abi3.so, and opencv-python was written last" in str(report)
-    assert first_command(report).command == ["apt-get", "install", "-y", "libgl1", "libglib2.0-0"]
+    assert first_command(report).command == [*APT.split(), "libgl1", "libglib2.0-0"]
     run("chroot", root, *first_command(report).command, timeout=1800)
     assert imports(*python, modules="cv2")
     shutil.rmtree(root)
 
 
-def test_each_well_known_wheel_has_its_library():
-    markers = {"python_full_version": "3.11.0"}
-    settings = read_index_settings(os.environ, None, uv=False)
-    index = Index(settings, markers, "cp311", manylinux_tags((2, 36), "x86_64"))
+def test_each_well_known_wheel_has_its_library(tmp_path):
+    platforms = tuple(manylinux_tags((2, 36), "x86_64"))
+    pip = Pip(version="3.11.0", abi="cp311", platforms=platforms, env=os.environ)
     lacking = []
-    for row in all_wheels():
-        wanted = Requirement(row.requirement)
-        link = [r for r in index.releases(wanted.name) if r.version in wanted.specifier][-1].link
-        source = link.file_path if link.is_file else index.downloads.open_in_place(link)
-        with zipfile.ZipFile(source) as archive:
-            folder = "*.data/data/lib" if row.folder == "../.." else row.folder
-            if not any(fnmatchcase(name, f"{folder}/{row.pattern}") for name in archive.namelist()):
+    for requirement in dict.fromkeys(row.requirement for row in all_wheels()):
+        folder = tmp_path / "wheel"
+        folder.mkdir()
+        pip.unpack(Requirement(requirement).name, requirement, str(folder), str(folder / "root"))
+        (site,) = {path.parent for path in folder.glob("root/**/*.dist-info")}
+        for row in (row for row in all_wheels() if row.requirement == requirement):
+            place = site.parent if row.folder == "../.." else site / row.folder
+            if not any(place.glob(row.pattern)):
                 lacking.append(row)
-    index.downloads.close()
+        shutil.rmtree(folder)
 
     assert lacking == []

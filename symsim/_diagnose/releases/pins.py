@@ -9,7 +9,7 @@ from packaging.requirements import Requirement
 
 from symsim._fs.files import FileSystem
 from symsim._fs.overlay import Overlay
-from symsim._model.paths import join, normalize
+from symsim._model.paths import ancestors, base_name, below, folder_of, join
 from symsim._packages.distributions import Distribution, canonical_name
 from symsim._packages.index import Index, Release
 from symsim._packages.requirements import applicable, provider_of, satisfies, spell
@@ -105,11 +105,12 @@ class Changer:
         removed: list[str] = []
         for pin in pins:
             old, new = self.installed(pin.name), self.index.fetch(pin)
-            for name in new.rows:
-                # A script or a data file lies outside the site folder, below the prefix.
-                inner = name.rpartition("../")[2]
-                home = python.prefix if inner != name else old.site if old else self.site
-                added[normalize(join(home, inner))] = normalize(join(new.site, name))
+            lib = next(f for f in ancestors(new.site) if base_name(f).lower() in ("lib", "lib64"))
+            for path in new.members(""):
+                if inner := below(path, new.site):
+                    added[join(old.site if old else self.site, inner)] = path
+                elif inner := below(path, folder_of(lib)):  # a script or a data file
+                    added[join(python.prefix, inner)] = path
             if old:
                 removed += [*old.members(""), *files.walk(join(old.site, old.info_folder))]
         return Overlay(files, FileSystem(), added, removed)

@@ -13,8 +13,7 @@ from symsim._fs.staged import WHEELS
 from symsim._fs.system import System, files_of
 from symsim._model.advice import PACKAGES, Hint
 from symsim._model.paths import below, join
-from symsim._model.shell import quote_command
-from symsim._packages.commands import Commands, Remedy
+from symsim._packages.commands import Commands, Remedy, describe_command
 from symsim._packages.distributions import Distribution, distributions_in
 from symsim._packages.owners import Owner, find_installers
 from symsim._packages.projects import Project, find_project
@@ -23,8 +22,6 @@ from symsim._python.discovery import python_of_path
 from symsim._python.interpreter import Interpreter
 from symsim._python.script import Environment
 from symsim._python.search_path import user_site
-
-_NEED_ROOT = ("apt-get", "sh", "dnf", "yum", "zypper", "apk")  # sh runs two commands of apt's
 
 
 @attrs.frozen(kw_only=True, slots=False)
@@ -100,9 +97,7 @@ class Installation:
         if isinstance(remedy, str):
             return (Hint.guess(remedy, topic=topic),)
         words = tuple(map(self._as_the_machine_spells, remedy))
-        text = quote_command(words, is_windows=self.is_windows)
-        if words[0] in _NEED_ROOT:
-            text = f"as root: {text}"
+        text = describe_command(words, is_windows=self.is_windows)
         return (Hint.guess(text, words if self.is_real else (), topic=topic),)
 
     def reinstall(self, path: str) -> tuple[Hint, ...]:
