@@ -5,12 +5,13 @@ import json
 import os
 import shutil
 import sys
+from fnmatch import fnmatchcase
 
 import pytest
-from packaging.requirements import Requirement
+from remotezip import RemoteZip
+from unearth import PackageFinder, TargetPython
 
 import symsim
-from symsim._packages.installers import Pip
 from symsim._packages.known_wheels import all_wheels
 from symsim._python.platform_tags import manylinux_tags
 from tests.cures.test_system_packages import APT, USES
@@ -189,18 +190,25 @@ def test_conda_s_command_keeps_to_the_package_and_its_channel(shop, monkeypatch,
     bad = shop.library("bad/libw.so.1", "int play;")
     app = shop.program("app", USES.format("work"), needs=[good], rpath="$ORIGIN/../lib")
     own = publish(shop, "own", "app", "1", {"bin/app": app}, ["libw >=2"])
-    for version, library in (("1", bad), ("2", good)):
+
+    def release(version, library):
         publish(shop, "own", "util", version, {"lib/libutil.so": library})
         publish(shop, "own", "libw", version, {"lib/libw.so.1": library}, [f"util >={version}"])
+
+    release("1", bad)
+    if action == "reinstall":
+        release("2", good)
     usual = publish(shop, "usual", "libw", "3", {"lib/libw.so.1": bad})
     monkeypatch.setenv("CONDARC", str(shop.write("condarc", f"channels: [{usual}]")))
     monkeypatch.setenv("CONDA_PKGS_DIRS", str(shop / "pkgs"))
     monkeypatch.setenv("HOME", str(shop.folder))
     monkeypatch.setenv("PATH", os.path.dirname(program), prepend=os.pathsep)
-    prefix, libw = shop / "env", "libw=1" if action == "install" else "libw=2"
-    options = ("-y", "-p", prefix, "--override-channels", "-c", own)
-    run(program, "create", *options, libw, libw.replace("libw", "util"))
-    run(program, "install", *options, "--no-deps", "app")
+    prefix = shop / "env"
+    run(program, "create", "-y", "-p", prefix, "--override-channels", "-c", own, "libw")
+    explicit = shop.write("app.txt", f"@EXPLICIT\n{own}/linux-64/app-1-h0_0.tar.bz2\n")
+    run(program, "install", "-y", "-p", prefix, "--file", explicit)
+    if action == "install":
+        release("2", good)
     if action == "reinstall":
         (prefix / "lib/libw.so.1").unlink()
     before = contents(prefix)
@@ -247,19 +255,16 @@ def test_the_apt_get_line_cures_a_slim_system(tmp_path):
     shutil.rmtree(root)
 
 
-def test_each_well_known_wheel_has_its_library(tmp_path):
-    platforms = tuple(manylinux_tags((2, 36), "x86_64"))
-    pip = Pip(version="3.11.0", abi="cp311", platforms=platforms, env=os.environ)
+def test_each_well_known_wheel_has_its_library():
+    python = TargetPython((3, 11), ["cp311"], "cp", manylinux_tags((2, 36), "x86_64"))
     lacking = []
-    for requirement in dict.fromkeys(row.requirement for row in all_wheels()):
-        folder = tmp_path / "wheel"
-        folder.mkdir()
-        pip.unpack(Requirement(requirement).name, requirement, str(folder), str(folder / "root"))
-        (site,) = {path.parent for path in folder.glob("root/**/*.dist-info")}
-        for row in (row for row in all_wheels() if row.requirement == requirement):
-            place = site.parent if row.folder == "../.." else site / row.folder
-            if not any(place.glob(row.pattern)):
+    for row in all_wheels():
+        finder = PackageFinder(target_python=python, only_binary=[":all:"])
+        link = finder.find_best_match(row.requirement).best.link
+        finder.session.close()
+        with RemoteZip(link.url) as archive:  # only its list of members is fetched
+            folder = "*.data/data/lib" if row.folder == "../.." else row.folder
+            if not any(fnmatchcase(name, f"{folder}/{row.pattern}") for name in archive.namelist()):
                 lacking.append(row)
-        shutil.rmtree(folder)
 
     assert lacking == []
