@@ -70,7 +70,10 @@ def cure(python, modules, copy, *, try_releases):
     assert first_command(report).tried == try_releases, report
     fix, prefix = first_command(report), python.parent.parent
     cured = install(fix, prefix, copy)
-    assert files_of_others(copy, fix) == files_of_others(prefix, fix)
+    before, after = files_of_others(prefix, fix), files_of_others(copy, fix)
+    # Two wheels may ship one path, as benchmarks/__init__.py. It then counts as the named one's.
+    shared = {name for name in before.keys() - after.keys() if (copy / name).exists()}
+    assert after == {name: digest for name, digest in before.items() if name not in shared}
     run(cured, "-c", f"import {modules}", cwd="/")
     assert symsim.load_python(*modules.split(", "), python=cured).check().ok
     shutil.rmtree(copy)
