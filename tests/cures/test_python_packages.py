@@ -1,4 +1,7 @@
-"""Causes in pip's terms. Each command is run on a copy of the environment, and must cure it."""
+"""Causes in pip's terms. Each command is run on a copy of the environment, and must cure it.
+
+uv runs most of them, as it is faster. test_commands.py has pip run each kind.
+"""
 
 import json
 import shlex
@@ -15,13 +18,15 @@ from tests.support.tools import run
 def after_install(report):
     words = first_command(report).command
     assert "--no-deps" in words
-    return [word for word in words[words.index("install") + 1 :] if word != "--no-deps"]
+    start = words.index("install") + (3 if words[0] == "uv" else 1)  # uv is told the Python next
+    return [word for word in words[start:] if word != "--no-deps"]
 
 
 @pytest.mark.parametrize(
     ("installed", "wanted", "which"), [("2.0", "1.0", "an older"), ("1.0", "2.0", "a newer")]
 )
 def test_an_unmet_requirement_leads_and_its_command_cures(house, installed, wanted, which):
+    house.installer = "uv"
     wheels = {v: house.framework("fw", v, f"v{v[0]}") for v in ("1.0", "2.0")}
     spec = f"fw>={wanted},<{wanted[0]}.9"
     house.install(
@@ -41,6 +46,7 @@ def test_an_unmet_requirement_leads_and_its_command_cures(house, installed, want
 
 
 def test_a_provider_with_lower_numbers_is_the_one_to_upgrade(house):
+    house.installer = "uv"
     house.framework("jit", "12.4", "complete_12_1", "complete_12_4")
     house.install(house.framework("jit", "12.1", "complete_12_0", "complete_12_1"))
     house.install(house.add_on("sparse", "1", jit="complete_12_4", requires=["jit"]))
@@ -73,6 +79,7 @@ def test_a_namesake_in_an_unrelated_package_is_not_blamed(house):
 
 
 def test_two_packages_own_a_file_and_the_loser_is_reinstalled(house):
+    house.installer = "uv"
     same = {"fw/libfw.so": house.library("libfw.so", ["olden"])}  # as large as the other
     house.install(house.framework("fw", "2", "newer"), house.add_on("addon", "1", fw="newer"))
     house.install(house.wheel("fw-fork", "1", same))
@@ -111,6 +118,7 @@ def test_a_stripped_file_does_not_hide_an_unmet_requirement(house):
 
 
 def test_an_absent_companion_is_installed(house):
+    house.installer = "uv"
     house.framework("tool-core", "1", "f")
     house.install(house.add_on("tool", "1", tool_core="f", requires=["tool-core==1", "docs"]))
 
@@ -182,6 +190,7 @@ def numpy_user(house, name, version, core, init="from . import _c"):
 
 
 def test_an_extension_for_numpy_1_is_found_before_it_runs(house):
+    house.installer = "uv"
     house.install(
         house.wheel(
             "numpy", "2.0", {"numpy/__init__.py": "", "numpy/_core/_multiarray_umath.py": ""}
