@@ -1,4 +1,7 @@
-"""Causes in pip's terms. Each command is run on a copy of the environment, and must cure it."""
+"""Causes in pip's terms. Each command is run on a copy of the environment, and must cure it.
+
+uv runs most of them, as it is faster. test_commands.py has pip run each kind.
+"""
 
 import json
 import shlex
@@ -14,13 +17,16 @@ from tests.support.tools import run
 
 def after_install(report):
     words = first_command(report).command
-    return words[words.index("install") + 1 :]
+    assert "--no-deps" in words
+    start = words.index("install") + (3 if words[0] == "uv" else 1)  # uv is told the Python next
+    return [word for word in words[start:] if word != "--no-deps"]
 
 
 @pytest.mark.parametrize(
     ("installed", "wanted", "which"), [("2.0", "1.0", "an older"), ("1.0", "2.0", "a newer")]
 )
 def test_an_unmet_requirement_leads_and_its_command_cures(house, installed, wanted, which):
+    house.installer = "uv"
     wheels = {v: house.framework("fw", v, f"v{v[0]}") for v in ("1.0", "2.0")}
     spec = f"fw>={wanted},<{wanted[0]}.9"
     house.install(
@@ -40,6 +46,7 @@ def test_an_unmet_requirement_leads_and_its_command_cures(house, installed, want
 
 
 def test_a_provider_with_lower_numbers_is_the_one_to_upgrade(house):
+    house.installer = "uv"
     house.framework("jit", "12.4", "complete_12_1", "complete_12_4")
     house.install(house.framework("jit", "12.1", "complete_12_0", "complete_12_1"))
     house.install(house.add_on("sparse", "1", jit="complete_12_4", requires=["jit"]))
@@ -72,6 +79,7 @@ def test_a_namesake_in_an_unrelated_package_is_not_blamed(house):
 
 
 def test_two_packages_own_a_file_and_the_loser_is_reinstalled(house):
+    house.installer = "uv"
     same = {"fw/libfw.so": house.library("libfw.so", ["olden"])}  # as large as the other
     house.install(house.framework("fw", "2", "newer"), house.add_on("addon", "1", fw="newer"))
     house.install(house.wheel("fw-fork", "1", same))
@@ -97,7 +105,7 @@ def test_a_file_that_no_longer_matches_its_record(house, damage):
 
     changed = "libfw.so has changed since fw 2 was installed"
     assert first_line(report) == ("fw 2 has lost its libfw.so" if damage == "deleted" else changed)
-    assert after_install(report) == ["--force-reinstall", "--no-deps", "fw==2"]
+    assert after_install(report) == ["--force-reinstall", "fw==2"]
     assert damage != "deleted" or house.cures(first_command(report), "addon")
 
 
@@ -110,6 +118,7 @@ def test_a_stripped_file_does_not_hide_an_unmet_requirement(house):
 
 
 def test_an_absent_companion_is_installed(house):
+    house.installer = "uv"
     house.framework("tool-core", "1", "f")
     house.install(house.add_on("tool", "1", tool_core="f", requires=["tool-core==1", "docs"]))
 
@@ -151,7 +160,7 @@ def test_a_link_that_passes_one_release_off_as_another(house):
     assert report.findings[0].fixes[0].text.startswith("remove the link")
 
 
-def test_a_wheel_for_a_newer_glibc_gets_the_platform_that_suits(house):
+def test_a_wheel_for_a_newer_glibc_is_replaced_by_one_that_suits(house):
     libc = house.library("libc.so.6", ["f"], versions="GLIBC_2.99 { f; };")
     files = {"a/__init__.py": "from . import _c"}
     for floor, needs in (("2_17", ()), ("2_99", [libc])):
@@ -164,7 +173,7 @@ def test_a_wheel_for_a_newer_glibc_gets_the_platform_that_suits(house):
 
     assert first_line(report).startswith("a 1 was built for glibc 2.99, and this machine has 2.")
     assert "tagged manylinux_2_99_x86_64" in str(report)
-    assert "--platform manylinux2014_x86_64" in first_command(report).text
+    assert after_install(report) == ["--force-reinstall", "a==1"]
     assert house.cures(first_command(report), "a")
     tried = first_command(house.venv.load("a").check(try_releases=True))
     assert tried.tried and house.cures(tried, "a")
@@ -181,6 +190,7 @@ def numpy_user(house, name, version, core, init="from . import _c"):
 
 
 def test_an_extension_for_numpy_1_is_found_before_it_runs(house):
+    house.installer = "uv"
     house.install(
         house.wheel(
             "numpy", "2.0", {"numpy/__init__.py": "", "numpy/_core/_multiarray_umath.py": ""}
@@ -198,7 +208,7 @@ def test_an_extension_for_numpy_1_is_found_before_it_runs(house):
     assert house.cures(first_command(report), "old")
     assert not house.venv.judge("new").findings
     assert only(house.venv.judge("lax"), "mismatched-build").severity == "warning"
-    assert after_install(house.venv.load("old").check(try_releases=True)) == ["--no-deps", "old==2"]
+    assert after_install(house.venv.load("old").check(try_releases=True)) == ["old==2"]
 
 
 @pytest.mark.parametrize(
@@ -241,20 +251,11 @@ def test_the_command_is_of_the_environment_s_own_installer(house):
     def command():
         return first_command(venv.load("addon").check()).command
 
-    assert command() == ["pip", "--python", python, "install", "fw<2"]
+    assert command() == ["pip", "--python", python, "install", "--no-deps", "fw<2"]
     venv.record("pip", "24", "addon/__init__.py")
-    assert command() == [python, "-m", "pip", "install", "fw<2"]
-    venv.write("addon-1.dist-info/INSTALLER", "uv\n")
-    assert command() == ["uv", "pip", "install", "--python", python, "fw<2"]
-
-
-def test_a_folder_on_pythonpath_is_changed_in_place(house):
-    house.framework("fw", "1", "v1")
-    broken_pair(house)
-    house.venv.env["PYTHONPATH"] = task = house.venv.site.rename(house.shop / "task")
-    house.venv.site.mkdir()
-
-    assert after_install(house.venv.judge("addon")) == ["--target", str(task), "--upgrade", "fw<2"]
+    assert command() == [python, "-m", "pip", "install", "--no-deps", "fw<2"]
+    venv.write("fw-2.dist-info/INSTALLER", "uv\n")
+    assert command() == ["uv", "pip", "install", "--python", python, "--no-deps", "fw<2"]
 
 
 @pytest.mark.parametrize("way", ["a name like an option", "a checkout"])

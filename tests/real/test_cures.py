@@ -1,20 +1,21 @@
 """Real broken installs. The first command offered is run on a copy, and must cure the import."""
 
+import hashlib
+import json
 import os
 import shutil
 import sys
-import zipfile
 from fnmatch import fnmatchcase
 
 import pytest
-from packaging.requirements import Requirement
+from remotezip import RemoteZip
+from unearth import PackageFinder, TargetPython
 
 import symsim
-from symsim._packages.index import Index
-from symsim._packages.index_settings import read_index_settings
 from symsim._packages.known_wheels import all_wheels
 from symsim._python.platform_tags import manylinux_tags
-from tests.cures.wheelhouse import first_command, first_line
+from tests.cures.test_system_packages import APT, USES
+from tests.cures.wheelhouse import contents, files_of_others, first_command, first_line
 from tests.python.venvs import module_source
 from tests.real import installs
 from tests.support.fixes import install
@@ -67,7 +68,12 @@ def cure(python, modules, copy, *, try_releases):
     report = process.check(try_releases=try_releases)
     assert len(str(report).splitlines()) <= 12
     assert first_command(report).tried == try_releases, report
-    cured = install(first_command(report), python.parent.parent, copy)
+    fix, prefix = first_command(report), python.parent.parent
+    cured = install(fix, prefix, copy)
+    before, after = files_of_others(prefix, fix), files_of_others(copy, fix)
+    # Two wheels may ship one path, as benchmarks/__init__.py. It then counts as the named one's.
+    shared = {name for name in before.keys() - after.keys() if (copy / name).exists()}
+    assert after == {name: digest for name, digest in before.items() if name not in shared}
     run(cured, "-c", f"import {modules}", cwd="/")
     assert symsim.load_python(*modules.split(", "), python=cured).check().ok
     shutil.rmtree(copy)
@@ -159,6 +165,66 @@ def test_conda_s_command_cures_the_import(shop, specs, then, module, headline):
     shutil.rmtree(prefix)
 
 
+def publish(shop, channel, name, version, files, depends=()):
+    """Add a package to a conda channel in the shop."""
+    record = {"name": name, "version": version, "build": "h0_0", "build_number": 0}
+    record |= {"depends": list(depends), "subdir": "linux-64"}
+    tree = shop / f"{channel}-{name}-{version}"
+    for relative, path in files.items():
+        shop.write(tree / relative, path.read_bytes()).chmod(0o755)
+    shop.write(tree / "info/index.json", json.dumps(record))
+    shop.write(tree / "info/files", "\n".join(files))
+    package = shop.write(f"{channel}/linux-64/{name}-{version}-h0_0.tar.bz2", "")
+    run("tar", "-C", tree, "-cjf", package, *os.listdir(tree))
+    data, index = package.read_bytes(), package.with_name("repodata.json")
+    record |= {"size": len(data), "sha256": hashlib.sha256(data).hexdigest()}
+    packages = json.loads(index.read_text())["packages"] if index.exists() else {}
+    for subdir, listed in (("linux-64", packages | {package.name: record}), ("noarch", {})):
+        text = json.dumps({"info": {"subdir": subdir}, "packages": listed})
+        shop.write(f"{channel}/{subdir}/repodata.json", text)
+    return (shop / channel).as_uri()
+
+
+@pytest.mark.parametrize("tool", ["micromamba", "conda"])
+@pytest.mark.parametrize("action", ["install", "reinstall"])
+def test_conda_s_command_keeps_to_the_package_and_its_channel(shop, monkeypatch, tool, action):
+    program = need(tool) if tool == "micromamba" else installs.conda("conda") / "bin/conda"
+    good = shop.library("good/libw.so.1", "int work;")
+    bad = shop.library("bad/libw.so.1", "int play;")
+    app = shop.program("app", USES.format("work"), needs=[good], rpath="$ORIGIN/../lib")
+    own = publish(shop, "own", "app", "1", {"bin/app": app}, ["libw >=2"])
+
+    def release(version, library):
+        publish(shop, "own", "util", version, {"lib/libutil.so": library})
+        publish(shop, "own", "libw", version, {"lib/libw.so.1": library}, [f"util >={version}"])
+
+    release("1", bad)
+    if action == "reinstall":
+        release("2", good)
+    usual = publish(shop, "usual", "libw", "3", {"lib/libw.so.1": bad})
+    monkeypatch.setenv("CONDARC", str(shop.write("condarc", f"channels: [{usual}]")))
+    monkeypatch.setenv("CONDA_PKGS_DIRS", str(shop / "pkgs"))
+    monkeypatch.setenv("HOME", str(shop.folder))
+    monkeypatch.setenv("PATH", os.path.dirname(program), prepend=os.pathsep)
+    prefix = shop / "env"
+    run(program, "create", "-y", "-p", prefix, "--override-channels", "-c", own, "libw")
+    explicit = shop.write("app.txt", f"@EXPLICIT\n{own}/linux-64/app-1-h0_0.tar.bz2\n")
+    run(program, "install", "-y", "-p", prefix, "--file", explicit)
+    if action == "install":
+        release("2", good)
+    if action == "reinstall":
+        (prefix / "lib/libw.so.1").unlink()
+    before = contents(prefix)
+
+    fix = first_command(symsim.check(prefix / "bin/app"))
+    run(*fix.command)
+
+    assert fix.text.startswith(tool)
+    run(prefix / "bin/app")
+    changed = {name for name, _ in before.items() ^ contents(prefix).items()}
+    assert {name for name in changed if "libw" not in name} == {"conda-meta/history"}
+
+
 def slim_debian():
     """Return a minimal system with Python, and with OpenCV installed over its headless build."""
 
@@ -186,25 +252,22 @@ def test_the_apt_get_line_cures_a_slim_system(tmp_path):
     report = symsim.load_python("cv2", python="/opt/venv", system=symsim.System(root=root)).check()
 
     assert "both own cv2/cv2.abi3.so, and opencv-python was written last" in str(report)
-    assert first_command(report).command == ["apt-get", "install", "-y", "libgl1", "libglib2.0-0"]
+    assert first_command(report).command == [*APT.split(), "libgl1", "libglib2.0-0"]
     run("chroot", root, *first_command(report).command, timeout=1800)
     assert imports(*python, modules="cv2")
     shutil.rmtree(root)
 
 
 def test_each_well_known_wheel_has_its_library():
-    markers = {"python_full_version": "3.11.0"}
-    settings = read_index_settings(os.environ, None, uv=False)
-    index = Index(settings, markers, "cp311", manylinux_tags((2, 36), "x86_64"))
+    python = TargetPython((3, 11), ["cp311"], "cp", manylinux_tags((2, 36), "x86_64"))
     lacking = []
     for row in all_wheels():
-        wanted = Requirement(row.requirement)
-        link = [r for r in index.releases(wanted.name) if r.version in wanted.specifier][-1].link
-        source = link.file_path if link.is_file else index.downloads.open_in_place(link)
-        with zipfile.ZipFile(source) as archive:
+        finder = PackageFinder(target_python=python, only_binary=[":all:"])
+        link = finder.find_best_match(row.requirement).best.link
+        finder.session.close()
+        with RemoteZip(link.url) as archive:  # only its list of members is fetched
             folder = "*.data/data/lib" if row.folder == "../.." else row.folder
             if not any(fnmatchcase(name, f"{folder}/{row.pattern}") for name in archive.namelist()):
                 lacking.append(row)
-    index.downloads.close()
 
     assert lacking == []
