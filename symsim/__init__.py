@@ -4,12 +4,22 @@ Start with ``check`` for a report, or ``load`` for a process to explore. Nothing
 is run or loaded, except by ``run``. The names in ``__all__`` are public, and nothing else is.
 """
 
-__version__ = "0.2.0"
+from symsim._model import display as _display
+from symsim._version import __version__ as __version__
+
+
+def _find_services() -> object:
+    from symsim._api import display
+
+    return display
+
+
+_display.find_services = _find_services
 
 
 def __getattr__(name: str) -> object:
-    # Importing the package imports nothing else, so that the command can first take the folders
-    # under inspection off sys.path. The first use of a name replaces this function.
+    # Importing the package imports nothing from outside it, so that the command can first take the
+    # folders under inspection off sys.path. The first use of a name replaces this function.
     import sys
 
     import lazy_loader

@@ -32,6 +32,7 @@ from ._model.difference import BindingMove as BindingMove
 from ._model.difference import Difference as Difference
 from ._model.difference import LibraryChange as LibraryChange
 from ._model.difference import VariableChange as VariableChange
+from ._model.errors import FileError as FileError
 from ._model.errors import SymsimError as SymsimError
 from ._model.explanation import Candidate as Candidate
 from ._model.explanation import Explanation as Explanation

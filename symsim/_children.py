@@ -11,9 +11,13 @@ import sys
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import subprocess
-    from collections.abc import Mapping, Sequence
+    from collections.abc import Sequence
     from typing import Any
 
+IDLE_SECONDS = (
+    60  # a notebook's next call may reuse a service; after that, its memory is given back
+)
+_IN_SERVICE = "_SYMSIM_SERVICE"
 _owns_process = False
 
 
@@ -28,37 +32,49 @@ def owns_process() -> bool:
     return _owns_process
 
 
-def start_helper(script: str, *arguments: str, **options: Any) -> subprocess.Popen[bytes]:
+def start_helper(
+    script: str, *arguments: str, site: bool = False, **options: Any
+) -> subprocess.Popen[bytes]:
     """Run one of our scripts in a fresh Python, with pipes to its standard input and output.
 
-    Ctrl-C goes to the parent, which stops its helpers. The ``options`` are those of ``Popen``.
+    Ctrl-C goes to the parent, which stops its helpers. ``site`` is for one that imports symsim.
+    The ``options`` are those of ``Popen``.
     """
     import subprocess
 
-    flags = "-ISB" if sys.dont_write_bytecode else "-IS"  # -I ignores the variable that says so
+    flags = "-I" if site else "-IS"
+    flags += "B" if sys.dont_write_bytecode else ""  # -I ignores the variable that says so
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     options = {**pipes, "env": child_environment(), "start_new_session": True, **options}
     return subprocess.Popen([sys.executable, flags, script, *arguments], **options)
 
 
 def run_tool(
-    words: Sequence[str | os.PathLike[str]], env: Mapping[str, str] | None = None
-) -> subprocess.CompletedProcess[bytes]:
-    """Run a program of this machine to its end. Raise ``SubprocessError`` if it fails or hangs."""
+    words: Sequence[str | os.PathLike[str]], **options: Any
+) -> subprocess.CompletedProcess[Any]:
+    """Run a program of this machine to its end. Raise ``SubprocessError`` if it fails or hangs.
+
+    The ``options`` are those of ``subprocess.run``.
+    """
     import subprocess
 
-    env = child_environment() if env is None else env
-    return subprocess.run(
-        words, env=env, stdin=subprocess.DEVNULL, capture_output=True, check=True, timeout=60
-    )
+    options = {"env": child_environment(), "check": True, "timeout": 60, **options}
+    return subprocess.run(words, stdin=subprocess.DEVNULL, capture_output=True, **options)
 
 
-def may_fork() -> bool:
-    """Tell whether a fork is safe now, and would have a core to run on."""
-    import threading
+def start_service(module: str, **options: Any) -> subprocess.Popen[bytes]:
+    """Call ``serve`` of one of our modules in a fresh Python, which imports what this one would.
 
-    is_safe = _owns_process and sys.platform == "linux" and threading.active_count() == 1
-    return is_safe and count_cores() > 1
+    It never imports the caller's ``__main__``, so it works from a notebook or an unguarded script.
+    """
+    code = f"import sys; sys.path[:] = sys.argv[1:]; from {module} import serve; serve()"
+    env = {**child_environment(), _IN_SERVICE: "1"}
+    return start_helper("-c", code, *map(os.path.abspath, sys.path), site=True, env=env, **options)
+
+
+def has_spare_core() -> bool:
+    """Tell whether a child would have a core to run on. A service already shares them."""
+    return count_cores() > 1 and _IN_SERVICE not in os.environ
 
 
 def count_cores() -> int:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 import attrs
 
-from symsim._api.config_file import read_config, rule_names, version_limits
+from symsim._api.config_file import checked_threshold, read_config, rule_names, version_limits
 from symsim._fs.system import StrPath
 from symsim._model.errors import SymsimError
 from symsim._model.settings import Settings
@@ -18,23 +18,25 @@ Opens = Iterable[StrPath | tuple[StrPath, str]]
 
 def make_settings(
     *,
-    select: Iterable[str] = (),
-    ignore: Iterable[str] = (),
-    notes: bool = False,
+    select: Iterable[str] | None = None,
+    ignore: Iterable[str] | None = None,
+    notes: bool | None = None,
     config: StrPath | None = None,
-    try_releases: bool = False,
-    max_version: Iterable[str] = (),
+    try_releases: bool | None = None,
+    max_version: Iterable[str] | None = None,
+    fail_on: str | None = None,
 ) -> Settings:
-    """Check the rule names, and lay the options over what the file says."""
+    """Check the options, and lay them over what the file says."""
     stored = Settings() if config is None else read_config(os.fspath(config))
-    selected = rule_names(select)
+    selected = rule_names(select or ())
     return attrs.evolve(
         stored,
         select=selected or stored.select,
-        ignore=rule_names(ignore) + tuple(r for r in stored.ignore if r not in selected),
-        notes=notes,
-        max_versions=version_limits((*stored.max_versions, *version_limits(max_version))),
-        try_releases=try_releases,
+        ignore=rule_names(ignore or ()) + tuple(r for r in stored.ignore if r not in selected),
+        notes=bool(notes),
+        max_versions=version_limits((*stored.max_versions, *version_limits(max_version or ()))),
+        try_releases=bool(try_releases),
+        fail_on=checked_threshold(fail_on or stored.fail_on),
     )
 
 

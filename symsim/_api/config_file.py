@@ -83,6 +83,13 @@ def rule_names(names: Iterable[str]) -> tuple[str, ...]:
     return tuple(find_rule(name).name for name in _each(names))
 
 
+def checked_threshold(fail_on: str) -> str:
+    """Return a value of ``fail-on``, or raise ``SymsimError``."""
+    if fail_on not in ("error", "warning"):
+        raise SymsimError(f'fail-on must be "error" or "warning", not {fail_on!r}')
+    return fail_on
+
+
 def version_limits(versions: Iterable[str]) -> tuple[str, ...]:
     """Return the last of the given versions in each family, or raise ``SymsimError``."""
     limits = {}
@@ -120,8 +127,6 @@ def _parse(text: str, path: str) -> tuple[Settings, str]:
 
 def _settings(table: Any, prefix: str, path: str) -> Settings:
     _validate(table, _TOP_KEYS, "[tool.symsim]" if prefix else "the top level")
-    if (fail_on := table.get("fail-on", "error")) not in ("error", "warning"):
-        raise SymsimError(f'fail-on must be "error" or "warning", not {fail_on!r}')
     host = table.get("host")
     if host is not None:  # a path starts at this file, and a bare name may be sought on PATH
         beside = os.path.join(os.path.dirname(path), host)
@@ -130,7 +135,7 @@ def _settings(table: Any, prefix: str, path: str) -> Settings:
         source=path,
         select=rule_names(table.get("select", ())),
         ignore=rule_names(table.get("ignore", ())),
-        fail_on=fail_on,
+        fail_on=checked_threshold(table.get("fail-on", "error")),
         host=host,
         host_dlls=tuple(_each(table.get("host-dll", ()))),
         max_versions=version_limits(table.get("max-version", ())),

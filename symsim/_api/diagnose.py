@@ -7,17 +7,17 @@ import os
 import sys
 import traceback
 
-import attrs
-
 from symsim._api.check import check
-from symsim._evidence.logs import read_failures
+from symsim._api.targets import Targets
 from symsim._fs.system import StrPath, System, vary
 from symsim._model.errors import SymsimError
-from symsim._model.findings import About, Report, conclude
+from symsim._model.findings import Report
 from symsim._model.settings import Settings
 from symsim._model.steps import Open
-from symsim._scan.jobs import Request
-from symsim._scan.pasted.job import FailuresJob
+from symsim._plan.plan import Plan
+from symsim._plan.request import Request
+from symsim._plan.scenario import Scenario
+from symsim._plan.text import task_for_text
 
 _NAME = "the error"
 _READ_AT_START = ("LD_LIBRARY_PATH", "LD_PRELOAD")
@@ -57,18 +57,12 @@ def text_of(error: BaseException) -> str:
 
 def diagnose_here(text: str) -> Report:
     """Judge an error of this process, in the state that the process is in."""
-    failures = tuple(read_failures([text]))
-    request, assumptions = _own_request() if failures else (None, [])
-    job = FailuresJob(
-        path=_NAME,
-        settings=Settings(),
-        request=request or Request(system=System.host(), settings=Settings()),
-        failures=failures,
-        is_live=True,
-    )
-    report = job.run().report
-    report = attrs.evolve(report, assumptions=(*assumptions, *report.assumptions))
-    return conclude(report, About(title=_NAME, processes=job.simulations))
+    request, guesses = _own_request()
+    task = task_for_text(request, _Text(text), _NAME, is_live=True)
+    plan = Plan([Scenario(guesses=guesses)], tasks=[task], artefacts=[_NAME])
+    targets = Targets(plan, _NAME, request)
+    targets.simulate()  # the process may have changed by the time that the report is drawn
+    return targets.check(Settings())
 
 
 def _own_request() -> tuple[Request, list[str]]:
@@ -92,4 +86,4 @@ def _own_request() -> tuple[Request, list[str]]:
     known = (sys.base_prefix, sys.prefix)
     added = [os.path.abspath(f) for f in sys.path if isinstance(f, str) and not f.startswith(known)]
     system = vary(system, env={**system.env, "PYTHONPATH": os.pathsep.join(added)})
-    return Request(system=system, settings=Settings(), python=sys.executable, opens=opens), said
+    return Request(system=system, python=sys.executable, opens=opens), said

@@ -30,7 +30,7 @@ def render(value: object, format: str, *, verbose: bool, color: bool) -> str:
         case Report(), "html":
             from symsim._render.page.document import render_page
 
-            return render_page(value, value._about.processes())
+            return render_page(value, value._details.about.processes())
     from symsim._api.display_values import render_value
 
     return render_value(value, format, Pen(color=color), verbose=verbose)
@@ -49,16 +49,18 @@ def save(value: Displayable, path: StrPath, format: str | None, *, verbose: bool
     inputs: tuple[str, ...] = ()
     if isinstance(value, Report):
         formats = ("json", "sarif", "html")
-        inputs = (*value._about.targets, value._ledger.source)
+        inputs = (*value._details.about.inputs, value._details.source)
     suffix = os.path.splitext(path)[1].lower().lstrip(".")
     format = format or (suffix if suffix in formats else "text")
     text = value.render(format, verbose=verbose)
     save_file(path, f"{text}\n".encode(errors="surrogateescape"), inputs)
 
 
-def save_accepted(report: Report, config: StrPath) -> None:
-    """Add a report's errors and warnings to the accepted ones in a file of settings."""
-    append_acceptances(os.fspath(config), [f for f in report.findings if f.severity != "note"])
+def save_accepted(report: Report, config: StrPath) -> int:
+    """Accept a report's errors, warnings and unchecked files in a file of settings."""
+    findings = [f for f in (*report.findings, *report._details.unchecked) if f.severity != "note"]
+    append_acceptances(os.fspath(config), findings)
+    return len({finding.key for finding in findings})
 
 
 def owner_of(files: FileSystem, path: str) -> str | None:

@@ -2,39 +2,24 @@
 
 from __future__ import annotations
 
-import contextlib
-import functools
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
 
-from symsim._api.config import make_settings
+import attrs
+
 from symsim._api.process import Process
 from symsim._api.scan import Scan
-from symsim._diagnose.driver import diagnose
-from symsim._diagnose.recorded import History, RecordedSubject
-from symsim._diagnose.subject import Subject
+from symsim._api.targets import Targets
 from symsim._evidence.live import read_live
 from symsim._evidence.logs import read_failures
 from symsim._evidence.run.command import UNRECORDED, record_command
-from symsim._fs.system import StrPath, System, vary
-from symsim._model.errors import FileError, SymsimError
-from symsim._model.findings import About, Report, conclude
+from symsim._fs.system import StrPath, System
+from symsim._model.errors import SymsimError
+from symsim._model.findings import Skipped
 from symsim._model.paths import base_name
-from symsim._scan.jobs import Request
-from symsim._scan.pasted.job import FailuresJob
-from symsim._scan.recorded import replay_recording
-
-
-class _RealProcess(Process):
-    """A process with a history, which weighs its faults."""
-
-    def __init__(self, history: History, *facts: object) -> None:
-        super().__init__(history.replay.simulation)
-        self._history, self._facts = history, facts
-
-    def _subject(self) -> Subject:
-        return RecordedSubject(self._simulation, self._history, *self._facts)
+from symsim._model.settings import Settings
+from symsim._plan.recorded import of_replay, plan_evidence
+from symsim._plan.request import Request
 
 
 def attach(pid: int | None = None, /) -> Process:
@@ -43,11 +28,8 @@ def attach(pid: int | None = None, /) -> Process:
     Its ``open`` then asks whether a library would load there. Another process needs Linux.
     """
     live = read_live(pid)
-    steps = len(live.replay.simulation.recipe.steps)
-    history = History(
-        replay=live.replay, opens={}, start="partial", uncalled="partial", steps=steps
-    )
-    return _RealProcess(history, live)
+    scenario = of_replay(live.replay, opens={}, start="partial", uncalled="partial")
+    return Process(attrs.evolve(scenario, facts=(live,)))
 
 
 def run(
@@ -70,28 +52,13 @@ def run(
         raise SymsimError("the command must be a list of words, the program first")
     words, system = [os.fspath(word) for word in command], System.host(env=env, cwd=cwd)
     recording = record_command(words, system)
-    title = base_name(words[0])
-    replay = functools.cache(lambda: replay_recording(recording, system))
 
-    def processes() -> Iterator[Process]:
-        yield from map(_RealProcess, replay().histories)
+    def find(_settings: Settings) -> Targets:
+        request = Request(system=system)
+        plan = plan_evidence(request, recording, read_failures([recording.error_output]))
+        if not plan.scenarios:
+            advice = "if it is a wrapper, give what it starts to symsim check"
+            plan.skipped.append(Skipped(words[0], UNRECORDED, incomplete=True, advice=advice))
+        return Targets(plan, base_name(words[0]), request)
 
-    def check(**options: Any) -> Report:
-        settings = make_settings(**options)
-        simulations = [each.replay.simulation for each in replay().histories]
-        about = About(title=title, filters=settings.filters, processes=lambda: simulations)
-        subjects = replay().subjects()
-        faults = (each.weigh(fault) for each in subjects for fault in each.judge(settings))
-        if recording.ending == "failure" and not any(f.severity == "error" for f in faults):
-            request = Request(system=vary(system, files=recording.files), settings=settings)
-            failures = tuple(read_failures([recording.error_output]))
-            job = FailuresJob(path=title, settings=settings, request=request, failures=failures)
-            with contextlib.suppress(FileError):
-                subjects = list(job.subjects())
-        if not recording.processes and not subjects[0].judged:
-            raise FileError(
-                words[0], "it ran, and none of its loads could be recorded: " + UNRECORDED
-            )
-        return conclude(diagnose(subjects, settings), about)
-
-    return Scan(processes(), title, check, recording.status)
+    return Scan(find, {}, recording.status)

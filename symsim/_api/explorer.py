@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import abc
-from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
 
+from symsim._api.config import make_settings
 from symsim._api.queries import ModuleRef, explain, select_bindings
+from symsim._api.targets import Targets
 from symsim._fs.system import StrPath
 from symsim._loaders.simulation import Simulation
 from symsim._model.explanation import Explanation
 from symsim._model.findings import Finding, Report
 from symsim._model.linkmap import Binding
+from symsim._model.settings import Settings
 
 if TYPE_CHECKING:
     import networkx
@@ -24,6 +28,7 @@ class Explorer(abc.ABC):
     """Some simulations, with a title and a report."""
 
     _plain_report: Report | None = None
+    _options: Mapping[str, Any] = MappingProxyType({})
 
     @abc.abstractmethod
     def _simulations(self) -> Sequence[Simulation]: ...
@@ -32,16 +37,35 @@ class Explorer(abc.ABC):
     def _title(self) -> str: ...
 
     @abc.abstractmethod
+    def _targets(self, settings: Settings) -> Targets: ...
+
     def check(
         self,
         *,
-        select: Iterable[str] = (),
-        ignore: Iterable[str] = (),
-        notes: bool = False,
+        select: Iterable[str] | None = None,
+        ignore: Iterable[str] | None = None,
+        notes: bool | None = None,
         config: StrPath | None = None,
-        try_releases: bool = False,
+        try_releases: bool | None = None,
+        max_version: Iterable[str] | None = None,
+        fail_on: str | None = None,
     ) -> Report:
-        """Report what is wrong."""
+        """Report what is wrong. The options are those of ``symsim.check``.
+
+        For a scan, one that is not given here is as it was given to ``scan``.
+        """
+        given = {
+            "select": select,
+            "ignore": ignore,
+            "notes": notes,
+            "config": config,
+            "try_releases": try_releases,
+            "max_version": max_version,
+            "fail_on": fail_on,
+        }
+        options = {**self._options, **{k: v for k, v in given.items() if v is not None}}
+        settings = make_settings(**options)
+        return self._targets(settings).check(settings)
 
     def bindings(
         self,

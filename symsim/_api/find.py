@@ -10,8 +10,8 @@ import attrs
 from symsim._api.streams import is_stream, read_stream, stream_name
 from symsim._formats.symbol_list import format_of_log, name_in_complaint, parse_symbol_list
 from symsim._fs.files import FileSystem
+from symsim._fs.overlay import mount_wheel
 from symsim._fs.system import StrPath, System, files_of, subject_path
-from symsim._fs.wheel import mount_wheel
 from symsim._link.cover import choose_cover
 from symsim._link.definitions import (
     Definition,

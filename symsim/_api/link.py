@@ -8,15 +8,15 @@ from typing import IO, TYPE_CHECKING, Any
 
 from symsim._api.config import make_settings
 from symsim._api.streams import is_stream, read_stream
-from symsim._diagnose.driver import diagnose
-from symsim._diagnose.link import LinkSubject
 from symsim._fs.system import StrPath, System
+from symsim._judge.run import Runner
 from symsim._link.build.links import Links, simulate_links
 from symsim._link.trail import Trail, trace
 from symsim._model.display import Displayable
-from symsim._model.findings import About, Report, conclude
-from symsim._model.paths import base_name
+from symsim._model.findings import About, Report
 from symsim._model.phrases import count, listing
+from symsim._plan.link import plan_links
+from symsim._report.build import build_report
 
 if TYPE_CHECKING:
     import networkx
@@ -89,15 +89,14 @@ class Link(Displayable):
         ignore: Iterable[str] = (),
         notes: bool = False,
         config: StrPath | None = None,
+        fail_on: str | None = None,
     ) -> Report:
         """Judge the link. The options are those of ``symsim.check``."""
-        settings = make_settings(select=select, ignore=ignore, notes=notes, config=config)
-        skipped = self._links.skipped
-        subjects = [LinkSubject(session, self._links.build) for session in self._sessions]
-        subjects[0].skipped += skipped
-        said = (f"not checked: the link of {base_name(s.path)}: {s.reason}" for s in skipped)
-        report = diagnose(subjects, settings, said)
-        return conclude(report, About(clean="no link fault found", filters=settings.filters))
+        settings = make_settings(
+            select=select, ignore=ignore, notes=notes, config=config, fail_on=fail_on
+        )
+        outcome = Runner(settings).run(plan_links(self._links))
+        return build_report(outcome, settings, About(clean="no link fault found"))
 
     def graph(self) -> networkx.MultiDiGraph[str]:
         """Return the objects, members and shared libraries, and the references between them.

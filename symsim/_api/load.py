@@ -12,6 +12,7 @@ from symsim._fs.system import StrPath, System, files_of, subject_path
 from symsim._loaders.recipes import find_host, make_recipe
 from symsim._loaders.start import simulate
 from symsim._model.binary import Binary
+from symsim._plan.scenario import of_process
 
 
 def read(path: StrPath, /, *, system: System | None = None) -> Binary:
@@ -42,4 +43,6 @@ def load(
     """
     system = system or System.host()
     path, host = subject_path(system, path), find_host(system, host)
-    return Process(simulate(make_recipe(system, path, host, as_steps(opens))))
+    return Process(
+        of_process(simulate(make_recipe(system, path, host, as_steps(opens)))), shipped=[path]
+    )

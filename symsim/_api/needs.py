@@ -6,7 +6,7 @@ from symsim._fs.system import StrPath, System, subject_path
 from symsim._model.errors import SymsimError
 from symsim._model.needs import Needs
 from symsim._model.phrases import listing
-from symsim._scan.needs import survey_needs
+from symsim._plan.needs import survey_needs
 
 
 def needs(*paths: StrPath, system: System | None = None) -> Needs:

@@ -2,24 +2,29 @@
 
 from __future__ import annotations
 
-import copy
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
-from symsim._api.config import checked_scope, make_settings
+import attrs
+
+from symsim._api.config import checked_scope
 from symsim._api.explorer import Explorer
 from symsim._api.queries import ModuleRef, find_module
-from symsim._diagnose.driver import diagnose
-from symsim._diagnose.process import ProcessSubject
-from symsim._diagnose.subject import Subject
-from symsim._fs.system import StrPath, System
+from symsim._api.targets import Targets
+from symsim._fs.system import StrPath, System, with_host_dlls
+from symsim._loaders.recipes import find_host
 from symsim._loaders.simulation import Simulation
+from symsim._loaders.start import simulate
 from symsim._model import steps
 from symsim._model.display import Displayable
-from symsim._model.findings import About, Report, conclude
+from symsim._model.findings import Report
 from symsim._model.linkmap import Dependency, Module
 from symsim._model.phrases import count
+from symsim._model.settings import Settings
+from symsim._plan.plan import Plan
+from symsim._plan.request import Request
+from symsim._plan.scenario import Scenario, of_process
 from symsim._render.tree import describe_subject
 
 if TYPE_CHECKING:
@@ -32,8 +37,16 @@ class Process(Explorer, Displayable):
     It never changes: ``open`` and its like return a new one, so "what if" costs one call.
     """
 
-    def __init__(self, simulation: Simulation, /) -> None:
-        self._simulation = simulation
+    def __init__(
+        self,
+        scenario: Scenario,
+        simulation: Simulation | None = None,
+        /,
+        *,
+        shipped: Sequence[str] = (),
+    ) -> None:
+        self._scenario, self._shipped = scenario, shipped
+        self._simulation = simulation or scenario.process
 
     @property
     def system(self) -> System:
@@ -105,24 +118,6 @@ class Process(Explorer, Displayable):
         """Return the Windows process after SetDefaultDllDirectories."""
         return self._after(steps.SetDefaultDllDirectories(flags=flags))
 
-    def check(
-        self,
-        *,
-        select: Iterable[str] = (),
-        ignore: Iterable[str] = (),
-        notes: bool = False,
-        config: StrPath | None = None,
-        try_releases: bool = False,
-    ) -> Report:
-        """Judge the process. The options are those of ``symsim.check``."""
-        settings = make_settings(
-            select=select, ignore=ignore, notes=notes, config=config, try_releases=try_releases
-        )
-        about = About(
-            title=self._title(), filters=settings.filters, processes=lambda: [self._simulation]
-        )
-        return conclude(diagnose([self._subject()], settings), about)
-
     def save_report(self, path: StrPath, /) -> None:
         """Write the HTML report: one file with the findings, the graph and a search."""
         self._report().save(path, format="html")
@@ -139,22 +134,41 @@ class Process(Explorer, Displayable):
         return [self._simulation]
 
     def _title(self) -> str:
-        return describe_subject(self._simulation)
+        imports = self._scenario.imports
+        return (imports and imports.title) or describe_subject(self._simulation)
 
     def _survey(self, report: Report) -> Diagram:
         from symsim._render.diagram.survey import survey
 
         return survey(self._simulation, report, self._title())
 
-    def _subject(self) -> Subject:
-        return ProcessSubject(self._simulation)
+    def _targets(self, settings: Settings) -> Targets:
+        scenario = self._scenario
+        if scenario.simulation is None:  # a check of its folder does without it
+            scenario = of_process(self._simulation)
+        scenario = _with_settings(scenario, settings)
+        real_path = self._simulation.files.real_path
+        plan = Plan([scenario], real_paths={path: real_path(path) for path in self._shipped})
+        return Targets(plan, self._title(), Request(system=self.system), self._shipped)
 
     def _after(self, step: steps.Step) -> Self:
-        later = copy.copy(self)
-        later._simulation, later._plain_report = self._simulation.apply(step), None
-        return later
+        simulation = self._simulation.apply(step)
+        is_judged = self._scenario.simulation is self._simulation
+        scenario = self._scenario.after(simulation) if is_judged else of_process(simulation)
+        return type(self)(scenario, shipped=self._shipped)
 
     def __repr__(self) -> str:
         failed = sum(not module.loaded for module in self.modules)
         modules = count(len(self.modules), "module") + (f", {failed} failed" if failed else "")
         return f"<Process {self._title()!r}: {modules}>"
+
+
+def _with_settings(scenario: Scenario, settings: Settings) -> Scenario:
+    """Return a process as ``check`` would have made it under the stored host and its DLLs."""
+    simulation = scenario.process
+    recipe = simulation.recipe
+    if settings.host and simulation.program.assumed and not scenario.imports:
+        recipe = attrs.evolve(recipe, program=find_host(recipe.system, settings.host) or "")
+    if simulation.is_windows and not set(settings.host_dlls) <= set(recipe.system.host_dlls):
+        recipe = attrs.evolve(recipe, system=with_host_dlls(recipe.system, settings.host_dlls))
+    return scenario if recipe is simulation.recipe else scenario.after(simulate(recipe))

@@ -5,36 +5,18 @@ The rules are imported late, so that the source is being followed while they loa
 
 from __future__ import annotations
 
-import attrs
-
 from symsim._api.config import Opens, as_steps
 from symsim._api.process import Process
-from symsim._diagnose.subject import Subject
 from symsim._fs.system import StrPath, System
 from symsim._loaders.recipes import locate_opens
 from symsim._model.errors import SymsimError
-from symsim._model.phrases import listing
+from symsim._plan.scenario import of_imports
 from symsim._python.discovery import find_python
 from symsim._python.imports import Imports, follow_imports
+from symsim._python.interpreter import require_standard_library
 from symsim._python.script import Environment, Script
 from symsim._python.search_path import find_search_path
 from symsim._rules.read_ahead import read_ahead
-
-
-class PythonProcess(Process):
-    """A process that knows which import asked for each library, and what became of its failure."""
-
-    def __init__(self, imports: Imports, /) -> None:
-        super().__init__(imports.simulation)
-        self._imports = imports
-
-    def _title(self) -> str:
-        return f"import {listing(self._imports.script.modules, 6)}"
-
-    def _subject(self) -> Subject:
-        from symsim._diagnose.imports import ImportSubject
-
-        return ImportSubject(attrs.evolve(self._imports, simulation=self._simulation))
 
 
 def load_python(
@@ -56,6 +38,7 @@ def load_python(
         if not isinstance(name, str) or not all(map(str.isidentifier, name.split("."))):
             raise SymsimError(f"{name!r} is not the name of a module")
     interpreter = find_python(system, python)
+    require_standard_library(system, interpreter)
     path = find_search_path(system, interpreter)
     environment = Environment(system=system, python=interpreter, search_path=path)
     script = Script(
@@ -65,7 +48,7 @@ def load_python(
     )
     imports = follow_imports(script, meanwhile=read_ahead)
     _require_modules(imports)
-    return PythonProcess(imports)
+    return Process(of_imports(imports))
 
 
 def _require_modules(imports: Imports) -> None:

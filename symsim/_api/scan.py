@@ -4,21 +4,22 @@ from __future__ import annotations
 
 import functools
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from symsim._api.check import Progress, Targets, check
 from symsim._api.config import Opens, make_settings
+from symsim._api.config_file import rule_names, version_limits
 from symsim._api.explorer import Explorer
 from symsim._api.process import Process
-from symsim._diagnose.process import ProcessSubject
-from symsim._diagnose.subject import Subject
+from symsim._api.targets import Targets, find_targets
 from symsim._fs.system import StrPath, System
+from symsim._judge.run import Progress
 from symsim._loaders.simulation import Simulation
 from symsim._model.binary import Binary
 from symsim._model.errors import SymsimError
 from symsim._model.findings import Report
 from symsim._model.phrases import count
+from symsim._model.settings import Settings
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -34,19 +35,19 @@ class Scan(Explorer):
 
     def __init__(
         self,
-        processes: Iterable[Process],
-        title: str,
-        judge: Callable[..., Report],
+        find: Callable[[Settings], Targets],
+        options: Mapping[str, Any],
         returncode: int | None = None,
         /,
     ) -> None:
-        self._pending, self._name, self._judge = processes, title, judge
-        self._returncode = returncode
+        self._find, self._options, self._returncode = find, options, returncode
+        self._settings = make_settings(**options)
 
     @functools.cached_property
     def processes(self) -> tuple[Process, ...]:
         """The processes. A library that another of them loads has none of its own."""
-        return tuple(self._pending)
+        found = self._own_targets.simulate()
+        return tuple(Process(scenario, simulation) for simulation, scenario in found.items())
 
     @property
     def returncode(self) -> int | None:
@@ -64,19 +65,15 @@ class Scan(Explorer):
         }
         return tuple(found.values())
 
-    def check(
-        self,
-        *,
-        select: Iterable[str] = (),
-        ignore: Iterable[str] = (),
-        notes: bool = False,
-        config: StrPath | None = None,
-        try_releases: bool = False,
-    ) -> Report:
-        """Judge all the processes. The options are those of ``symsim.check``."""
-        return self._judge(
-            select=select, ignore=ignore, notes=notes, config=config, try_releases=try_releases
-        )
+    @functools.cached_property
+    def _own_targets(self) -> Targets:
+        return self._find(self._settings)
+
+    def _targets(self, settings: Settings) -> Targets:
+        """Other settings may name another host, which makes other processes."""
+        own = self._settings
+        is_same = (own.host, own.host_dlls) == (settings.host, settings.host_dlls)
+        return self._own_targets if is_same else self._find(settings)
 
     def _simulations(self) -> Sequence[Simulation]:
         return [process._simulation for process in self.processes]
@@ -85,26 +82,14 @@ class Scan(Explorer):
         from symsim._render.diagram.union import survey_all
 
         if not self.processes:
-            raise SymsimError(f"{self._name}: no process could be simulated; its check says why")
-        return survey_all(self._simulations(), report, self._name)
+            raise SymsimError(f"{self._title()}: no process could be simulated; its check says why")
+        return survey_all(self._simulations(), report, self._title())
 
     def _title(self) -> str:
-        return self._name
+        return self._own_targets.title
 
     def __repr__(self) -> str:
-        return f"<Scan {self._name!r}: {count(len(self.processes), 'process', 'processes')}>"
-
-
-class _ScannedProcess(Process):
-    """A process that is judged as ``check`` would, until a further call changes it."""
-
-    def __init__(self, subject: ProcessSubject) -> None:
-        super().__init__(subject.simulation)
-        self._scanned = subject
-
-    def _subject(self) -> Subject:
-        is_unchanged = self._simulation is self._scanned.simulation
-        return self._scanned if is_unchanged else super()._subject()
+        return f"<Scan {self._title()!r}: {count(len(self.processes), 'process', 'processes')}>"
 
 
 def scan(
@@ -121,33 +106,26 @@ def scan(
     progress: Progress | None = None,
     try_releases: bool = False,
     max_version: Iterable[str] = (),
+    fail_on: str | None = None,
 ) -> Scan:
     """Simulate every process of some programs, libraries, folders, environments or wheels.
 
-    The targets and options are those of ``check``. The options that choose findings, and the
-    ``executor``, are kept for ``Scan.check``.
+    The targets and options are those of ``check``, and those that choose findings are kept for
+    ``Scan.check``. The processes are held in this one, so the ``executor`` gets no work.
     """
-    settings = make_settings(select=select, ignore=ignore, config=config, max_version=max_version)
-    system = system or System.host()
+    options = {
+        "select": rule_names(select),
+        "ignore": rule_names(ignore),
+        "notes": notes,
+        "config": config,
+        "try_releases": try_releases,
+        "max_version": version_limits(max_version),
+        "fail_on": fail_on,
+    }
     opens = opens if isinstance(opens, str | os.PathLike) else list(opens)
-    targets = Targets(paths, settings, system=system, host=host, python=python, opens=opens)
-    kept = functools.partial(
-        check,
-        *paths,
-        system=system,
-        host=host,
-        python=python,
-        opens=opens,
-        select=settings.select,
-        ignore=settings.ignore,
-        notes=notes,
-        config=config,
-        executor=executor,
-        try_releases=try_releases,
-        max_version=settings.max_versions,
+    find = functools.partial(
+        find_targets, paths, system=system or System.host(), host=host, python=python, opens=opens
     )
-
-    def judge(**chosen: Any) -> Report:
-        return kept(**{name: value for name, value in chosen.items() if value})
-
-    return Scan(map(_ScannedProcess, targets.explore(progress)), targets.title, judge)
+    result = Scan(find, options)
+    result._own_targets.simulate(progress)
+    return result

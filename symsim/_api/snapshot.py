@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import functools
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from symsim._api.process import Process
 from symsim._fs.files import FileSystem, Stamp
 from symsim._loaders.simulation import Simulation
 from symsim._model.errors import FileError
+from symsim._model.findings import Finding, fault_of, make_finding
 from symsim._model.linkmap import Module
 from symsim._model.snapshot import Library, Snapshot, Uses
 from symsim._render.diagram.values import Node
@@ -41,8 +42,16 @@ def take_snapshot(process: Process) -> Snapshot:
         variables={k: v for k, v in simulation.system.env.items() if k.upper() in wanted},
         libraries=tuple(_library(simulation.files, node) for node in nodes),
         bindings=tuple(_bindings(simulation, positions, kept)),
-        findings=diagram.findings,
+        findings=tuple(_as_stored(diagram.findings)),
     )
+
+
+def _as_stored(findings: Iterable[Finding]) -> Iterator[Finding]:
+    """Each missing library is a finding of its own here, so that a comparison shows which one."""
+    for finding in findings:
+        yield from (
+            map(make_finding, fault_of(finding).parts) if fault_of(finding).parts else [finding]
+        )
 
 
 def _first_tries(simulation: Simulation) -> dict[Module, Module]:

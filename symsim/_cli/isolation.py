@@ -19,9 +19,9 @@ REQUIREMENTS = (
     "lz4",
     "networkx",
     "packaging",
+    "pip",
     "pycxxfilt",
     "rich",
-    "unearth",
     "zstandard",
 )
 _LOADER_VARIABLES = ("LD_LIBRARY_PATH", "LD_PRELOAD", "LD_AUDIT")

@@ -73,7 +73,7 @@ def _run(argv: list[str]) -> int:
         prog="symsim",
         description="Simulates the loader: which libraries load, what each symbol binds to, and "
         "what to fix. Only `run` executes anything.",
-        epilog="Exit status: 0 nothing found, 1 findings, 2 could not run.",
+        epilog="Exit status: 0 pass, 1 fail, 2 could not run, 3 incomplete.",
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="store_true", help="print the version and exit")

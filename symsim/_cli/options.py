@@ -119,7 +119,7 @@ def add_report_options(parser: argparse.ArgumentParser, *, releases: bool = Fals
         add(
             "--try-releases",
             action="store_true",
-            help="fetch other releases from pip's index, and simulate each to find one that loads",
+            help="fetch other releases from the installer's index, and find one that loads",
         )
 
 
@@ -134,21 +134,43 @@ def report_options(args: argparse.Namespace) -> dict[str, Any]:
     config = args.config or find_config()
     if args.accept_all and config and not os.path.lexists(config):
         config = None  # it is about to be made
-    chosen = {"select": args.select, "ignore": args.ignore, "notes": args.notes, "config": config}
+    chosen = {
+        "select": args.select,
+        "ignore": args.ignore,
+        "notes": args.notes,
+        "config": config,
+        "fail_on": args.fail_on,
+    }
     return chosen | ({"try_releases": True} if getattr(args, "try_releases", False) else {})
 
 
 def find_config() -> str | None:
-    """Return the nearest symsim.toml, or pyproject.toml that mentions symsim, from here upward."""
-    folder = Path(os.path.abspath(os.curdir))
-    for path in (each / "pyproject.toml" for each in (folder, *folder.parents)):
-        with contextlib.suppress(OSError):
-            if (own := path.with_name("symsim.toml")).is_file():
-                return str(own)
-            text = path.read_bytes().replace(b"\0", b"") if path.is_file() else b""
-            if b"tool.symsim" in text or b"[tool]" in text:
-                return str(path)
+    """Return the nearest symsim.toml, or pyproject.toml with settings for symsim, from here upward.
+
+    One that cannot be read is returned too, as passing over it would drop a gate in silence.
+    """
+    here = Path(os.path.abspath(os.curdir))
+    for folder in (here, *here.parents):
+        if os.path.lexists(own := folder / "symsim.toml"):
+            return str(own)
+        if os.path.lexists(shared := folder / "pyproject.toml") and _may_have_settings(shared):
+            return str(shared)
     return None
+
+
+def _may_have_settings(path: Path) -> bool:
+    import tomllib
+
+    try:
+        text = path.read_bytes().replace(b"\0", b"") if path.is_file() else b"symsim"
+    except OSError:
+        return True
+    try:
+        return b"symsim" in text and "symsim" in tomllib.loads(text.decode())["tool"]
+    except (KeyError, TypeError):
+        return False
+    except (ValueError, RecursionError):  # reading it as settings says what is wrong
+        return True
 
 
 def standard_input() -> IO[Any]:

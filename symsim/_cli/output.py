@@ -12,6 +12,7 @@ import symsim
 from symsim._cli.options import find_config
 from symsim._cli.streams import OutputError
 
+_STATUSES = {"pass": 0, "fail": 1, "incomplete": 3}
 _COULD_NOT_RUN = 2
 _INTERRUPTED = 130
 _BROKEN_PIPE = 141
@@ -112,15 +113,12 @@ def _accepting_config(args: argparse.Namespace) -> str:
 
 
 def exit_status(report: symsim.Report, args: argparse.Namespace) -> int:
-    """Return 1 if a finding is as grave as ``--fail-on``, unless ``--accept-all`` accepts it."""
+    """Return the status for a verdict, unless ``--accept-all`` accepts what is against it."""
     if args.accept_all:
         config = _accepting_config(args)
-        report.accept_all(config)
-        added = {finding.key for finding in report.findings if finding.severity != "note"}
-        complain(f"symsim: {len(added)} more accepted in {config}")
+        complain(f"symsim: {report.accept_all(config)} more accepted in {config}")
         return 0
-    failing = ("error", args.fail_on or report.fail_on)
-    return int(any(finding.severity in failing for finding in report.findings))
+    return _STATUSES[report.verdict]
 
 
 def complain(message: str) -> None:

@@ -28,24 +28,24 @@ class FatalSignal:
     """
 
     def __init__(self) -> None:
-        self._number = 0
-        atexit.register(self._die)
+        self.number = 0
+        atexit.register(self.raise_again)
 
     def exit_status(self, status: int) -> int:
         """Note a negative status as a signal, and return what a shell would call it."""
         if status < 0 and os.name == "posix":
-            self._number = -status
+            self.number = -status
             return 128 - status
         return status
 
-    def _die(self) -> None:
-        if self._number:
+    def raise_again(self) -> None:
+        if self.number:
             import resource
 
             resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # ours would replace the command's
             with contextlib.suppress(OSError):  # SIGKILL has no handler to reset
-                signal.signal(self._number, signal.SIG_DFL)
-            signal.raise_signal(self._number)
+                signal.signal(self.number, signal.SIG_DFL)
+            signal.raise_signal(self.number)
 
 
 @contextlib.contextmanager

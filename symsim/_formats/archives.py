@@ -24,9 +24,10 @@ from symsim._formats.archive_kinds import DEB_MAGIC, ZIP_MAGIC
 from symsim._formats.bounded import Region
 from symsim._formats.objects.archive import read_archive
 from symsim._fs import scratch
+from symsim._fs.archive import Archive, Wheel
 from symsim._fs.files import FileSystem
-from symsim._fs.images.streams import decompressed, is_compressed, open_tar, reporting_damage
-from symsim._fs.wheel import Archive, Wheel, WheelFiles
+from symsim._fs.images.streams import decompressed, open_tar, reporting_damage
+from symsim._fs.overlay import Overlay
 from symsim._model.errors import FileError
 from symsim._model.library_names import is_wheel
 from symsim._model.paths import ancestors, folder_of, join, normalize
@@ -52,7 +53,7 @@ class Package:
     listed: tuple[str, ...] = ()
 
 
-def open_package(files: WheelFiles, path: str) -> Package:
+def open_package(files: Overlay, path: str) -> Package:
     """Open an archive until ``files`` is closed, or raise ``FileError``."""
     head = files.read_head(path, len(DEB_MAGIC))
     if not head:
@@ -74,12 +75,11 @@ def open_package(files: WheelFiles, path: str) -> Package:
 class Tar(Archive):
     """A tar archive. It is all or part of the file ``path``."""
 
-    def __init__(self, files: WheelFiles, path: str, stream: IO[bytes]) -> None:
+    def __init__(self, files: Overlay, path: str, stream: IO[bytes]) -> None:
         super().__init__(files, path)
         self._entries: dict[str, tarfile.TarInfo] = {}
         with reporting_damage(path, "it"):
-            if is_compressed(stream):
-                contents = decompressed(stream)
+            if (contents := decompressed(stream)) is not stream:
                 stream = _spool(files, self, iter(lambda: contents.read(_CHUNK), b""))
             with open_tar(stream, path, "it") as self._tar:
                 self._list_members()
@@ -141,7 +141,7 @@ def _refuse_escapes(archive: Archive) -> None:
                 raise FileError(archive.path, cause)
 
 
-def _spool(files: WheelFiles, limits: Archive, chunks: Iterable[bytes]) -> IO[bytes]:
+def _spool(files: Overlay, limits: Archive, chunks: Iterable[bytes]) -> IO[bytes]:
     with scratch.writing():
         spool = files.closing(tempfile.TemporaryFile())  # noqa: SIM115
     for chunk in chunks:
@@ -153,7 +153,7 @@ def _spool(files: WheelFiles, limits: Archive, chunks: Iterable[bytes]) -> IO[by
     return spool
 
 
-def _open_zip(files: WheelFiles, path: str) -> Package:
+def _open_zip(files: Overlay, path: str) -> Package:
     if is_wheel(path):
         return Package(archive=files.open_wheel(path))
     archive = files.closing(_Zip(files, path))
@@ -173,7 +173,7 @@ def _open_zip(files: WheelFiles, path: str) -> Package:
     return _describe(archive)
 
 
-def _open_deb(files: WheelFiles, path: str) -> Package:
+def _open_deb(files: Overlay, path: str) -> Package:
     """See deb(5): an ar archive of a version, the control files and the data."""
     if files.read_head(path, len(DEB_MAGIC)) != DEB_MAGIC:
         raise FileError(path, "is not a Debian package", "unknown-format")

@@ -8,14 +8,9 @@ from fnmatch import fnmatchcase
 import attrs
 
 from symsim._demangle import demangle
-from symsim._model.advice import Hint
 from symsim._model.faults import Fault
 from symsim._model.library_names import is_windows_name
 from symsim._model.paths import base_name
-from symsim._model.phrases import count
-from symsim._model.roles import roles
-
-UNUSED_RULE = "unused-acceptance"
 
 
 @attrs.frozen(kw_only=True)
@@ -58,16 +53,3 @@ def find_acceptances(entries: Sequence[Acceptance], fault: Fault) -> list[Accept
                 return []
             used |= dict.fromkeys(covering)
     return list(used)
-
-
-def report_unused(entries: Sequence[Acceptance], source: str) -> Fault:
-    """Return the note on entries that accept nothing."""
-    verb = "accepts" if len(entries) == 1 else "accept"
-    return Fault(
-        rule=UNUSED_RULE,
-        effect="harmless",
-        message=f"{count(len(entries), 'entry', 'entries')} of {base_name(source)} {verb} nothing",
-        files=roles(subject=source),
-        evidence=tuple(f"{e} ({e.reason})" if e.reason else str(e) for e in entries),
-        hints=(Hint.guess("remove what no other check needs, so that the fault cannot return"),),
-    )

@@ -93,6 +93,7 @@ class DebugInfo:
     definitions: Mapping[str, Sequence[Definition]] = attrs.field(factory=dict)
     gap: str | None = None
     is_absent: bool = False
+    is_elsewhere: bool = False  # the file has none, and no separate file that matches is found
 
 
 def is_reserved_scope(name: str) -> bool:

@@ -1,11 +1,17 @@
 """Lets a value show itself without knowing how it is drawn.
 
-These late imports are the only ones that reach a later stage; pyproject.toml declares them.
+The package sets ``find_services`` as it is imported, so nothing here refers to a later stage.
 """
 
-from __future__ import annotations
-
 import os
+
+TYPE_CHECKING = False  # the command imports this before it has cleaned sys.path
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+# Returns the module ``_api.display``, importing it when it is first needed.
+find_services: "Callable[[], Any]" = NotImplemented
 
 
 class Displayable:
@@ -19,22 +25,16 @@ class Displayable:
         All values have ``text``, and most have ``json``. A report also has ``sarif`` and ``html``.
         ``verbose`` shortens no list, and ``color`` adds a terminal's escape codes.
         """
-        from symsim._api.display import render
-
-        return render(self, format, verbose=verbose, color=color)
+        return str(find_services().render(self, format, verbose=verbose, color=color))
 
     def save(
-        self, path: str | os.PathLike[str], /, *, format: str | None = None, verbose: bool = False
+        self, path: "str | os.PathLike[str]", /, *, format: str | None = None, verbose: bool = False
     ) -> None:
         """Write it to a file. The format is by default what the name ends in, or else ``text``."""
-        from symsim._api.display import save
-
-        save(self, path, format, verbose=verbose)
+        find_services().save(self, path, format, verbose=verbose)
 
     def __str__(self) -> str:
         return self.render()
 
     def _repr_html_(self) -> str:
-        from symsim._api.display import as_html
-
-        return as_html(self)
+        return str(find_services().as_html(self))

@@ -51,7 +51,7 @@ class FileError(SymsimError):
     """
 
     def __init__(self, path: str, cause: str, kind: FileErrorKind | None = None) -> None:
-        super().__init__(path, cause)
+        super().__init__(path, cause, kind)
         self.path = path
         self.cause = cause
         self.kind = kind

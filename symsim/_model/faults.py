@@ -3,23 +3,35 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Literal, Self
 
 import attrs
 
-from symsim._model.advice import HINT_LABELS, Hint
+from symsim._model.hints import HINT_LABELS, Hint
 from symsim._model.paths import base_name
+from symsim._model.phrases import count, listing
 from symsim._model.roles import File
 
 # What a rule says: the load, link or run goes wrong; it may; or nothing suggests that it does.
 Effect = Literal["broken", "risky", "harmless"]
 EFFECTS: tuple[Effect, ...] = ("broken", "risky", "harmless")
-# What the subject says: how well the program does without the load that fails.
-Tolerance = Literal["none", "partial", "full"]
-_TOLERANCES: tuple[Tolerance, ...] = ("none", "partial", "full")
+# What the scenario says: how well the program does without the load that fails. A fault is
+# "unasked" if it lies in a part of the process that was only guessed; it is never reported.
+Tolerance = Literal["none", "partial", "full", "unasked"]
+_SOFTENING: dict[Tolerance, int] = {"none": 0, "partial": 1, "full": 2, "unasked": 2}
 Severity = Literal["error", "warning", "note"]
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
+
+
+_ALSO = "the same elsewhere"
+
+
+@attrs.frozen
+class CommonCause:
+    """One of ``Fault.causes`` that faults of several rules share. Only the most severe is told."""
+
+    what: Hashable
 
 
 @attrs.frozen(kw_only=True)
@@ -36,6 +48,11 @@ class Fault:
         loader_error: The real loader's own words.
         homes: The site folder and the prefix of its environment, which a report may leave out.
         origin: The check that found it, which has the advice for it.
+        targets: The artefacts whose verdict it counts against.
+        build: Faults of separate processes are joined only if this is the same, as in one folder.
+        alternatives: The same for the faults of which the program needs only one cured.
+        parts: The faults that it joins, where each of them has a key of its own.
+        is_cause: True if it is told as the cause of another fault, and so is not counted.
     """
 
     rule: str
@@ -53,11 +70,16 @@ class Fault:
     hints: tuple[Hint, ...] = ()
     homes: tuple[str, ...] = ()
     origin: str = ""
+    targets: tuple[str, ...] = ()
+    build: Hashable = None
+    alternatives: Hashable = None
+    parts: tuple[Fault, ...] = ()
+    is_cause: bool = False
 
     @property
     def severity(self) -> Severity:
         """The one place that decides it: the effect, softened by the program's tolerance."""
-        return SEVERITIES[max(EFFECTS.index(self.effect), _TOLERANCES.index(self.tolerance))]
+        return SEVERITIES[max(EFFECTS.index(self.effect), _SOFTENING[self.tolerance])]
 
     @property
     def is_alarm(self) -> bool:
@@ -79,10 +101,56 @@ class Fault:
         """What is equal only for the same fault in the very same files."""
         return self.kind, self.names, self.paths, self.symbols
 
+    def respell(self, text: Callable[[str], str], path: Callable[[str], str] = str) -> Self:
+        """Return it with one function applied to all its text, and another to its files."""
+
+        def moved(files: tuple[File, ...]) -> tuple[File, ...]:
+            return tuple(file._replace(path=path(file.path)) for file in files)
+
+        def respelled(hint: Hint) -> Hint:
+            details = tuple(map(text, hint.details))
+            return attrs.evolve(
+                hint, text=text(hint.text), details=details, files=moved(hint.files)
+            )
+
+        return attrs.evolve(
+            self,
+            message=text(self.message),
+            files=moved(self.files),
+            evidence=tuple(map(text, self.evidence)),
+            loader_error=self.loader_error and text(self.loader_error),
+            hints=tuple(map(respelled, self.hints)),
+        )
+
     def with_hints(self, hints: Iterable[Hint]) -> Self:
         """Return it with more hints: causes first, guesses last, and none twice."""
         merged, order = dict.fromkeys((*self.hints, *hints)), list(HINT_LABELS)
         return attrs.evolve(self, hints=tuple(sorted(merged, key=lambda h: order.index(h.kind))))
+
+
+def join(faults: Sequence[Fault], message: str | None = None) -> Fault:
+    """Return one fault for several. Without a ``message`` for them all, a note names the rest."""
+    first = faults[0]
+    files = {file.path: file for fault in reversed(faults) for file in fault.files}
+    joined = attrs.evolve(
+        first,
+        message=message or first.message,
+        files=tuple(files[path] for path in dict.fromkeys(p for f in faults for p in f.paths)),
+        names=tuple(dict.fromkeys(name for fault in faults for name in fault.names)),
+        symbols=tuple(dict.fromkeys(name for fault in faults for name in fault.symbols)),
+        targets=tuple(dict.fromkeys(path for fault in faults for path in fault.targets)),
+    )
+    earlier = [hint for hint in first.hints if hint.topic == _ALSO]  # it may be a join itself
+    others = [file for hint in earlier for file in hint.files]
+    others += [f for f in joined.files[len(first.paths) :] if f.role in ("importer", "winner")]
+    if message or not others:
+        return joined
+    more = len(joined.symbols) - len(first.symbols)
+    extra = f", with {count(more, 'more symbol')}" if more else ""
+    names = dict.fromkeys(base_name(file.path) for file in others)
+    note = Hint.note(f"the same goes for {listing(names, 3)}{extra}", others, topic=_ALSO)
+    kept = tuple(hint for hint in first.hints if hint not in earlier)
+    return attrs.evolve(joined, hints=kept).with_hints([note])
 
 
 def faults_left(

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import attrs
 
+from symsim._model import display
 from symsim._model.binary import Binary
 from symsim._model.library_names import is_system_path
 from symsim._model.paths import base_name, folder_of
@@ -59,9 +60,7 @@ class Module:
     @property
     def owner(self) -> str | None:
         """The Python, conda or Debian package that installed it, with its version, if any did."""
-        from symsim._api.display import owner_of
-
-        return None if self.assumed else owner_of(self._files, self.path)
+        return None if self.assumed else display.find_services().owner_of(self._files, self.path)
 
     @property
     def system(self) -> bool:

@@ -13,7 +13,7 @@ from __future__ import annotations
 import ntpath
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 _WINDOWS_ROOT = re.compile(r"[A-Za-z]:[/\\]|\\\\")
 _SITE = re.compile(r"[/\\](?:site|dist)-packages(?=[/\\]|$)")
@@ -78,6 +78,11 @@ def below(path: str, folder: str) -> str | None:
     head = inner[: len(start)]
     is_inside = head == start or (is_windows_path(folder) and head.lower() == start.lower())
     return inner[len(start) :] if is_inside else None
+
+
+def innermost(path: str, holders: Container[str]) -> str | None:
+    """Return the nearest of some folders or archives that is a path, or holds it."""
+    return next((each for each in (path, *ancestors(path)) if each in holders), None)
 
 
 def relative_path(path: str, folder: str) -> str:

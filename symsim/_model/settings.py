@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import attrs
 
 from symsim._model.acceptance import Acceptance
@@ -32,7 +30,6 @@ class Settings:
     ``try_releases`` allows other releases of packages to be fetched, in search of a fix.
     ``source`` is the file that the stored settings came from. ``max_versions`` are the newest
     versions that a build may need of the machine, such as ``GLIBC_2.28``.
-    If there is a list for the ``collected`` subjects, they are wanted and their findings are not.
     """
 
     select: tuple[str, ...] = ()
@@ -46,7 +43,6 @@ class Settings:
     host: str | None = None
     host_dlls: tuple[str, ...] = ()
     max_versions: tuple[str, ...] = ()
-    collected: list[Any] | None = attrs.field(default=None, eq=False)
 
     @property
     def filters(self) -> str:

@@ -18,6 +18,8 @@ from collections.abc import Iterator, Mapping, Sequence
 import attrs
 from packaging.version import VERSION_PATTERN, Version
 
+from symsim._children import run_tool
+
 LIST_SECONDS = 60.0
 FETCH_SECONDS = 600.0
 _MAX_LISTED_BY_UV = 100
@@ -157,12 +159,11 @@ def _run(
     command: Sequence[str], env: Mapping[str, str], cwd: str | None, folder: str, seconds: float
 ) -> subprocess.CompletedProcess[str]:
     try:
-        return subprocess.run(
+        return run_tool(
             command,
             env={**env, "TMPDIR": folder},  # so that a tool that is stopped leaves nothing
             cwd=cwd,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
+            check=False,
             encoding="utf-8",
             errors="replace",
             timeout=seconds,

@@ -13,7 +13,8 @@ from symsim._python.follow.importer import Importer
 from symsim._python.follow.loads import Failure, Loads
 from symsim._python.follow.native import NativeSide
 from symsim._python.follow.omissions import state_omissions
-from symsim._python.follow.values import Absence, OutOfStepsError, RaisedError
+from symsim._python.follow.second_look import take_second_look
+from symsim._python.follow.values import Absence, OutOfStepsError, PyModule, RaisedError
 from symsim._python.script import Script
 
 
@@ -29,6 +30,8 @@ class Trace:
     required: frozenset[str]
     has_hooks: bool
     searches: Mapping[int, SourceLine]
+    unseen: tuple[str, ...]
+    left_open: Mapping[str, SourceLine]
     assumptions: tuple[str, ...]
 
 
@@ -55,6 +58,7 @@ class Follower:
             if position == 1:
                 yield self.trace()
             self.run(name, functools.partial(importer.import_module, name))
+            self.run(name, functools.partial(take_second_look, importer))
             self._ends.append(self.loads.steps)
 
     def run(self, name: str, action: Callable[[], object]) -> None:
@@ -77,11 +81,14 @@ class Follower:
             required=frozenset(importer.required),
             has_hooks=importer.has_hooks,
             searches=dict(loads.searched),
+            unseen=tuple(importer.unseen),
+            left_open=dict(loads.left_open),
             assumptions=(*state_omissions(importer), *loads.assumptions),
         )
 
 
 def _detach(failure: Failure) -> Failure:
     """Return a copy without the catcher's variables, which lead to all of the program's values."""
-    catcher = failure.catcher and attrs.evolve(failure.catcher, names={}, stars=[], lazy={})
+    whole = failure.catcher
+    catcher = whole and PyModule(whole.name, whole.kind, whole.file, whole.is_standard, whole.doubt)
     return attrs.evolve(failure, catcher=catcher)

@@ -26,25 +26,34 @@ from symsim._python.verdicts import Verdict, judge_failures
 class Imports:
     """A script and its outcome. A failed open is optional if the import survives it.
 
-    ``ends`` counts the steps after each of the script's modules. ``found`` says where each
-    top-level module came from, and ``extensions`` names the extension modules by their files.
-    Nothing would catch the failure of the ``required`` ones.
+    ``steps`` counts those that the script takes, and ``ends`` those after each of its modules.
+    ``found`` says where each top-level module came from, and ``extensions`` names the extension
+    modules by their files. Nothing would catch the failure of the ``required`` ones.
     ``has_hooks`` means that modules may also come from somewhere that we cannot see.
     ``searches`` are the steps that stand for a package's own search for a library, each with the
-    line that raises because it found none.
+    line that raises because it found none. ``left_open`` has what cannot be loaded, with the line
+    that would load it, where it is not known whether the import gets there. ``unseen`` are
+    the modules of the script that have no file, and that an import hook is to make.
     """
 
     script: Script
     simulation: Simulation
     verdicts: Mapping[int, Verdict]
     absences: Mapping[Absence, Failure]
+    steps: int
     ends: tuple[int, ...]
     found: Mapping[str, Spec]
     extensions: Mapping[str, str]
     required: frozenset[str]
     has_hooks: bool
     searches: Mapping[int, SourceLine]
+    unseen: tuple[str, ...]
+    left_open: Mapping[str, SourceLine]
     assumptions: tuple[str, ...]
+
+    @property
+    def title(self) -> str:
+        return f"import {listing(self.script.modules, 6)}" if self.script.modules else ""
 
 
 @attrs.frozen(kw_only=True)
@@ -142,11 +151,14 @@ def _conclude(script: Script, trace: Trace, simulation: Simulation) -> Imports:
         simulation=attrs.evolve(_with_optional(simulation, survived), title=title),
         verdicts=verdicts,
         absences={key: f for key, f in trace.failures.items() if isinstance(key, Absence)},
+        steps=len(simulation.recipe.steps),
         ends=trace.ends,
         found=trace.found,
         extensions=trace.extensions,
         required=trace.required,
         searches=trace.searches,
+        unseen=trace.unseen,
+        left_open=trace.left_open,
         has_hooks=trace.has_hooks or bool(search_path.assumptions),
         assumptions=(*search_path.assumptions, *trace.assumptions),
     )

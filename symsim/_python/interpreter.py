@@ -181,6 +181,16 @@ def read_interpreter(system: System, executable: str) -> Interpreter:
     )
 
 
+def require_standard_library(system: System, python: Interpreter) -> None:
+    """Refuse a Python that has neither a folder nor a zip file of it, and so cannot start."""
+    files, archive = files_of(system), "python{}{}.zip".format(*python.version)
+    folders = (python.base_prefix, files.join(python.base_prefix, "lib"))
+    zips = (*(files.join(f, archive) for f in folders), *getattr(python.path_file, "folders", ()))
+    if not (python.stdlib or any(map(files.is_file, zips))):
+        cause = f"cannot start, as its standard library is not found below {python.base_prefix}"
+        raise FileError(python.executable, cause)
+
+
 def _launched_program(system: System, launcher: str, config: dict[str, str], binary: Binary) -> str:
     """Return the interpreter that a Windows environment starts. Its home may hold several."""
     files, home = files_of(system), config["home"]

@@ -1,4 +1,4 @@
-"""Follows the source in a forked child, while this process loads and binds the libraries.
+"""Follows the source in a child process, while this process loads and binds the libraries.
 
 The follower must know whether each open succeeds. At first the loader is far behind, as it has
 LIEF to import and the largest libraries to read, so the child guesses that a file which exists will
@@ -19,12 +19,13 @@ import functools
 import gc
 import itertools
 import os
-import signal
+import subprocess
 import threading
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+from multiprocessing.connection import Connection, Pipe
+from typing import Any, NamedTuple
 
-from symsim._children import may_fork
+from symsim._children import IDLE_SECONDS, has_spare_core, start_service
 from symsim._fs.files import FileSystem
 from symsim._loaders.simulation import Simulation
 from symsim._loaders.start import simulate
@@ -34,9 +35,6 @@ from symsim._model.steps import Open, Step
 from symsim._python.follow.native import FailedOpen, SimulatedSide
 from symsim._python.follower import Follower, Trace
 from symsim._python.script import Script
-
-if TYPE_CHECKING:
-    from multiprocessing.connection import Connection
 
 Stages = list[tuple[Trace, Simulation]]
 IdleWork = Callable[[FileSystem, Module], Iterator[object]]
@@ -51,45 +49,68 @@ class _Notice(enum.Enum):
     WRONG_GUESS = enum.auto()
 
 
+class _Trial(NamedTuple):
+    """An open that is only tried."""
+
+    call: Open
+
+
 class _Message(NamedTuple):
-    """What the child says: a step, a name for ``find_library``, or a trace.
+    """What the child says: a step, a trial, a name for ``find_library``, or a trace.
 
     ``attempt`` counts its wrong guesses. It waits for an answer unless it ``goes_on``.
     """
 
     attempt: int
-    subject: Step | str | Trace
+    subject: Step | _Trial | str | Trace
     goes_on: bool
 
 
-_child: Connection[Any, Any] | None = None
-_has_forked = False
+class _Child:
+    """The parent's end."""
+
+    def __init__(self) -> None:
+        self.connection, theirs = Pipe()
+        with theirs:
+            self.process = start_service(__name__, stdin=theirs.fileno(), stdout=subprocess.DEVNULL)
+        self._parent = os.getpid()
+        atexit.register(self.end)
+
+    @property
+    def is_ours(self) -> bool:
+        """False in a fork of its parent, which must not share it."""
+        return self._parent == os.getpid()
+
+    def end(self) -> None:
+        """Leave no process behind, not even a zombie: a container may have no init to reap it."""
+        atexit.unregister(self.end)
+        self.connection.close()
+        if self.is_ours:
+            self.process.kill()
+            self.process.wait()
+
+
+_children: list[_Child] = []  # the one that waits for a script, if any
 
 
 def follow_in_parallel(script: Script, meanwhile: IdleWork | None) -> Stages | None:
     """Return each trace of a script with the process at that point; None if that cannot be done."""
-    global _child, _has_forked
     # An archive or an image unpacks its files on demand, which two processes cannot share.
     is_plain = type(script.environment.files) is FileSystem and not script.targets
-    if not is_plain or threading.current_thread() is not threading.main_thread():
+    is_main = threading.current_thread() is threading.main_thread()
+    if not (is_plain and is_main and os.name == "posix" and has_spare_core()):
         return None
-    child, _child = _child, None
-    try:
-        if child is not None:
-            child.send(script)
-        elif may_fork() and not _has_forked:
-            _has_forked = True
-            child = _fork(script)
-        else:
-            return None
-        stages = _answer(child, script, meanwhile)
-        _child = child
-    except (OSError, EOFError):
-        return None
-    finally:
-        if child is not None and _child is None:
-            child.close()  # the child ends when it notices
-    return stages
+    if _children and not (_children[0].is_ours and _children[0].process.poll() is None):
+        _children.pop().end()
+    with contextlib.suppress(OSError, EOFError), contextlib.ExitStack() as on_failure:
+        child = _children.pop() if _children else _Child()
+        on_failure.callback(child.end)
+        child.connection.send(script)
+        stages = _answer(child.connection, script, meanwhile)
+        on_failure.pop_all()
+        _children.append(child)
+        return stages
+    return None
 
 
 def _answer(child: Connection[Any, Any], script: Script, meanwhile: IdleWork | None) -> Stages:
@@ -109,12 +130,14 @@ def _answer(child: Connection[Any, Any], script: Script, meanwhile: IdleWork | N
         message: _Message = child.recv()
         if message.attempt != attempt:
             continue  # it had not yet heard of its wrong guess
-        answer: FailedOpen | str | None = None
+        answer: FailedOpen | str | bool | None = None
         if isinstance(subject := message.subject, Trace):
             stages.append((subject, native.simulation))
             if len(subject.ends) == len(script.modules):
                 child.send(None)
                 return stages
+        elif isinstance(subject, _Trial):
+            answer = native.would_fail(subject.call)
         elif isinstance(subject, str):
             answer = native.find_library(subject)
         else:
@@ -135,38 +158,13 @@ def _in_pieces(work: IdleWork, native: SimulatedSide) -> Iterator[bool]:
             yield True
 
 
-def _fork(script: Script) -> Connection[Any, Any]:
-    """Start the child on its first script."""
-    from multiprocessing.connection import Pipe
-
-    ours, theirs = Pipe()
-    with theirs:
-        if (pid := os.fork()) == 0:
-            _serve(theirs, ours, script)
-    atexit.register(_end, pid)
-    return ours
-
-
-def _end(pid: int) -> None:
-    """Leave no process behind, not even a zombie: a container may have no init to reap it."""
-    with contextlib.suppress(OSError):  # it is gone already if our parent has us ignore SIGCHLD
-        if os.waitpid(pid, os.WNOHANG)[0] == 0:
-            os.kill(pid, signal.SIGKILL)
-            os.waitpid(pid, 0)
-
-
-def _serve(
-    parent: Connection[Any, Any], other_end: Connection[Any, Any], script: Script
-) -> NoReturn:
-    """Be the child. Whatever ends it, a signal too, it prints nothing and cleans nothing up."""
+def serve() -> None:
+    """Be the child. Whatever ends it, it cleans nothing up."""
+    parent: Connection[Any, Any] = Connection(0)
+    gc.disable()  # following keeps nearly all that it makes, and its steps are limited
     try:
-        other_end.close()
-        nowhere = os.open(os.devnull, os.O_RDWR)
-        for descriptor in (0, 1, 2):  # a reader of our output must not wait for the child
-            os.dup2(nowhere, descriptor)
-        gc.disable()  # following keeps nearly all that it makes, and its steps are limited
-        _follow(parent, script, guesses=True)
-        while True:
+        _follow(parent, parent.recv(), guesses=True)
+        while parent.poll(IDLE_SECONDS):
             gc.collect(0)
             _follow(parent, parent.recv(), guesses=False)  # its libraries are mostly parsed
     finally:
@@ -203,11 +201,14 @@ class _ParentSide:
         failed: FailedOpen | None = self.ask(step, may_guess=is_likely)
         return failed
 
+    def would_fail(self, call: Open) -> bool:
+        return bool(self.ask(_Trial(call)))
+
     def find_library(self, name: str) -> str | None:
         found: str | None = self.ask(name)
         return found
 
-    def ask(self, subject: Step | str | Trace, *, may_guess: bool = False) -> Any:
+    def ask(self, subject: Step | _Trial | str | Trace, *, may_guess: bool = False) -> Any:
         """Return the parent's answer, or guess that it is None."""
         while self._parent.poll():
             self._heed(self._parent.recv())

@@ -5,7 +5,7 @@ from __future__ import annotations
 import attrs
 
 from symsim._fs.files import FileSystem
-from symsim._fs.system import System, files_of
+from symsim._fs.system import System, files_of, vary
 from symsim._loaders.simulation import Recipe
 from symsim._model.steps import AddDllDirectory, Open, Step
 from symsim._python.finder import Finder
@@ -54,6 +54,13 @@ class Script:
     opens: tuple[Step, ...] = ()
     targets: tuple[Target, ...] = ()
     is_fixed: bool = False
+
+    def with_files(self, files: FileSystem) -> Script:
+        """Return it on other files, without the targets that those lack."""
+        system = vary(self.environment.system, files=files)
+        targets = tuple(each for each in self.targets if files.is_file(each.path))
+        environment = attrs.evolve(self.environment, system=system)
+        return attrs.evolve(self, environment=environment, targets=targets)
 
     def start(self) -> Recipe:
         """Return the process as it is before it runs any Python code."""

@@ -13,6 +13,7 @@ from typing import Literal
 import attrs
 
 from symsim._loaders.simulation import Simulation
+from symsim._model.faults import Tolerance
 from symsim._model.linkmap import Module
 from symsim._model.paths import below, folder_of
 from symsim._model.steps import SourceLine
@@ -22,18 +23,25 @@ from symsim._python.follow.loads import Failure, Fate
 from symsim._python.follow.values import PyModule
 
 Survival = Literal["dies", "degrades", "survives"]
+_TOLERANCES: dict[Survival, Tolerance] = {"dies": "none", "degrades": "partial", "survives": "full"}
 
 
 @attrs.frozen(kw_only=True)
 class Verdict:
     """The outcome of one failed open. ``place`` is where the program catches it, if it does.
 
-    For one that it may never reach, that is the line which asks for the library.
+    For one that it may never reach, that is the line which asks for the library. ``alternatives``
+    is the same for the opens of which the program needs only one.
     """
 
     outcome: Survival
     fate: Fate
     place: SourceLine | None = None
+    alternatives: tuple[SourceLine | None, ...] = ()
+
+    @property
+    def tolerance(self) -> Tolerance:
+        return _TOLERANCES[self.outcome]
 
 
 def judge_failures(
@@ -46,7 +54,7 @@ def judge_failures(
 def _judge(simulation: Simulation, step: int, failure: Failure, sure: Set[str]) -> Verdict:
     opening, catcher = simulation.opening(step), failure.catcher
     if failure.fate == "fatal" or (failure.fate != "unsure" and _crashes(simulation, step)):
-        return Verdict(outcome="dies", fate="fatal")
+        return Verdict(outcome="dies", fate="fatal", alternatives=failure.alternatives)
     if failure.fate != "swallowed" or opening is None or catcher is None:
         return Verdict(outcome="survives", fate=failure.fate, place=failure.origin)
     modules = simulation.link_map.modules

@@ -10,9 +10,9 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from symsim._model.advice import HEADLINE, HINT_LABELS, RELEASES, Hint, cures_first
 from symsim._model.faults import Fault
 from symsim._model.findings import Finding, fault_of
+from symsim._model.hints import HEADLINE, HINT_LABELS, RELEASES, Hint, cures_first
 from symsim._model.phrases import count
 from symsim._render.terminal import Pen
 
@@ -40,6 +40,11 @@ class Block(NamedTuple):
 class _Part(NamedTuple):
     rank: int
     lines: Sequence[str]
+
+
+def label_of(finding: Finding) -> str:
+    """Return what a list calls a finding: its severity, unless it is the cause of another."""
+    return "cause" if fault_of(finding).is_cause else finding.severity
 
 
 def lay_out(finding: Finding, pen: Pen, *, verbose: bool) -> Block:

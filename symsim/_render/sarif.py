@@ -8,10 +8,10 @@ from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 from urllib.parse import quote
 
-from symsim import __version__
 from symsim._model.findings import Finding, Report
 from symsim._render.terminal import printable
 from symsim._rules.catalogue import all_rules
+from symsim._version import __version__
 
 _SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -21,17 +21,20 @@ _MAX_RELATED = 100
 
 def report_to_sarif(report: Report, root: str) -> dict[str, Any]:
     """Return the report as a SARIF log. Files below the folder ``root`` are named from there."""
-    told = [*((finding, None) for finding in report.findings), *report._ledger.accepted]
+    told = [*((finding, None) for finding in report.findings), *report._details.accepted]
     rules = list(dict.fromkeys(finding.rule for finding, _ in told))
-    said = [*report.assumptions, *(f"{s.path} is skipped: {s.reason}" for s in report.skipped)]
-    notes = [{"level": "note", "message": _message(text)} for text in said]
+    notes = [{"level": "note", "message": _message(text)} for text in report.assumptions]
+    for each in report.skipped:
+        message = _message(f"{each.path} is skipped: {each.reason}")
+        notes.append({"level": "warning" if each.incomplete else "note", "message": message})
     driver = {"name": "symsim", "version": __version__, "rules": list(map(_rule, rules))}
     run = {
         "tool": {"driver": driver},
         "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": notes}],
+        "properties": {"verdict": report.verdict},
         "results": [
             _result(finding, rules.index(finding.rule), root)
-            | _suppressions(reason, bool(report._ledger.accepted))
+            | _suppressions(reason, bool(report._details.accepted))
             for finding, reason in told
         ],
     }

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 import attrs
 
+from symsim._fs.display_names import is_stub, shown_path, shown_text
 from symsim._fs.files import FileSystem
-from symsim._fs.staged import is_stub, shown_path, shown_text
 from symsim._model.explanation import Explanation
 from symsim._model.linkmap import Attempt, Module
 

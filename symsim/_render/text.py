@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-
-import attrs
+import itertools
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 
 from symsim._demangle import demangle_all
-from symsim._model.advice import HEADLINE, RELEASES, Hint
-from symsim._model.faults import SEVERITIES, Fault
-from symsim._model.findings import Finding, Report, fault_of, make_finding
+from symsim._model.faults import SEVERITIES
+from symsim._model.findings import Finding, Report, Verdict, fault_of
 from symsim._model.phrases import count
 from symsim._model.symbols import Symbol
 from symsim._render.finding_text import lay_out
@@ -18,28 +17,51 @@ from symsim._render.terminal import Pen
 _USUAL_LINES = 12  # for a report of one finding
 _SHOWN_ASSUMPTIONS = 5
 _ASSUMPTION_WIDTH = 300
-_SAID_ONCE = ("owners", "requirement", "order", "swallowed", RELEASES)
+_LISTED = 20  # of artefacts that pass, and of files that are not checked
+_STYLES = {"pass": "good", "fail": "error", "incomplete": "warning"}
 
 
 def render_report(report: Report, pen: Pen, *, verbose: bool = False) -> str:
-    """Return the findings, the assumptions and a closing line. ``verbose`` shortens nothing."""
-    told = list(_without_repeats(_joined_with_shadowing(report.findings)))
-    blocks = [lay_out(finding, pen, verbose=verbose) for finding in told]
+    """Return the findings, what was not checked, and the verdict. ``verbose`` shortens nothing."""
+    details = report._details
+    blocks = [lay_out(finding, pen, verbose=verbose) for finding in details.told]
     room = _SHOWN_ASSUMPTIONS + 1
     if len(blocks) == 1 and not report.ok:
         room = min(room, max(1, _USUAL_LINES - len(blocks[0].lines) - 2))
-    assumed = [f"assumed: {assumption}" for assumption in report.assumptions]
+    assumed = [f"assumed: {line}" for line in (report.assumptions if verbose else details.guesses)]
     closing = [pen(line, "faint") for line in (assumed if verbose else _briefly(assumed, room))]
-    severities = [finding.severity for finding in told]
-    totals = [count(severities.count(s), s) for s in SEVERITIES if s in severities]
-    if set(severities) <= {"note"}:
-        totals.insert(0, pen(report._about.clean, "good"))
     if verbose:
         closing += [pen(f"checked: {path}", "faint") for path in report.checked]
-        closing += [pen(f"skipped: {each.path}: {each.reason}", "faint") for each in report.skipped]
+        aside = (each for each in report.skipped if not each.incomplete)
+        closing += [pen(f"skipped: {each.path}: {each.reason}", "faint") for each in aside]
+    closing += _unchecked_lines(report, pen, verbose=verbose)
+    closing += _verdict_lines(details.verdicts, pen, verbose=verbose)
     more = "; -v has the rest" if any(block.is_cut for block in blocks) else ""
-    closing.append(f"{', '.join(totals)} ({pen(describe_extent(report))}){more}")
+    summary = pen(summarise(report), "good" if report.ok and not blocks else None)
+    closing.append(f"{summary} ({pen(describe_extent(report))}){more}")
     return "\n\n".join("\n".join(lines) for lines in (*(b.lines for b in blocks), closing))
+
+
+def _unchecked_lines(report: Report, pen: Pen, *, verbose: bool) -> Iterator[str]:
+    unchecked = [each for each in report.skipped if each.incomplete]
+    shown = unchecked if verbose else unchecked[:_LISTED]
+    for advice, alike in itertools.groupby(shown, key=lambda each: each.advice):
+        for each in alike:
+            yield f"{pen('not checked', 'warning')}: {pen(each.path)}: {pen(each.reason)}"
+        if advice:
+            yield f"   {pen('=', 'faint')} {pen('try: ', 'note')}{pen(advice)}"
+    if hidden := len(unchecked) - len(shown):
+        yield f"and {count(hidden, 'more file')} (--verbose)"
+
+
+def _verdict_lines(verdicts: Mapping[str, Verdict], pen: Pen, *, verbose: bool) -> Iterator[str]:
+    passed = sum(verdict == "pass" for verdict in verdicts.values())
+    is_counted = passed > _LISTED and not verbose
+    for path, verdict in verdicts.items():
+        if verdict != "pass" or not is_counted:
+            yield f"{pen(verdict, _STYLES[verdict])}: {pen(path)}"
+    if is_counted:
+        yield f"{pen('pass', 'good')}: {count(passed, 'target')}"
 
 
 def _briefly(assumed: Sequence[str], room: int) -> list[str]:
@@ -53,62 +75,29 @@ def _briefly(assumed: Sequence[str], room: int) -> list[str]:
     return shown if fits else [f"{shown[0]}; {rest}"] if room == 1 else [*shown, rest]
 
 
+def summarise(report: Report) -> str:
+    """Return words such as "1 error, 2 warnings". They open with "incomplete" if that is so."""
+    if report.verdict != "incomplete":
+        return count_findings(report.findings, report._details.about.clean)
+    totals = count_findings(report.findings, "")
+    unchecked = count(sum(each.incomplete for each in report.skipped), "part")
+    return ", ".join(filter(None, (f"incomplete: {unchecked} not checked", totals)))
+
+
+def count_findings(findings: Sequence[Finding], clean: str = "no loader fault found") -> str:
+    """Return the totals. A finding that is told as the cause of another is not counted."""
+    totals = Counter(each.severity for each in findings if not fault_of(each).is_cause)
+    words = [count(totals[severity], severity) for severity in SEVERITIES if totals[severity]]
+    return ", ".join([clean, *words] if clean and set(totals) <= {"note"} else words)
+
+
 def describe_extent(report: Report) -> str:
-    """Return how many files a report rests on, and any filter in force."""
+    """Return how many files a report rests on, and what the settings keep out of it."""
+    details = report._details
     skipped = f", {len(report.skipped):,} skipped" if report.skipped else ""
     counts = f"{count(len(report.checked), 'file')} checked{skipped}"
-    return "; ".join(filter(None, (counts, report._about.filters)))
-
-
-def _without_repeats(findings: Iterable[Finding]) -> Iterator[Finding]:
-    """Say a note or guess on a shared topic only once, and the same fixes only once in a row."""
-    previous: list[Hint] = []
-    said: set[Hint] = set()
-    for finding in findings:
-        fault = fault_of(finding)
-        hints = [hint for hint in fault.hints if hint not in said]
-        said.update(h for h in hints if h.kind in ("note", "guess") and h.topic in _SAID_ONCE)
-        fixes = [hint for hint in hints if hint.kind == "fix"]
-        if len(fixes) > 1 and fixes == previous:
-            hints = [*(hint for hint in hints if hint.kind != "fix"), Hint("fix", "as above")]
-        previous = fixes
-        yield make_finding(attrs.evolve(fault, hints=tuple(hints)))
-
-
-def _joined_with_shadowing(findings: Sequence[Finding]) -> Iterator[Finding]:
-    """Tell a shadowed library as part of the failure that it causes."""
-    faults = list(map(fault_of, findings))
-    shadows = {_winner(f): f for f in faults if (f.rule, f.kind) == ("shadowed-library", "cure")}
-    causes = {
-        number: [
-            shadows[file.path]
-            for hint in fault.hints
-            for file in hint.files
-            if file.role == "winner" and file.path in shadows
-        ]
-        for number, fault in enumerate(faults)
-        if fault.rule != "shadowed-library"
-    }
-    told = {(id(each), faults[n].severity) for n, found in causes.items() for each in found[:1]}
-    for number, (finding, fault) in enumerate(zip(findings, faults, strict=True)):
-        if found := causes.get(number):
-            yield make_finding(_with_shadowing(fault, found[0]))
-        elif (id(fault), fault.severity) not in told:
-            yield finding
-
-
-def _winner(fault: Fault) -> str:
-    return next((file.path for file in fault.files if file.role == "winner"), "")
-
-
-def _with_shadowing(fault: Fault, shadowing: Fault) -> Fault:
-    headline = Hint.cause(shadowing.message, topic=HEADLINE)
-    has_headline = any(hint.topic == HEADLINE for hint in fault.hints)
-    why = [hint for hint in shadowing.hints if hint.kind == "cause"]
-    labelled = (attrs.evolve(h, text=f"{h.text} [{shadowing.rule}]") for h in why)
-    has_cure = any(hint.kind in ("fix", "guess") for hint in fault.hints)
-    cures = [h for h in shadowing.hints if h.kind in ("fix", "guess") and not has_cure]
-    return fault.with_hints([*([] if has_headline else [headline]), *labelled, *cures])
+    accepted = f"{count(len(details.accepted), 'finding')} accepted" if details.accepted else ""
+    return "; ".join(filter(None, (counts, accepted, details.filters)))
 
 
 def render_finding(finding: Finding, pen: Pen, *, verbose: bool = False) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from symsim._fs.staged import shown_text
+from symsim._fs.display_names import shown_text
 from symsim._model.explanation import Explanation
 from symsim._model.linkmap import Attempt, Binding, Dependency
 from symsim._model.phrases import listing, show_symbol

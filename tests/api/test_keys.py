@@ -8,6 +8,8 @@ import symsim
 from tests.support.cli import only, symsim_cli
 from tests.support.tools import run
 
+RELEASED_KEY = "missing-library:9517dd05ff7aaf06"  # app lacks liba.so
+
 
 def check(*paths, **env):
     return symsim.check(*paths, system=symsim.System(env=env))
@@ -20,16 +22,30 @@ def broken_app(shop):
 
 def test_a_key_survives_a_move_and_tells_faults_apart(shop):
     app = broken_app(shop)
-    moved = shutil.copytree(shop / "one", shop / "else/where") / "app"
-    keys = [finding.key for finding in check(app).findings]
+    other = shop.program("one/other", needs=[shop.library("one/off/libc2.so")])
+    moved = shutil.copytree(shop / "one", shop / "else/where")
+    keys = [finding.key for finding in check(app, other).findings]
 
-    assert keys == [finding.key for finding in check(moved).findings]
+    assert keys == [finding.key for finding in check(moved / "app", moved / "other").findings]
     assert len(set(keys)) == 2
 
 
 def test_a_key_stays_as_it_was_released(shop):
     """People store keys, so this value must never change."""
-    assert check(broken_app(shop)).findings[0].key == "missing-library:9517dd05ff7aaf06"
+    app = shop.program("one/app", needs=[shop.library("one/off/liba.so")])
+
+    assert check(app).findings[0].key == RELEASED_KEY
+
+
+def test_a_key_accepts_its_part_of_a_joined_finding(shop):
+    app = broken_app(shop)
+    settings = shop.write("symsim.toml", f'[[accept]]\nkey = "{RELEASED_KEY}"\nreason = "known"\n')
+
+    joined = only(check(app), "missing-library")
+    left = only(symsim.check(app, system=symsim.System(), config=settings), "missing-library")
+
+    assert "liba.so and libb.so" in joined.message
+    assert "libb.so" in left.message and "liba.so" not in left.message
 
 
 def test_fixes_are_the_tried_ones_or_else_guesses(shop):

@@ -16,7 +16,7 @@ import pytest
 import symsim
 from symsim._cli.isolation import REQUIREMENTS
 from symsim._fs.files import FileSystem
-from symsim._fs.wheel import mount_wheel
+from symsim._fs.overlay import mount_wheel
 from symsim._model.errors import FileError
 from tests.support.images import docker_entries, tar
 from tests.support.tools import run
@@ -155,9 +155,9 @@ import signal
 from symsim._cli import main
 from symsim._fs import scratch
 from symsim._model.settings import Settings
-from tests.support.jobs import UnpackAndHang, run_jobs
+from tests.support.jobs import run_jobs, task, unpack_and_hang
 signal.signal({int(number)}, signal.SIG_DFL)
-jobs = [UnpackAndHang(path={str(pid)!r}, settings=Settings())] * 2
+jobs = [task(unpack_and_hang, {str(pid)!r}) for _ in range(2)]
 main._run = lambda argv: scratch.make_folder() and run_jobs(jobs)
 raise SystemExit(main.console())
 """

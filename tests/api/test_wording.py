@@ -15,8 +15,18 @@ from tests.python.venvs import BROKEN, Venv
 from tests.support.tools import run
 
 # The packages that word things. The readers and the follower mostly hold the texts of others.
-SCRAMBLED = ("_api", "_diagnose", "_link", "_loaders", "_model", "_render", "_rules", "_scan")
-FOREIGN_TEXT = ("differences.py", "intended.py", "line", "profile.py", "phrases.py")
+SCRAMBLED = (
+    "_api",
+    "_judge",
+    "_link",
+    "_loaders",
+    "_model",
+    "_plan",
+    "_render",
+    "_report",
+    "_rules",
+)
+FOREIGN_TEXT = ("differences.py", "intended.py", "line", "profile.py", "phrases.py", "secrets.py")
 
 ASK = """
 import json, sys, symsim

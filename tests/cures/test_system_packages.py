@@ -190,7 +190,8 @@ def test_one_command_of_the_target_s_package_manager_installs_all_that_is_missin
     findings = debian(shop, "libGL.so.1", "libmariadb.so.3", "--force", release=release)().findings
 
     commands = [fix.command and " ".join(fix.command) for each in findings for fix in each.fixes]
-    assert commands == [expected, expected, None]
+    assert [command for command in commands if command] == [expected] * bool(expected)
+    assert all(name in findings[0].message for name in ("libGL.so.1", "libmariadb.so.3", "--force"))
 
 
 def test_the_machine_s_own_indexes_outrank_the_table(shop):

@@ -4,12 +4,13 @@ import os
 import random
 
 from symsim import SymsimError, System
-from symsim._diagnose.driver import diagnose
+from symsim._api.targets import Targets
 from symsim._evidence.glibc_trace import CATEGORIES, TraceReader
 from symsim._evidence.record import Recording
 from symsim._evidence.run.python_audit import parse_events
 from symsim._model.settings import Settings
-from symsim._scan.recorded import replay_recording
+from symsim._plan.recorded import plan_evidence
+from symsim._plan.request import Request
 from tests.support.mutation import mutate
 from tests.support.tools import run
 
@@ -32,7 +33,9 @@ def count_errors(original, read):
         text = mutate("".join(lines).encode(), dice).decode("utf-8", "surrogateescape")
         recording = Recording(processes=tuple(read(text.split("\n"))), ending="failure", status=1)
         try:
-            errors += not diagnose(replay_recording(recording, System()).subjects(), Settings()).ok
+            request = Request(system=System())
+            plan = plan_evidence(request, recording, [])
+            errors += not Targets(plan, "", request).check(Settings()).ok
         except SymsimError:
             continue
     return errors

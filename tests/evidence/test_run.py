@@ -173,8 +173,9 @@ def test_a_musl_program_has_at_least_its_start_judged(shop):
 
 
 def test_a_static_program_is_no_pass(shop):
-    with pytest.raises(SymsimError, match="none of its loads could be recorded"):
-        judge(shop.program("app", "int main() {}", "-static"))
+    report = judge(shop.program("app", "int main() {}", "-static"))
+    assert report.verdict == "incomplete"
+    assert "is not recorded" in report.skipped[0].reason
 
 
 @pytest.mark.parametrize("load", ["import ext", "import ctypes, sys; ctypes.CDLL(sys.argv[1])"])

@@ -4,11 +4,9 @@ import os
 import re
 import shlex
 from dataclasses import dataclass
+from unittest import mock
 
 import symsim
-from symsim._diagnose.driver import diagnose
-from symsim._diagnose.link import LinkSubject
-from symsim._model.settings import Settings
 from tests.support.tools import need, run
 from tests.support.workshop import Workshop
 
@@ -115,9 +113,8 @@ class Bench(Workshop):
 
     def judge(self, link):
         """Return a report without the search for fixes, which takes most of the time."""
-        subject = LinkSubject(link._session)
-        subject.max_advised = 0
-        return diagnose([subject], Settings())
+        with mock.patch("symsim._judge.judge.MAX_ADVISED_IN_A_LINK", 0):
+            return link.check()
 
     def agree(self, line, *, ok=None):
         """Hold the simulation to the real link, and return its report."""

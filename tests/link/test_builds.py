@@ -100,8 +100,8 @@ def test_a_link_whose_objects_are_not_built_is_not_checked(failed, tmp_path):
     bench = Bench(shutil.copytree(failed[0].folder, tmp_path / "copy"))
     (bench / "out/CMakeFiles/wave.dir/wave.c.o").unlink()
     report = bench.check("out")
-    assert [each.path for each in report.skipped] == [str(bench / "out/wave")]
-    assert "the link of wave: it needs wave.c.o, which the build has not made" in str(report)
+    assert [(s.path, s.incomplete) for s in report.skipped] == [(str(bench / "out/wave"), True)]
+    assert "/wave: it needs wave.c.o, which the build has not made" in str(report)
     for path in bench.folder.rglob("*.o"):
         path.unlink()
     with pytest.raises(symsim.SymsimError, match="no link can be checked"):

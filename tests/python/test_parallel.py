@@ -1,24 +1,24 @@
-"""The command follows source in a forked child. Its reports must be those of one process."""
+"""Source is followed in a child process. The reports must be those of one process."""
 
 import json
 import os
 import sys
+from unittest import mock
 
 import pytest
 
+from symsim._python import imports, parallel
 from tests.python.venvs import BROKEN
 from tests.support.cli import symsim_cli
 from tests.support.tools import run
 
 # Each mode fixes what would otherwise depend on which of the two processes is faster.
-DRIVER = """
+CHILD = """
 import os, sys
-from symsim import _children
-from symsim.__main__ import _start
-from symsim._python import imports, parallel
+sys.path[:] = {path!r}
+from symsim._python import parallel
 
-mode, log = sys.argv.pop(1), sys.argv.pop(1)
-_children.count_cores = lambda: 2
+mode, log = {mode!r}, {log!r}
 heed, follow = parallel._ParentSide._heed, parallel._follow
 
 def note(text):
@@ -36,10 +36,19 @@ def noted(parent, script, guesses):
 
 parallel._ParentSide._heed, parallel._follow = keep_guessing, noted
 if mode == "dies":
-    parallel.Follower.trace = lambda self, trace=parallel.Follower.trace, pid=os.getpid(): (
-        trace(self) if os.getpid() == pid else os._exit(1)
-    )
-else:
+    parallel.Follower.trace = lambda self: os._exit(1)
+parallel.serve()
+"""
+DRIVER = """
+import sys
+from symsim import _children
+from symsim.__main__ import _start
+from symsim._python import imports, parallel
+
+mode, child = sys.argv.pop(1), sys.argv.pop(1)
+_children.count_cores = lambda: 2
+parallel.start_service = lambda _, **more: _children.start_helper("-c", child, site=True, **more)
+if mode != "dies":
     imports.Session = None  # it must not fall back
 sys.exit(_start())
 """
@@ -49,10 +58,12 @@ MODES = ("guesses", "waits", "dies")
 def compare(venv, mode, *modules):
     """Return the report, the child's pids with one for each script, and its wrong guesses."""
     words, log = ("import", *modules, "--python", venv.python, "--format", "json"), venv.cwd / "log"
-    forked = run(sys.executable, "-c", DRIVER, mode, log, *words, check=False)
-    alone = symsim_cli(*words)
-    assert (forked.returncode, forked.stderr) == (alone.code, "")
-    assert json.loads(forked.stdout) == alone.json
+    child = CHILD.format(path=sys.path, mode=mode, log=str(log))
+    both = run(sys.executable, "-c", DRIVER, mode, child, *words, check=False)
+    with mock.patch.object(parallel, "has_spare_core", return_value=False):
+        alone = symsim_cli(*words)
+    assert (both.returncode, both.stderr) == (alone.code, "")
+    assert json.loads(both.stdout) == alone.json
     lines = log.read_text().split()
     return alone.json, [int(line) for line in lines if line != "wrong"], lines.count("wrong")
 
@@ -103,8 +114,14 @@ def test_one_child_follows_each_order_once(venv):
     assert pids == [pids[0]] * 2  # "two" alone is the start of "two, one"
 
 
-def test_the_library_never_forks_its_caller(venv, monkeypatch):
+def test_a_script_has_the_child_too_and_is_never_forked(venv, monkeypatch):
+    monkeypatch.setattr(parallel, "has_spare_core", lambda: True)
+    monkeypatch.setattr(imports, "Session", None)
     monkeypatch.setattr(os, "fork", pytest.fail)
     venv.extension("pkg/_core")
     venv.package("pkg", "from . import _core")
+    assert venv.loaded("pkg") == ["_core"]
+
+    parallel._children[0].process.kill()  # as it ends when it has been idle
+    parallel._children[0].process.wait()
     assert venv.loaded("pkg") == ["_core"]

@@ -8,7 +8,7 @@ import attrs
 
 import symsim
 from symsim._fs.files import FileSystem
-from symsim._fs.wheel import mount_wheel
+from symsim._fs.overlay import mount_wheel
 from symsim._python.extension_imports import modules_named_in
 from symsim._python.finder import Finder
 from symsim._python.follow.importer import Importer
@@ -38,7 +38,7 @@ def test_mutated_source_is_followed(venv):
     venv.extension("pkg/_a")
     venv.library("pkg/lib/libone.so")
     venv.package("pkg")
-    start = venv.load("pkg")._imports
+    start = venv.load("pkg")._scenario.imports
     # With no standard library to read, each round is quick.
     python = attrs.evolve(start.script.environment.python, stdlib=())
     path = SearchPath(entries=(Entry(folder=str(venv.site), origin=SITE),))

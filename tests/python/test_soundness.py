@@ -114,9 +114,9 @@ def test_skipped_code_that_cannot_load_is_not_mentioned(stocked):
     assert not any("pkg/" in line for line in stocked.judge("pkg").assumptions)
 
 
-def test_package_too_large_to_examine_says_so(stocked):
+def test_unexamined_code_that_reaches_no_load_is_not_mentioned(stocked):
     install(stocked, "def f(x):\n return x\n" + "".join(f"v{n} = f({n})\n" for n in range(9000)))
-    assert any("pkg/__init__.py:" in line for line in stocked.judge("pkg").assumptions)
+    assert not any("pkg/__init__.py:" in line for line in stocked.judge("pkg").assumptions)
 
 
 @pytest.mark.parametrize(
@@ -152,7 +152,7 @@ def test_find_library_answers_as_the_real_one(stocked):
     install(stocked, source)
     ask = f"import ctypes.util as u; print(*filter(None, map(u.find_library, {names})))"
     real = run(stocked.python, "-c", ask).stdout.split()
-    steps = stocked.load("pkg")._imports.simulation.recipe.steps
+    steps = stocked.load("pkg")._scenario.simulation.recipe.steps
     assert [step.name for step in steps if step.source] == real
 
 

@@ -6,7 +6,7 @@ import zipfile
 import pytest
 
 import symsim
-from symsim._fs import wheel as wheel_files
+from symsim._fs import archive as wheel_files
 from tests.python.test_failures import CALLS_RUN, framework
 from tests.python.venvs import BROKEN, module_source
 from tests.support.cli import only, rules

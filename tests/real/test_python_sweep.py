@@ -200,15 +200,13 @@ def judge_broken(report, real, library):
     if isinstance(report, symsim.SymsimError):
         return "refused" if real.returncode else "false alarm"
     if real.returncode == 0:
-        return "survived" if report.ok else "false alarm"
+        return "false alarm" if report.verdict == "fail" else "survived"
     if not report.ok:
-        return "error"
+        return "error" if report.verdict == "fail" else "incomplete"
     # The files of the real traceback, as the report spells them.
     files = re.findall(r'File ".*?/site-packages/(.*?)"', real.stderr)
     marks = [library.name.partition(".")[0], *(f"{file}:" for file in files)]
     told = [*report.assumptions, *(finding.message for finding in report.findings)]
-    # That a large package went partly unexamined is too vague to count.
-    told = [line for line in told if "too large to examine" not in line]
     return "named" if any(mark in line for line in told for mark in marks) else "silent miss"
 
 
@@ -228,7 +226,7 @@ def test_no_false_alarm_and_no_silent_miss(group, prefix):
             except symsim.SymsimError as refusal:  # the very module that is asked for is gone
                 report = refusal
         outcomes = (
-            "healthy: false alarm" if healthy.findings else "healthy: silent",
+            "healthy: false alarm" if healthy.findings or not healthy.ok else "healthy: silent",
             f"broken: {judge_broken(report, real, library)}",
         )
         print(module, library.name, *outcomes, len(healthy.assumptions), sep=" | ")

@@ -7,7 +7,7 @@ import tempfile
 import pytest
 
 import symsim
-from symsim._fs import wheel as wheel_files
+from symsim._fs import archive as wheel_files
 from tests.release.packing import pack
 from tests.support.cli import only, rules, symsim_cli
 from tests.support.images import Link
@@ -96,13 +96,17 @@ def test_packages_are_installed_together_or_left_to_a_dependency(
     assert rules(check(undeclared)) == ["missing-library"]
 
 
-def test_a_folder_of_archives_is_opened_but_not_an_archive_among_binaries(shop, built):
+def test_the_archives_of_a_folder_are_opened_but_not_one_deep_among_binaries(shop, built):
     inner = pack("a.tar.gz", release(built, "other"))
-    archive = packed(shop, "dist/artifact.zip", {"a.tar.gz": inner})
+    packed(shop, "dist/artifact.zip", {"a.tar.gz": inner})
     assert rules(check(shop / "dist")) == ["unresolved-symbol"]
     shop.write("dist/libnew.so", (built / "libnew.so").read_bytes())
+    assert rules(check(shop / "dist")) == ["unresolved-symbol"]
+
+    (shop / "dist/artifact.zip").unlink()
+    data = packed(shop, "dist/share/samples.zip", {"a.tar.gz": inner})
     report = check(shop / "dist")
-    assert report.ok and [each.path for each in report.skipped] == [str(archive)]
+    assert report.ok and [each.path for each in report.skipped] == [str(data)]
 
 
 def test_an_archive_with_no_native_code_is_no_pass(shop):

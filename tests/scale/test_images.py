@@ -70,6 +70,43 @@ def test_a_whiteout_removes_a_library(shop, base):
     assert "libdep.so, needed by app, is not found" in result.out
 
 
+def test_a_whiteout_of_a_folder_removes_what_lower_layers_put_in_it(shop, base):
+    image = docker(shop, base, {"usr/lib/new": b"", "usr/.wh.lib": b""})
+
+    assert not files_of(System(root=image)).exists("/usr/lib/libdep.so")
+
+
+def test_layers_may_be_empty_or_start_with_a_skippable_frame(shop, base):
+    skippable = b"\x50\x2a\x4d\x18\4\0\0\0\0\0\0\0" + zstandard.compress(tar(base))
+    image = shop.write("image.tar", tar(docker_entries([skippable, gzip.compress(b"")])))
+
+    assert "/lib/libdep.so" in paths(image)
+
+
+def test_a_web_application_s_manifest_does_not_make_an_image(shop, base):
+    export = shop.write("export.tar", tar({**base, "manifest.json": b'{"name": "shop"}'}))
+
+    assert "/lib/libdep.so" in paths(export)
+
+
+def test_a_damaged_header_in_a_layer_is_refused(shop, base):
+    damaged = bytearray(tar({"a": b"", "b": b"", "usr/.wh.lib": b""}))
+    damaged[515] = 65
+    image = shop.write("image.tar", tar(docker_entries([tar(base), bytes(damaged)])))
+
+    assert symsim_cli("check", "/bin/app", "--root", image).code == 2
+
+
+def test_a_library_that_the_image_s_user_cannot_read_is_not_found(shop, base):
+    private = tarfile.TarInfo("usr/lib/libdep.so")
+    private.mode, private.size = 0o600, len(data := base["usr/lib/libdep.so"])
+    layers = [tar(base), private.tobuf() + data + bytes(-len(data) % 512 + 1024)]
+    images = (tar(docker_entries(layers, User=user)) for user in ("root", "1000"))
+    roots = [shop.write(f"{number}.tar", image) for number, image in enumerate(images)]
+
+    assert [symsim_cli("check", "/bin/app", "--root", root).code for root in roots] == [0, 1]
+
+
 def test_an_opaque_folder_hides_only_the_layers_below(shop):
     upper = {"d/sub/new": b"", "d/.wh..wh..opq": b"", "d/later": b""}
     files = files_of(System(root=docker(shop, {"d/old": b"", "d/sub/old": b"", "e": b""}, upper)))

@@ -11,9 +11,8 @@ import pytest
 
 import symsim
 from symsim import SymsimError, System
-from symsim._model.settings import Settings
 from tests.support.cli import only, rules, symsim_cli
-from tests.support.jobs import Bug, Crash, Say, run_jobs
+from tests.support.jobs import bug, crash, run_jobs, say, task
 from tests.support.tools import run
 
 ENV = {**os.environ, "PYTHONPATH": os.getcwd()}
@@ -32,7 +31,7 @@ def lost(report):
 
 
 def jobs(*kinds):
-    return [kind(path=f"file{n}", settings=Settings()) for n, kind in enumerate(kinds)]
+    return [task(kind, f"file{n}") for n, kind in enumerate(kinds)]
 
 
 def test_results_come_in_a_fixed_order(folder):
@@ -79,7 +78,7 @@ def test_a_file_rebuilt_between_calls_is_read_again(shop, folder):
 
 
 def test_a_crash_in_native_code_costs_one_result():
-    report = run_jobs(jobs(Say, Say, Crash, Say, Bug, Say))
+    report = run_jobs(jobs(say, say, crash, say, bug, say))
 
     assert report.assumptions == ("file0", "file1", "file3", "file5")
     assert [finding.paths for finding in report.findings] == [("file2",), ("file4",)]
@@ -88,7 +87,7 @@ def test_a_crash_in_native_code_costs_one_result():
 
 def test_a_crash_in_the_caller_s_pool_costs_one_result_too():
     with ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("spawn")) as executor:
-        report = run_jobs(jobs(Say, Crash, Say), executor=executor)
+        report = run_jobs(jobs(say, crash, say), executor=executor)
 
     assert report.assumptions == ("file0", "file2")
     assert only(report, "unreadable-file").paths == ("file1",)
@@ -145,7 +144,7 @@ def test_an_unreadable_folder_is_named(folder, monkeypatch):
     report = symsim.check(folder)
 
     assert len(report.findings) == 4
-    assert any(str(closed) in assumption for assumption in report.assumptions)
+    assert [(each.path, each.incomplete) for each in report.skipped] == [(str(closed), True)]
 
 
 def test_ctrl_c_stops_the_scan_and_its_workers(shop):
@@ -153,10 +152,10 @@ def test_ctrl_c_stops_the_scan_and_its_workers(shop):
 import signal
 from tests.support.jobs import run_jobs
 from symsim._model.settings import Settings
-from tests.support.jobs import Hang
+from tests.support.jobs import hang, task
 signal.signal(signal.SIGINT, signal.default_int_handler)
 try:
-    run_jobs([Hang(path={str(shop / "pid")!r}, settings=Settings())] * 2)
+    run_jobs([task(hang, {str(shop / "pid")!r}) for _ in range(2)])
 except KeyboardInterrupt:
     raise SystemExit(130)
 """

@@ -17,18 +17,16 @@ from pathlib import Path
 
 import pytest
 
-from symsim._diagnose import trials
 from symsim._fs.files import FileSystem
-from symsim._fs.substitute import Substitution
+from symsim._fs.overlay import Overlay
 from symsim._fs.sysroot import Sysroot
+from symsim._judge import changes, pool, trials
 from symsim._link.job import Command
 from symsim._loaders.windows.order import ALTERED_SEARCH_PATH
 from symsim._loaders.windows.unknown_flags import PlugInOpen
 from symsim._model.settings import Settings
 from symsim._model.steps import AddDllDirectory, Open, SetDllDirectory
 from symsim._python.script import Script
-from symsim._scan import pool
-from symsim._scan.guard import run_guarded
 from tests.support.oracle import logged_bindings
 from tests.support.targets import as_superuser
 from tests.support.tools import need, run
@@ -50,7 +48,7 @@ def real_fixes(monkeypatch, request):
     def watched(self, proposal, further):
         trial = try_it(self, proposal, further)
         is_fix = trial and not trial.left and trial.proposal.fix.kind == "fix"
-        changed = self._subject.changed(trial.proposal.change) if is_fix else None
+        changed = changes.changed(self._scenario, trial.proposal.change) if is_fix else None
         # Fuzz tests come upon one fix many times.
         key = changed and (trial.proposal.change, *(fault.identity for fault in self._targets))
         if changed and (key, trial.proposal.fix) not in done:
@@ -69,9 +67,9 @@ def real_fixes(monkeypatch, request):
         """A worker process is out of sight, so a job that has tried fixes runs again here."""
         with contextlib.closing(run_in_workers(jobs)) as results:
             for key, result in results:
-                findings = result.report.findings if hasattr(result, "report") else ()
-                if any(fix.tried for finding in findings for fix in finding.fixes):
-                    run_guarded(jobs[key])
+                faults = getattr(result, "faults", ())
+                if any(hint.kind == "fix" for fault in faults for hint in fault.hints):
+                    jobs[key]()
                 yield key, result
 
     monkeypatch.setattr(trials._Trials, "_try", watched)
@@ -93,13 +91,13 @@ def install(fix, prefix, copy):
 
 
 def _carry_out(proposal, changed, targets):
-    faults = map(changed.weigh, changed.judge(Settings()))
+    faults = changed.faults(Settings())
     is_whole = not any(fault.severity == "error" for fault in faults)
     names = {name for fault in targets for name in fault.names}
     symbols = set(proposal.symbols or (name for fault in targets for name in fault.symbols))
     if isinstance(proposal.change, Command):
         return _link(proposal, names | symbols, is_whole)
-    simulation = changed.process.simulation
+    simulation = changed.simulation
     with _really_copied(simulation.files):
         if simulation.is_windows:
             return _under_wine(simulation, symbols)
@@ -110,15 +108,19 @@ def _carry_out(proposal, changed, targets):
 
 @contextlib.contextmanager
 def _really_copied(files):
-    """Make the copy that a ``Substitution`` stands for, and undo it afterwards."""
-    if not isinstance(files, Substitution):
+    """Make the copy that an overlay of one file stands for, and undo it afterwards."""
+    placed = list(files.placed.items()) if isinstance(files, Overlay) else []
+    if len(placed) != 1 or placed[0][1][0] is not files.base:
         if type(files) not in (FileSystem, Sysroot):
             raise CannotRunError(f"its files are {type(files).__name__}")
         yield
         return
-    with _really_copied(files._base), _restored(path := Path(files._base.locate(files._path))):
-        shutil.copy(files._base.locate(files._replacement), path)
-        yield
+    ((target, (base, source)),) = placed
+    with _really_copied(base):
+        folder, name = os.path.split(target)
+        with _restored(path := Path(base.locate(folder), name)):
+            shutil.copy(base.locate(source), path)
+            yield
 
 
 @contextlib.contextmanager

@@ -1,54 +1,49 @@
-"""Jobs that do to a worker what a hostile file could."""
+"""Planners that do to a worker what a hostile file could."""
 
 import ctypes
+import functools
 import os
 import time
 from pathlib import Path
 
-import attrs
-
-from symsim import Report, System
+from symsim import System
 from symsim._fs import scratch
+from symsim._judge.run import Runner
+from symsim._model.findings import About
 from symsim._model.settings import Settings
-from symsim._scan.jobs import Job, Outcome, Plan, Request
-from symsim._scan.run import run_plan, run_spread
+from symsim._plan.plan import Plan, Task
+from symsim._plan.request import Request
+from symsim._report.build import build_report
 
 
-@attrs.frozen(kw_only=True)
-class Crash(Job):
-    def run(self):
-        ctypes.string_at(0)
+def crash(path, request):
+    ctypes.string_at(0)
 
 
-@attrs.frozen(kw_only=True)
-class Bug(Job):
-    def run(self):
-        raise KeyError("oops")
+def bug(path, request):
+    raise KeyError("oops")
 
 
-@attrs.frozen(kw_only=True)
-class Say(Job):
-    def run(self):
-        return Outcome(report=Report(assumptions=(self.path,)))
+def say(path, request):
+    return Plan(caveats=[path])
 
 
-@attrs.frozen(kw_only=True)
-class Hang(Job):
+def hang(path, request):
     """Writes its process's number to ``path``, and never ends."""
-
-    def run(self):
-        Path(self.path + ".new").write_text(str(os.getpid()))
-        os.rename(self.path + ".new", self.path)
-        time.sleep(3600)
+    Path(path + ".new").write_text(str(os.getpid()))
+    os.rename(path + ".new", path)
+    time.sleep(3600)
 
 
-@attrs.frozen(kw_only=True)
-class UnpackAndHang(Hang):
-    def run(self):
-        scratch.make_folder()
-        super().run()
+def unpack_and_hang(path, request):
+    scratch.make_folder()
+    hang(path, request)
 
 
-def run_jobs(jobs, executor=None):
-    request = Request(system=System(), settings=Settings())
-    return run_plan(Plan(jobs=list(jobs)), request, lambda due: run_spread(due, executor))
+def task(planner, path):
+    return Task(functools.partial(planner, path), Request(system=System()), path)
+
+
+def run_jobs(tasks, executor=None):
+    outcome = Runner(Settings()).run(Plan(tasks=list(tasks)), executor)
+    return build_report(outcome, Settings(), About())

@@ -76,7 +76,7 @@ class KeptFiles:
                     _copy(copy, (folder / str(len(saved))).open("wb")).close()
                     saved[stamp] = str(folder / str(len(saved)))
         added = {path: saved[stamp] for path, stamp in gone.items() if stamp in saved}
-        return Overlay(self._files, self._files, added, ()) if added else self._files
+        return Overlay(self._files).place(self._files, added) if added else self._files
 
     def _is_mounted_since(self, folder: str) -> bool:
         if folder not in self._is_on_new_mount:

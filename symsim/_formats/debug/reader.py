@@ -147,6 +147,7 @@ def open_pdb(files: FileSystem, image: Image) -> Iterator[Pdb | DebugInfo]:
 
 def _not_found(name: str, mismatched: list[str]) -> DebugInfo:
     if mismatched:
-        return DebugInfo(gap=f"does not match {mismatched[0]}, which is from another build")
+        gap: str | None = f"does not match {mismatched[0]}, which is from another build"
+        return DebugInfo(gap=gap, is_elsewhere=True)
     gap = f"has its debug information in {name}, which is not found" if name else None
-    return DebugInfo(gap=gap, is_absent=True)
+    return DebugInfo(gap=gap, is_absent=True, is_elsewhere=True)

@@ -103,6 +103,8 @@ class Unpacker:
             shutil.copyfileobj(source, output)
             inode = os.fstat(output.fileno()).st_ino
         self.attributes.forget(inode)
+        if not member.mode & stat.S_IROTH:
+            self.attributes.private[inode] = (member.mode, member.uid, member.gid)
         if member.mode & _SET_ID:
             self.attributes.set_id_modes[inode] = stat.S_IMODE(member.mode)
         if any(member.pax_headers.get(key) for key in _CAPABILITIES):
@@ -133,8 +135,12 @@ class Unpacker:
 
     def _white_out(self, folder: str, name: str) -> None:
         target = os.path.join(folder, name)
-        if name not in ("", ".", "..") and os.sep not in name and target not in self._of_this_layer:
+        if name in ("", ".", "..") or os.sep in name:
+            return
+        if target not in self._of_this_layer:
             self._remove(target)
+        elif _is_real_folder(target):  # a whiteout applies first, wherever it stands in its layer
+            self._clear_lower(target)
 
     def _clear_lower(self, folder: str) -> None:
         for name in os.listdir(folder):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import json
 import re
 from collections.abc import Callable
@@ -34,6 +35,16 @@ class Manifest:
     layers: tuple[str, ...]
     env: tuple[tuple[str, str], ...] = ()
     cwd: str | None = None
+    user: str = ""
+
+
+def holds_image(open_member: OpenMember) -> bool:
+    """Tell an image from other files: a web application has a manifest.json too."""
+    for name, sign in (("manifest.json", rb"\A\s*\["), ("index.json", rb'"manifests"')):
+        with open_member(name) or io.BytesIO() as stream:
+            if re.search(sign, stream.read(_MAX_JSON)):
+                return True
+    return False
 
 
 def read_manifest(open_member: OpenMember, path: str) -> Manifest | None:
@@ -46,15 +57,15 @@ def read_manifest(open_member: OpenMember, path: str) -> Manifest | None:
         with stream:
             return json.loads(stream.read(_MAX_JSON))
 
+    if not holds_image(open_member):
+        return None
     try:
-        if (images := load("manifest.json")) is not None:
+        if isinstance(images := load("manifest.json"), list):
             _require_one([", ".join(i.get("RepoTags") or ["untagged"]) for i in images], path)
             layers, config = images[0]["Layers"], images[0].get("Config")
-        elif (index := load("index.json")) is not None:
-            image = _choose_image(index, load, path)
-            layers, config = [_blob(layer) for layer in image["layers"]], _blob(image["config"])
         else:
-            return None
+            image = _choose_image(load("index.json"), load, path)
+            layers, config = [_blob(layer) for layer in image["layers"]], _blob(image["config"])
         if not isinstance(layers, list) or len(layers) > MAX_LAYERS:
             raise FileError(path, f"its layers are not a list of at most {MAX_LAYERS:,}")
         settings = ((config and load(config)) or {}).get("config") or {}
@@ -63,6 +74,7 @@ def read_manifest(open_member: OpenMember, path: str) -> Manifest | None:
             layers=tuple(map(str, layers)),
             env=tuple((name, value) for name, _, value in variables),
             cwd=str(settings.get("WorkingDir") or "/"),
+            user=str(settings.get("User") or ""),
         )
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         cause = f"{type(error).__name__}: {error}"

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
+import stat
 import tempfile
 import weakref
 from collections.abc import Iterator
@@ -27,6 +29,38 @@ class ImageRoot(UnpackedRoot):
     def __init__(self, image: str, folder: str, manifest: Manifest, attributes: Attributes) -> None:
         super().__init__(folder, attributes)
         self.image, self.manifest = image, manifest
+
+    def is_readable(self, path: str) -> bool:
+        """Tell whether the user that a container runs as could read a file."""
+        if not super().is_readable(path):
+            return False
+        private = self.attributes.private.get(self.stat(path).st_ino)
+        user, group = self._identity
+        if private is None or user == 0 or not self.is_file(path):
+            return True
+        mode, owner, owning_group = private
+        if user == owner:
+            return bool(mode & stat.S_IRUSR)
+        return group == owning_group and bool(mode & stat.S_IRGRP)
+
+    @functools.cached_property
+    def _identity(self) -> tuple[int, int]:
+        """The numbers of USER[:GROUP]. A name that the image does not list is taken for root."""
+        user, _, group = self.manifest.user.partition(":")
+        entry = self._look_up("/etc/passwd", user)
+        numbers = (
+            entry[2:3] or [user],
+            self._look_up("/etc/group", group)[2:3] or entry[3:4] or [group],
+        )
+        uid, gid = (int(text) if text.isdecimal() else 0 for (text,) in numbers)
+        return uid, gid
+
+    def _look_up(self, table: str, name: str) -> list[str]:
+        text = (
+            self.read_bytes(table).decode(errors="replace") if name and self.is_file(table) else ""
+        )
+        rows = (line.split(":") for line in text.splitlines())
+        return next((row for row in rows if name in (row[0], *row[2:3])), [])
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _reopen, (self.image, self.root, self.manifest, self.attributes)
@@ -78,8 +112,12 @@ def _unpack(path: str, folder: str) -> ImageRoot:
 
 
 def _apply(unpacker: Unpacker, stream: IO[bytes], path: str, what: str) -> None:
-    with stream, reporting_damage(path, what), open_tar(decompressed(stream), path, what) as layer:
-        unpacker.apply(layer)
+    with stream, reporting_damage(path, what):
+        if not decompressed(stream).read(1):
+            return  # a step of a build that changed no file
+        stream.seek(0)
+        with open_tar(decompressed(stream), path, what) as layer:
+            unpacker.apply(layer)
 
 
 @contextlib.contextmanager

@@ -15,17 +15,20 @@ class Attributes:
     """Facts about unpacked files, by inode.
 
     A file in ``links`` is empty, and stands for a symbolic link: making one on Windows takes a
-    privilege that few accounts have.
+    privilege that few accounts have. ``private`` has the mode, owner and group of each file that
+    not everyone may read.
     """
 
     set_id_modes: dict[int, int] = attrs.Factory(dict)
     with_capabilities: set[int] = attrs.Factory(set)
+    private: dict[int, tuple[int, int, int]] = attrs.Factory(dict)
     links: dict[int, str] = attrs.Factory(dict)
 
     def forget(self, inode: int) -> None:
         """Drop the facts of a deleted file, whose number a new one has got."""
         self.set_id_modes.pop(inode, None)
         self.with_capabilities.discard(inode)
+        self.private.pop(inode, None)
         self.links.pop(inode, None)
 
 

@@ -35,11 +35,15 @@ class Step(NamedTuple):
 
 @attrs.frozen(kw_only=True)
 class Build:
-    """A build's links. ``targets`` has each target's name by the real path of its output."""
+    """A build's links. ``targets`` has each target's name by the real path of its output.
+
+    ``failures`` are the lines of its log that tell of a failed link.
+    """
 
     steps: tuple[Step, ...] = ()
     system: Literal["cmake", "meson"] | None = None
     targets: Mapping[str, str] = attrs.field(factory=dict)
+    failures: tuple[str, ...] = ()
 
 
 def read_build_folder(files: FileSystem, folder: str, ninja_file: str = "build.ninja") -> Build:

@@ -9,7 +9,7 @@ import attrs
 from symsim._formats.text import decode_text, is_text
 from symsim._fs.system import System, vary
 from symsim._link.build.folder import Build, Step, build_around, read_build_folder
-from symsim._link.build.log import find_steps, is_log
+from symsim._link.build.log import find_failures, find_steps, is_log
 from symsim._link.input_cache import InputCache
 from symsim._link.line.command import read_command
 from symsim._link.line.shell import is_link_word, names_tool
@@ -20,6 +20,8 @@ from symsim._model.errors import FileError, SymsimError
 from symsim._model.findings import Skipped
 from symsim._model.paths import base_name, folder_of
 from symsim._model.phrases import listing
+
+_NAME_IT = "build its objects, and give symsim link the command that links them"
 
 
 @attrs.frozen(kw_only=True)
@@ -79,7 +81,7 @@ def _read_log(text: str, paths: Paths) -> Build:
             "the log shows no link command; give the build folder, or build with make VERBOSE=1 "
             "or ninja -v"
         )
-    return attrs.evolve(build, steps=tuple(steps) or build.steps)
+    return attrs.evolve(build, steps=tuple(steps) or build.steps, failures=find_failures(text))
 
 
 def _simulate_build(build: Build, system: System, name: str) -> Links:
@@ -88,10 +90,10 @@ def _simulate_build(build: Build, system: System, name: str) -> Links:
         try:
             session = _simulate_step(step, system, cache)
         except SymsimError as error:
-            skipped.append(Skipped(_shorten(step), str(error)))
+            skipped.append(Skipped(_shorten(step), str(error), incomplete=True, advice=_NAME_IT))
             continue
         if reason := _why_unready(session, step, build):
-            skipped.append(Skipped(session.output_path, reason))
+            skipped.append(Skipped(session.output_path, reason, incomplete=True, advice=_NAME_IT))
         else:
             sessions.append(session)
     if not sessions:

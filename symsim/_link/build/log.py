@@ -17,7 +17,16 @@ _DIRECTORY = re.compile(
     r"(?:\S*make\S*|ninja): (Entering|Leaving) directory [`'\u2018\"](.*)['\u2019\"]"
 )
 _LINK_SCRIPT = re.compile(r'(?:cd (?:/d )?"?(.+?)"? && )?.* cmake_link_script "?(.+?\.dir)\W')
+_FAILED = re.compile(
+    r"\bld returned \d+ exit status|linker command failed with exit code \d+"
+    r"|fatal error LNK\d{4}.{0,200}|lld-link: error: .{0,200}"
+)
 _PROGRESS = re.compile(r"(?m)^(?:\[[\d /]+%?\] |FAILED: |g?make(?:\[\d+\])?: |ninja: )")
+
+
+def find_failures(text: str) -> tuple[str, ...]:
+    """Return the lines with which a compiler or a linker ends a failed link."""
+    return tuple(match[0].strip() for match in _FAILED.finditer(_NOISE.sub("", text)))
 
 
 def is_log(text: str) -> bool:

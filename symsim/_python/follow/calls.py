@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Mapping, Sequence
 
 import attrs
@@ -31,6 +32,7 @@ from symsim._python.follow.values import (
 MAX_CALL_DEPTH = 24
 _ALLOWANCE = {NOTHING: 150, IMPORTS: 600, LOADS: 30_000}
 _CHARACTERS_A_STEP = 60  # parsing costs time too
+_DEFINED_NAME = re.compile(r"\w+ +(\w+)")
 _STOPS_EARLY = ("builtins.next", "builtins.any", "builtins.all", "builtins.iter")
 
 
@@ -49,6 +51,9 @@ class Calls(Expressions):
     """The layer that passes arguments and enters functions."""
 
     calls: tuple[Call, ...] = ()
+    # During a second look: the functions that lead to a load, and whether one was left unfinished.
+    on_way_to_load: frozenset[str] = frozenset()
+    has_lost_the_way = False
 
     def overrun(self) -> None:
         if self.budget < 0 or self.steps_left < 0:
@@ -159,6 +164,9 @@ class Calls(Expressions):
         allowance = _ALLOWANCE[weight]
         if weight == LOADS and not (self.steps_for(self.importing) or _is_near_a_load(function)):
             allowance = _ALLOWANCE[IMPORTS]
+        is_on_way = bool(self.on_way_to_load) and self._is_on_way(function, owner)
+        if is_on_way:
+            allowance = _ALLOWANCE[LOADS]
         call = Call(function, (*args, *options.values()), budget - allowance, self.doubt)
         self.calls = (*outer, call)
         self.floor = max(self.floor, call.floor)
@@ -171,6 +179,7 @@ class Calls(Expressions):
         except OutOfStepsError as error:
             if error.call is not call:
                 raise
+            self.has_lost_the_way |= is_on_way
             self._abandon(call, weight)
             return UNKNOWN
         finally:
@@ -181,6 +190,12 @@ class Calls(Expressions):
                     self.charge(self.importing, budget - self.budget)
                 if weight:
                     note_waste(function, budget - self.budget)
+
+    def _is_on_way(self, function: Function, owner: Value) -> bool:
+        """A constructor goes by the name of its class."""
+        heads = (function.snippet.text, owner[0].snippet.text if owner else "")
+        names = (match[1] for head in heads if (match := _DEFINED_NAME.match(head)))
+        return not self.on_way_to_load.isdisjoint(names)
 
     def _abandon(self, call: Call, weight: int) -> None:
         function, module = call.function, call.function.scope.module

@@ -63,6 +63,9 @@ class Importer(Skim):
         self.sure: set[str] = set()  # top-level packages that are imported beyond doubt
         self.required: set[str] = set()  # extension modules whose failure nothing would catch
         self.extensions: dict[str, str] = {}  # module names, by file
+        self.hooked: dict[str, SourceLine] = {}  # packages whose own finder supplies a module
+        self.unseen: list[str] = []  # those of such modules that the script itself asks for
+        self._with_finders: set[str] = set()
         self._outer_guards = 0  # those of the modules that are importing this one
         self._running: list[str | None] = []
         self._failed: dict[str, list[RaisedError]] = {}
@@ -173,6 +176,9 @@ class Importer(Skim):
                     self.run_unseen(UNKNOWN)  # the package may supply it, in a way that we miss
                 if self._is_asked_for() and not self._is_standard(holder):
                     self.loads.assume(f"{name} has no file, and {parent} makes it (not checked)")
+                if (top := name.partition(".")[0]) in self._with_finders:
+                    self.hooked.setdefault(top, self.frame.place())
+                    self.unseen += [name] if self._is_asked_for() else []
                 return self.attribute(holder, last) if self._is_standard(holder) else External(name)
             raise self._absence(name, _NOT_FOUND)
         if spec.file in self._running and spec.folders:
@@ -339,9 +345,6 @@ class Importer(Skim):
         top = self.found.get(name.partition(".")[0], spec)
         is_standard = top.found_in in self.python.stdlib or (top.kind == "opaque" and not top.file)
         module = PyModule(name, spec.kind, spec.file, is_standard or name in BACKPORTS, self.doubt)
-        if spec.folders and name == module.top:
-            entries = sum(len(self.finder.listing(folder)) for folder in spec.folders)
-            self.size_up(name, entries, is_asked_for=not self._running)
         package = name if spec.folders is not None else name.rpartition(".")[0]
         module.names.update(__name__=name, __package__=package, __file__=spec.file)
         module.names["__spec__"] = spec_record(self, name, spec.file, spec.folders)
@@ -366,9 +369,12 @@ class Importer(Skim):
         names_finders = "meta_path" in text
         if "__path__" in module.names or names_finders:
             module.is_dynamic = any(word in text for word in _DYNAMIC_WORDS)
-        self.has_unseen_finder |= names_finders and not module.is_standard
+        if names_finders and not module.is_standard:
+            self.has_unseen_finder = True
+            self._with_finders.add(module.top)
         module.names_a_loader = not module.is_standard and names_a_loader(text)
         whole = Snippet(module.file, text)
+        module.source = None if module.is_standard else whole
         self.run_top_level(whole, Frame(module, module.names, whole))
 
     def _open_extension(self, module: PyModule, path: str) -> None:

@@ -9,7 +9,6 @@ import attrs
 
 from symsim._model.steps import Open, SourceLine, Step
 from symsim._python.follow.native import FailedOpen, NativeSide
-from symsim._python.follow.source import Snippet
 from symsim._python.follow.values import UNKNOWN, Absence, Frame, PyModule, RaisedError
 
 RTLD_LAZY, RTLD_NOW, RTLD_NOLOAD, RTLD_DEEPBIND, RTLD_GLOBAL = 0x1, 0x2, 0x4, 0x8, 0x100
@@ -28,7 +27,8 @@ class Failure:
 
     It is ``unsure`` if the import may never reach it, ``swallowed`` if ``catcher`` caught it, and
     ``replaced`` if another library then loaded in its place. ``falls_back`` means that the handler
-    imported Python code instead. ``origin`` is the line that asked for it.
+    imported Python code instead. ``origin`` is the line that asked for it. Those that end in one
+    exception were tried in turn, and each has the origins of them all as ``alternatives``.
     """
 
     fate: Fate = "unsure"
@@ -36,6 +36,7 @@ class Failure:
     place: SourceLine | None = None
     falls_back: bool = False
     origin: SourceLine | None = None
+    alternatives: tuple[SourceLine | None, ...] = ()
 
 
 class Search(NamedTuple):
@@ -69,7 +70,7 @@ class Loads:
         self.unread: dict[SourceLine, None] = {}  # where a load could not be followed
         # Where an import could not, with the modules that it may be of; any, if none is given.
         self.skipped: dict[SourceLine, set[str]] = {}
-        self.unsurveyed: dict[str, list[tuple[Snippet, int]]] = {}  # by top-level package
+        self.left_open: dict[str, SourceLine] = {}  # what is broken, and where it may be loaded
         self.unfound: list[Search] = []
         self.searched: dict[int, SourceLine] = {}  # the raise behind each step that is a search
         self.opened = 0  # libraries that are not extension modules
@@ -93,6 +94,10 @@ class Loads:
         """Note code that is not followed, and may import these modules, or with none given any."""
         known, more = self.skipped.get(place), set(modules)
         self.skipped[place] = more if known is None else known | more if known and more else set()
+
+    def leave_open(self, library: str, place: SourceLine) -> None:
+        """Note that a library or a module cannot be loaded, and that the import may ask for it."""
+        self.left_open.setdefault(library, place)
 
     def searches_of(self, package: str) -> list[Search]:
         """Return a package's vain searches since a library was last opened."""
@@ -166,6 +171,8 @@ class Loads:
         for failure in failures:
             failure.fate = "fatal"
         if failures[1:]:
+            for failure in failures:
+                failure.alternatives = tuple(each.origin for each in failures)
             self._excuse_candidates(failures)
 
     def _blame_search(self, package: str, raised_at: SourceLine) -> list[Failure]:

@@ -147,7 +147,7 @@ def mentions_of(text: str) -> Mentions:
         assigned=tuple(each for each in assigned if not each[-1].startswith("__")),
         mutated=tuple(mutated),
         rebound=tuple(rebound),
-        imports=_imports(code) if "import" in code else (),
+        imports=imports_in(code) if "import" in code else (),
         loads=weigh_text(code) == LOADS,
         runs_anything=any(d[-1] in _IMPORTS_BY_NAME or d in _EVALUATES for d in names),
         raises="raise " in code,
@@ -179,7 +179,8 @@ def _fields_of(prose: re.Match[str]) -> str:
     return "" if text[0] == "#" else '""'
 
 
-def _imports(code: str) -> tuple[Import, ...]:
+def imports_in(code: str) -> tuple[Import, ...]:
+    """Return what the import statements of a text ask for."""
     found = []
     for source, listed in _IMPORTED.findall(code):
         for words in filter(None, (re.findall(r"[\w.*]+", item) for item in listed.split(","))):

@@ -8,7 +8,7 @@ from typing import Protocol
 import attrs
 
 from symsim._loaders.simulation import Simulation
-from symsim._model.steps import Step
+from symsim._model.steps import Open, Step
 from symsim._python.interpreter import Interpreter
 
 _SYMBOLS_PER_FILE = 100  # the work of finding a file, counted in symbols bound
@@ -36,6 +36,9 @@ class NativeSide(Protocol):
 
     def apply(self, step: Step) -> FailedOpen | None:
         """Carry out the next step. Return None if it succeeds."""
+
+    def would_fail(self, call: Open) -> bool:
+        """Try an open, and leave the process as it is."""
 
     def find_library(self, name: str) -> str | None:
         """Answer as ``ctypes.util.find_library`` would."""
@@ -65,6 +68,9 @@ class SimulatedSide:
             and not any(a.outcome == "refused" for r in requests for a in r.attempts),
             work=sum(len(module.binary.exports) + _SYMBOLS_PER_FILE for module in unloaded),
         )
+
+    def would_fail(self, call: Open) -> bool:
+        return attrs.evolve(self).apply(call) is not None
 
     def find_library(self, name: str) -> str | None:
         from symsim._python.system_libraries import find_library

@@ -6,7 +6,7 @@ import functools
 from collections.abc import Iterable, Iterator
 
 from symsim._model.paths import below
-from symsim._model.phrases import count, listing
+from symsim._model.phrases import listing
 from symsim._model.steps import SourceLine
 from symsim._python.follow.importer import Importer
 from symsim._python.follow.values import PyModule
@@ -30,14 +30,6 @@ def state_omissions(importer: Importer) -> Iterator[str]:
     )
     if places := _all_of(map(show, skipped)):
         yield f"the code at {places}, which is not followed, imports nothing that fails to load"
-    if loads.unsurveyed:
-        firsts = (statements[0] for statements in loads.unsurveyed.values())
-        starts = listing(show(SourceLine(code.path, code.line(line))) for code, line in firsts)
-        total = count(sum(map(len, loads.unsurveyed.values())), "place")
-        yield (
-            f"no load lies behind {total} in {listing(loads.unsurveyed)}, too large to examine "
-            f"in full, starting at {starts}"
-        )
 
 
 def _is_left_out(importer: Importer, name: str) -> bool:

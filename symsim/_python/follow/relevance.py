@@ -28,7 +28,7 @@ _LOAD_WORDS = (
     "_module(",
     "_from_spec(",
 )
-_LOAD = re.compile(
+LOAD_CALL = re.compile(
     r"(?:CDLL|PyDLL|WinDLL|OleDLL|dlopen|dlopenflags|LoadLibrary\w*|DllDirector\w+"
     r"|add_dll_directory|load_\w{0,12}library|load_dynamic|exec_module|load_module)\(|dll\.\w"
     r"|DLL[,)]|module_from_spec\("
@@ -56,7 +56,7 @@ def weigh_text(text: str) -> int:
     """Return what a text does by itself: LOADS, IMPORTS (or steers them) or NOTHING."""
     for word in _LOAD_WORDS:
         if word in text:
-            if _LOAD.search(text):
+            if LOAD_CALL.search(text):
                 return LOADS
             break
     if "import" in text and any(map(_IMPORT.search, _import_lines(text))):
@@ -149,7 +149,7 @@ def _imports_when_made(class_text: str) -> bool:
 
 def is_loader(value: Value) -> bool:
     """Tell whether a value is one of the standard library's loaders, under whatever name."""
-    return bool(_LOAD.search(getattr(value, "name", "") + "("))
+    return bool(LOAD_CALL.search(getattr(value, "name", "") + "("))
 
 
 def _peek(dotted: str, frame: Frame) -> Value:

@@ -12,7 +12,15 @@ from symsim._python.follow.exceptions import Exceptions
 from symsim._python.follow.loads import Loads
 from symsim._python.follow.reach import Reach
 from symsim._python.follow.relevance import LOADS, called_names, matters, weigh, weigh_text
-from symsim._python.follow.source import KEPT_FILES, Snippet, parse, split_exactly, split_statements
+from symsim._python.follow.source import (
+    KEPT_FILES,
+    MAX_VALUE_TEXT,
+    Snippet,
+    bound_names,
+    parse,
+    split_exactly,
+    split_statements,
+)
 from symsim._python.follow.state import STEPS_OF_A_STATEMENT
 from symsim._python.follow.values import (
     UNKNOWN,
@@ -24,29 +32,18 @@ from symsim._python.follow.values import (
     Pending,
     PyModule,
     RaisedError,
+    Statement,
     Value,
 )
 
 _MAX_FORCE_DEPTH = 25
 _STEPS_OF_A_VALUE = 2_000
-_MAX_VALUE_TEXT = 20_000
 
 _END = r"[ \t]*+(?>(?:#[^\n]*+|\s++)*)"
 _DEFINITION = re.compile(r"(?:async +)?(def|class) +(\w+)")
 _FROM = re.compile(rf"from +([\w.]+) +import *(?:\(([\w\s,]*+)\)|([\w ,*]++)){_END}")
 _IMPORT = re.compile(rf"import +([\w.]+)(?: +as +(\w+))?{_END}")
 _NEVER_RUNS = re.compile(r"""if (?:(?:\w+\.)?_?TYPE_CHECKING|__name__ == ["']__main__["']):""")
-_ASSIGNED = re.compile(r"(\w+) *(?::[^=\n]*)?=(?!=)")
-_BOUND = re.compile(
-    r"""[\n:;][ \t]*+
-        (?: (?:def|class|type)[ ]+(\w+) | for[ ]([\w, *()]{1,200}?)[ ]in[ ]
-          | ((?:[(\[]?\*?\w++(?:[)\]]?,[ (\[*]*+\w*+)*[)\]]*+[ ]*+=(?!=)[ ]*+)+)
-          | (\w++) (?: [ ]*+(?::[^=\n]*+|[-+|&*/]|\[[^\n\]]*+\][ ]*+)=(?!=)
-                     | \.(?:append|extend|insert|add|update|remove|setdefault)\( ) )""",
-    re.VERBOSE,
-)
-_LONE_CALL = re.compile(r"[\w.]++(?<!\.append)(?<!\.extend)(?<!\.insert)(?<!\.add)(?<!\.update)\(")
-_BOUND_INSIDE = re.compile(r" as (\w+)|\b(\w++) *:=")
 _DOCSTRING = re.compile(r"""(?:\s++|#[^\n]*+)*+[rRuU]?(\"\"\"|''')""")
 _INDENT = re.compile(r"\n([ \t]+)[^\s#]")
 # Decorators that call nothing, and that ``Attributes.inherited`` reads from the text.
@@ -95,6 +92,7 @@ class Skim(Exceptions):
     ) -> int | None:
         """Follow statements. Return the offset of one that cannot be parsed, if that stops it."""
         start = None  # of the decorators
+        guards = tuple(self.guards)
         dispatch = functools.partial(self._dispatch, may_stop=may_stop)
         for offset, text in pieces:
             if text[0] == "@":
@@ -102,9 +100,14 @@ class Skim(Exceptions):
                 continue
             self.clock += 1
             snippet = Snippet(whole.path, text, whole, offset)
+            above = "" if start is None else whole.text[start:offset]
+            if frame.parent is None:
+                frame.module.statement = Statement(
+                    snippet, above, frame, self.clock, self.doubt, guards
+                )
             if text[0] in "acd" and (definition := _DEFINITION.match(text)):
-                above = None if start is None else whole.part(start, whole.text[start:offset])
-                self._define(definition, snippet, above, frame)
+                decorators = None if start is None else whole.part(start, above)
+                self._define(definition, snippet, decorators, frame)
             elif text[0] not in "#\"'\n" or "import" in text or text.rstrip().endswith(")"):
                 try:
                     self._follow(snippet, frame, dispatch)
@@ -212,7 +215,7 @@ class Skim(Exceptions):
         self.doubt, self.importing = scope.module.doubt, scope.module
         self.force_depth += 1
         try:
-            if body := len(snippet.text) <= _MAX_VALUE_TEXT and parse(snippet.text):
+            if body := len(snippet.text) <= MAX_VALUE_TEXT and parse(snippet.text):
                 self.run_body(body, frame)
                 statement.results = dict(frame.names)
                 frame.names.clear()  # a function that it defined sees the module's variables
@@ -223,6 +226,33 @@ class Skim(Exceptions):
             self.budget, self.floor, self.guards, self.branches, self.calls, self.as_of = saved
             self.doubt, self.importing, self.blind = also_saved
         return statement.results
+
+    def follow_late(self, statement: Statement, functions: frozenset[str]) -> bool:
+        """Follow a statement that was skipped, as of its own time, and these ``functions`` in full.
+
+        Tell whether that came to an end.
+        """
+        scope, above = statement.frame, statement.decorators
+        frame = Frame(scope.module, {}, statement.snippet, parent=scope)
+        body = parse(above + statement.snippet.text)
+        saved = (self.guards, self.as_of, self.doubt, self.importing, self.budget)
+        self.guards, self.as_of, self.doubt = [*statement.guards], statement.clock, statement.doubt
+        self.importing, self.budget = scope.module, STEPS_OF_A_STATEMENT
+        self.on_way_to_load, self.has_lost_the_way = functions, body is None
+        try:
+            self.run_body(body or (), frame)
+            for made in frame.names.values():
+                if isinstance(made, Class):
+                    self._run_class(made)
+        except RaisedError as error:
+            if not self.is_caught(error.kinds):
+                self.loads.fail(error, scope.module, max(error.doubt, statement.doubt))
+        except (OutOfStepsError, RecursionError):
+            self.has_lost_the_way = True
+        finally:
+            self.guards, self.as_of, self.doubt, self.importing, self.budget = saved
+            self.on_way_to_load = frozenset()
+        return not self.has_lost_the_way
 
     def members(self, of: Class) -> Mapping[str, Value]:
         if of.names is not None:
@@ -279,7 +309,7 @@ class Skim(Exceptions):
 
     def _abandon_statement(self, snippet: Snippet, frame: Frame) -> None:
         self.skip(snippet, frame)
-        for name in _bound_names(snippet.text):
+        for name in bound_names(snippet.text):
             self.bind(name, UNKNOWN, frame)
 
     def _dispatch(self, snippet: Snippet, frame: Frame, *, may_stop: bool) -> None:
@@ -305,13 +335,15 @@ class Skim(Exceptions):
     def _is_suspect(self, snippet: Snippet, frame: Frame) -> bool:
         """Tell whether a survey says to follow a statement. If not, account for skipping it."""
         text, module = snippet.text, frame.module
+        if any(name in text for name in self.on_way_to_load):
+            return True
         if self.as_of is None and not self.steps_for(module):
             self.account(None, snippet, frame)
             return False
         may_act = "(" in text or "." in text or "[" in text or text[0] == "@" or "raise " in text
         if self.as_of is not None or not (may_act or module.has_lazy_imports or "del " in text):
             return False
-        is_long = len(text) > _MAX_VALUE_TEXT
+        is_long = len(text) > MAX_VALUE_TEXT
         if is_long and not _HAS_CALL.search(text):
             return False  # a table of constants
         reach = None if is_long else self.survey_text(text, frame, until_suspect=True)
@@ -331,7 +363,7 @@ class Skim(Exceptions):
                         self.guess(functools.partial(self.attribute, package, name))
 
     def _defer(self, snippet: Snippet, frame: Frame) -> None:
-        if bound := _bound_names(snippet.text):
+        if bound := bound_names(snippet.text):
             earlier = {name: frame.names[name] for name in bound if name in frame.names}
             statement = Deferred(snippet, frame, earlier, self.now)
             for name in bound:
@@ -362,22 +394,6 @@ def _read_from_import(text: str) -> tuple[str, Sequence[tuple[str, str]]] | None
         return None
     words = map(str.split, (plain[2] or plain[3] or "").split(","))
     return plain[1], [(each[0], each[-1]) for each in words if each]
-
-
-@functools.lru_cache(maxsize=8 * KEPT_FILES)
-def _bound_names(text: str) -> list[str]:
-    """Return the variables that a statement may set."""
-    if (single := _ASSIGNED.match(text)) and "\n" not in single[0]:
-        rest = text[single.end() : single.end() + 200].partition("\n")[0]
-        if "= " not in rest and ";" not in rest:
-            return [single[1]]
-    if _LONE_CALL.match(text) and ":=" not in text and ";" not in text and ") = " not in text:
-        return []
-    targets = _BOUND.findall("\n" + text[:_MAX_VALUE_TEXT])
-    if ":=" in text or (" as " in text and text.startswith(("with", "try", "if", "for"))):
-        targets += _BOUND_INSIDE.findall(text, 0, _MAX_VALUE_TEXT)
-    found = " ".join(map("".join, targets))
-    return list(dict.fromkeys(re.findall(r"[^\W\d]\w*", found)))
 
 
 def _actions_of_class(text: str, start: int) -> str:

@@ -35,13 +35,10 @@ from symsim._python.follow.values import (
 )
 
 # The steps that may go into surveys, and into following what they find suspect. Each top-level
-# package has an allowance, which is smaller the more modules the process has imported. So has each
-# module that names a loader, as one can come late in a package that is too large to survey.
-_STEPS_OF_A_PACKAGE = ((150, 10_000), (400, 3_000))  # below so many modules, so many steps
-_STEPS_IN_A_CROWD = 300
-_STEPS_IF_ASKED_FOR = 3_000  # at least, for a package that the user names
-_MANY_ENTRIES, _STEPS_OF_A_LARGE_PACKAGE = 45, 1_000  # it would use up any allowance
-_STEPS_OF_A_LOADER = 2_000
+# package has a budget, and so has each module that names a loader. What is left unexamined gets a
+# second look, so no verdict depends on these numbers.
+_BUDGET_OF_A_PACKAGE = 2_000
+_MANY_MODULES, _BUDGET_AFTER_MANY_MODULES = 400, 300
 _MAX_SPOILED = 200  # values inside one that is changed
 _MAX_LOST = 30
 _MAX_SEARCHED = 4_000  # characters; longer statements are mostly data
@@ -65,37 +62,19 @@ class Skipping(Attributes):
     def __init__(self, finder: Finder, loads: Loads) -> None:
         super().__init__(finder, loads)
         self._spent = Counter[str]()
-        self._large: set[str] = set()
-        self._asked_for: set[str] = set()
         self._boundless: dict[tuple[object, ...], Reach] = {}
         self._lost_members: set[str] = set()
 
-    def size_up(self, package: str, entries: int, *, is_asked_for: bool) -> None:
-        """Note how many entries the folder of a top-level package has."""
-        if entries > _MANY_ENTRIES:
-            self._large.add(package)
-        elif is_asked_for:
-            self._asked_for.add(package)
-
     def steps_for(self, module: PyModule) -> int:
-        """Return what is left of a module's allowance."""
+        """Return what is left of a module's budget."""
         if module.is_standard:
             return 0
-        if module.names_a_loader:
-            return max(_STEPS_OF_A_LOADER - self._spent[module.name + ":"], 0)
-        allowed, imported = _STEPS_IN_A_CROWD, len(self.modules)
-        for limit, steps in _STEPS_OF_A_PACKAGE:
-            if imported < limit:
-                allowed = steps
-                break
-        if module.top in self._asked_for:
-            allowed = max(allowed, _STEPS_IF_ASKED_FOR)
-        elif module.top in self._large:
-            allowed = min(allowed, _STEPS_OF_A_LARGE_PACKAGE)
-        return max(allowed - self._spent[module.top], 0)
+        is_late = len(self.modules) >= _MANY_MODULES and not module.names_a_loader
+        budget = _BUDGET_AFTER_MANY_MODULES if is_late else _BUDGET_OF_A_PACKAGE
+        return max(budget - self._spent[_account_of(module)], 0)
 
     def charge(self, module: PyModule, steps: int) -> None:
-        self._spent[module.name + ":" if module.names_a_loader else module.top] += steps
+        self._spent[_account_of(module)] += steps
 
     def survey_text(self, text: str, frame: Frame, *, until_suspect: bool = False) -> Reach | None:
         """Return what a statement could do; None if there is no time to find out."""
@@ -111,7 +90,7 @@ class Skipping(Attributes):
         """Return what calling some values could do; None if there is no time to find out."""
         if not self.steps_for(self.importing):
             return None
-        # What is too much to survey stays so, and is often met again, as a decorator is.
+        # Cache results that are over the budget. Such code is often met again, as a decorator is.
         key = (*(_code_of(v) for v in values if _may_hold_code(v)), *methods)
         if key in self._boundless:
             return self._boundless[key]
@@ -142,9 +121,12 @@ class Skipping(Attributes):
     def _note(self, reach: Reach | None, snippet: Snippet, line: int, module: PyModule) -> None:
         if module.is_standard or self.as_of is not None:
             return  # a statement that is evaluated late was accounted for when it was put off
+        statement = self.importing.statement
+        if statement and (reach is None or reach.may_load):
+            self.importing.unexamined[statement.snippet.text] = statement
         if reach is None:
-            self.loads.unsurveyed.setdefault(self.importing.top, []).append((snippet, line))
-        elif reach.loads:
+            return
+        if reach.loads:
             self.loads.cannot_read(SourceLine(snippet.path, snippet.line(line)))
         elif reach.may_load:
             place = SourceLine(snippet.path, snippet.line(line))
@@ -279,6 +261,10 @@ class Skipping(Attributes):
                         found[id(item)] = item
                         ordered.append(item)
         return ordered
+
+
+def _account_of(module: PyModule) -> str:
+    return module.name + ":" if module.names_a_loader else module.top
 
 
 def _leaves(values: Iterable[Value]) -> list[Value]:

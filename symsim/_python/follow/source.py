@@ -19,6 +19,7 @@ from collections.abc import Iterator, Sequence
 from symsim._python.follow.newer_syntax import respell
 
 MAX_PARSED_SIZE = 400_000
+MAX_VALUE_TEXT = 20_000  # a longer statement is data
 # Each fix that is tried follows the same source again, as does each package that imports NumPy.
 KEPT_FILES = 4096
 
@@ -53,6 +54,17 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
+_ASSIGNED = re.compile(r"(\w+) *(?::[^=\n]*)?=(?!=)")
+_BOUND = re.compile(
+    r"""[\n:;][ \t]*+
+        (?: (?:def|class|type)[ ]+(\w+) | for[ ]([\w, *()]{1,200}?)[ ]in[ ]
+          | ((?:[(\[]?\*?\w++(?:[)\]]?,[ (\[*]*+\w*+)*[)\]]*+[ ]*+=(?!=)[ ]*+)+)
+          | (\w++) (?: [ ]*+(?::[^=\n]*+|[-+|&*/]|\[[^\n\]]*+\][ ]*+)=(?!=)
+                     | \.(?:append|extend|insert|add|update|remove|setdefault)\( ) )""",
+    re.VERBOSE,
+)
+_LONE_CALL = re.compile(r"[\w.]++(?<!\.append)(?<!\.extend)(?<!\.insert)(?<!\.add)(?<!\.update)\(")
+_BOUND_INSIDE = re.compile(r" as (\w+)|\b(\w++) *:=")
 _ESCAPE = re.compile(r"\\([4-7][0-7]{2}|.)", re.DOTALL)
 
 
@@ -109,6 +121,22 @@ def split_exactly(text: str) -> list[tuple[int, str]] | None:
     lines = _line_starts(text)
     starts = sorted({lines[node.lineno - 1] for node in (*firsts, *decorators)})
     return [(a, text[a:b].rstrip("\n")) for a, b in itertools.pairwise([*starts, len(text)])]
+
+
+@functools.lru_cache(maxsize=8 * KEPT_FILES)
+def bound_names(text: str) -> list[str]:
+    """Return the variables that a statement may set."""
+    if (single := _ASSIGNED.match(text)) and "\n" not in single[0]:
+        rest = text[single.end() : single.end() + 200].partition("\n")[0]
+        if "= " not in rest and ";" not in rest:
+            return [single[1]]
+    if _LONE_CALL.match(text) and ":=" not in text and ";" not in text and ") = " not in text:
+        return []
+    targets = _BOUND.findall("\n" + text[:MAX_VALUE_TEXT])
+    if ":=" in text or (" as " in text and text.startswith(("with", "try", "if", "for"))):
+        targets += _BOUND_INSIDE.findall(text, 0, MAX_VALUE_TEXT)
+    found = " ".join(map("".join, targets))
+    return list(dict.fromkeys(re.findall(r"[^\W\d]\w*", found)))
 
 
 class Snippet:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import PurePath
-from typing import Any, Literal, NoReturn
+from typing import Any, Literal, NamedTuple, NoReturn
 
 import attrs
 
@@ -62,6 +62,8 @@ class PyModule:
     """A module. ``stars`` are the modules that it imported ``*`` from.
 
     ``lazy`` are the packages that it has names for, and that import submodules on first use.
+    Unless it is of the standard library, it keeps its ``source``, the ``statement`` that is being
+    followed, and by their text those that are left ``unexamined``.
     """
 
     name: str
@@ -73,6 +75,9 @@ class PyModule:
     is_running: bool = False
     names_a_loader: bool = False
     has_lazy_imports: bool = False
+    source: Snippet | None = None
+    statement: Statement | None = None
+    unexamined: dict[str, Statement] = attrs.Factory(dict)
     names: dict[str, Value] = attrs.Factory(dict)
     stars: list[PyModule] = attrs.Factory(list)
     lazy: dict[str, PyModule] = attrs.Factory(dict)
@@ -105,6 +110,17 @@ class Frame:
         while scope.parent is not None and name not in scope.names:
             scope = scope.parent
         return scope
+
+
+class Statement(NamedTuple):
+    """A top-level statement with any decorators, and the state in which its module came to it."""
+
+    snippet: Snippet
+    decorators: str
+    frame: Frame
+    clock: int
+    doubt: int
+    guards: Sequence[Sequence[str]]
 
 
 @attrs.define(eq=False, repr=False)

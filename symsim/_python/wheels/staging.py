@@ -8,15 +8,16 @@ from collections.abc import Iterator, Sequence, Set
 import attrs
 
 from symsim._formats.binaries import read_binary
-from symsim._fs.staged import STUBS, WHEELS
+from symsim._fs.display_names import STUBS, WHEELS
+from symsim._fs.overlay import Overlay
 from symsim._fs.system import System, vary, with_host_dlls
-from symsim._fs.wheel import WheelFiles
 from symsim._loaders.simulation import Simulation
 from symsim._model.binary import Binary
 from symsim._model.elf import ElfBinary
 from symsim._model.errors import FileError
 from symsim._model.phrases import listing
 from symsim._packages.distributions import distributions_in
+from symsim._packages.providers import AbsentDependencies
 from symsim._packages.requirements import find_absent
 from symsim._python.build import OLDEST
 from symsim._python.discovery import active_pythons, pythons_of_version
@@ -43,25 +44,21 @@ class Stage:
     environment: Environment
     of_platform: tuple[str, ...]
     expected: tuple[str, ...]
-    absent: tuple[str, ...]
+    absent: AbsentDependencies = attrs.Factory(AbsentDependencies)
     may_be_brought: tuple[str, ...] = ()
     is_installed: bool = False
 
     def assumptions(self, requested: Set[str]) -> Iterator[str]:
         """State what is taken for granted about the libraries that were asked for."""
         python = self.environment.python
-        if expected := [name for name in self.expected if name in requested]:
-            yield (
-                f"{listing(expected, 6)} would come with a dependency that was not given "
-                f"({listing(self.absent, 8)}); the symbols needed from it are unchecked"
-            )
+        yield from self.absent.describe(name for name in self.expected if name in requested)
         if of_platform := [name for name in self.of_platform if name in requested]:
             yield f"the target system has {listing(of_platform, 6)}, with all the symbols needed"
         if python.is_stub and not python.is_windows:
             yield f"no {python.label} for these files is installed, so Py* symbols are unchecked"
 
 
-def install_wheels(files: WheelFiles, wheels: Sequence[Tags]) -> str:
+def install_wheels(files: Overlay, wheels: Sequence[Tags]) -> str:
     """Lay wheels out as an installer would, and return their site folder."""
     is_windows = any((wheel.platform or "").startswith("win") for wheel in wheels)
     version = next(filter(None, (wheel.python for wheel in wheels)), "3")
@@ -78,7 +75,7 @@ def install_wheels(files: WheelFiles, wheels: Sequence[Tags]) -> str:
 
 def stage_packages(
     system: System,
-    files: WheelFiles,
+    files: Overlay,
     site: str,
     natives: Sequence[str],
     wheels: Sequence[Tags],
@@ -102,7 +99,8 @@ def stage_packages(
     if chosen is not None:
         path = find_search_path(system, chosen, from_cwd=False).led_by(site, SITE)
     absent = _absent_requirements(Finder(system, python, path), site)
-    may_be_brought = _may_be_brought(files, site, binaries) if absent else []
+    unshipped = _may_be_brought(files, site, binaries) if absent.names else []
+    may_be_brought = [name for name in unshipped if absent.bring(name) is not False]
     expected, of_platform = _sort_needs(binaries, platform, may_be_brought)
     if not elves:
         system = with_host_dlls(system, expected)
@@ -124,7 +122,7 @@ def stage_packages(
         environment=Environment(system=system, python=python, search_path=path, partial=True),
         of_platform=tuple(of_platform),
         expected=tuple(expected),
-        absent=tuple(absent),
+        absent=absent,
         may_be_brought=tuple(may_be_brought),
         is_installed=chosen is not None,
     )
@@ -137,7 +135,7 @@ def _own_path(system: System, python: Interpreter, site: str) -> SearchPath:
     return attrs.evolve(own, entries=(*stdlib, *own.entries))
 
 
-def _read_libraries(files: WheelFiles, paths: Sequence[str]) -> list[Binary]:
+def _read_libraries(files: Overlay, paths: Sequence[str]) -> list[Binary]:
     """Return the libraries that are for the same machine as the extension modules."""
     binaries = []
     for path in paths:
@@ -199,20 +197,20 @@ def _fitting_python(
 def alone_with(system: System, python: Interpreter, site: str) -> Environment:
     """Return the environment of an interpreter that has no packages but those of ``site``."""
     path = _own_path(system, python, site)
-    is_partial = bool(_absent_requirements(Finder(system, python, path), site))
+    is_partial = bool(_absent_requirements(Finder(system, python, path), site).names)
     return Environment(system=system, python=python, search_path=path, partial=is_partial)
 
 
-def _absent_requirements(finder: Finder, site: str) -> list[str]:
+def _absent_requirements(finder: Finder, site: str) -> AbsentDependencies:
     installed = list(finder.distributions())
     declarers = distributions_in(finder.files, site)
     names = (
         name for each in declarers for name in find_absent(each, installed, finder.python.markers)
     )
-    return list(dict.fromkeys(names))
+    return AbsentDependencies(list(dict.fromkeys(names)), [each.name for each in declarers])
 
 
-def _may_be_brought(files: WheelFiles, site: str, binaries: Sequence[Binary]) -> list[str]:
+def _may_be_brought(files: Overlay, site: str, binaries: Sequence[Binary]) -> list[str]:
     """Return the libraries that a requirement could bring. One in a RECORD here has been lost."""
     recorded = distributions_in(files, site)
     return [

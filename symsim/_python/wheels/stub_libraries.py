@@ -12,8 +12,8 @@ from collections.abc import Mapping, Sequence
 
 from symsim._demangle.predicates import may_be_from_runtime
 from symsim._formats.elf.header import parse_header
+from symsim._fs.overlay import Overlay
 from symsim._fs.system import System
-from symsim._fs.wheel import WheelFiles
 from symsim._loaders.simulation import Recipe, Simulation
 from symsim._loaders.start import simulate
 from symsim._model.elf import ElfBinary
@@ -63,7 +63,7 @@ def can_find(platform: Simulation | None, name: str) -> bool:
 class StubLibraries:
     """The stubs of one set of packages, all in one folder."""
 
-    def __init__(self, files: WheelFiles, folder: str, binaries: Sequence[ElfBinary]) -> None:
+    def __init__(self, files: Overlay, folder: str, binaries: Sequence[ElfBinary]) -> None:
         self._files = files
         self._folder = folder
         self._binaries = binaries

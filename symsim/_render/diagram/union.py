@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import attrs
 
+from symsim._fs.display_names import is_stub, shown_text
 from symsim._fs.files import FileSystem
-from symsim._fs.staged import is_stub, shown_text
 from symsim._loaders.simulation import Simulation
 from symsim._model.findings import Report
 from symsim._render.diagram.flows import Flow

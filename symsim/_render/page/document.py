@@ -40,7 +40,8 @@ _UNFOLDED = 10
 
 def render_page(report: Report, simulations: Sequence[Simulation]) -> str:
     """Return the page, with one graph and one search for all the processes."""
-    title, targets = report._about.title, report._about.targets
+    title, verdicts = report._details.about.title, report._details.verdicts
+    targets = [f"{v}: {path}" for path, v in verdicts.items()] or report._details.about.inputs
     subjects = list(map(describe_subject, simulations))
     extent = [describe_extent(report)]
     if subjects[1:]:

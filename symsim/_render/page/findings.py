@@ -6,13 +6,14 @@ import html
 from collections.abc import Sequence
 from importlib import resources
 
-from symsim._model.advice import HEADLINE, HINT_LABELS, Hint, cures_first
 from symsim._model.findings import Finding, Report, fault_of
+from symsim._model.hints import HEADLINE, HINT_LABELS, Hint, cures_first
 from symsim._model.paths import is_windows_path
 from symsim._model.phrases import count, show_symbol
 from symsim._model.shell import quote_command
-from symsim._render.pictures.scene import summarise
+from symsim._render.finding_text import label_of
 from symsim._render.terminal import printable
+from symsim._render.text import summarise
 
 MAX_FINDINGS = 500
 MAX_LISTED = 100
@@ -33,7 +34,8 @@ def read_asset(name: str) -> str:
 def verdict_html(report: Report) -> str:
     """Return a badge with the totals."""
     worst = next((f.severity for f in report.findings if f.severity != "note"), "")
-    words = escape(summarise(report.findings, report._about.clean))
+    worst = worst or ("" if report.ok else "warning")
+    words = escape(summarise(report))
     return f'<span class="symsim-badge symsim-{worst or "clean"}">{_MARKS[worst]} {words}</span>'
 
 
@@ -52,7 +54,7 @@ def finding_html(
     finding: Finding, number: int | None = None, *, unfolded: bool = True, evidence: bool = False
 ) -> str:
     """Return one finding: its line, its hints, and then the facts behind it."""
-    label = f"{finding.severity} {number}" if number else finding.severity
+    label = f"{label_of(finding)} {number}" if number else finding.severity
     hints = fault_of(finding).hints
     headline = next((hint for hint in hints if hint.topic == HEADLINE), None)
     title = escape(headline.text if headline else finding.message)
@@ -78,8 +80,10 @@ def finding_html(
 
 def extent_html(report: Report) -> str:
     """Return what was checked and what was not, folded."""
-    skipped = [f"{each.path}: {each.reason}" for each in report.skipped]
-    return "".join(
+    skipped = [f"{each.path}: {each.reason}" for each in report.skipped if not each.incomplete]
+    unchecked = [f"{s.path}: {s.reason}; {s.advice}" for s in report.skipped if s.incomplete]
+    shown = fold_html("not checked", unchecked, unfolded=True)
+    return shown + "".join(
         fold_html(title, lines)
         for title, lines in (
             (count(len(report.assumptions), "assumption"), report.assumptions),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 from collections.abc import Iterable, Sequence
 
-from symsim._fs.staged import shown_text
+from symsim._fs.display_names import shown_text
 from symsim._model.binary import Binary
 from symsim._model.explanation import Explanation
 from symsim._model.findings import Finding, Report

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import attrs
 
-from symsim._model.advice import HEADLINE, HINT_LABELS
-from symsim._model.faults import SEVERITIES
-from symsim._model.findings import Finding, fault_of
+from symsim._model.findings import fault_of
+from symsim._model.hints import HEADLINE, HINT_LABELS
 from symsim._model.phrases import count
 from symsim._render.diagram.values import Diagram
+from symsim._render.finding_text import label_of
 from symsim._render.pictures.arrows import ARROW_LOOKS, Arrow, make_arrows
 from symsim._render.pictures.boxes import BOX_LOOKS, Box, make_boxes, short_paths
 from symsim._render.terminal import printable
+from symsim._render.text import count_findings
 
 _SHOWN_FINDINGS = 4
 
@@ -53,18 +53,11 @@ def compose(diagram: Diagram, *, heading: bool = True) -> Scene:
     files = len({module.real_path for module in modules if module})
     return Scene(
         title=printable(diagram.title) if heading else "",
-        subtitle=f"{count(files, 'module')} shown; {summarise(diagram.findings)}",
+        subtitle=f"{count(files, 'module')} shown; {count_findings(diagram.findings)}",
         headlines=tuple(_headlines(diagram)),
         boxes=tuple(make_boxes(diagram)),
         arrows=tuple(make_arrows(diagram)),
     )
-
-
-def summarise(findings: Sequence[Finding], clean: str = "no loader fault found") -> str:
-    """Return words such as "1 error, 2 warnings"."""
-    totals = Counter(finding.severity for finding in findings)
-    words = [count(totals[severity], severity) for severity in SEVERITIES if totals[severity]]
-    return ", ".join([clean] * (set(totals) <= {"note"}) + words)
 
 
 def _headlines(diagram: Diagram) -> Iterator[Headline]:
@@ -79,7 +72,7 @@ def _headlines(diagram: Diagram) -> Iterator[Headline]:
         has_room = len(shown) <= 2 or position == min(shown)
         yield Headline(
             severity=finding.severity,
-            label=f"{finding.severity} {position + 1}",
+            label=f"{label_of(finding)} {position + 1}",
             lines=tuple(
                 printable(short_paths(line)) for line in (lines if has_room else lines[:1])
             ),

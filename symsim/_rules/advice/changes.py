@@ -9,10 +9,11 @@ from collections.abc import Iterator, Sequence
 import attrs
 
 from symsim._fs.disk import as_windows_spells
-from symsim._fs.substitute import Substitution
+from symsim._fs.overlay import Overlay
 from symsim._fs.system import vary
 from symsim._loaders.simulation import Recipe, Simulation
-from symsim._model.advice import Hint, Proposal
+from symsim._model.advice import Proposal
+from symsim._model.hints import Hint
 from symsim._model.linkmap import Dependency, Module
 from symsim._model.paths import base_name, folder_of
 from symsim._model.phrases import listing
@@ -123,7 +124,8 @@ def copy_dll(simulation: Simulation, path: str, request: Dependency) -> Iterator
         if (first := next(own, None)) is None or first.outcome != "absent":
             return
         target, text = first.path, f"copy {path} to {folder_of(first.path)}"
-    system = vary(simulation.system, files=Substitution(simulation.files, target, path))
+    files = Overlay(simulation.files).place(simulation.files, {target: path})
+    system = vary(simulation.system, files=files)
     yield _propose(text, attrs.evolve(simulation.recipe, system=system), path, target)
 
 

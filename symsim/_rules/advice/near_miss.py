@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from symsim._model.advice import Hint
+from symsim._model.hints import Hint
 from symsim._model.library_names import is_older
 from symsim._model.phrases import count, listing, show_symbol, symbol_lines
 from symsim._model.roles import roles

@@ -10,7 +10,8 @@ from symsim._loaders.windows.binding import Hops, PeGroup, describe_route
 from symsim._loaders.windows.loader import target_of
 from symsim._loaders.windows.names import editions_without, is_listed, is_of_windows, origin_of
 from symsim._loaders.windows.search import ERROR_BAD_EXE_FORMAT
-from symsim._model.advice import Advice, Hint
+from symsim._model.advice import Advice
+from symsim._model.hints import Hint
 from symsim._model.linkmap import Dependency, Module
 from symsim._model.paths import base_name
 from symsim._model.pe import PeBinary, ordinal_of

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 import attrs
 
 from symsim._loaders.simulation import Simulation
-from symsim._model.advice import Hint
 from symsim._model.faults import Fault
+from symsim._model.hints import Hint
 from symsim._model.linkmap import Module
 from symsim._model.roles import roles
 from symsim._model.settings import Settings

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 
 import attrs
 
-from symsim._model.advice import Advice, Hint
+from symsim._model.advice import Advice
 from symsim._model.binary import Binary
 from symsim._model.faults import Fault
+from symsim._model.hints import Hint
 from symsim._model.paths import base_name
 from symsim._model.phrases import show_symbol
 from symsim._model.roles import roles

@@ -13,9 +13,10 @@ from symsim._formats.probe import is_same_build, without_content_hash
 from symsim._formats.strings import find_any_text
 from symsim._fs.files import FileSystem
 from symsim._fs.system import System, vary
-from symsim._model.advice import Advice, Hint, Suspect
+from symsim._model.advice import Advice, Suspect
 from symsim._model.errors import FileError
 from symsim._model.faults import Effect, Fault
+from symsim._model.hints import Hint
 from symsim._model.library_names import library_stem
 from symsim._model.paths import base_name, below
 from symsim._model.phrases import count

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from symsim._formats.probe import without_content_hash
 from symsim._loaders.simulation import Simulation
-from symsim._model.advice import Advice, Hint
+from symsim._model.advice import Advice
+from symsim._model.hints import Hint
 from symsim._model.library_names import library_stem, release_numbers
 from symsim._model.paths import base_name, folder_of
 from symsim._model.roles import roles

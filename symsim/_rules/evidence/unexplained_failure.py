@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 import attrs
 
-from symsim._model.advice import Hint
 from symsim._model.faults import Effect, Fault
+from symsim._model.hints import Hint
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
 from symsim._rules.rule import Rule, check

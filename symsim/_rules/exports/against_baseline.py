@@ -6,10 +6,10 @@ import bisect
 from collections.abc import Iterable, Iterator, Sequence
 
 from symsim._demangle.predicates import is_linker_defined, is_standard
-from symsim._model.advice import Hint
 from symsim._model.binary import Binary
 from symsim._model.export_list import Baseline
 from symsim._model.faults import Effect, Fault
+from symsim._model.hints import Hint
 from symsim._model.settings import Settings
 from symsim._model.symbols import Symbol
 from symsim._rules.exports.changed_export import report_changed, report_renamed

@@ -8,10 +8,10 @@ import attrs
 
 from symsim._demangle import demangle
 from symsim._demangle.spelling import as_declared, split_declaration
-from symsim._model.advice import Hint
 from symsim._model.binary import Binary
 from symsim._model.export_list import Expectation, ExportList
 from symsim._model.faults import Fault
+from symsim._model.hints import Hint
 from symsim._model.paths import base_name
 from symsim._model.pe import PeBinary
 from symsim._model.phrases import listing, show_symbol

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from symsim._model.advice import Hint
 from symsim._model.binary import Binary
 from symsim._model.export_list import Baseline
 from symsim._model.faults import Effect, Fault
+from symsim._model.hints import Hint
 from symsim._model.paths import base_name
 from symsim._model.phrases import count, show_symbol
 from symsim._model.roles import roles

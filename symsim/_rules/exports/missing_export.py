@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from symsim._formats.binaries import read_static_symbols
-from symsim._model.advice import Advice, Hint
+from symsim._model.advice import Advice
 from symsim._model.binary import Binary
 from symsim._model.elf import ElfBinary
 from symsim._model.faults import Effect, Fault
+from symsim._model.hints import Hint
 from symsim._model.paths import base_name
 from symsim._model.pe import PeBinary
 from symsim._model.phrases import count, listing, show_symbol, symbol_lines

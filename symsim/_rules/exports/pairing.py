@@ -9,9 +9,9 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 import attrs
 
 from symsim._formats.probe import without_content_hash
-from symsim._model.advice import Hint
 from symsim._model.binary import Binary
 from symsim._model.faults import Fault
+from symsim._model.hints import Hint
 from symsim._model.library_names import library_stem
 from symsim._model.paths import base_name
 from symsim._model.phrases import count

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 
 import attrs
 
-from symsim._model.advice import Hint
 from symsim._model.faults import Effect, Fault
+from symsim._model.hints import Hint
 from symsim._model.paths import base_name, folder_of
 from symsim._model.pe import PeBinary
 from symsim._model.phrases import count, listing

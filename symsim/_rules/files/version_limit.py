@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from symsim._model.advice import Hint
 from symsim._model.errors import SymsimError
 from symsim._model.faults import Fault
+from symsim._model.hints import Hint
 from symsim._model.library_names import version_key
 from symsim._model.phrases import listing
 from symsim._model.roles import roles

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import attrs
 
-from symsim._model.advice import Hint
 from symsim._model.elf import ElfBinary
 from symsim._model.faults import Effect, Fault
+from symsim._model.hints import Hint
 from symsim._model.paths import base_name
 from symsim._model.phrases import listing
 from symsim._model.roles import roles

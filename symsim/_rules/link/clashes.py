@@ -9,9 +9,9 @@ from symsim._link.contents import are_copies
 from symsim._link.job import Input
 from symsim._link.session import Session, Source
 from symsim._link.table import Clash, Unit
-from symsim._model.advice import Hint
 from symsim._model.errors import FileError
 from symsim._model.faults import Effect
+from symsim._model.hints import Hint
 from symsim._model.paths import base_name
 from symsim._model.phrases import count
 from symsim._model.roles import roles

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from symsim._link.session import Session
-from symsim._model.advice import Hint
 from symsim._model.faults import Fault
+from symsim._model.hints import Hint
 from symsim._model.paths import base_name
 from symsim._model.pe import MAX_EXPORTS
 from symsim._model.phrases import listing

@@ -15,8 +15,8 @@ from symsim._link.line.msvc_options import library_key
 from symsim._link.rules.windows_search import is_toolset_library
 from symsim._link.session import Session, Source
 from symsim._link.table import Defined, Unit
-from symsim._model.advice import Hint
 from symsim._model.errors import FileError
+from symsim._model.hints import Hint
 from symsim._model.paths import folder_of
 from symsim._model.roles import roles
 from symsim._model.settings import Settings

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from symsim._link.session import Lookup, Session
-from symsim._model.advice import Hint
+from symsim._model.hints import Hint
 from symsim._model.paths import base_name
 from symsim._model.phrases import listing
 from symsim._model.roles import roles

@@ -12,9 +12,9 @@ from symsim._link.loading import load_output
 from symsim._link.session import Session
 from symsim._link.table import Unit
 from symsim._loaders.simulation import BARE_PROGRAM
-from symsim._model.advice import Hint
 from symsim._model.elf import ElfBinary
 from symsim._model.faults import Effect, Fault
+from symsim._model.hints import Hint
 from symsim._model.linkmap import Dependency
 from symsim._model.paths import base_name, folder_of
 from symsim._model.roles import roles

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from symsim._link.session import Session
-from symsim._model.advice import Hint
+from symsim._model.hints import Hint
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
 from symsim._rules.link.fault import LinkFault, paths_of, pulled_line

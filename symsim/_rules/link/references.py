@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from symsim._link.session import Session, UndefinedReference
 from symsim._link.table import Unit
-from symsim._model.advice import Hint
+from symsim._model.hints import Hint
 from symsim._model.phrases import listing
 from symsim._model.roles import roles
 from symsim._model.settings import Settings

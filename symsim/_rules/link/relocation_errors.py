@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from symsim._link.session import RelocationError, Session
-from symsim._model.advice import Hint
 from symsim._model.faults import Fault
+from symsim._model.hints import Hint
 from symsim._model.paths import base_name
 from symsim._model.phrases import listing
 from symsim._model.roles import roles

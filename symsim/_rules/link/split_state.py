@@ -13,10 +13,10 @@ from symsim._formats.binaries import read_static_symbols
 from symsim._link.exports import is_private
 from symsim._link.session import Session
 from symsim._link.table import Unit
-from symsim._model.advice import Hint
 from symsim._model.binary import Binary
 from symsim._model.elf import ElfBinary
 from symsim._model.errors import FileError
+from symsim._model.hints import Hint
 from symsim._model.paths import base_name, folder_of
 from symsim._model.phrases import listing
 from symsim._model.roles import roles

@@ -10,8 +10,8 @@ from collections.abc import Iterator, Sequence
 from symsim._link.exports import is_private
 from symsim._link.rules.dependencies import checks_shared_libraries
 from symsim._link.session import Session
-from symsim._model.advice import Hint
 from symsim._model.elf import ElfBinary
+from symsim._model.hints import Hint
 from symsim._model.linkmap import Dependency
 from symsim._model.paths import base_name
 from symsim._model.roles import roles

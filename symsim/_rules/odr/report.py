@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import attrs
 
-from symsim._model.advice import Hint
 from symsim._model.debug_info import CompileUnit, Location, Part
 from symsim._model.faults import EFFECTS, Fault
+from symsim._model.hints import Hint
 from symsim._model.paths import base_name
 from symsim._model.phrases import count, listing, shorten_types, show_symbol
 from symsim._model.roles import roles

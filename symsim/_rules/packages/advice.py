@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from symsim._model.advice import HEADLINE, PACKAGES, SYSTEM_PACKAGES, Advice, Hint, Suspect
+from symsim._model.advice import Advice, Suspect
+from symsim._model.hints import HEADLINE, PACKAGES, SYSTEM_PACKAGES, Hint
 from symsim._model.paths import base_name
 from symsim._model.phrases import listing
 from symsim._rules.catalogue import LOAD_RULES

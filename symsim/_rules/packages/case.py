@@ -8,8 +8,9 @@ from collections.abc import Mapping, Sequence
 import attrs
 
 from symsim._loaders.simulation import Simulation
-from symsim._model.advice import Advice, Hint
+from symsim._model.advice import Advice
 from symsim._model.faults import Fault
+from symsim._model.hints import Hint
 from symsim._model.paths import base_name, enclosing_sites
 from symsim._model.roles import File, Role
 from symsim._packages.owners import Owner, find_installers

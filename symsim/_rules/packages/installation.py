@@ -8,10 +8,10 @@ from collections.abc import Mapping
 import attrs
 
 from symsim._fs.disk import as_windows_spells
+from symsim._fs.display_names import WHEELS
 from symsim._fs.files import FileSystem
-from symsim._fs.staged import WHEELS
 from symsim._fs.system import System, files_of
-from symsim._model.advice import PACKAGES, Hint
+from symsim._model.hints import PACKAGES, Hint
 from symsim._model.paths import below, join
 from symsim._packages.commands import Commands, Remedy, describe_command
 from symsim._packages.distributions import Distribution, distributions_in

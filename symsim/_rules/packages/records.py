@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 import attrs
 
-from symsim._model.advice import Hint
+from symsim._model.hints import Hint
 from symsim._model.library_names import release_numbers
 from symsim._model.paths import base_name
 from symsim._model.phrases import listing

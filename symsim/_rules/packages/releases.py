@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from symsim._model.advice import Hint
 from symsim._model.elf import ElfBinary
+from symsim._model.hints import Hint
 from symsim._model.library_names import is_older, version_key
 from symsim._model.paths import base_name
 from symsim._model.phrases import listing

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from symsim._model.advice import Hint, HintKind
+from symsim._model.hints import Hint, HintKind
 from symsim._model.library_names import library_stem
 from symsim._model.phrases import listing
 from symsim._packages.distributions import canonical_name

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from symsim._model.advice import SYSTEM_PACKAGES, Hint
+from symsim._model.hints import SYSTEM_PACKAGES, Hint
 from symsim._model.paths import base_name, folder_of, join, normalize
 from symsim._model.phrases import listing
 from symsim._model.roles import roles

@@ -11,9 +11,9 @@ from symsim._loaders.simulation import Simulation
 from symsim._loaders.windows.binding import MAX_FORWARDS, describe_route, split_forwarder
 from symsim._loaders.windows.loader import target_of
 from symsim._loaders.windows.names import with_extension
-from symsim._model.advice import Hint
 from symsim._model.errors import FileError
 from symsim._model.faults import Fault
+from symsim._model.hints import Hint
 from symsim._model.paths import base_name, folder_of
 from symsim._model.pe import PeBinary
 from symsim._model.phrases import count, listing, show_symbol

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from symsim._fs.disk import Disk
 from symsim._loaders.simulation import Simulation
-from symsim._model.advice import Hint
 from symsim._model.faults import Fault
+from symsim._model.hints import Hint
 from symsim._model.paths import base_name, folder_of
 from symsim._model.phrases import listing
 from symsim._model.roles import roles

@@ -8,8 +8,8 @@ from symsim._loaders.simulation import Simulation
 from symsim._loaders.windows.loader import target_of
 from symsim._loaders.windows.names import origin_of
 from symsim._loaders.windows.target import Target
-from symsim._model.advice import Hint
 from symsim._model.faults import Fault
+from symsim._model.hints import Hint
 from symsim._model.linkmap import Dependency
 from symsim._model.paths import base_name
 from symsim._model.phrases import listing

@@ -13,8 +13,9 @@ from symsim._formats.ld_conf import configured_folders
 from symsim._formats.probe import without_content_hash
 from symsim._loaders.simulation import Simulation
 from symsim._loaders.windows.names import origin_of
-from symsim._model.advice import Advice, Hint, guessing
+from symsim._model.advice import Advice, guessing
 from symsim._model.faults import Effect
+from symsim._model.hints import Hint
 from symsim._model.library_names import is_older, library_stem
 from symsim._model.linkmap import Dependency
 from symsim._model.paths import base_name, folder_of
@@ -95,7 +96,7 @@ def _look_around(simulation: Simulation, request: Dependency) -> Advice:
         if simulation.is_windows
         else "add its folder to LD_LIBRARY_PATH"
     )
-    return guessing(f"install the package that provides {name}, or {verb}")
+    return guessing(f"install the package that provides it, or {verb}")
 
 
 def _reached_by_ancestors(simulation: Simulation, request: Dependency) -> dict[str, str]:

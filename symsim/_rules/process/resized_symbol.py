@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 
 from symsim._loaders.simulation import Simulation
-from symsim._model.advice import Hint
+from symsim._model.hints import Hint
 from symsim._model.linkmap import Module
 from symsim._model.phrases import count, show_symbol
 from symsim._model.roles import roles

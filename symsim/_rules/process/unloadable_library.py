@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from symsim._loaders.simulation import Simulation
-from symsim._model.advice import Advice, Hint, Proposal, guessing
+from symsim._model.advice import Advice, Proposal, guessing
 from symsim._model.elf import ElfBinary
+from symsim._model.hints import Hint
 from symsim._model.linkmap import Dependency, Refusal
 from symsim._model.paths import base_name, folder_of
 from symsim._model.roles import roles

@@ -10,7 +10,7 @@ from symsim._loaders.windows.loader import target_of
 from symsim._loaders.windows.names import is_listed, origin_of
 from symsim._loaders.windows.order import AMBIENT_RULES
 from symsim._loaders.windows.target import Target
-from symsim._model.advice import Hint
+from symsim._model.hints import Hint
 from symsim._model.linkmap import Dependency
 from symsim._model.phrases import listing
 from symsim._model.roles import roles

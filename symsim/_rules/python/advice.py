@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from symsim._model.advice import Advice, Hint
+from symsim._model.advice import Advice
 from symsim._model.faults import Fault
+from symsim._model.hints import Hint
 from symsim._python.imports import Imports
 from symsim._rules.catalogue import LOAD_RULES
 from symsim._rules.packages.advice import advise_on_packages

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 import attrs
 
 from symsim._fs.files import FileSystem
-from symsim._model.advice import Hint
 from symsim._model.faults import Fault
+from symsim._model.hints import Hint
 from symsim._model.phrases import count
 from symsim._model.roles import roles
 from symsim._model.settings import Settings

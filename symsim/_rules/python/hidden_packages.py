@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 
 import attrs
 
-from symsim._fs.staged import WHEELS
-from symsim._model.advice import Advice, Hint, Proposal
+from symsim._fs.display_names import WHEELS
+from symsim._model.advice import Advice, Proposal
 from symsim._model.faults import SEVERITIES, Fault
+from symsim._model.hints import Hint
 from symsim._model.paths import below, join
 from symsim._model.roles import roles
 from symsim._packages.owners import find_owner
@@ -17,8 +18,7 @@ from symsim._python.finder import Spec
 from symsim._python.follow.values import Absence
 from symsim._python.imports import Imports
 from symsim._rules.process.shadowing.wording import NAME
-from symsim._rules.python.tolerance import weigh_import
-from symsim._rules.rule import check
+from symsim._rules.rule import ProcessFault, check
 
 
 @attrs.frozen(kw_only=True)
@@ -85,7 +85,12 @@ def _advise(imports: Imports, fault: Fault) -> Iterator[Advice]:
 @check(Imports, NAME, advise=_advise, late=True)
 def _judge(imports: Imports, so_far: Sequence[Fault]) -> Iterator[Fault]:
     """Yield a fault for each hidden copy, as grave as what is wrong with the copy that won."""
-    weighed = [weigh_import(imports, fault) for fault in so_far]
+    weighed = [
+        attrs.evolve(fault, tolerance=imports.verdicts[fault.step].tolerance)
+        if isinstance(fault, ProcessFault) and fault.step in imports.verdicts
+        else fault
+        for fault in so_far
+    ]
     for hidden in find_hidden(imports):
         troubles = [f for f in weighed if f.is_alarm and any(map(hidden.holds, f.paths))]
         yield _report(imports, hidden, troubles or list(_unbuilt(imports, hidden))[:1])

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from symsim._model.advice import Hint
 from symsim._model.faults import Effect, Fault
+from symsim._model.hints import Hint
 from symsim._model.paths import folder_of
 from symsim._model.roles import roles
 from symsim._model.settings import Settings

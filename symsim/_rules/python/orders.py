@@ -8,8 +8,9 @@ from collections.abc import Iterator, Sequence
 
 import attrs
 
-from symsim._model.advice import Advice, Hint, HintKind, Proposal
+from symsim._model.advice import Advice, Proposal
 from symsim._model.errors import FileError
+from symsim._model.hints import Hint, HintKind
 from symsim._model.phrases import count, listing
 from symsim._packages.owners import Owner
 from symsim._python.imports import Imports

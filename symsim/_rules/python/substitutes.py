@@ -9,8 +9,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from symsim._loaders.windows.names import origin_of
-from symsim._model.advice import HEADLINE, Hint
 from symsim._model.faults import Fault
+from symsim._model.hints import HEADLINE, Hint
 from symsim._model.linkmap import Dependency
 from symsim._model.paths import below, enclosing_sites
 from symsim._model.roles import roles

@@ -10,9 +10,9 @@ from symsim._link.build.folder import Build
 from symsim._link.line.command import read_command
 from symsim._link.session import Lookup, Session
 from symsim._link.simulate import simulate_link
-from symsim._model.advice import Hint
 from symsim._model.errors import SymsimError
 from symsim._model.faults import Fault
+from symsim._model.hints import Hint
 from symsim._model.paths import folder_of, is_absolute
 from symsim._model.phrases import listing
 from symsim._rules.link.fault import is_system_folder

@@ -9,7 +9,8 @@ from collections.abc import Collection, Iterable, Iterator
 import attrs
 
 from symsim._link.job import Command, Word
-from symsim._model.advice import Hint, Proposal
+from symsim._model.advice import Proposal
+from symsim._model.hints import Hint
 
 
 def spell(command: Command, words: Iterable[Word]) -> str:

@@ -13,8 +13,9 @@ from symsim._link.input_cache import Target
 from symsim._link.job import Word
 from symsim._link.rules.windows_search import is_toolset_library
 from symsim._link.session import Lookup, Session
-from symsim._model.advice import Advice, Hint, Proposal, Trial
+from symsim._model.advice import Advice, Proposal, Trial
 from symsim._model.errors import FileError
+from symsim._model.hints import Hint
 from symsim._model.library_names import is_shared_object
 from symsim._model.paths import base_name, folder_of, join
 from symsim._model.phrases import count

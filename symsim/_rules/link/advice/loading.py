@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from symsim._link.job import Command
-from symsim._model.advice import Advice, Hint, Proposal
+from symsim._model.advice import Advice, Proposal
+from symsim._model.hints import Hint
 from symsim._model.paths import base_name, folder_of
 from symsim._rules.link.advice import edits
 from symsim._rules.link.advice.nearby_files import NearbyFiles

@@ -16,8 +16,9 @@ from symsim._link.definitions import Query, search_file
 from symsim._link.job import Input, Word
 from symsim._link.session import Session
 from symsim._link.table import Unit
-from symsim._model.advice import Advice, Hint, Proposal
+from symsim._model.advice import Advice, Proposal
 from symsim._model.errors import FileError
+from symsim._model.hints import Hint
 from symsim._model.objects import UNDEFINED, Entry
 from symsim._model.paths import base_name, folder_of
 from symsim._model.phrases import listing

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 
 from symsim._loaders.simulation import Simulation
-from symsim._model.advice import Hint
 from symsim._model.faults import Effect
+from symsim._model.hints import Hint
 from symsim._model.linkmap import Module
 from symsim._model.phrases import listing
 from symsim._rules.process.duplicates import evidence

@@ -163,12 +163,15 @@ def derived_classes(files: FileSystem, binary: Binary, entry: Entry) -> frozense
     return find_derived_classes(files, binary, entry.bases)
 
 
-@per_file(otherwise=DebugInfo(is_absent=True))
 def debug_info(files: FileSystem, binary: Binary) -> DebugInfo:
-    """Return the definitions in a file's DWARF or PDB."""
+    """Return the definitions in a file's DWARF or PDB. A separate file may yet be put in place."""
     from symsim._formats.debug.reader import read_module_debug_info
 
-    return read_module_debug_info(files, binary.path)
+    answers = _answers.setdefault(binary.exports, {})
+    known: DebugInfo | None = answers.get(debug_info)
+    if known is None or known.is_elsewhere:
+        known = answers[debug_info] = read_module_debug_info(files, binary.path)
+    return known
 
 
 def is_installed(files: FileSystem, path: str) -> bool:

@@ -10,8 +10,8 @@ import attrs
 
 from symsim._demangle import demangle_all
 from symsim._loaders.simulation import Simulation
-from symsim._model.advice import Hint
 from symsim._model.faults import EFFECTS, Effect
+from symsim._model.hints import Hint
 from symsim._model.linkmap import Module
 from symsim._model.phrases import show_symbol
 from symsim._rules.process.duplicates import evidence

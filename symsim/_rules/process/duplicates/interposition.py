@@ -9,8 +9,8 @@ import attrs
 
 from symsim._demangle.predicates import outer_namespace
 from symsim._loaders.simulation import Simulation
-from symsim._model.advice import Hint
 from symsim._model.faults import EFFECTS, Effect
+from symsim._model.hints import Hint
 from symsim._model.phrases import count, listing, show_symbol
 from symsim._rules.process.duplicates.context import Context
 from symsim._rules.process.duplicates.evidence import exported_marks

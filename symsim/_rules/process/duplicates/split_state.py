@@ -14,8 +14,8 @@ import attrs
 from symsim._demangle.predicates import CPP_PREFIXES
 from symsim._demangle.structure import parse_name, without_template
 from symsim._loaders.simulation import Simulation
-from symsim._model.advice import Hint
 from symsim._model.faults import Effect
+from symsim._model.hints import Hint
 from symsim._model.linkmap import Module
 from symsim._model.phrases import listing, show_symbol
 from symsim._rules.process.duplicates import duplicated_variables

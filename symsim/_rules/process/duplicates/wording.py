@@ -6,8 +6,8 @@ from collections.abc import Hashable, Iterable, Sequence
 from typing import Literal
 
 from symsim._loaders.simulation import Simulation
-from symsim._model.advice import Hint
 from symsim._model.faults import Effect
+from symsim._model.hints import Hint
 from symsim._model.linkmap import Module
 from symsim._model.phrases import show_symbol, symbol_lines
 from symsim._model.roles import roles

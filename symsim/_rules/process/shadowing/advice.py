@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from symsim._loaders.simulation import Simulation
-from symsim._model.advice import Advice, Hint, guessing
+from symsim._model.advice import Advice, guessing
+from symsim._model.hints import Hint
 from symsim._model.roles import roles
 from symsim._rules.advice import changes
 from symsim._rules.process.shadowing.cures import find_cures

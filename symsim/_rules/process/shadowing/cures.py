@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import attrs
 
-from symsim._fs.substitute import Substitution
+from symsim._fs.overlay import Overlay
 from symsim._fs.system import vary
 from symsim._loaders.simulation import Simulation
 from symsim._loaders.start import simulate
@@ -138,7 +138,7 @@ def _provided(binary: Binary, wanted: Sequence[Symbol]) -> tuple[str, ...]:
 
 def _loads_instead(simulation: Simulation, fault: ProcessFault, loser: Loser) -> bool:
     """Tell whether the process would be rid of a fault if the loser were in the winner's place."""
-    files = Substitution(simulation.files, loser.winner.path, loser.path)
+    files = Overlay(simulation.files).place(simulation.files, {loser.winner.path: loser.path})
     recipe = attrs.evolve(simulation.recipe, system=vary(simulation.system, files=files))
     try:
         after = load_faults(simulate(recipe))

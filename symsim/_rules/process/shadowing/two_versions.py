@@ -8,7 +8,7 @@ from collections.abc import Iterator, Set
 from symsim._demangle.predicates import is_linker_defined
 from symsim._formats.probe import is_same_build, without_content_hash
 from symsim._loaders.simulation import Simulation
-from symsim._model.advice import Hint
+from symsim._model.hints import Hint
 from symsim._model.library_names import library_stem
 from symsim._model.linkmap import Module
 from symsim._model.phrases import count

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from symsim._loaders.simulation import Simulation
-from symsim._model.advice import Hint
 from symsim._model.faults import Effect
+from symsim._model.hints import Hint
 from symsim._model.roles import roles
 from symsim._rules.process.shadowing.losers import BESIDE, Loser
 from symsim._rules.rule import ProcessFault

@@ -10,10 +10,10 @@ import attrs
 from symsim._loaders.simulation import Simulation
 from symsim._loaders.windows.loader import target_of
 from symsim._loaders.windows.names import is_generic_product, origin_of
-from symsim._model.advice import Advice, Hint
+from symsim._model.advice import Advice
 from symsim._model.binary import Binary
-from symsim._model.faults import Fault
-from symsim._model.findings import CommonCause
+from symsim._model.faults import CommonCause, Fault
+from symsim._model.hints import Hint
 from symsim._model.linkmap import Dependency
 from symsim._model.paths import base_name
 from symsim._model.pe import PeBinary, Product

@@ -20,9 +20,9 @@ from symsim._loaders.windows.toolsets import (
     runtime_release,
     toolset_of,
 )
-from symsim._model.advice import Advice, Hint
-from symsim._model.faults import Fault
-from symsim._model.findings import CommonCause
+from symsim._model.advice import Advice
+from symsim._model.faults import CommonCause, Fault
+from symsim._model.hints import Hint
 from symsim._model.linkmap import Dependency, Module
 from symsim._model.phrases import listing
 from symsim._model.roles import roles

@@ -14,8 +14,9 @@ import attrs
 from symsim._formats.binaries import read_binary, read_static_symbols
 from symsim._formats.mentions import may_mention
 from symsim._loaders.simulation import Simulation
-from symsim._model.advice import Advice, Hint, guessing
+from symsim._model.advice import Advice, guessing
 from symsim._model.errors import FileError
+from symsim._model.hints import Hint
 from symsim._model.library_names import library_stem
 from symsim._model.linkmap import Module
 from symsim._model.paths import base_name, folder_of

@@ -1,0 +1,139 @@
+"""What was given to ``check`` or ``scan``, and the one way from there to a report."""
+
+from __future__ import annotations
+
+import functools
+import os
+from collections.abc import Sequence
+from typing import IO, TYPE_CHECKING, Any
+
+import attrs
+
+from symsim._api.config import Opens, as_steps
+from symsim._api.streams import is_stream, stream_name
+from symsim._formats.archive_kinds import is_archive_name
+from symsim._fs.system import StrPath, System, files_of, subject_path, with_host_dlls
+from symsim._judge.run import Progress, Runner
+from symsim._loaders.recipes import find_host
+from symsim._loaders.simulation import Simulation
+from symsim._model.errors import SymsimError
+from symsim._model.findings import About, Report
+from symsim._model.paths import ancestors, base_name, folder_of, join, normalize
+from symsim._model.phrases import listing
+from symsim._model.settings import Settings
+from symsim._plan.plan import Plan, Task
+from symsim._plan.request import Request
+from symsim._plan.scenario import Scenario
+from symsim._plan.targets import plan_targets
+from symsim._report.build import build_report
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+
+@attrs.define(eq=False)
+class Targets:
+    """A plan, with what it takes to report on it.
+
+    Attributes:
+        shipped: The files and folders that ``max-version`` applies to.
+        kept: The plan of each task, once ``simulate`` has made them all.
+    """
+
+    plan: Plan
+    title: str
+    request: Request
+    shipped: Sequence[str] = ()
+    kept: dict[Task, Plan] | None = None
+
+    def check(
+        self, settings: Settings, executor: Executor | None = None, progress: Progress | None = None
+    ) -> Report:
+        """Judge the targets. What has been simulated is not read from the disk again."""
+        outcome = Runner(settings, self.kept).run(self.plan, executor, progress)
+        if settings.max_versions and self.shipped:
+            from symsim._plan.needs import plan_version_limits
+
+            planner = functools.partial(plan_version_limits, paths=self.shipped)
+            task = Task(planner, self.request, self.shipped[0], targets=tuple(self.shipped))
+            limits = Runner(settings).run(Plan(tasks=[task]))
+            outcome.add(
+                attrs.evolve(limits, skipped=[], checked=[] if outcome.checked else limits.checked)
+            )
+        about = About(title=self.title, inputs=tuple(self.plan.artefacts), processes=self.processes)
+        return build_report(outcome, settings, about)
+
+    def simulate(self, progress: Progress | None = None) -> dict[Simulation, Scenario]:
+        """Return each process with the scenario that judges it, and keep them for ``check``."""
+        if self.kept is None:
+            kept: dict[Task, Plan] = {}
+            Runner(None, kept).run(self.plan, progress=progress)
+            self.kept = kept
+        scenarios = (each for plan in (self.plan, *self.kept.values()) for each in plan.scenarios)
+        found = (
+            (each.remember(Targets, each.whole) if each.whole else each.simulation, each)
+            for each in scenarios
+        )
+        return _without_held({simulation: each for simulation, each in found if simulation})
+
+    def processes(self) -> list[Simulation]:
+        return list(self.simulate())
+
+
+def find_targets(
+    given: Sequence[StrPath | IO[Any]],
+    settings: Settings,
+    *,
+    system: System | None,
+    host: StrPath | None,
+    python: StrPath | None,
+    opens: Opens,
+) -> Targets:
+    """Plan what ``check`` or ``scan`` is given."""
+    system = with_host_dlls(system or System.host(), settings.host_dlls)
+    request = Request(
+        system=system,
+        host=_find_host(system, settings.host if host is None else host),
+        python=None if python is None else os.fspath(python),
+        opens=as_steps(opens),
+    )
+    if not given:
+        raise SymsimError("there is nothing to check: give at least one path")
+    paths = _locate([each for each in given if isinstance(each, str | os.PathLike)], request)
+    plan, names = plan_targets(request, paths), list(paths)
+    for stream in filter(is_stream, given):
+        from symsim._plan.text import task_for_text
+
+        names.append(stream_name(stream))
+        plan.artefacts.append(names[-1])
+        plan.tasks.append(task_for_text(request, stream, names[-1]))
+    return Targets(plan, listing(dict.fromkeys(map(base_name, names)), 3), request, paths)
+
+
+def _without_held(processes: dict[Simulation, Scenario]) -> dict[Simulation, Scenario]:
+    """Leave out a lone library that a larger process holds, as it is judged only there."""
+    covered: set[str] = set()
+    held = set()
+    for each in sorted(processes, key=lambda each: -len(each.link_map.modules)):
+        files = {each.source(module) for module in each.link_map.modules if not module.assumed}
+        if each.program.assumed and files <= covered and not each.link_map.failed_steps:
+            held.add(each)
+        covered |= files
+    return {each: scenario for each, scenario in processes.items() if each not in held}
+
+
+def _find_host(system: System, host: StrPath | None) -> str | None:
+    """A host may be a member of an archive, which is opened only by that archive's job."""
+    path = "" if host is None else normalize(join(system.cwd, os.fspath(host)))
+    archives = filter(is_archive_name, ancestors(path))
+    return path if any(map(files_of(system).is_file, archives)) else find_host(system, host)
+
+
+def _locate(paths: Sequence[StrPath], request: Request) -> list[str]:
+    files = files_of(request.system)
+    located: dict[tuple[str, str], str] = {}
+    for given in paths:
+        path = subject_path(request.system, given)
+        # Links within one folder, as from libz.so.1 to libz.so.1.3, are one target.
+        located.setdefault((folder_of(path), files.real_path(path)), path)
+    return list(located.values())

@@ -1,0 +1,1 @@
+"""Runs the planners and the rules, and tries fixes: here, or in the one pool of workers."""

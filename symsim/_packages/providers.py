@@ -1,0 +1,80 @@
+"""Tells whether the dependencies of a package, which are not at hand, would bring a library."""
+
+from __future__ import annotations
+
+import functools
+import re
+import tomllib
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+import attrs
+
+from symsim._model.findings import Skipped
+from symsim._model.library_names import library_stem
+from symsim._model.phrases import listing
+from symsim._packages.known_wheels import find_wheels
+from symsim._packages.system_packages import debian_packages
+
+
+@attrs.frozen
+class AbsentDependencies:
+    """The ``names`` that the packages called ``dependents`` require, and that were not given."""
+
+    names: Sequence[str] = ()
+    dependents: Sequence[str] = ()
+    is_debian: bool = False
+
+    def bring(self, library: str) -> bool | None:
+        """Tell whether one of them brings a library; None if one might, and nothing shows it."""
+        answers = {self._brings(name.lower(), library) for name in self.names}
+        return True in answers or (None if None in answers else False)
+
+    def describe(self, libraries: Iterable[str]) -> list[str]:
+        """Return the assumption about those of some libraries that they bring, if any."""
+        names = listing(list(filter(self.bring, libraries)), 6)
+        line = (
+            f"{names} would come with a dependency that was not given "
+            f"({listing(self.names, 8)}); the symbols needed from it are unchecked"
+        )
+        return [line] if names else []
+
+    def leave_open(self, libraries: Iterable[str]) -> list[Skipped]:
+        """Return those of some libraries of which it is not known whether they will be there."""
+        names = listing(self.names, 8)
+        reason = f"it is needed and not shipped, and nothing shows that {names} brings it"
+        advice = "give the package that has it too, or ship it"
+        unknown = (library for library in libraries if self.bring(library) is None)
+        return [Skipped(library, reason, incomplete=True, advice=advice) for library in unknown]
+
+    def _brings(self, package: str, library: str) -> bool | None:
+        for row in _table():
+            if any(fnmatchcase(package, pattern) for pattern in row["names"]):
+                return any(fnmatchcase(library.lower(), each) for each in row["libraries"])
+        wheel = find_wheels([library], ()).get(library)
+        known = (debian_packages().get(library), wheel and wheel.requirement)
+        # One project may be split into several packages, as PySide6 is.
+        is_sibling = _words(package)[:1] in [_words(name)[:1] for name in self.dependents]
+        if is_sibling or any(_are_alike(package, each) for each in (library_stem(library), *known)):
+            return True
+        # Debian Policy 8.1 has each shared library in a package that is named for it.
+        return None if package.startswith("lib") or not self.is_debian else False
+
+
+def _are_alike(package: str, name: str | None) -> bool:
+    """Tell whether two names share their stem, as pyarrow and libarrow_python do."""
+    ours, theirs = _words(package), _words(name or "")
+    if not (ours and theirs):
+        return False
+    return theirs[0].startswith(ours[0]) or (len(theirs[0]) > 2 and theirs[0] in "".join(ours))
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[a-z]{2,}", re.sub(r"^(?:lib|python3?-|py)", "", name.lower()))
+
+
+@functools.cache
+def _table() -> list[dict[str, list[str]]]:
+    text = Path(__file__).with_name("providers.toml").read_text("utf-8")
+    return list(tomllib.loads(text)["package"])

@@ -1,0 +1,1 @@
+"""Turns targets and evidence into scenarios: what to simulate, and how to take its failures."""

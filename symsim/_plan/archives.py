@@ -1,0 +1,143 @@
+"""Plans archives and packages in place, as the folders that they unpack or install to.
+
+conda packages that are given together share one prefix, and Debian packages lie over the machine.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+import attrs
+
+from symsim._formats.archives import Package, Tar, open_package
+from symsim._fs.display_names import PACKAGES
+from symsim._fs.images.manifest import holds_image
+from symsim._fs.overlay import Overlay
+from symsim._fs.system import System, vary
+from symsim._model.errors import FileError
+from symsim._model.findings import Skipped
+from symsim._model.library_names import is_system_path
+from symsim._model.paths import below, folder_of, join, normalize
+from symsim._plan.dependencies import stand_in_for_dependencies
+from symsim._plan.folders import Folder, plan_folders
+from symsim._plan.inventory import MAX_NESTING, Inventory, take_inventory
+from symsim._plan.plan import Plan, Task
+from symsim._plan.request import Request
+
+_MAY_BE_PACKAGE = re.compile(r"(?i)\.(?:deb|conda|tar\.bz2)$")
+
+
+# An archive holds a folder, and a folder may hold archives, so the caller supplies this planner.
+_FolderPlanner = Callable[[Request, str], Plan]
+_OF_A_ROOT = ("etc/os-release", "usr/lib/os-release")
+
+
+def plan_archives(
+    named: Mapping[str, bool], request: Request, plan_folder: _FolderPlanner
+) -> Iterator[Task]:
+    """Yield the tasks. ``named`` tells for each path whether the user gave it."""
+    packages = [path for path in named if _MAY_BE_PACKAGE.search(path)]
+    for paths in filter(None, (packages, *([path] for path in named if path not in packages))):
+        folder = "" if named[paths[0]] else folder_of(paths[0])
+        planner = functools.partial(_open_archives, paths=paths, plan_folder=plan_folder)
+        yield Task(planner, request, paths[0], folder=folder, targets=tuple(paths))
+
+
+def plan_image(request: Request, path: str, plan_folder: _FolderPlanner) -> Plan:
+    """Plan all that a container image holds, against the image's own libraries."""
+    system = System(root=request.files.locate(path), host_dlls=request.system.host_dlls)
+    inside = Request(system=system, depth=MAX_NESTING, resources=request.resources)
+    return plan_folder(inside, "/")
+
+
+def _open_archives(request: Request, paths: Sequence[str], plan_folder: _FolderPlanner) -> Plan:
+    """Plan one archive, or several packages that may depend on each other."""
+    files, plan, packages = request.overlay(), Plan(), []
+    for path in paths:
+        try:
+            packages.append(open_package(files, path))
+        except FileError as error:
+            if len(paths) == 1:
+                raise
+            plan.errors.append(error)
+    for group in _installable_sets(packages):
+        archives = tuple(package.archive.path for package in group)
+        if _is_image(group[0]):
+            planner = functools.partial(plan_image, path=archives[0], plan_folder=plan_folder)
+        else:
+            planner = functools.partial(
+                _unpack, packages=group, opened=files, plan_folder=plan_folder
+            )
+        plan.tasks.append(Task(planner, request, archives[0], targets=archives))
+    return plan
+
+
+def _is_image(package: Package) -> bool:
+    """Tell what ``docker save`` or ``docker export`` writes, or any tar file of a whole root."""
+    archive = package.archive
+    if package.kind != "plain" or not isinstance(archive, Tar):
+        return False
+    if any(name in archive.members for name in _OF_A_ROOT):
+        return True
+    with contextlib.ExitStack() as stack:
+        return holds_image(
+            lambda name: (
+                stack.enter_context(archive.open(name)) if name in archive.members else None
+            )
+        )
+
+
+def _unpack(
+    request: Request, packages: Sequence[Package], opened: Overlay, plan_folder: _FolderPlanner
+) -> Plan:
+    kind = packages[0].kind
+    top = normalize(packages[0].archive.path) if kind == "plain" else PACKAGES
+    files = request.overlay(opened)
+    for package in packages:
+        files.mount_archive(package.archive, top)
+    found = take_inventory(files, top)
+    if found.is_empty:
+        return Plan(skipped=[Skipped(p.archive.path, "it holds no native code") for p in packages])
+    if kind == "deb":
+        files.merge_with_root(top)
+    system, stand_ins = stand_in_for_dependencies(
+        vary(request.system, files=files), files, packages, found
+    )
+    request = attrs.evolve(request, system=system, depth=request.depth + 1)
+    if kind == "conda" and found.pe and not found.elf:
+        # They are one prefix, whose folders of DLLs serve all its files.
+        files.add_file(join(top, "conda-meta", "history"), b"")
+        plan_folders([Folder(top, found)], request, plan := Plan())
+    else:
+        plan = plan_folder(request, top)
+    plan.caveats += stand_ins.caveats
+    plan.skipped += stand_ins.skipped
+    if kind == "plain":
+        plan.errors += _links_out_of(top, found)
+    plan.files, plan.top = files, top
+    return plan
+
+
+def _links_out_of(top: str, found: Inventory) -> Iterator[FileError]:
+    """A link to a file of this machine, as in its build tree, leads nowhere on another one."""
+    for path, real_path in found.real_paths.items():
+        if below(real_path, top) is None and not is_system_path(real_path):
+            yield FileError(path, f"it is a link to {real_path}, which is not in the archive")
+
+
+def _installable_sets(packages: Sequence[Package]) -> list[list[Package]]:
+    sets: list[list[Package]] = []
+    for package in packages:
+        if fitting := next((s for s in sets if all(_agree(package, p) for p in s)), None):
+            fitting.append(package)
+        else:
+            sets.append([package])
+    return sets
+
+
+def _agree(one: Package, other: Package) -> bool:
+    platforms = {one.platform, other.platform} - {""}
+    return one.kind == other.kind != "plain" and one.name != other.name and len(platforms) < 2

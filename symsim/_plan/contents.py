@@ -1,0 +1,62 @@
+"""Reads the programs and libraries of some targets, with no process around them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import attrs
+
+from symsim._formats.archive_kinds import is_archive
+from symsim._formats.archives import open_package
+from symsim._formats.binaries import read_binary
+from symsim._fs.overlay import Overlay
+from symsim._model.binary import Binary
+from symsim._model.errors import FileError
+from symsim._model.findings import Skipped
+from symsim._model.library_names import is_wheel
+from symsim._model.paths import normalize
+from symsim._plan.inventory import MAX_NESTING, take_inventory
+
+
+@attrs.define
+class Contents:
+    """What has been read so far. Each archive is mounted in ``files`` under its own path.
+
+    ``paths`` lead to the binaries, through links too.
+    """
+
+    files: Overlay
+    binaries: list[Binary] = attrs.Factory(list)
+    paths: list[str] = attrs.Factory(list)
+    errors: list[FileError] = attrs.Factory(list)
+    skipped: list[Skipped] = attrs.Factory(list)
+
+    def add(self, path: str, depth: int = 0) -> None:
+        """Read a file, a folder or an archive, or raise ``FileError``."""
+        if not self.files.is_folder(path):
+            if not is_collection(self.files, path):
+                self.binaries.append(read_binary(self.files, path))
+                self.paths.append(path)
+                return
+            archive = open_package(self.files, path).archive
+            self.files.mount_archive(archive, path := normalize(path))
+            depth += 1
+        found = take_inventory(self.files, path)
+        self.errors += found.errors
+        self.skipped += found.skipped
+        self._add_each((*found.elf, *found.pe), depth)
+        self.paths += found.real_paths
+        if depth <= MAX_NESTING and not is_wheel(path):  # an installer opens nothing in a wheel
+            self._add_each((*found.wheels, *found.archives_to_open(path)), depth)
+
+    def _add_each(self, paths: Iterable[str], depth: int) -> None:
+        for path in paths:
+            try:
+                self.add(path, depth)
+            except FileError as error:
+                self.errors.append(error)
+
+
+def is_collection(files: Overlay, path: str) -> bool:
+    """Tell a folder, a wheel or an archive from a single file."""
+    return files.is_folder(path) or is_wheel(path) or is_archive(files, path)

@@ -1,0 +1,83 @@
+"""Plans an ELF file as it will be used: a program with all that it loads, a library as a plug-in.
+
+A library may rely on its program's RPATH or symbols, so one that another target loads is judged
+only in that process.
+"""
+
+from __future__ import annotations
+
+from symsim._formats.binaries import read_binary
+from symsim._formats.probe import without_content_hash
+from symsim._loaders.recipes import make_recipe
+from symsim._loaders.simulation import Simulation
+from symsim._loaders.start import simulate
+from symsim._model.findings import Skipped
+from symsim._model.paths import base_name
+from symsim._model.phrases import listing
+from symsim._plan.hosts.elf import Hosting, HostSearch
+from symsim._plan.hosts.launch import host_for, launch_packaged
+from symsim._plan.hosts.neighbours import Neighbours
+from symsim._plan.packaged import is_left_to_the_user
+from symsim._plan.plan import Plan
+from symsim._plan.platforms import skip_if_foreign
+from symsim._plan.request import Request
+from symsim._plan.scenario import Allowance, Scenario, of_process
+from symsim._rules.catalogue import load_faults
+from symsim._rules.process import missing_library, missing_version
+
+# A wheel's back end was linked on another distribution, whose version tags ours may lack.
+_OTHER_DISTRIBUTION = Allowance("full", rules=[missing_version.RULE.name], effects=["risky"])
+_OF_A_GUESSED_HOST = Allowance("unasked", steps=[0], effects=["risky", "harmless"])
+
+
+def plan_file(
+    request: Request, path: str, neighbours: Neighbours | None = None, *, is_packaged: bool = False
+) -> Plan:
+    """Plan a program or library. One that was found in a folder has ``neighbours``.
+
+    It ``is_packaged`` if it lies among Python packages, whose code prepares the way for it.
+    """
+    binary = read_binary(request.files, path)
+    host = host_for(request, binary) if neighbours else request.host
+    simulation = simulate(make_recipe(request.system, path, host, request.opens))
+    if binary.format == "pe":
+        return Plan([of_process(simulation)])
+    if skipped := skip_if_foreign(simulation, binary, is_named=not neighbours):
+        return Plan(skipped=[skipped])
+    if not load_faults(simulation):
+        return Plan([of_process(simulation)])
+    if binary.kind == "program":
+        near = neighbours.near(path, "library") if neighbours and is_packaged else []
+        copies = {base_name(each): each for each in reversed(near)}
+        simulation, guesses = launch_packaged(simulation, lambda missing: copies.get(missing.name))
+        hosting = Hosting(simulation=simulation, host=host, assumptions=tuple(guesses))
+    else:
+        hosting = HostSearch(
+            path=path, request=request, host=host, neighbours=neighbours, is_packaged=is_packaged
+        ).find()
+    missing = [name for name in _missing(hosting.simulation) if name not in hosting.expected]
+    if is_packaged and is_left_to_the_user(request.files, path, missing):
+        return Plan([_as_optional(path, hosting.simulation, missing)])
+    allowances = [Allowance("unasked", rules=[missing_library.RULE.name], names=hosting.expected)]
+    if hosting.host != host:
+        allowances.append(_OF_A_GUESSED_HOST)
+    if is_packaged:
+        allowances.append(_OTHER_DISTRIBUTION)
+    return Plan(
+        [of_process(hosting.simulation, allowances=allowances, guesses=hosting.assumptions)]
+    )
+
+
+def _as_optional(path: str, simulation: Simulation, missing: list[str]) -> Scenario:
+    """Leave a back end unjudged. A scan still has its process."""
+    skipped = [Skipped(path, f"it is optional, and lacks {listing(missing)}")]
+    # A renamed copy is of use only to those that were patched to ask for it.
+    renamed = (m for m in simulation.link_map.modules if without_content_hash(m.name) != m.name)
+    reason = f"it is bundled for {base_name(path)}, which is optional"
+    skipped += [Skipped(module.real_path, reason) for module in renamed]
+    return Scenario(skipped=skipped, whole=lambda: simulation)
+
+
+def _missing(simulation: Simulation) -> list[str]:
+    faults = (f for f in load_faults(simulation) if f.rule == missing_library.RULE.name)
+    return list(dict.fromkeys(fault.names[0] for fault in faults))

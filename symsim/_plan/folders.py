@@ -1,0 +1,110 @@
+"""Plans the tasks for the programs and libraries that some folders hold."""
+
+from __future__ import annotations
+
+import functools
+import os
+from collections.abc import Sequence
+from typing import Literal
+
+import attrs
+
+from symsim._formats.probe import needed_names
+from symsim._fs.files import FileSystem
+from symsim._fs.system import files_of
+from symsim._model.findings import Skipped
+from symsim._model.paths import base_name, below, folder_of
+from symsim._plan.elf_files import plan_file
+from symsim._plan.hosts.neighbours import Neighbours
+from symsim._plan.inventory import Inventory
+from symsim._plan.plan import Plan, Task
+from symsim._plan.request import Request
+
+
+@attrs.frozen
+class Folder:
+    """A folder's contents. Its Python packages lie in ``sites``.
+
+    An environment or a wheel is for one system, so that ``only_format`` can be loaded in it.
+    """
+
+    top: str
+    found: Inventory
+    sites: tuple[str, ...] = ()
+    only_format: Literal["elf", "pe"] | None = None
+
+    def is_packaged(self, path: str) -> bool:
+        return any(below(path, site) for site in self.sites)
+
+
+def plan_folders(folders: Sequence[Folder], request: Request, plan: Plan) -> None:
+    """Add a task for each ELF file, and one for each folder's PE files."""
+    kinds = {path: kind for folder in folders for path, kind in folder.found.elf.items()}
+    neighbours = Neighbours.of(kinds)
+    turns = _choose_turns(files_of(request.system), folders)
+    for folder in folders:
+        found, top = folder.found, folder.top
+        plan.real_paths |= found.real_paths
+        plan.errors += found.errors
+        plan.skipped += found.skipped
+        if folder.only_format == "pe":
+            plan.skipped += [Skipped(p, "it is for Linux", other_platform=True) for p in found.elf]
+        else:
+            plan.tasks += [
+                Task(
+                    functools.partial(
+                        plan_file,
+                        path=path,
+                        neighbours=neighbours,
+                        is_packaged=folder.is_packaged(path),
+                    ),
+                    request,
+                    path,
+                    folder=top,
+                    turn=turns[path],
+                    files=frozenset([found.real_paths[path]]),
+                    is_library=turns[path] > 0,
+                )
+                for path in found.elf
+            ]
+        aside = found.pe if folder.only_format == "elf" else _windows_prebuilds(folder)
+        plan.skipped += [Skipped(p, "it is for Windows", other_platform=True) for p in aside]
+        if windows_files := [path for path in found.pe if path not in aside]:
+            plan.tasks.append(_windows_task(folder, windows_files, request))
+
+
+def _windows_task(folder: Folder, paths: Sequence[str], request: Request) -> Task:
+    """It is one task, because what the programs load decides which DLLs are plug-ins."""
+    from symsim._plan.windows_folder import WindowsFolder
+
+    in_python = bool(folder.sites or folder.only_format)
+    packaged = frozenset(filter(folder.is_packaged, paths)) if in_python else None
+    return Task(
+        WindowsFolder(top=folder.top, paths=tuple(paths), packaged=packaged).plan,
+        request,
+        folder.top,
+        folder=folder.top,
+        turn=int(in_python),
+        files=frozenset(folder.found.real_paths[path] for path in paths),
+    )
+
+
+def _choose_turns(files: FileSystem, folders: Sequence[Folder]) -> dict[str, int]:
+    """Programs go first, then the libraries that no other needs, then the rest.
+
+    Most of the last are loaded by then. Judged each alone, a chain would cost its length squared.
+    """
+    kinds = {path: kind for folder in folders for path, kind in folder.found.elf.items()}
+    reals = {path: real for folder in folders for path, real in folder.found.real_paths.items()}
+    libraries = [path for path, kind in kinds.items() if kind == "library"]
+    names = {name for path in libraries for name in needed_names(files, path)}
+    needed = {real for path, real in reals.items() if base_name(path) in names}
+    return dict.fromkeys(kinds, 0) | {p: 2 if reals[p] in needed else 1 for p in libraries}
+
+
+def _windows_prebuilds(folder: Folder) -> list[str]:
+    """Return each PE file that has an ELF build of the same name, with the DLLs beside it."""
+    found = folder.found
+    twins = set(map(base_name, found.elf if folder.only_format is None and os.name != "nt" else ()))
+    homes = {folder_of(path) for path in found.pe if base_name(path) in twins}
+    return [path for path in found.pe if folder_of(path) in homes]

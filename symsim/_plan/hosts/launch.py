@@ -1,0 +1,63 @@
+"""What the search for a host does in the same way for every format."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+import attrs
+
+from symsim._formats.binaries import read_binary
+from symsim._fs.system import System, vary
+from symsim._loaders.simulation import Simulation
+from symsim._loaders.start import simulate
+from symsim._model.binary import Binary
+from symsim._model.linkmap import Dependency
+from symsim._model.paths import folder_of, is_windows_path
+from symsim._model.pe import PeBinary
+from symsim._model.phrases import listing
+from symsim._plan.request import Request
+
+MAX_ADDED_FOLDERS = 32
+
+
+def host_for(request: Request, binary: Binary) -> str | None:
+    """Return the host that the user named, if it could open a file of this format and machine."""
+    host = request.host and read_binary(request.files, request.host)
+    machine = host.process_machine if isinstance(host, PeBinary) else host and host.machine
+    fits = host and (host.format, machine) == (binary.format, binary.machine)
+    return request.host if fits else None
+
+
+def searching_first(system: System, folders: Sequence[str], *, is_windows: bool = False) -> System:
+    """Return a system in which some folders lead LD_LIBRARY_PATH, or on Windows PATH."""
+    env = system.env
+    if not is_windows:
+        listed = ":".join(filter(None, (*folders, env.get("LD_LIBRARY_PATH"))))
+        return vary(system, env={**env, "LD_LIBRARY_PATH": listed})
+    name = next((name for name in env if name.upper() == "PATH"), "PATH")
+    listed = ";".join(folders)  # the variable of a Linux host means nothing to Windows
+    if ";" in env.get(name, "") or is_windows_path(env.get(name, "")):
+        listed += f";{env[name]}"
+    return vary(system, env={**env, name: listed + ";"})
+
+
+def launch_packaged(
+    process: Simulation, find_copy: Callable[[Dependency], str | None]
+) -> tuple[Simulation, list[str]]:
+    """Start a Python package's program as its code would, with the packages' libraries in reach.
+
+    Return the process, and the guess that it rests on.
+    """
+    recipe, is_windows = process.recipe, process.is_windows
+    folders: list[str] = []
+    while len(folders) < MAX_ADDED_FOLDERS:
+        missing = (each for each in process.link_map.dependencies if each.provider is None)
+        copies = filter(None, map(find_copy, missing))
+        if not (more := set(map(folder_of, copies)).difference(folders)):
+            break
+        folders += sorted(more)
+        system = searching_first(recipe.system, folders, is_windows=is_windows)
+        process = simulate(attrs.evolve(recipe, system=system))
+    variable = "PATH" if is_windows else "LD_LIBRARY_PATH"
+    guess = f"its package starts {recipe.program} with {listing(folders)} on {variable}"
+    return process, [guess] if folders else []

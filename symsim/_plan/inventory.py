@@ -1,0 +1,174 @@
+"""Lists the code below a folder, by what each file is and not by its name."""
+
+from __future__ import annotations
+
+import errno
+import itertools
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+import attrs
+
+from symsim._formats.archive_kinds import is_archive, is_archive_name
+from symsim._formats.binaries import read_binary, sniff_format, wrong_format_error
+from symsim._formats.probe import kind_of
+from symsim._fs.files import FileSystem
+from symsim._model.errors import FileError
+from symsim._model.findings import Skipped
+from symsim._model.library_names import is_wheel
+from symsim._model.paths import ancestors, base_name, below, folder_of, join
+from symsim._plan.hosts.conventions import why_set_aside
+
+MAX_NESTING = 2  # of archives, as when a build service zips the tar file that it was given
+# Sources and data, which are most of an environment. Opening each would take longer than the check.
+_NEVER_CODE = re.compile(
+    r"\.(?:py[ci]?|h|hpp|c|cc|cpp|txt|md|rst|json|js|ts|map|html|css|xml|pm|pod|rb|png|svg|mo|a|o|class)$"
+    r"|(?<!\.tar)\.gz$"
+)
+_RELEASE_NAME = re.compile(r"(?i)\.(?:aar|apk|appx|msix|vsix|rpm|msi|dmg|pkg|7z|snap|flatpak)$")
+_LOADABLE_NAME = re.compile(r"(?i)\.(?:so(?:\.\d+)*|dll|pyd|exe|ocx|drv|cpl|node)$")
+
+# The manual page ld.so.8, and endings that Windows shares with others, such as CUPS's .drv.
+_ALSO_NAMES_TEXT = re.compile(r"(?i)(?:(?:^|/)(?!lib)[^/]*\.so\.\d+|\.(?:ocx|drv|cpl))$")
+
+
+@attrs.define(kw_only=True)
+class Inventory:
+    """The ELF and PE files with their kinds, each file once, the wheels and other archives.
+
+    ``real_paths`` has every path that leads to code. ``errors`` are files that are named as
+    libraries or start like one, and that nothing could load.
+    """
+
+    elf: dict[str, Literal["program", "library"]] = attrs.Factory(dict)
+    pe: list[str] = attrs.Factory(list)
+    wheels: list[str] = attrs.Factory(list)
+    archives: list[str] = attrs.Factory(list)
+    real_paths: dict[str, str] = attrs.Factory(dict)
+    errors: list[FileError] = attrs.Factory(list)
+    skipped: list[Skipped] = attrs.Factory(list)
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.real_paths or self.wheels or self.archives or self.errors or self.skipped)
+
+    def archives_to_open(self, top: str) -> list[str]:
+        """A folder of archives is one of releases. Deeper among binaries, one is mostly data."""
+        if not (self.real_paths or self.errors):
+            return self.archives
+        return [path for path in self.archives if folder_of(path) == top]
+
+
+def take_inventory(files: FileSystem, top: str) -> Inventory:
+    """Search a folder to any depth. Links to folders are not entered."""
+    found, seen = Inventory(), set()
+    pending = [top]
+    while pending:
+        folder, inner = pending.pop(), []
+        names = files.list_folder(folder)
+        if not files.is_readable(folder):
+            found.skipped.append(_unreadable(folder, "the folder cannot be read"))
+        for name in itertools.filterfalse(_NEVER_CODE.search, names):
+            path = files.join(folder, name)
+            if files.is_folder(path):
+                inner += [] if files.is_link(path) else _enter(path, names, found)
+            elif not files.is_file(path):
+                _sort_irregular(files, top, path, found)
+            elif is_wheel(path) and _is_installed_placeholder(files, path, names):
+                found.skipped.append(Skipped(path, "it is an empty file that a package installed"))
+            elif is_wheel(path):
+                found.wheels.append(path)
+            elif is_archive_name(path):
+                found.archives.append(path)
+            elif folder == top and _RELEASE_NAME.search(name):
+                _sort_release(files, path, found)
+            elif (kind := _sort_file(files, path, found)) is not None:
+                real_path = found.real_paths[path] = files.real_path(path)
+                if real_path not in seen and kind == "pe":
+                    found.pe.append(path)
+                elif real_path not in seen and kind != "pe":
+                    found.elf[path] = kind
+                seen.add(real_path)
+        pending += reversed(inner)
+    return found
+
+
+def _sort_release(files: FileSystem, path: str, found: Inventory) -> None:
+    if is_archive(files, path):
+        found.archives.append(path)
+    else:
+        reason, advice = (
+            "symsim cannot read this kind of package",
+            "unpack it, and check the folder",
+        )
+        found.skipped.append(Skipped(path, reason, incomplete=True, advice=advice))
+
+
+def _unreadable(path: str, cause: str) -> Skipped:
+    return Skipped(path, cause, incomplete=True, advice="check a copy that can be read")
+
+
+def _is_installed_placeholder(files: FileSystem, path: str, siblings: Sequence[str]) -> bool:
+    """Some wheels hold themselves, as the empty file that they were when the packing began."""
+    return any(name.endswith(".dist-info") for name in siblings) and not files.stamp(path)[2]
+
+
+def _enter(folder: str, siblings: Sequence[str], found: Inventory) -> list[str]:
+    reason = why_set_aside(folder)
+    if "conda-meta" in siblings and base_name(folder) in ("pkgs", "envs"):
+        reason = "it holds conda's cache, or other environments"
+    found.skipped += [Skipped(folder, reason)] if reason else []
+    return [] if reason else [folder]
+
+
+def _sort_file(
+    files: FileSystem, path: str, found: Inventory
+) -> Literal["program", "library", "pe"] | None:
+    """Return the kind of an ELF file, or ``pe``. Note what is wrong with any other."""
+    is_promised = _LOADABLE_NAME.search(path[-255:]) is not None
+    try:
+        head = files.read_head(path, 256)
+        file_format = sniff_format(head)
+        if file_format is None:
+            raise wrong_format_error(path, head)
+        if kind := kind_of(files, path):
+            return "pe" if file_format == "pe" else kind
+        if is_promised or file_format == "elf":
+            read_binary(files, path)  # it says what the file is instead
+    except FileError as error:
+        is_elf = error.is_damage and files.read_head(path, 4) == b"\x7fELF"
+        if error.kind in ("linker-script", "script", "mach-o", "no-dynamic-section"):
+            if is_promised or error.kind in ("no-dynamic-section", "mach-o"):
+                is_foreign = error.kind == "mach-o"
+                found.skipped.append(Skipped(path, error.cause, other_platform=is_foreign))
+        elif is_elf or (is_promised and _must_be_code(path, error)):
+            found.errors.append(error)
+        elif error.kind == "unreadable":
+            found.skipped.append(_unreadable(path, error.cause))
+        elif is_promised:
+            found.skipped.append(Skipped(path, error.cause))
+    return None
+
+
+def _must_be_code(path: str, error: FileError) -> bool:
+    return error.kind != "unknown-format" or not _ALSO_NAMES_TEXT.search(path[-255:])
+
+
+def _sort_irregular(files: FileSystem, top: str, path: str, found: Inventory) -> None:
+    if not _LOADABLE_NAME.search(path[-255:]):
+        return
+    try:
+        files.stat(path)
+    except OSError as error:
+        target = files.real_path(path)
+        # In a tree that is staged for installation, an absolute link will lead into that tree.
+        roots = [f for f in ancestors(path) if f == top or below(f, top)]
+        if any(files.exists(join(root, target.lstrip("/"))) for root in roots):
+            found.skipped.append(Skipped(path, "it is a link that holds once it is installed"))
+        elif error.errno == errno.ENOENT:
+            found.errors.append(FileError(path, f"it is a link to {target}, which does not exist"))
+        else:
+            found.skipped.append(Skipped(path, FileError.from_os_error(path, error).cause))
+    else:
+        found.skipped.append(Skipped(path, "it is a pipe, socket or device"))

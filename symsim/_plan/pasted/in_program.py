@@ -1,0 +1,112 @@
+"""A failure in a native program, or in a runtime other than Python."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator
+
+import attrs
+
+from symsim._formats.binaries import read_binary
+from symsim._formats.probe import kind_of
+from symsim._fs.system import programs_on_path
+from symsim._loaders.recipes import make_recipe
+from symsim._loaders.start import simulate
+from symsim._model.errors import FileError
+from symsim._model.paths import base_name, enclosing_sites
+from symsim._model.steps import Open
+from symsim._plan.elf_files import plan_file
+from symsim._plan.hosts.launch import host_for
+from symsim._plan.pasted.search import tree_around
+from symsim._plan.pasted.suspects import Candidate, Suspects
+from symsim._plan.scenario import of_process
+
+
+class ProgramSuspects(Suspects):
+    """The program that the text names, or that of its runtime, with the folders around it."""
+
+    @functools.cached_property
+    def host(self) -> str | None:
+        """The program: the user's choice, the loader's word, or the runtime's own."""
+        clues, runtime = self.clues, self.clues.failure.runtime
+        found = [clues.request.host, clues.program]
+        for name in runtime.programs if runtime else ():
+            found += [path for path in clues.nearby if base_name(path) == name]
+            if home := runtime and clues.system.env.get(runtime.home):
+                found.append(self.files.join(home, "bin", name))
+            found += programs_on_path(clues.system, name)
+        return next(filter(self._is_program, filter(None, found)), None)
+
+    def places(self) -> list[str]:
+        paths = [*self.clues.binaries, self.clues.system.cwd, *self.clues.nearby[:20]]
+        return [top for path in paths for top in tree_around(self.files, path)]
+
+    def command(self) -> tuple[str, ...]:
+        return ()  # no message shows the arguments
+
+    def is_windows(self) -> bool:
+        if self.host is None:
+            return super().is_windows()
+        return read_binary(self.files, self.host).format == "pe"
+
+    def as_named(self) -> Iterator[Candidate]:
+        if program := self.clues.program:
+            yield from self.loading(program)
+        for path in self.clues.binaries:
+            if self.is_loadable(path):
+                yield from self._in_host(path) if self.host else self.loading(path)
+            else:
+                yield from self.opening(path, None)
+
+    def as_searched(self) -> Iterator[Candidate]:
+        if self.clues.program and self.message.asks == "needed":
+            return  # it failed as it started, so no other file had a part
+        for path in self.clues.binaries if self.host else ():
+            if self.is_loadable(path):
+                yield from self._by_itself(path)
+        yield from super().as_searched()
+
+    def loading(self, path: str) -> Iterator[Candidate]:
+        runtime = self.clues.failure.runtime
+        if runtime and path not in self.clues.binaries and enclosing_sites(path):
+            return  # a Python package is none of this runtime's business
+        if not self._is_program(path):
+            yield from self._in_host(path)
+        yield from self._by_itself(path)
+
+    def opening(self, name: str, caller: str | None) -> Iterator[Candidate]:
+        request, first = self.clues.request, caller or self.host
+        if first is None:
+            return
+        host = None if self._is_program(first) else self._host_of(first)
+        recipe = make_recipe(request.system, first, host, request.opens)
+        simulation = simulate(recipe).apply(Open(name=name, caller=caller))
+        yield Candidate(of_process(simulation), f"{first} opening {name}")
+
+    def _in_host(self, path: str) -> Iterator[Candidate]:
+        request = self.clues.request
+        if self._is_program(path):
+            yield from self._by_itself(path)
+        elif host := self._host_of(path):
+            simulation = simulate(make_recipe(request.system, path, host, request.opens))
+            is_known = host in (request.host, self.clues.program)
+            guesses = () if is_known else (f"the program is taken to be {host}",)
+            yield Candidate(of_process(simulation), f"{host} opening {path}").guessing(*guesses)
+
+    def _by_itself(self, path: str) -> Iterator[Candidate]:
+        """Judge a file as ``check`` would, which looks for the host of a plug-in."""
+        request = self.clues.request
+        what = f"starting {path}" if self._is_program(path) else f"opening {path}"
+        request = attrs.evolve(request, host=None) if self._is_program(path) else request
+        for scenario in plan_file(request, path).scenarios:
+            yield Candidate(scenario, what)
+
+    def _host_of(self, path: str) -> str | None:
+        request = attrs.evolve(self.clues.request, host=self.host)
+        return host_for(request, read_binary(self.files, path))
+
+    def _is_program(self, path: str) -> bool:
+        try:
+            return kind_of(self.files, path) == "program"
+        except FileError:
+            return False

@@ -1,0 +1,151 @@
+"""Searches some folders for the file that would ask for a library or a symbol.
+
+A file asks by its needs, by its imports, or by a string that it gives to dlopen.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import itertools
+import re
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from fnmatch import fnmatchcase
+
+from symsim._formats.binaries import read_binary
+from symsim._formats.mentions import Mentions
+from symsim._formats.probe import dynamic_strings, without_content_hash
+from symsim._formats.strings import find_any_text
+from symsim._fs.files import FileSystem
+from symsim._model.binary import Binary
+from symsim._model.errors import FileError
+from symsim._model.library_names import is_library_name, is_windows_name, library_stem
+from symsim._model.paths import base_name, folder_of
+from symsim._rules.advice.neighbourhood import homes
+
+_MAX_ENTRIES = 150_000  # for each folder that is walked
+_MAX_SEARCHED_BYTES = 2 << 30  # for strings
+_SHORTEST_PREFIX = 6
+_NO_CODE = frozenset((".git", "__pycache__", "include", "man", "doc", "locale", "conda-meta"))
+_SOURCE_OR_DATA = re.compile(r"[^.]\.(?!libs$|framework$)[A-Za-z]{1,5}$")
+
+
+class FileFinder:
+    """The folders that have been walked for one text."""
+
+    def __init__(self, files: FileSystem) -> None:
+        self._files = files
+        self._below = functools.cache(self._walk)
+
+    def below(self, folders: Iterable[str]) -> list[str]:
+        """Return what may be programs and libraries, folder by folder and the shallowest first."""
+        return list(dict.fromkeys(path for folder in folders for path in self._below(folder)))
+
+    def needing(self, paths: Sequence[str], names: Collection[str]) -> Iterator[str]:
+        """Yield the files that link with a library of one of these names."""
+        wanted = {name.lower() for name in names}
+        for binary in self._read(paths, names):
+            if not wanted.isdisjoint(base_name(name).lower() for name in binary.needed):
+                yield binary.path
+
+    def importing(self, paths: Sequence[str], symbol: str) -> Iterator[str]:
+        """Yield the files that import a symbol."""
+        return (b.path for b in self._read(paths, [symbol]) if symbol in b.imports.names)
+
+    def exporting_like(self, paths: Sequence[str], symbol: str) -> list[str]:
+        """Return the ELF files with a name that holds a symbol, or else its prefix: Java_App_."""
+        prefix = symbol[: symbol.rfind("_") + 1]
+        found: dict[str, bool] = {}
+        for path in filter(is_library_name, paths if len(prefix) >= _SHORTEST_PREFIX else ()):
+            with contextlib.suppress(FileError):
+                strings = dynamic_strings(self._files, path).decode("utf-8", "replace")
+                if prefix in strings:
+                    found[path] = symbol in strings
+        return sorted(found, key=lambda path: not found[path])
+
+    def spelling(self, paths: Sequence[str], name: str) -> Iterator[str]:
+        """Yield the files that hold a library's name as text, and do not link with it.
+
+        Code often appends the release itself. Files with a like name come first, as the parts of
+        one product tend to open each other.
+        """
+        text, budget = re.sub(r"(?<=\.so)\..*", "", name), _MAX_SEARCHED_BYTES
+        for path in sorted(paths, key=lambda p: -_shared_start(base_name(p), name)):
+            if budget > 0 and stem_of(path) != stem_of(name):
+                with contextlib.suppress(FileError, OSError):
+                    budget -= self._files.stat(path).st_size
+                    if find_any_text(self._files, path, [text]):
+                        needed = read_binary(self._files, path).needed
+                        yield from [path] * (stem_of(name) not in map(stem_of, needed))
+
+    def _read(self, paths: Sequence[str], names: Collection[str]) -> Iterator[Binary]:
+        """Yield the ELF files that mention any of some names, and all the PE files."""
+        for path in paths:
+            is_pe = is_windows_name(path) or (path.endswith(".node") and self._is_pe(path))
+            if is_pe or any(Mentions(self._files).among([path], names)):
+                with contextlib.suppress(FileError):
+                    yield read_binary(self._files, path)
+
+    def _is_pe(self, path: str) -> bool:
+        with contextlib.suppress(FileError):
+            return self._files.read_head(path, 2) == b"MZ"
+        return False
+
+    def _walk(self, top: str) -> list[str]:
+        files, found = self._files, []
+        pending, budget = deque([top]), _MAX_ENTRIES
+        while pending and budget > 0:
+            folder = pending.popleft()
+            names = files.list_folder(folder)
+            budget -= len(names)
+            for name in names:
+                is_code = is_library_name(name) or is_windows_name(name)
+                if name in _NO_CODE or (not is_code and _SOURCE_OR_DATA.search(name)):
+                    continue
+                path = files.join(folder, name)
+                if files.is_folder(path):
+                    pending += [] if files.is_link(path) else [path]
+                elif is_code or "." not in name:
+                    found.append(path)
+        return found
+
+
+def _shared_start(one: str, other: str) -> int:
+    pairs = zip(one, other, strict=False)
+    return len(list(itertools.takewhile(lambda pair: pair[0] == pair[1], pairs)))
+
+
+def named(paths: Iterable[str], names: Collection[str]) -> list[str]:
+    """Return the files that have one of some names. On Windows, case does not matter."""
+    wanted = set(map(fold_name, names))
+    return [path for path in paths if fold_name(path) in wanted]
+
+
+def fold_name(path: str) -> str:
+    """Return a file's name in a form that can be compared."""
+    return base_name(path).lower() if is_windows_name(path) else base_name(path)
+
+
+def stem_of(path: str) -> str:
+    """Return what the releases and the spellings of one library have in common."""
+    name = without_content_hash(base_name(path))
+    return (library_stem(name) or name).removeprefix("lib")
+
+
+def tree_around(files: FileSystem, path: str) -> list[str]:
+    """Return the folder of a path and the project that it is in, but no folder such as /usr."""
+    folder = path if files.is_folder(path) else folder_of(path)
+    tops = [folder, folder.partition("/node_modules/")[0]]
+    if base_name(folder) in ("bin", "lib", "lib64", "src", "test", "tests"):
+        tops.append(folder_of(folder))
+    return [top for top in dict.fromkeys(tops) if files.real_path(top) in homes(files, top)]
+
+
+def matching_folders(files: FileSystem, pattern: str) -> list[str]:
+    """Return the folders that an absolute path with shell wildcards stands for."""
+    found = ["/"]
+    for part in pattern.strip("/").split("/"):
+        listed = ((folder, name) for folder in found for name in files.list_folder(folder))
+        found = [files.join(folder, name) for folder, name in listed if fnmatchcase(name, part)]
+    return found

@@ -1,0 +1,184 @@
+"""The processes that may have printed a message, from those that it names to mere guesses."""
+
+from __future__ import annotations
+
+import abc
+import functools
+import itertools
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+import attrs
+
+from symsim._formats.binaries import read_binary
+from symsim._formats.probe import kind_of
+from symsim._fs.system import split_variable
+from symsim._model.errors import FileError
+from symsim._model.library_names import is_library_name, is_windows_name
+from symsim._model.paths import base_name, below, has_folder
+from symsim._plan.pasted.clues import Clues
+from symsim._plan.pasted.search import FileFinder, matching_folders, named
+from symsim._plan.scenario import Scenario
+from symsim._rules.evidence.failed_lookup import Lookup
+
+MAX_FILES_TRIED = 6  # for each way of asking
+
+
+@attrs.frozen
+class Candidate:
+    """A process that may have printed a message. ``what`` words it.
+
+    It ``is_guessed`` unless the text shows all of it. ``libraries`` are for ``Evidence``.
+    """
+
+    scenario: Scenario
+    what: str
+    is_guessed: bool = False
+    libraries: Sequence[str] = ()
+
+    def guessing(self, *lines: str) -> Candidate:
+        """Return it with more that the text does not show."""
+        scenario = self.scenario.guessing(*lines)
+        return attrs.evolve(self, scenario=scenario, is_guessed=self.is_guessed or bool(lines))
+
+
+class Suspects(abc.ABC):
+    """Where a failure may have happened: in one Python environment, or in a native program."""
+
+    def __init__(self, clues: Clues, search: FileFinder) -> None:
+        self.clues, self.search = clues, search
+        self.message, self.files = clues.message, clues.files
+        self.unreadable: list[FileError] = []  # what kept a process from being simulated
+
+    @abc.abstractmethod
+    def places(self) -> list[str]:
+        """Return the folders to search, the likeliest first."""
+
+    @abc.abstractmethod
+    def as_named(self) -> Iterator[Candidate]:
+        """Yield the processes that the text itself describes."""
+
+    @abc.abstractmethod
+    def loading(self, path: str) -> Iterator[Candidate]:
+        """Yield the processes that load a file."""
+
+    @abc.abstractmethod
+    def opening(self, name: str, caller: str | None) -> Iterator[Candidate]:
+        """Yield the process in which a file, or else the host, gives a name to dlopen."""
+
+    @abc.abstractmethod
+    def command(self) -> tuple[str, ...]:
+        """Return the command that failed, if the text shows it."""
+
+    def other_causes(self) -> Iterator[Candidate]:
+        """Yield the causes that the files show, though the loader has no fault to find."""
+        symbol = self.message.symbol
+        if symbol and self.message.asks == "lookup":
+            paths = self.clues.binaries or self._namesakes()
+            guessed = [] if paths else self.search.exporting_like(self.pool, symbol)
+            binaries = [read_binary(self.files, path) for path in paths or guessed]
+            if not any(symbol in b.exports.names or symbol in b.imports.names for b in binaries):
+                for binary in binaries[:1]:
+                    facts = Lookup(binary=binary, symbol=symbol, said=self.message.said)
+                    guesses = [f"it is taken to be sought in {path}" for path in guessed[:1]]
+                    yield self.from_files([facts], [binary.path], *guesses)
+
+    def from_files(self, facts: Iterable[object], paths: Iterable[str], *guesses: str) -> Candidate:
+        """Return a cause that some files show with no simulation."""
+        covers = {self.files.real_path(path): path for path in paths}
+        scenario = Scenario(("evidence",), tuple(facts), covers=covers)
+        return Candidate(scenario, "reading the files").guessing(*guesses)
+
+    @functools.cached_property
+    def pool(self) -> list[str]:
+        """The programs and libraries of the environment."""
+        places = self.places()
+        if framework := self.message.framework:
+            system = self.clues.system
+            listed = [f for name in framework.variables for f in split_variable(system, name) if f]
+            usual = [f for each in framework.folders for f in matching_folders(self.files, each)]
+            places = self.clues.folders or [*listed, *places, *usual]
+        return self.search.below(places)
+
+    def as_searched(self) -> Iterator[Candidate]:
+        """Yield the processes of the files that have the name, the need or the import."""
+        message, search = self.message, self.search
+        yield from self._each(self._namesakes(), "is taken to be the file in the message")
+        if message.symbol and not (self.clues.binaries or message.libraries or message.importer):
+            importers = search.importing(self.pool, message.symbol)
+            yield from self._each(importers, "imports that symbol, and is taken to be what failed")
+        names = [base_name(message.importer)] if message.importer else message.names
+        if names and not message.plug_ins:
+            importers = search.needing(self.pool, names)
+            yield from self._each(importers, f"needs {names[0]}, and is taken to be what failed")
+
+    def as_opened(self) -> Iterator[Candidate]:
+        """Yield the processes in which native code opens the library by a name that it holds."""
+        if name := self._opened_name():
+            callers = self.search.spelling(self.pool, base_name(name))
+            for caller in itertools.islice(callers, MAX_FILES_TRIED):
+                guess = f"{caller} holds the name of {name}, and is taken to be what opens it"
+                for candidate in self.opening(name, caller):
+                    yield attrs.evolve(candidate.guessing(guess), libraries=self.pool)
+
+    def as_last_resort(self) -> Iterator[Candidate]:
+        """Yield the process in which the program's own code opens the library."""
+        if name := self._opened_name():
+            guess = f"no file that asks for {name} is found, so the program is taken to open it"
+            for candidate in self.opening(name, None):
+                yield attrs.evolve(candidate.guessing(guess), libraries=self.pool)
+
+    def _opened_name(self) -> str | None:
+        """Return the library that dlopen may have been given; of several, one that is at hand."""
+        message = self.message
+        if message.weight != "sure" or message.asks or message.symbol or message.importer:
+            return None
+        if message.framework or (self.clues.binaries and not message.blamed):
+            return None
+        if self.clues.blamed:
+            return None if self.is_loadable(self.clues.blamed) else self.clues.blamed
+        names = message.blamed or message.plug_ins or message.libraries
+        fitting = [name for name in names if is_windows_name(name) == self.is_windows()]
+        if message.plug_ins and named(self.pool, fitting):
+            return None
+        at_hand = (name for name in fitting if named(self.pool, [name]))
+        return next(itertools.chain(at_hand, fitting), None)
+
+    def is_loadable(self, path: str) -> bool:
+        try:
+            return kind_of(self.files, path) is not None
+        except FileError:
+            return False
+
+    def is_windows(self) -> bool:
+        return all(map(is_windows_name, self.message.names))
+
+    def _namesakes(self) -> list[str]:
+        """Return the files that the message names without a path, or by one of another machine."""
+        message = self.message
+        names = [*message.plug_ins, *self.clues.absent]
+        if message.program and not self.clues.program:
+            names.append(message.program)
+        if message.symbol or not message.blamed or any(map(is_windows_name, message.blamed)):
+            names += [name for name in message.libraries if not has_folder(name)]
+        if message.importer and not has_folder(message.importer):
+            names.append(message.importer)
+        found = named(self.pool, names) if names else []
+        if message.module:
+            stem = re.compile(re.escape(message.module.rpartition(".")[2]) + r"\.")
+            alike = [p for p in self.pool if stem.match(base_name(p)) and is_library_name(p)]
+            # Many packages have a _core. If the traceback's own has one, that is the one.
+            found += [p for p in alike if any(below(p, home) for home in self.homes())] or alike
+        return found
+
+    def homes(self) -> list[str]:
+        """Return the folders of the packages that were being imported."""
+        return []
+
+    def _each(self, paths: Iterable[str], reason: str) -> Iterator[Candidate]:
+        for path in itertools.islice(paths, MAX_FILES_TRIED):
+            try:
+                for candidate in self.loading(path):
+                    yield candidate.guessing(f"{path} {reason}")
+            except FileError:
+                continue  # it was only a guess

@@ -1,0 +1,56 @@
+"""Words a failure that no simulated process has: what was tried, and what may differ."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from symsim._model.phrases import listing, show_symbol
+from symsim._plan.pasted.clues import Clues
+from symsim._plan.pasted.search import named
+from symsim._plan.pasted.suspects import Candidate, Suspects
+from symsim._rules.evidence.unexplained_failure import Unexplained
+
+_MAX_LISTED = 5
+
+
+def describe_unexplained(
+    clues: Clues, suspects: Sequence[Suspects], candidates: Sequence[Candidate]
+) -> Unexplained:
+    """Return the facts for the rule unexplained-failure."""
+    message = clues.message
+    tried = list(dict.fromkeys(candidate.what for candidate in candidates))[:_MAX_LISTED]
+    places = dict.fromkeys(place for each in suspects for place in each.places())
+    if places and not (clues.program or clues.binaries):
+        tried.append(f"a search of {listing(places, 3)} for a file that asks for it")
+    subject = message.symbol and show_symbol(message.symbol, 120)
+    subject = subject or message.version or message.module or listing(message.names[:1])
+    about = f"the failure about {subject}" if subject else "the failure"
+    return Unexplained(
+        what=f"{about} in the text cannot be reproduced here",
+        said=message.said,
+        paths=tuple(filter(None, (*clues.binaries, clues.program))),
+        names=message.names or tuple(filter(None, [message.module])),
+        symbols=tuple(filter(None, [message.symbol])),
+        tried=tuple(tried) or ("finding the program or a file that the text names",),
+        differences=tuple(dict.fromkeys(_differences(clues, suspects))),
+        command=next(filter(None, (each.command() for each in suspects)), ()),
+    )
+
+
+def _differences(clues: Clues, suspects: Sequence[Suspects]) -> Iterator[str]:
+    message = clues.message
+    if clues.absent:
+        yield (
+            f"there is no {listing(clues.absent, 2)} here; if it happened on another machine, run "
+            "symsim there, or name that machine's files with --root"
+        )
+    yield from (str(error) for each in suspects for error in each.unreadable)
+    if message.blamed and not clues.blamed:
+        copies = (path for each in suspects for path in named(each.pool, message.names))
+        if found := listing(dict.fromkeys(copies), 2):
+            yield f"the library is here as {found}, perhaps off the search path"
+    yield from message.notes
+    yield (
+        "that process may have had other variables, such as LD_LIBRARY_PATH or PATH, or libraries "
+        "that were opened earlier; or a file has changed since"
+    )

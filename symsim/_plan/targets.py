@@ -1,0 +1,181 @@
+"""Turns the paths given to ``check`` into a plan.
+
+Python's extension modules are judged as their packages import them. Whatever else a folder holds
+is judged as a program or as a plug-in, unless something has loaded it by then.
+"""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Sequence, Set
+
+import attrs
+
+from symsim._formats.archive_kinds import is_archive
+from symsim._formats.binaries import sniff_format, wrong_format_error
+from symsim._formats.mentions import may_mention
+from symsim._formats.probe import is_build_folder
+from symsim._formats.text import is_text
+from symsim._fs.system import files_of
+from symsim._model.errors import FileError
+from symsim._model.findings import Skipped
+from symsim._model.library_names import is_library_name, is_wheel, is_windows_name
+from symsim._model.paths import base_name, enclosing_sites
+from symsim._plan.elf_files import plan_file
+from symsim._plan.folders import Folder, plan_folders
+from symsim._plan.inventory import MAX_NESTING, Inventory, take_inventory
+from symsim._plan.plan import Plan, Task
+from symsim._plan.request import Request
+
+_TAGGED = re.compile(r"\.(?:cpython-[\w-]+\.so|abi3[\w-]*\.so|pyd)$")
+
+
+def plan_targets(request: Request, paths: Sequence[str]) -> Plan:
+    """Return the plan for some simulated, absolute paths."""
+    planner = _Planner(request)
+    for path in paths:
+        planner.add(path)
+    return planner.finish()
+
+
+def _plan_folder(request: Request, top: str) -> Plan:
+    return plan_targets(request, [top])
+
+
+class _Planner:
+    """Sorts the targets. The code for Python's is imported only if there are any."""
+
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        self._files = files_of(request.system)
+        self._plan = Plan()
+        self._folders: list[Folder] = []
+        self._wheels: dict[str, bool] = {}  # did the user name it
+        self._archives: dict[str, bool] = {}  # likewise
+        self._extensions: dict[bool, list[str]] = {True: [], False: []}  # by the same
+
+    def add(self, path: str) -> None:
+        request, plan = self._request, self._plan
+        plan.artefacts.append(path)
+        if self._files.is_file(self._files.join(path, "oci-layout")):
+            from symsim._plan.archives import plan_image
+
+            planner = functools.partial(plan_image, path=path, plan_folder=_plan_folder)
+            plan.tasks.append(Task(planner, request, path))
+        elif self._files.is_folder(path):
+            self._add_folder(path)
+        elif is_wheel(path):
+            self._wheels[path] = True
+        elif is_archive(self._files, path):
+            self._archives[path] = True
+        elif self._is_text(path):
+            from symsim._plan.text import task_for_text_file
+
+            plan.tasks.append(task_for_text_file(request, path))
+        else:
+            plan.real_paths[path] = self._files.real_path(path)
+            if self._is_extension(path) or (self._is_installed(path) and is_library_name(path)):
+                self._extensions[True].append(path)
+            else:
+                planner = functools.partial(plan_file, path=path)
+                plan.tasks.append(Task(planner, request, path))
+
+    def finish(self) -> Plan:
+        plan, request = self._plan, self._request
+        for named, paths in self._extensions.items():
+            if paths:
+                from symsim._plan.python.planning import plan_extensions
+
+                plan.tasks += plan_extensions(paths, request, named=named)
+        if self._wheels:
+            from symsim._plan.python.staged import plan_wheels
+
+            plan_wheels(self._wheels, request, plan)
+        if self._archives:
+            from symsim._plan.archives import plan_archives
+
+            plan.tasks += plan_archives(self._archives, request, _plan_folder)
+        plan_folders(self._folders, request, plan)
+        return plan
+
+    def _add_folder(self, top: str) -> None:
+        found, plan = take_inventory(self._files, top), self._plan
+        if is_build_folder(self._files, top):
+            from symsim._plan.link import find_unmade_outputs
+
+            plan.skipped += find_unmade_outputs(self._files, top)
+            plan.caveats.append(f"the links of the build in {top} succeed; symsim link checks them")
+        self._wheels |= dict.fromkeys(found.wheels, False)
+        archives = found.archives_to_open(top)
+        data = (path for path in found.archives if path not in archives)
+        plan.skipped += [Skipped(path, "it is an archive; name it to check it") for path in data]
+        if self._request.depth < MAX_NESTING:
+            self._archives = dict.fromkeys(archives, False) | self._archives
+        elif not found.real_paths:
+            reason, advice = "it lies too deep in other archives", "unpack it, and name it"
+            plan.skipped += [Skipped(p, reason, incomplete=True, advice=advice) for p in archives]
+        if not (found.real_paths or found.errors):  # it is a folder of releases
+            releases = [*found.wheels, *archives, *(s.path for s in found.skipped if s.incomplete)]
+            plan.artefacts[-1:] = releases or [top]
+        is_hosted = self._request.host is not None
+        self._folders.append(Folder(top, found) if is_hosted else self._plan_python(top, found))
+        if found.is_empty and not (plan.tasks or plan.skipped):
+            raise FileError(top, "the folder holds no program, library or wheel")
+
+    def _plan_python(self, top: str, found: Inventory) -> Folder:
+        """Add the tasks for the Python packages in a folder, and return what is known of it."""
+        names = set(self._files.list_folder(top))
+        is_environment = not names.isdisjoint(("pyvenv.cfg", "conda-meta"))
+        sites = dict.fromkeys(site for p in found.real_paths for site in enclosing_sites(p)[:1])
+        has_packages = any(name.endswith(".dist-info") for name in names)
+        if self._is_installed(top) or (
+            has_packages and not self._is_application(top, names, found)
+        ):
+            sites = {top: None}
+        folder = Folder(top, found, sites=tuple(sites))
+        tasks = None
+        if is_environment or sites:
+            from symsim._plan.python import planning
+
+            if is_environment and (planned := planning.plan_environment(top, found, self._request)):
+                tasks, is_windows = planned
+                folder = attrs.evolve(folder, only_format="pe" if is_windows else "elf")
+            else:
+                tasks = [
+                    task
+                    for site in sites
+                    for task in planning.plan_site_folder(site, self._request)
+                ]
+        self._plan.tasks += [attrs.evolve(task, folder=top) for task in tasks or ()]
+        if folder.only_format is None:
+            loose = (path for path in found.elf if not folder.is_packaged(path))
+            self._extensions[False] += filter(self._is_extension, loose)
+        return folder
+
+    def _is_text(self, path: str) -> bool:
+        """Tell a Python script or a log. Any other file is left to say what is wrong with it."""
+        try:
+            head = self._files.read_head(path, 256)
+        except FileError:
+            return False
+        if sniff_format(head) or is_library_name(path) or is_windows_name(path):
+            return False
+        is_plain = wrong_format_error(path, head).kind == "unknown-format"
+        return path.endswith((".py", ".pyw")) or (is_plain and is_text(head))
+
+    def _is_installed(self, path: str) -> bool:
+        return self._request.host is None and bool(enclosing_sites(path))
+
+    def _is_extension(self, path: str) -> bool:
+        """Tell an extension module by its name, or else by a look for its entry point."""
+        name = base_name(path)
+        if self._request.host is not None or not name.endswith((".so", ".pyd")):
+            return False
+        entry_point = "PyInit_" + name.partition(".")[0]
+        return bool(_TAGGED.search(name)) or may_mention(self._files, path, [entry_point])
+
+    def _is_application(self, top: str, names: Set[str], found: Inventory) -> bool:
+        """Tell whether a folder is a program with its Python inside, and so no site folder."""
+        paths = (self._files.join(top, name) for name in names if not is_library_name(name))
+        return "base_library.zip" in names or any(path in found.real_paths for path in paths)

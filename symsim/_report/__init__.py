@@ -1,0 +1,1 @@
+"""Turns the faults of all scenarios into one report."""

@@ -1,0 +1,85 @@
+"""No excuse or guess may hide a fault."""
+
+import pytest
+
+import symsim
+from tests.python.test_failures import CALLS_RUN
+from tests.release.packing import pack
+from tests.support.cli import only, rules
+from tests.support.images import Link
+from tests.support.running import OPENER
+from tests.support.tools import run
+from tests.verdicts.conftest import WORK
+
+CLEAN = symsim.System(cwd="/")
+
+
+def check(*paths):
+    return symsim.check(*paths, system=CLEAN)
+
+
+@pytest.mark.parametrize(
+    ("ending", "dependency", "verdict"),
+    [
+        ("deb", "libwork1", "pass"),
+        ("deb", "acme-runtime", "pass"),  # the same project's
+        ("deb", "libother2", "incomplete"),
+        ("deb", "fonts-acme", "fail"),
+        ("deb", "xdg-utils", "fail"),
+        ("conda", "work", "pass"),
+        ("conda", "other", "incomplete"),
+        ("conda", "numpy", "fail"),
+    ],
+)
+def test_a_package_s_dependency_excuses_only_its_own_libraries(
+    shop, bad, ending, dependency, verdict
+):
+    name, files = f"acme.{ending}", {"bin/app": (bad / "app").read_bytes()}
+    package = shop.write(name, pack(name, files, name="acme", depends=[dependency]))
+
+    assert check(package).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("library", "requirement", "verdict"),
+    [
+        ("libarrow_python.so", "pyarrow", "pass"),
+        ("libc10.so", "torch", "pass"),
+        ("libcublasLt.so.12", "nvidia-cublas-cu12", "pass"),
+        ("libgone.so.1", "unheard-of", "incomplete"),
+        ("libgone.so.1", "torch", "fail"),
+        ("libgone.so.1", "numpy", "fail"),
+    ],
+)
+def test_a_wheel_s_requirement_excuses_only_its_own_libraries(venv, library, requirement, verdict):
+    needs = [venv.shop.library(f"build/{library}", "int run(void) { return 1; }")]
+    venv.extension("addon/_ops", CALLS_RUN, needs=needs)
+    venv.package("addon", "from . import _ops")
+
+    assert check(venv.wheel("addon", "1", requires=[requirement])).verdict == verdict
+
+
+def test_a_link_from_an_archive_to_the_build_tree_is_an_error(shop, good):
+    members = {"app": (good / "app").read_bytes(), "libwork.so.1": Link(f"{good}/libwork.so.1")}
+
+    report = check(shop.write("a.tar", pack("a.tar", members)))
+
+    assert "which is not in the archive" in only(report, "unreadable-file").message
+
+
+@pytest.mark.parametrize(
+    ("name", "program"), [("libtrig.so.1", OPENER), ("trig.so", "int main() {}")]
+)
+def test_an_underlinked_library_is_no_plug_in_of_an_unrelated_program(shop, name, program):
+    shop.library(f"dist/{name}", "double cos(double); void *p = cos;")
+    shop.program("dist/tool", program, "-Wl,--no-as-needed", "-lm")
+
+    assert only(check(shop / "dist"), "unresolved-symbol").symbols == ("cos",)
+
+
+def test_a_library_with_a_release_may_use_what_its_program_exports(shop):
+    plug_in = shop.library("dist/libplug.so.1", "int work(void); void *p = work;")
+    host = shop.program("dist/host", OPENER + WORK, "-rdynamic")
+
+    assert run(host, plug_in).returncode == 0
+    assert rules(check(shop / "dist")) == []

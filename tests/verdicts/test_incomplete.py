@@ -1,0 +1,201 @@
+"""What was asked for and not judged is never a pass."""
+
+import json
+import zipfile
+from pathlib import Path
+
+import pytest
+
+import symsim
+from tests.python.venvs import BROKEN
+from tests.release.packing import pack
+from tests.support.cli import only, rules, symsim_cli
+from tests.support.images import docker_entries, tar
+from tests.support.tools import need, run
+from tests.verdicts.conftest import CALLS_WORK, WORK
+
+CLEAN = symsim.System(cwd="/")
+
+
+def check(*paths, **options):
+    return symsim.check(*paths, system=CLEAN, **options)
+
+
+def unchecked(report):
+    assert report.verdict == "incomplete" and not report.ok, str(report)
+    left = [each for each in report.skipped if each.incomplete]
+    assert all(each.advice and each.advice in str(report) for each in left)
+    return [Path(each.path).name for each in left]
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def wheel(shop, folder, platform):
+    name = f"pkg-1-py3-none-{platform}.whl"
+    return shop.write(f"dist/{name}", pack("x.zip", contents(folder)))
+
+
+def test_a_healthy_check_prints_one_line(good, venv):
+    venv.extension("pkg/_core")
+    venv.package("pkg", "from . import _core")
+
+    for words in (["check", good], ["import", "pkg", "--python", venv.python]):
+        result = symsim_cli(*words)
+        assert (result.code, len(result.out.splitlines())) == (0, 1)
+    assert "assumed:" in symsim_cli("import", "pkg", "--python", venv.python, "-v").out
+
+
+def test_a_wheel_for_another_platform_is_named_and_has_its_own_verdict(shop, good):
+    ours, other = wheel(shop, good, "linux_x86_64"), wheel(shop, good, "macosx_11_0_arm64")
+
+    result = symsim_cli("check", ours, other)
+
+    assert unchecked(check(ours.parent)) == [other.name]
+    assert result.code == 3
+    assert f"pass: {ours}\nincomplete: {other}\n" in result.out
+    assert symsim_cli("check", ours, other, "--format", "json").json["verdict"] == "incomplete"
+
+
+def test_what_is_unchecked_can_be_accepted(shop, good):
+    wheel(shop, good, "linux_x86_64"), wheel(shop, good, "macosx_11_0_arm64")
+    by_pattern = shop.write("a.toml", '[[accept]]\nrule = "not-checked"\nlibrary = "*-macosx_*"\n')
+    by_key = shop / "symsim.toml"
+
+    assert check(shop / "dist").accept_all(by_key) == 1
+    assert [check(shop / "dist", config=each).verdict for each in (by_pattern, by_key)] == [
+        "pass"
+    ] * 2
+
+
+def test_a_failure_outranks_what_is_unchecked(shop, good, bad):
+    assert check(bad, wheel(shop, good, "macosx_11_0_arm64")).verdict == "fail"
+
+
+def test_each_archive_beside_a_wheel_is_judged(shop, good, bad):
+    whole = wheel(shop, good, "linux_x86_64")
+    broken = [
+        shop.write(f"dist/{name}", pack("x.zip", contents(bad))) for name in ("a.zip", "b.aar")
+    ]
+
+    verdicts = {row["path"]: row["verdict"] for row in check(whole.parent).to_dict()["verdicts"]}
+
+    assert verdicts == {str(whole): "pass", **dict.fromkeys(map(str, broken), "fail")}
+
+
+def test_a_member_that_cannot_be_unpacked_is_named(shop, good):
+    with zipfile.ZipFile(shop / "a.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in {**contents(good), "other": (good / "app").read_bytes()}.items():
+            archive.writestr(name, data)
+        start = archive.getinfo("other").header_offset + 40
+    data = bytearray((shop / "a.zip").read_bytes())
+    data[start : start + 20] = b"\xff" * 20
+
+    assert unchecked(check(shop.write("damaged.zip", bytes(data)))) == ["other"]
+    assert check(shop / "a.zip").ok
+
+
+def test_an_image_is_judged_by_its_own_libraries(shop):
+    files = {
+        "lib64/ld-linux-x86-64.so.2": Path(need("/lib64/ld-linux-x86-64.so.2")).read_bytes(),
+        "lib/libc.so.6": Path(need("/usr/lib/x86_64-linux-gnu/libc.so.6")).read_bytes(),
+        "bin/app": shop.program("app", "int main() {}", "-Wl,--no-as-needed", "-lm").read_bytes(),
+    }
+    image = shop.write("image.tar", tar(docker_entries([tar(files)])))
+
+    assert "libm.so.6, needed by app" in only(check(image), "missing-library").message
+
+
+def test_a_python_without_its_standard_library_is_refused(shop):
+    python = Path(need("/usr/bin/python3")).resolve()
+    copy = shop.write(f"root{python}", python.read_bytes())
+
+    result = symsim_cli("import", "ssl", "--python", python, "--root", shop / "root")
+
+    assert result.code == 2
+    assert f"{copy.name}: cannot start, as its standard library is not found" in result.err
+
+
+def test_users_of_another_soname_check_nothing(shop, good):
+    newer = shop.library("new/libwork.so.2", "int other;")
+
+    assert unchecked(symsim.check_exports(newer, used_by=good)) == ["good"]
+
+
+@pytest.mark.parametrize("link", ["@echo LD bad; gcc -o bad main.o", "gcc -o bad main.c"])
+def test_a_log_that_shows_a_failed_link_is_no_pass(shop, link):
+    shop.write("main.c", CALLS_WORK), shop.write("work.c", WORK)
+    shop.write("Makefile", f"all:\n\tgcc -o app main.o work.o\n\t{link}\n")
+    run("gcc", "-c", "main.c", "work.c", cwd=shop.folder)
+    made = run("sh", "-c", f"{need('make')} 2>&1", check=False, cwd=shop.folder)
+    system = symsim.System(cwd=shop.folder, env={"PATH": "/usr/bin"})
+
+    assert "the log" in unchecked(
+        symsim.link(shop.write("log", made.stdout), system=system).check()
+    )
+
+
+def test_a_build_folder_whose_link_failed_is_no_pass(shop):
+    shop.write("main.c", CALLS_WORK), shop.write("work.c", WORK)
+    targets = "add_library(work SHARED work.c)\nadd_executable(app main.c)\n"
+    shop.write("CMakeLists.txt", f"cmake_minimum_required(VERSION 3.16)\nproject(p C)\n{targets}")
+    run(need("cmake"), "-S", shop.folder, "-B", shop / "out", "-G", "Ninja")
+    assert run(need("ninja"), "-C", shop / "out", "-k", "0", check=False).returncode
+
+    assert unchecked(check(shop / "out")) == ["app"]
+
+
+HOOK = """
+import os, sys
+from importlib.machinery import ExtensionFileLoader, ModuleSpec
+
+class Finder:
+    def find_spec(self, name, path, target=None):
+        if name == "pkg.fast":
+            path = os.path.join(os.path.dirname(__file__), "impl", "fast.so")
+            return ModuleSpec(name, ExtensionFileLoader(name, path), origin=path)
+
+sys.meta_path.append(Finder())
+"""
+
+
+@pytest.mark.parametrize("source", ["", BROKEN], ids=["sound", "broken"])
+def test_what_a_package_s_import_hook_may_load_must_be_sound(venv, source):
+    venv.extension("pkg/impl/fast", source, suffix=".so")
+    venv.package("pkg", HOOK + "import pkg.fast")
+
+    report = venv.judge("pkg")
+
+    assert report.ok or unchecked(report) == ["fast.so"]
+
+
+def test_a_named_module_that_only_a_hook_could_make_is_not_checked(venv):
+    venv.package("pkg", HOOK)
+
+    assert unchecked(venv.judge("pkg.fast")) == ["pkg.fast"]
+
+
+def test_a_module_that_is_not_found_beside_a_hook_is_not_checked(venv):
+    venv.package("pkg", HOOK + "import absent_one")
+
+    assert unchecked(venv.judge("pkg")) == ["absent_one"]
+
+
+def test_an_android_library_is_not_simulated_with_musl(shop):
+    needs = [shop.library(f"stub/{name}", "", "-nostdlib") for name in ("liblog.so", "libc.so")]
+    library = shop.library("jni/libn.so", "", "-nostdlib", needs=needs)
+
+    for target in (library, library.parent):
+        report = check(target)
+        assert unchecked(report) == ["libn.so"] and rules(report) == []
+
+
+def test_fail_on_is_part_of_the_verdict(win):
+    needs = [win.import_library("vcruntime140.dll", "f")]
+    folder = win.exe("dist/app.exe", "int main() {}", "/include:f", needs=needs).parent
+    strict = check(folder, fail_on="warning")
+
+    assert [finding.severity for finding in strict.findings] == ["warning"]
+    assert (check(folder).verdict, strict.verdict, strict.ok) == ("pass", "fail", False)
+    assert json.loads(strict.render("json"))["ok"] is False
