@@ -10,7 +10,6 @@ from collections import Counter, deque
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 
 from symsim._api.process import Process
-from symsim._api.snapshot import take_snapshot
 from symsim._formats.snapshot import read_snapshot
 from symsim._fs.system import StrPath
 from symsim._model.difference import (
@@ -39,7 +38,7 @@ def diff(first: Process | StrPath, second: Process | StrPath, /) -> Difference:
 
 def _snapshot_of(side: Process | StrPath) -> Snapshot:
     if isinstance(side, Process):
-        return take_snapshot(side)
+        return side._snapshot()
     return read_snapshot(os.fspath(side))
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from symsim._api.exports import ExportListing
-from symsim._api.picture import Picture, view_process
+from symsim._api.picture import Picture
 from symsim._api.process import Process
 from symsim._model.binary import Binary
 from symsim._model.difference import Difference
@@ -15,8 +15,8 @@ from symsim._model.phrases import count
 from symsim._render.difference import render_difference
 from symsim._render.needs import render_needs
 from symsim._render.page import notebook
+from symsim._render.pictures.drawing import compose
 from symsim._render.pictures.outline import render_outline
-from symsim._render.pictures.scene import compose
 from symsim._render.terminal import Pen, render_json
 from symsim._render.text import render_exports, render_finding
 from symsim._render.tree import render_tree, tree_to_dict
@@ -102,7 +102,7 @@ def _link_verdict(value: object) -> str:
 
 def _process_html(process: Process) -> str:
     report = process._report()
-    diagram = view_process(process, report, "overview", None, fold_system=False)
+    diagram = process._view("overview", None, fold_system=False, config=None)
     title = f"{diagram.title}: {count(len(process.modules), 'module')}"
     picture = notebook.picture_html(diagram, heading=False)
     return notebook.cell(notebook.report_html(report, title), picture)

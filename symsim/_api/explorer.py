@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import abc
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
+import attrs
+
 from symsim._api.config import make_settings
-from symsim._api.queries import ModuleRef, explain, select_bindings
+from symsim._api.queries import ModuleRef, explain, no_such_module, select_bindings
 from symsim._api.targets import Targets
 from symsim._fs.system import StrPath
 from symsim._loaders.simulation import Simulation
 from symsim._model.explanation import Explanation
 from symsim._model.findings import Finding, Report
-from symsim._model.linkmap import Binding
+from symsim._model.linkmap import Binding, Module
 from symsim._model.settings import Settings
 
 if TYPE_CHECKING:
@@ -134,10 +137,31 @@ class Explorer(abc.ABC):
         fold_system: bool,
         config: StrPath | None,
     ) -> Diagram:
-        from symsim._api.picture import view_process
+        from symsim._render.diagram.views import choose_view
 
         report = self._report() if config is None else self.check(config=config)
-        return view_process(self, report, view, around, fold_system=fold_system)
+        if isinstance(view, Finding) and view not in report.findings:  # a note, perhaps
+            report = attrs.evolve(report, findings=(*report.findings, view))
+        diagram = self._survey(report)
+        centres = [] if around is None else self._find_nodes(diagram, around)
+        return choose_view(diagram, view, around=centres, fold_system=fold_system)
+
+    def _find_nodes(self, diagram: Diagram, reference: ModuleRef) -> list[str]:
+        """Return the keys of the nodes that a library's name means, as ``why`` reads it."""
+        name = reference.path if isinstance(reference, Module) else os.fspath(reference)
+        requests = self.why(name).dependencies
+        paths = {request.provider.real_path for request in requests if request.provider}
+        names = {name, *(request.name for request in requests if not request.provider)}
+        keys = [
+            node.key
+            for node in diagram.nodes
+            if (node.module and node.module.real_path in paths)
+            or name in (node.key, node.path)
+            or (node.name in names and node.status != "lost")
+        ]
+        if not keys:
+            raise no_such_module(self._simulations(), name)
+        return keys
 
     def _report(self) -> Report:
         """Return the report under the default settings. Trying fixes is slow, so it is kept."""

@@ -15,8 +15,8 @@ from symsim._fs.system import StrPath, System, files_of, subject_path
 from symsim._link.cover import choose_cover
 from symsim._link.definitions import (
     Definition,
+    DefinitionSearch,
     Query,
-    Search,
     asked_for,
     is_linkable,
     search_file,
@@ -35,7 +35,7 @@ _STATUSES = ("exported", "hidden", "local")
 class Definitions(list[Definition], Displayable):
     """What ``find_symbol`` returns: a list of ``Definition`` that knows what was not found."""
 
-    def __init__(self, search: Search, /, *, is_list: bool) -> None:
+    def __init__(self, search: DefinitionSearch, /, *, is_list: bool) -> None:
         super().__init__(search.definitions)
         self._search, self._is_list = search, is_list
 
@@ -71,7 +71,9 @@ def find_symbol(
     return Definitions(_narrow_to_suppliers(search, link_format), is_list=True)
 
 
-def _search_places(names: Sequence[str], places: Sequence[StrPath], system: System) -> Search:
+def _search_places(
+    names: Sequence[str], places: Sequence[StrPath], system: System
+) -> DefinitionSearch:
     """Search for some names, and note what could not be read."""
     texts = list(dict.fromkeys((name_in_complaint(name) or name).strip() for name in names))
     if not texts or not all(texts):
@@ -84,7 +86,7 @@ def _search_places(names: Sequence[str], places: Sequence[StrPath], system: Syst
     if searcher.opaque:
         opaque = listing(map(base_name, searcher.opaque), 3)
         searcher.notes.append(f"LTO code is opaque, and is not searched: {opaque}")
-    return Search(
+    return DefinitionSearch(
         names=tuple(texts),
         definitions=tuple(found),
         searched=searcher.count,
@@ -92,7 +94,7 @@ def _search_places(names: Sequence[str], places: Sequence[StrPath], system: Syst
     )
 
 
-def _narrow_to_suppliers(search: Search, link_format: str) -> Search:
+def _narrow_to_suppliers(search: DefinitionSearch, link_format: str) -> DefinitionSearch:
     """Keep a small set of files that supplies the names to one link. Libraries are preferred."""
     linkable = list(filter(is_linkable, search.definitions))
     target = _choose_target(linkable, Target(link_format))

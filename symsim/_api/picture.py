@@ -1,11 +1,9 @@
-"""Views of a process, for ``Process.graph`` and ``Process.draw``."""
+"""What ``draw`` returns."""
 
 from __future__ import annotations
 
 import os
-from typing import IO, TYPE_CHECKING
-
-import attrs
+from typing import IO
 
 from symsim._api.saving import save_file
 from symsim._fs.system import StrPath
@@ -13,13 +11,6 @@ from symsim._model.display import Displayable
 from symsim._model.phrases import count
 from symsim._render.diagram.values import Diagram
 from symsim._render.pictures.formats import format_of, render_diagram
-
-if TYPE_CHECKING:
-    from symsim._api.explorer import Explorer
-from symsim._api.queries import ModuleRef, no_such_module
-from symsim._model.findings import Finding, Report
-from symsim._model.linkmap import Module
-from symsim._render.diagram.views import choose_view
 
 
 class Picture(Displayable):
@@ -44,37 +35,3 @@ class Picture(Displayable):
     def __repr__(self) -> str:
         boxes = count(len(self._diagram.nodes), "box", "boxes")
         return f"<Picture of {self._diagram.title!r}: {boxes}>"
-
-
-def view_process(
-    process: Explorer,
-    report: Report,
-    view: str | Finding,
-    around: ModuleRef | None,
-    *,
-    fold_system: bool,
-) -> Diagram:
-    """Return a view of a process, marked with a report's findings."""
-    if isinstance(view, Finding) and view not in report.findings:  # a note, perhaps
-        report = attrs.evolve(report, findings=(*report.findings, view))
-    diagram = process._survey(report)
-    centres = [] if around is None else _find_nodes(process, diagram, around)
-    return choose_view(diagram, view, around=centres, fold_system=fold_system)
-
-
-def _find_nodes(process: Explorer, diagram: Diagram, reference: ModuleRef) -> list[str]:
-    """Return the keys of the nodes that a library's name means, as ``why`` reads it."""
-    name = reference.path if isinstance(reference, Module) else os.fspath(reference)
-    requests = process.why(name).dependencies
-    paths = {request.provider.real_path for request in requests if request.provider}
-    names = {name, *(request.name for request in requests if not request.provider)}
-    keys = [
-        node.key
-        for node in diagram.nodes
-        if (node.module and node.module.real_path in paths)
-        or name in (node.key, node.path)
-        or (node.name in names and node.status != "lost")
-    ]
-    if not keys:
-        raise no_such_module(process._simulations(), name)
-    return keys

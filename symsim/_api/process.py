@@ -28,6 +28,7 @@ from symsim._plan.scenario import Scenario, of_process
 from symsim._render.tree import describe_subject
 
 if TYPE_CHECKING:
+    from symsim._model.snapshot import Snapshot
     from symsim._render.diagram.values import Diagram
 
 
@@ -125,10 +126,14 @@ class Process(Explorer, Displayable):
     def save_snapshot(self, path: StrPath, /) -> None:
         """Write the libraries, bindings and findings as JSON, for ``diff`` on another machine."""
         from symsim._api.saving import save_file
-        from symsim._api.snapshot import take_snapshot
         from symsim._formats.snapshot import encode_snapshot
 
-        save_file(path, encode_snapshot(take_snapshot(self)))
+        save_file(path, encode_snapshot(self._snapshot()))
+
+    def _snapshot(self) -> Snapshot:
+        from symsim._api.snapshot import take_snapshot
+
+        return take_snapshot(self._simulation, self._survey(self._report()))
 
     def _simulations(self) -> Sequence[Simulation]:
         return [self._simulation]

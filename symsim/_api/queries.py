@@ -134,19 +134,21 @@ def _bindings(
         for module in simulation.link_map.modules:
             groups = []
             is_wanted = importers is None or (id(simulation), module) in importers
-            for group in simulation.groups_of(module) if is_wanted else ():
-                if providers is None or (id(simulation), group.provider) in providers:
-                    provider = group.provider
-                    key = (
-                        simulation.source(module),
-                        simulation.source(provider) if provider else None,
-                    )
-                    wanted = group.names if names is None else group.names & names
-                    groups.append((group, wanted - told.get(key, set())))
-                    fresh.append((key, groups[-1][1]))
+            if is_wanted:
+                for group in simulation.groups_of(module):
+                    if providers is None or (id(simulation), group.provider) in providers:
+                        provider = group.provider
+                        key = (
+                            simulation.source(module),
+                            simulation.source(provider) if provider else None,
+                        )
+                        wanted = group.names if names is None else group.names & names
+                        groups.append((group, wanted - told.get(key, set())))
+                        fresh.append((key, groups[-1][1]))
             yield from _distinct_bindings(groups)
-        for key, found in fresh if simulations[1:] else ():
-            told.setdefault(key, set()).update(found)
+        if simulations[1:]:
+            for key, found in fresh:
+                told.setdefault(key, set()).update(found)
 
 
 def _require_text(name: object) -> None:

@@ -6,14 +6,13 @@ import functools
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping
 
-from symsim._api.process import Process
 from symsim._fs.files import FileSystem, Stamp
 from symsim._loaders.simulation import Simulation
 from symsim._model.errors import FileError
 from symsim._model.findings import Finding, fault_of, make_finding
 from symsim._model.linkmap import Module
 from symsim._model.snapshot import Library, Snapshot, Uses
-from symsim._render.diagram.values import Node
+from symsim._render.diagram.values import Diagram, Node
 
 # No other variable is saved: a snapshot is made to be shared, and the rest may hold secrets.
 _ELF_VARIABLES = (
@@ -26,9 +25,8 @@ _ELF_VARIABLES = (
 _WINDOWS_VARIABLES = ("PATH",)
 
 
-def take_snapshot(process: Process) -> Snapshot:
+def take_snapshot(simulation: Simulation, diagram: Diagram) -> Snapshot:
     """Return what a comparison needs to know. This reads every byte of every library."""
-    simulation, diagram = process._simulation, process._survey(process._report())
     kept = _first_tries(simulation)
     nodes = [
         node

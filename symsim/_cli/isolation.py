@@ -13,6 +13,7 @@ import sys
 REQUIREMENTS = (
     "attrs",
     "auditwheel",
+    "cattrs",
     "cxxfilt",
     "lazy_loader",
     "lief",

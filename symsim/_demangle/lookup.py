@@ -121,4 +121,4 @@ def meant_names(text: str, pools: Sequence[Collection[str]]) -> list[str]:
         if found := match_pattern(text, sorted({n for p in pools for n in p if word in n})):
             return found
     called = text.removesuffix("()")
-    return raw_names(text, pools) or [called] * any(called in pool for pool in pools)
+    return raw_names(text, pools) or ([called] if any(called in pool for pool in pools) else [])

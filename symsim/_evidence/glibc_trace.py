@@ -69,8 +69,9 @@ class TraceReader:
 
     def finish(self) -> list[RecordedProcess]:
         """Return the processes, in the order in which they began."""
-        for process in self._processes if not self._has_scopes else ():
-            process.gaps.update([_NO_SCOPES] if process.opens else [])
+        if not self._has_scopes:
+            for process in self._processes:
+                process.gaps.update([_NO_SCOPES] if process.opens else [])
         return self._processes
 
     def _on_file(self, pid: int, state: _State | None, name: str, event: str, by: str) -> None:

@@ -176,9 +176,10 @@ def _mark_needed_globals(
         wanted = {s.name for p in call.files for s in libraries[p].imports if s.binding != "weak"}
         for binary in (*everywhere, *_closure(call.files, libraries)):
             wanted -= wanted & binary.exports.names
-        for earlier in opens[:number] if wanted else ():
-            offers = (libraries[path].exports.names for path in earlier.files)
-            earlier.is_global |= any(not wanted.isdisjoint(names) for names in offers)
+        if wanted:
+            for earlier in opens[:number]:
+                offers = (libraries[path].exports.names for path in earlier.files)
+                earlier.is_global |= any(not wanted.isdisjoint(names) for names in offers)
     return any(call.is_global for call in opens)
 
 

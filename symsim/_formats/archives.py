@@ -132,13 +132,12 @@ def _refuse_escapes(archive: Archive) -> None:
     for name, target in archive.links.items():
         if normalize(join(folder_of(name), target)).partition("/")[0] == "..":
             raise FileError(archive.path, f"its link {name!r} leads outside the archive")
-    for name in (*archive.members, *archive.links) if archive.links else ():
-        for folder in ancestors(name):
-            if folder in archive.links:
-                cause = (
-                    f"its member {name!r} lies behind a link, which may lead outside the archive"
-                )
-                raise FileError(archive.path, cause)
+    if archive.links:
+        for name in (*archive.members, *archive.links):
+            for folder in ancestors(name):
+                if folder in archive.links:
+                    cause = "lies behind a link, which may lead outside the archive"
+                    raise FileError(archive.path, f"its member {name!r} {cause}")
 
 
 def _spool(files: Overlay, limits: Archive, chunks: Iterable[bytes]) -> IO[bytes]:

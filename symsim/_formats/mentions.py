@@ -25,9 +25,10 @@ class Mentions:
     def among(self, paths: Iterable[str], names: Iterable[str]) -> Iterator[str]:
         """Yield the ELF files whose dynamic strings have any of some names."""
         sought = _Sought(names)
-        for path in paths if sought.texts else ():
-            if (table := self._table(path)) and table.holds_any(sought):
-                yield path
+        if sought.texts:
+            for path in paths:
+                if (table := self._table(path)) and table.holds_any(sought):
+                    yield path
 
     def in_file(self, path: str, names: Iterable[str]) -> bool:
         """Tell whether an ELF or PE file may have any of some names."""

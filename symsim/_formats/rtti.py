@@ -62,13 +62,16 @@ class _Pointers:
 
     def _scan(self, targets: Set[int]) -> Iterator[int]:
         yield from (slot for slot, target in self._relocated.items() if target in targets)
-        for address, chunk in self._memory.data_chunks() if self._in_place else ():
-            words = array("Q" if self.size == 8 else "I")
-            words.frombytes(chunk[: len(chunk) - len(chunk) % self.size])
-            if sys.byteorder != "little":
-                words.byteswap()
-            if not targets.isdisjoint(words):
-                yield from (address + i * self.size for i, w in enumerate(words) if w in targets)
+        if self._in_place:
+            for address, chunk in self._memory.data_chunks():
+                words = array("Q" if self.size == 8 else "I")
+                words.frombytes(chunk[: len(chunk) - len(chunk) % self.size])
+                if sys.byteorder != "little":
+                    words.byteswap()
+                if not targets.isdisjoint(words):
+                    yield from (
+                        address + i * self.size for i, w in enumerate(words) if w in targets
+                    )
 
 
 def _text_at(memory: Memory, address: int) -> str:

@@ -6,18 +6,20 @@ docs/formats.md describes the layout.
 
 from __future__ import annotations
 
+import functools
 import json
-from collections.abc import Callable
-from typing import Any, TypeVar
+from collections.abc import Iterator
+from typing import TypeVar
 
 import attrs
+import cattrs
+from cattrs.gen import make_dict_structure_fn
 
 from symsim._formats.text import decode_text
 from symsim._fs.files import FileSystem
 from symsim._model.errors import FileError
-from symsim._model.faults import SEVERITIES
-from symsim._model.findings import Finding, Fix
-from symsim._model.snapshot import Library, Snapshot, Uses
+from symsim._model.findings import Finding
+from symsim._model.snapshot import Snapshot
 
 FORMAT = "symsim-snapshot"
 VERSION = 1
@@ -25,18 +27,7 @@ MAX_SNAPSHOT_SIZE = 256 << 20
 MAX_LIBRARIES = 20_000
 
 _STATUSES = ("loaded", "failed", "assumed", "missing", "refused")
-_TYPE_WORDS = {
-    str: "a string",
-    int: "a whole number",
-    bool: "true or false",
-    list: "a list",
-    dict: "an object",
-}
 _T = TypeVar("_T")
-
-
-class _Invalid(Exception):
-    pass
 
 
 def encode_snapshot(snapshot: Snapshot) -> bytes:
@@ -63,18 +54,21 @@ def decode_snapshot(content: bytes, path: str) -> Snapshot:
     data = _parse(decode_text(content, path), path)
     if not isinstance(data, dict) or data.get("format") != FORMAT:
         raise FileError(path, "is JSON, but not a snapshot; symsim diff --save writes one")
+    version = data.get("schema_version")
+    if type(version) is not int or version < 1:
+        raise FileError(path, "is not a valid snapshot: schema_version must be 1 or more")
+    if version > VERSION:
+        cause = f"is a snapshot of version {version}, and this symsim reads only up to {VERSION}"
+        raise FileError(path, cause)
     try:
-        version = _get(data, "schema_version", int, "")
-        if version > VERSION:
-            raise FileError(
-                path,
-                f"is a snapshot of version {version}, and this symsim reads only up to {VERSION}",
-            )
-        if version < 1:
-            raise _Invalid("schema_version must be 1 or more")
-        return _snapshot(data)
-    except _Invalid as mistake:
-        raise FileError(path, f"is not a valid snapshot: {mistake}") from None
+        snapshot = _converter().structure(data, Snapshot)
+    except cattrs.BaseValidationError as error:
+        mistake: str | None = cattrs.transform_error(error)[0]
+    else:
+        mistake = next(_find_mistakes(snapshot), None)
+    if mistake:
+        raise FileError(path, f"is not a valid snapshot: {mistake}")
+    return snapshot
 
 
 def _parse(text: str, path: str) -> object:
@@ -89,97 +83,38 @@ def _parse(text: str, path: str) -> object:
     raise FileError(path, f"is not a snapshot, since it is not valid JSON: {cause}")
 
 
-def _snapshot(data: dict[str, Any]) -> Snapshot:
-    libraries = _records(data, "libraries", _library)
-    if not 0 < len(libraries) <= MAX_LIBRARIES:
-        raise _Invalid(f"libraries must have between 1 and {MAX_LIBRARIES:,} entries")
-    variables = _get(data, "variables", dict, "")
-    return Snapshot(
-        title=_get(data, "title", str, ""),
-        variables={name: _get(variables, name, str, "variables.") for name in variables},
-        libraries=libraries,
-        bindings=_records(data, "bindings", lambda item, at: _uses(item, at, len(libraries))),
-        findings=_records(data, "findings", _finding),
+@functools.cache
+def _converter() -> cattrs.Converter:
+    """Return one that converts no value, as it would a number to a string or a string to a list."""
+    converter = cattrs.Converter()
+    for kind in (str, int, bool):
+        converter.register_structure_hook(kind, _exactly)
+    converter.register_structure_hook_func(
+        lambda kind: kind in (tuple[str, ...], list[str]),
+        lambda value, kind: kind(_exactly(item, str) for item in _exactly(value, list)),
     )
-
-
-def _library(item: dict[str, Any], at: str) -> Library:
-    return Library(
-        path=_get(item, "path", str, at),
-        status=_choice(item, "status", _STATUSES, at),
-        owner=_get(item, "owner", str, at),
-        found_by=_get(item, "found_by", str, at),
-        system=_get(item, "system", bool, at),
-        sha256=_get(item, "sha256", str, at),
+    # A finding of release 0.1 has no key. Its fixes come from its hints.
+    of_finding = make_dict_structure_fn(Finding, converter, _fault=cattrs.override(omit=True))
+    converter.register_structure_hook(
+        Finding, lambda item, kind: of_finding({"key": "", **item}, kind)
     )
+    return converter
 
 
-def _uses(item: dict[str, Any], at: str, libraries: int) -> Uses:
-    def position(key: str) -> int:
-        if not 0 <= (number := _get(item, key, int, at)) < libraries:
-            raise _Invalid(f"{at}{key} must be a position in libraries, below {libraries}")
-        return number
-
-    return Uses(
-        importer=position("importer"),
-        provider=None if item.get("provider", 0) is None else position("provider"),
-        symbols=_texts(item, "symbols", at),
-    )
-
-
-def _finding(item: dict[str, Any], at: str) -> Finding:
-    """A finding that was saved with no key gets an empty one, and its fixes come from its hints."""
-    finding = Finding(
-        rule=_get(item, "rule", str, at),
-        severity=_choice(item, "severity", SEVERITIES, at),
-        message=_get(item, "message", str, at),
-        paths=_texts(item, "paths", at),
-        symbols=_texts(item, "symbols", at),
-        evidence=_texts(item, "evidence", at),
-        hints=_texts(item, "hints", at),
-        key=_get(item, "key", str, at) if "key" in item else "",
-    )
-    return (
-        attrs.evolve(finding, fixes=_records(item, "fixes", _fix, at))
-        if "fixes" in item
-        else finding
-    )
-
-
-def _fix(item: dict[str, Any], at: str) -> Fix:
-    return Fix(
-        text=_get(item, "text", str, at),
-        tried=_get(item, "tried", bool, at),
-        command=None if item.get("command") is None else list(_texts(item, "command", at)),
-    )
-
-
-def _get(item: dict[str, Any], key: str, kind: type[_T], at: str) -> _T:
-    if key not in item:
-        raise _Invalid(f"{at}{key} is missing")
-    value: _T = item[key]
+def _exactly(value: object, kind: type[_T]) -> _T:
     if type(value) is not kind:
-        raise _Invalid(f"{at}{key} must be {_TYPE_WORDS[kind]}")
+        raise TypeError(kind)
     return value
 
 
-def _choice(item: dict[str, Any], key: str, choices: tuple[str, ...], at: str) -> Any:
-    if (value := _get(item, key, str, at)) not in choices:
-        raise _Invalid(f"{at}{key} must be one of {', '.join(choices)}")
-    return value
-
-
-def _texts(item: dict[str, Any], key: str, at: str) -> tuple[str, ...]:
-    values = _get(item, key, list, at)
-    if not all(type(value) is str for value in values):
-        raise _Invalid(f"{at}{key} must be a list of strings")
-    return tuple(values)
-
-
-def _records(
-    data: dict[str, Any], key: str, read: Callable[[dict[str, Any], str], _T], at: str = ""
-) -> tuple[_T, ...]:
-    items = _get(data, key, list, at)
-    if not all(type(item) is dict for item in items):
-        raise _Invalid(f"{at}{key} must be a list of objects")
-    return tuple(read(item, f"{at}{key}[{number}].") for number, item in enumerate(items))
+def _find_mistakes(snapshot: Snapshot) -> Iterator[str]:
+    total = len(snapshot.libraries)
+    if not 0 < total <= MAX_LIBRARIES:
+        yield f"libraries must have between 1 and {MAX_LIBRARIES:,} entries"
+    for number, library in enumerate(snapshot.libraries):
+        if library.status not in _STATUSES:
+            yield f"libraries[{number}].status must be one of {', '.join(_STATUSES)}"
+    for number, uses in enumerate(snapshot.bindings):
+        for key, position in (("importer", uses.importer), ("provider", uses.provider or 0)):
+            if not 0 <= position < total:
+                yield f"bindings[{number}].{key} must be a position in libraries, below {total}"

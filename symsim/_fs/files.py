@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 import os
 import stat
+from collections import deque
 from collections.abc import Iterator
 from typing import BinaryIO
 
@@ -127,20 +128,34 @@ class FileSystem:
 
         Links to folders are not entered. Folders that cannot be listed go into ``unreadable``.
         """
-        pending = [folder]
-        while pending:
-            current = pending.pop()
+        for current, names, inner in self.descend(folder):
             if unreadable is not None and not self.is_readable(current):
                 unreadable.append(current)
-            below = []
-            for name in self.list_folder(current):
-                path = self.join(current, name)
+            for path in (self.join(current, name) for name in names):
                 mode = self._mode(path)
                 if stat.S_ISREG(mode):
                     yield path
-                elif stat.S_ISDIR(mode) and not self.is_link(path):
-                    below.append(path)
-            pending += reversed(below)
+                elif stat.S_ISDIR(mode):
+                    inner.append(path)
+
+    def descend(
+        self, top: str, max_entries: int | None = None
+    ) -> Iterator[tuple[str, list[str], list[str]]]:
+        """Yield each folder, its names, and a list to which the caller adds the folders to enter.
+
+        Links among those are not entered. A search with a limit takes the shallowest first.
+        """
+        pending, entries = deque([top]), 0
+        while pending and (max_entries is None or entries < max_entries):
+            folder, inner = pending.popleft(), list[str]()
+            names = self.list_folder(folder)
+            entries += len(names)
+            yield folder, names, inner
+            real = [path for path in inner if not self.is_link(path)]
+            if max_entries is None:
+                pending.extendleft(reversed(real))
+            else:
+                pending.extend(real)
 
     def __eq__(self, other: object) -> bool:
         return type(other) is type(self) and vars(other) == vars(self)

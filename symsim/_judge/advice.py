@@ -26,11 +26,12 @@ def advise_on_group(group: Group) -> list[Advice]:
         advice = [_without_downgrades(group.scenario, group.faults[0], each) for each in advice]
     given = (*group.fault.hints, *(hint for each in advice for hint in each.hints))
     topics = {hint.topic or hint for hint in given}
-    for scenario, fault in group.members[1:_ADVISED_IN_A_GROUP] if group.has_variety else ():
-        for hint in (hint for each in advise(scenario, [fault]) for hint in each.hints):
-            if hint.kind == "cause" and (hint.topic or hint) not in topics:
-                topics.add(hint.topic or hint)
-                advice.append(Advice(hints=(attrs.evolve(hint, details=()),)))
+    if group.has_variety:
+        for scenario, fault in group.members[1:_ADVISED_IN_A_GROUP]:
+            for hint in (hint for each in advise(scenario, [fault]) for hint in each.hints):
+                if hint.kind == "cause" and (hint.topic or hint) not in topics:
+                    topics.add(hint.topic or hint)
+                    advice.append(Advice(hints=(attrs.evolve(hint, details=()),)))
     return advice
 
 

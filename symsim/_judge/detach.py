@@ -61,8 +61,9 @@ def _shortener(simulation: Simulation, fault: Fault) -> Callable[[str], str]:
     longest_first = sorted(shorter, key=lambda folder: (-len(folder), folder))
 
     def shorten(text: str) -> str:
-        for folder in longest_first if "/.." in text else ():
-            text = text.replace(folder, shorter[folder])
+        if "/.." in text:
+            for folder in longest_first:
+                text = text.replace(folder, shorter[folder])
         return text
 
     return shorten

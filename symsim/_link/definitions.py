@@ -77,7 +77,7 @@ class Definition:
 
 
 @attrs.frozen(kw_only=True)
-class Search:
+class DefinitionSearch:
     """The outcome of a search for some names, in ``searched`` files."""
 
     names: tuple[str, ...]
@@ -196,17 +196,18 @@ def _search_archive(
                 yield from _search_object(facts, query, path, member.name)
     meant = query.select(set(archive.names)) if unread else {}
     opaque += [path] if unread and not archive.names else []
-    for name, offset in zip(archive.names, archive.offsets, strict=True) if meant else ():
-        if name in meant and offset in unread:
-            symbol = Symbol(name=name)
-            yield Definition(
-                path=path,
-                member=unread[offset][0],
-                target=unread[offset][1],
-                symbol=symbol,
-                status="exported",
-                asked=meant[name],
-            )
+    if meant:
+        for name, offset in zip(archive.names, archive.offsets, strict=True):
+            if name in meant and offset in unread:
+                symbol = Symbol(name=name)
+                yield Definition(
+                    path=path,
+                    member=unread[offset][0],
+                    target=unread[offset][1],
+                    symbol=symbol,
+                    status="exported",
+                    asked=meant[name],
+                )
 
 
 def _search_object(
@@ -217,18 +218,19 @@ def _search_object(
         entries = [entries[0]._replace(name=entries[0].name.removeprefix(IMPORT_PREFIX))]
     spellings = [(entry, _spellings(facts, entry)) for entry in entries]
     meant = query.select({name for _, names in spellings for name in names})
-    for entry, names in spellings if meant else ():
-        if asked := next(filter(None, map(meant.get, names)), None):
-            status = _status(entry.binding == "local", entry.visibility == "hidden")
-            yield Definition(
-                path=path,
-                member=member,
-                symbol=entry.as_symbol(),
-                status=status,
-                dll=facts.dll,
-                target=Target.of(facts),
-                asked=asked,
-            )
+    if meant:
+        for entry, names in spellings:
+            if asked := next(filter(None, map(meant.get, names)), None):
+                status = _status(entry.binding == "local", entry.visibility == "hidden")
+                yield Definition(
+                    path=path,
+                    member=member,
+                    symbol=entry.as_symbol(),
+                    status=status,
+                    dll=facts.dll,
+                    target=Target.of(facts),
+                    asked=asked,
+                )
 
 
 def _is_definition(entry: Entry) -> bool:
@@ -273,6 +275,9 @@ def _search_binary(cache: InputCache, path: str, query: Query) -> Iterator[Defin
     inner = read_static_symbols(cache.files, path)
     for name, asked in sorted(query.select(inner.names).items()):
         is_exported = not exports.names.isdisjoint((name, name.partition("@")[0]))
-        for symbol in () if is_exported else inner._named(name):
-            status = _status(symbol.binding == "local" and symbol.visibility != "hidden", True)
-            yield Definition(path=path, symbol=symbol, status=status, asked=asked, is_linked=True)
+        if not is_exported:
+            for symbol in inner._named(name):
+                status = _status(symbol.binding == "local" and symbol.visibility != "hidden", True)
+                yield Definition(
+                    path=path, symbol=symbol, status=status, asked=asked, is_linked=True
+                )

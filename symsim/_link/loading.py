@@ -6,7 +6,7 @@ import attrs
 
 from symsim._link.rules.dependencies import with_origin
 from symsim._link.session import Session
-from symsim._loaders.elf.start import start
+from symsim._loaders.start_elf import start
 from symsim._model.elf import ElfBinary
 from symsim._model.linkmap import Dependency
 

@@ -13,7 +13,7 @@ def simulate(recipe: Recipe) -> Simulation:
     """Start the recipe's program and apply its steps."""
     binary = read_binary(files_of(recipe.system), recipe.program)
     if binary.format == "elf":
-        from symsim._loaders.elf.start import start as start_elf
+        from symsim._loaders.start_elf import start as start_elf
 
         loader, link_map = start_elf(recipe.system, binary)
     else:

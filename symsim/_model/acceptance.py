@@ -46,10 +46,11 @@ def find_acceptances(entries: Sequence[Acceptance], fault: Fault) -> list[Accept
     of_rule = [entry for entry in entries if not entry.key and entry.rule in (None, fault.rule)]
     by_path = [e for e in of_rule if e.library is None or any(map(e.covers_file, fault.paths))]
     used: dict[Acceptance, None] = {}
-    for name in fault.names or [None] if of_rule else ():
-        fitting = [e for e in of_rule if e in by_path or (name and e.covers_file(name))]
-        for symbol in fault.symbols or [None]:
-            if not (covering := [entry for entry in fitting if entry.covers_symbol(symbol)]):
-                return []
-            used |= dict.fromkeys(covering)
+    if of_rule:
+        for name in fault.names or [None]:
+            fitting = [e for e in of_rule if e in by_path or (name and e.covers_file(name))]
+            for symbol in fault.symbols or [None]:
+                if not (covering := [entry for entry in fitting if entry.covers_symbol(symbol)]):
+                    return []
+                used |= dict.fromkeys(covering)
     return list(used)

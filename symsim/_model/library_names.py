@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 
+from symsim._model.paths import base_name
+
 _LIBRARY = re.compile(
     r"(?P<stem>.+?)(?P<own>(?:[-_.]\d+)*)\.(?:so(?P<numbers>(?:\.\w+)*)|dll)", re.I
 )
@@ -37,6 +39,11 @@ def is_library_name(path: str) -> bool:
 def is_windows_name(path: str) -> bool:
     """Tell whether a file is named like a Windows program or DLL."""
     return path.lower().endswith((*_DLL_ENDINGS, ".exe"))
+
+
+def fold_name(path: str) -> str:
+    """Return a file's name in a form that can be compared."""
+    return base_name(path).lower() if is_windows_name(path) else base_name(path)
 
 
 def is_wheel(path: str) -> bool:

@@ -57,15 +57,16 @@ def find_packages(files: FileSystem, names: Sequence[str]) -> set[str] | None:
 
 def _lines(files: FileSystem, kind: str, texts: Sequence[bytes]) -> Iterator[bytes]:
     """Yield the lines that hold any of some texts, from each index of one kind."""
-    for name in files.list_folder(_FOLDER) if texts else ():
-        _, is_of_kind, ending = name.rpartition(kind)
-        if is_of_kind and ending[1:] in ("", *_DECOMPRESSORS):
-            for chunk in _chunks(files, f"{_FOLDER}/{name}", _DECOMPRESSORS.get(ending[1:])):
-                for text in texts:
-                    end = 0
-                    while (start := chunk.find(text, end)) >= 0:
-                        end = chunk.index(b"\n", start)
-                        yield chunk[chunk.rfind(b"\n", 0, start) + 1 : end].rstrip()
+    if texts:
+        for name in files.list_folder(_FOLDER):
+            _, is_of_kind, ending = name.rpartition(kind)
+            if is_of_kind and ending[1:] in ("", *_DECOMPRESSORS):
+                for chunk in _chunks(files, f"{_FOLDER}/{name}", _DECOMPRESSORS.get(ending[1:])):
+                    for text in texts:
+                        end = 0
+                        while (start := chunk.find(text, end)) >= 0:
+                            end = chunk.index(b"\n", start)
+                            yield chunk[chunk.rfind(b"\n", 0, start) + 1 : end].rstrip()
 
 
 def _chunks(files: FileSystem, path: str, decompressor: str | None) -> Iterator[bytes]:

@@ -59,7 +59,8 @@ def _name_packages(files: FileSystem, names: Sequence[str], user: Binary) -> dic
         )
         found.update((name, package) for package in fitting[:1] if package)
     is_foreign = user.machine == "x86" and files.is_folder("/usr/lib/x86_64-linux-gnu")
-    return {name: found[name] + ":i386" * is_foreign for name in names if name in found}
+    architecture = ":i386" if is_foreign else ""
+    return {name: found[name] + architecture for name in names if name in found}
 
 
 def _guesses(soname: str) -> list[str]:

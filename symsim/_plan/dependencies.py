@@ -38,9 +38,10 @@ def stand_in_for_dependencies(
     """Return a system that has what the absent dependencies would bring, and what that leaves."""
     absent = _absent(files, packages)
     binaries = []
-    for path in (*found.elf, *found.pe) if absent.names else ():
-        with contextlib.suppress(FileError):  # the check reports it
-            binaries.append(read_binary(files, path))
+    if absent.names:
+        for path in (*found.elf, *found.pe):
+            with contextlib.suppress(FileError):  # the check reports it
+                binaries.append(read_binary(files, path))
     expected = _expected(binaries, packages, absent)
     elves = [binary for binary in binaries if isinstance(binary, ElfBinary)]
     if elves and packages[0].kind != "conda":  # conda's libraries come before the machine's

@@ -63,10 +63,7 @@ class Inventory:
 def take_inventory(files: FileSystem, top: str) -> Inventory:
     """Search a folder to any depth. Links to folders are not entered."""
     found, seen = Inventory(), set()
-    pending = [top]
-    while pending:
-        folder, inner = pending.pop(), []
-        names = files.list_folder(folder)
+    for folder, names, inner in files.descend(top):
         if not files.is_readable(folder):
             found.skipped.append(_unreadable(folder, "the folder cannot be read"))
         for name in itertools.filterfalse(_NEVER_CODE.search, names):
@@ -90,7 +87,6 @@ def take_inventory(files: FileSystem, top: str) -> Inventory:
                 elif real_path not in seen and kind != "pe":
                     found.elf[path] = kind
                 seen.add(real_path)
-        pending += reversed(inner)
     return found
 
 

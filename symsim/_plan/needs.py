@@ -118,7 +118,9 @@ def _floors(demands: Sequence[Demand]) -> Iterator[Need]:
         note = f"of {listing(dict.fromkeys(demand.library for demand in forcing), 3)}"
         if family == MSVC:
             is_shipped = all(demand.shipped for demand in families[family])
-            note = "the Visual C++ runtime, by the toolset" + "; it is shipped" * is_shipped
+            note = "the Visual C++ runtime, by the toolset" + (
+                "; it is shipped" if is_shipped else ""
+            )
         elif top.numbered != top.version:
             note += f", for {top.version}"
         yield Need(

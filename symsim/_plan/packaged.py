@@ -35,10 +35,10 @@ def is_left_to_the_user(files: FileSystem, path: str, missing: Collection[str]) 
         pattern = rf"(?:^|/){re.escape(stem)}[-.\d]*\.(?:so|dll)"
         if stem in stems or any(d.mentions(stem) and d.members(pattern) for d in installed):
             return False  # another release is installed, or this one was
-    return not _is_the_point(files, path, sites[0] if sites else folder_of(path))
+    return not _is_main_library(files, path, sites[0] if sites else folder_of(path))
 
 
-def _is_the_point(files: FileSystem, path: str, site: str) -> bool:
+def _is_main_library(files: FileSystem, path: str, site: str) -> bool:
     """Tell whether a file is most of its package's native code, or bears the package's name."""
     top = relative_path(path, site).partition("/")[0]
     name = base_name(path).partition(".")[0].removeprefix("lib").strip("_")

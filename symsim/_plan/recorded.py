@@ -198,8 +198,9 @@ def _mismatches(replays: Sequence[Replay], *, has_failed: bool) -> Iterator[obje
         yield from find_crossed(simulation, has_failed=has_failed)
         paths = [module.path for module in simulation.link_map.modules if module.step]
         sites = list(dict.fromkeys(site for path in paths for site in enclosing_sites(path)))
-        for interface in known_signs().interfaces if has_failed else ():
-            yield from find_old_builds(simulation.files, interface, sites, paths, ())
+        if has_failed:
+            for interface in known_signs().interfaces:
+                yield from find_old_builds(simulation.files, interface, sites, paths, ())
 
 
 def _failed_otherwise(recording: Recording, status: int) -> Unexplained:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from symsim._evidence.record import RecordedProcess
     from symsim._link.build.folder import Build
     from symsim._link.session import Session
-    from symsim._plan.pasted.evidence import Evidence
+    from symsim._plan.message.evidence import Evidence
     from symsim._python.imports import Imports
 
 _T = TypeVar("_T")

@@ -87,9 +87,10 @@ def _stdlibs(files: FileSystem, prefix: str) -> list[str]:
 
 def _read_runtime(files: FileSystem, prefix: str, library: str | None) -> Binary | None:
     """Return libpython, if it is in a usual place. A DLL's exports tell nothing that we need."""
-    for folder in ("lib", "lib64") if library and ".so" in library else ():
-        try:
-            return read_outline(files, files.join(prefix, folder, library or ""))
-        except FileError:
-            continue
+    if library and ".so" in library:
+        for folder in ("lib", "lib64"):
+            try:
+                return read_outline(files, files.join(prefix, folder, library or ""))
+            except FileError:
+                continue
     return None

@@ -92,7 +92,8 @@ class Interpreter:
     @property
     def stable_abis(self) -> tuple[str, ...]:
         """The stable ABIs that it has: abi3 needs the GIL, and abi3t (PEP 803) needs 3.15."""
-        return ("abi3",) * (not self.is_free_threaded) + ("abi3t",) * (self.version >= (3, 15))
+        abis = {"abi3": not self.is_free_threaded, "abi3t": self.version >= (3, 15)}
+        return tuple(abi for abi, is_supported in abis.items() if is_supported)
 
     @property
     def markers(self) -> dict[str, str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 
-from symsim._link.definitions import Definition, Search
+from symsim._link.definitions import Definition, DefinitionSearch
 from symsim._link.session import Lookup, Session
 from symsim._link.trail import Pull, Trail
 from symsim._model.phrases import count, symbol_lines
@@ -49,7 +49,7 @@ def render_trail(trail: Trail, pen: Pen) -> str:
         lines = [f"not used: {label}" for label in trail.unused[:_SHOWN_UNUSED]]
         rest = len(trail.unused) - len(lines)
         blocks.append(
-            "\n".join(pen(line) for line in [*lines, *[f"and {rest:,} more"] * bool(rest)])
+            "\n".join(pen(line) for line in ([*lines, f"and {rest:,} more"] if rest else lines))
         )
     return "\n\n".join(blocks)
 
@@ -61,7 +61,9 @@ def _step(pull: Pull) -> str:
     return f"  {pull.user} needs {show_name(pull.symbol)}, {answer}"
 
 
-def render_search(search: Search, pen: Pen, *, is_list: bool = False, verbose: bool = False) -> str:
+def render_search(
+    search: DefinitionSearch, pen: Pen, *, is_list: bool = False, verbose: bool = False
+) -> str:
     """Return the definitions by name or, for a list of names, the files that supply them."""
     lines = _by_file(search, pen) if is_list else _by_name(search, pen, verbose)
     if is_list and search.unanswered:
@@ -73,7 +75,7 @@ def render_search(search: Search, pen: Pen, *, is_list: bool = False, verbose: b
     return "\n".join([*lines, f"{found} in {count(search.searched, 'file')} searched"])
 
 
-def _by_name(search: Search, pen: Pen, verbose: bool) -> list[str]:
+def _by_name(search: DefinitionSearch, pen: Pen, verbose: bool) -> list[str]:
     shown = search.definitions[: None if verbose else _SHOWN_DEFINITIONS]
     groups: dict[str, list[Definition]] = {}
     for definition in shown:
@@ -102,7 +104,7 @@ def _definition_line(definition: Definition, pen: Pen) -> str:
     return f"  {status}  {pen(place)}" + (f"  {pen(remark, 'faint')}" if remark else "")
 
 
-def _by_file(search: Search, pen: Pen) -> list[str]:
+def _by_file(search: DefinitionSearch, pen: Pen) -> list[str]:
     groups: dict[str, dict[str, None]] = {}
     for definition in search.definitions:
         groups.setdefault(definition.path, {})[definition.symbol.name] = None

@@ -94,8 +94,10 @@ def _describe(request: Dependency, pen: Pen, *, is_first: bool) -> str:
         notes.append(
             describe_rule(request.attempts[-1]) if request.attempts else request.rule or ""
         )
-        notes += ["assumed"] * provider.assumed
-        notes += ["the open failed"] * (not provider.loaded and request.kind == "open")
+        if provider.assumed:
+            notes.append("assumed")
+        if not provider.loaded and request.kind == "open":
+            notes.append("the open failed")
     return text + (pen(f" [{', '.join(notes)}]", "faint") if notes else "")
 
 

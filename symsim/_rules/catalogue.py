@@ -63,8 +63,9 @@ def run_checks(checks: Iterable[Check], facts: Sequence[object], settings: Setti
     faults: list[Fault] = []
     for check in checks:
         is_wanted = any(rule in LOAD_RULES or settings.wants(rule) for rule in check.rules)
-        for each in facts if is_wanted or not check.rules else ():
-            faults += _run(check, each, settings, faults) if is_for(check, each) else ()
+        if is_wanted or not check.rules:
+            for each in facts:
+                faults += _run(check, each, settings, faults) if is_for(check, each) else ()
     return sorted(faults, key=_by_time)
 
 

@@ -12,6 +12,7 @@ from symsim._fs.files import FileSystem
 from symsim._model.linkmap import Module
 from symsim._packages.owners import find_distribution
 from symsim._rules.catalogue import import_rules
+from symsim._rules.per_file import debug_info
 
 _MAX_DEBUG_FILE = 32 << 20  # a larger one can take seconds, and the process may never be checked
 
@@ -29,4 +30,4 @@ def read_ahead(files: FileSystem, module: Module) -> Iterator[object]:
     with contextlib.suppress(OSError):
         is_own = not evidence.is_installed(files, module.path)
         if is_own and files.stat(module.path).st_size <= _MAX_DEBUG_FILE:
-            yield evidence.debug_info(files, module.binary)
+            yield debug_info(files, module.binary)

@@ -30,7 +30,8 @@ def test_an_old_toolkit_on_the_path_is_named_and_dropping_it_works(shop):
 
     assert rules(report) == ["unresolved-symbol", "shadowed-library"]
     unresolved, shadowed = report.findings
-    assert f"{shipped} has it, but {old} is loaded instead" in causes(unresolved)
+    [symbol] = unresolved.symbols
+    assert f"{shipped} defines {symbol}, but {old} is loaded instead" in causes(unresolved)
     assert shadowed.paths[:2] == (str(old), str(shipped))
     assert shadowed.symbols == ("launch_ex",)
     assert causes(shadowed) == "LD_LIBRARY_PATH is searched before the RUNPATH of plug.so"

@@ -66,8 +66,11 @@ def test_a_key_from_a_later_release_is_ignored():
         (b'{"schema_version": 1, "ok": true}', "JSON, but not a snapshot"),
         (edited(schema_version=2), "version 2, and this symsim reads only up to 1"),
         (edited(libraries=[]), "libraries must have between 1 and"),
-        (edited(libraries=[{"path": 3}]), r"libraries\[0\].path must be a string"),
-        (edited(bindings=[{"importer": 3}]), r"bindings\[0\].importer must be a position"),
+        (edited(libraries=[{"path": 3}]), r"expected str @ \$.libraries\[0\].path"),
+        (
+            edited(bindings=[{"importer": 3, "provider": None, "symbols": []}]),
+            r"bindings\[0\].importer must be a position",
+        ),
     ],
     ids=range(8),
 )

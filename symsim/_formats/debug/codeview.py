@@ -56,14 +56,15 @@ def read_codeview(region: Region, facts: ObjectFile) -> DebugInfo:
             path = unpack("$", whole[_STRINGS], unpack("I", whole[_CHECKSUMS], file)[0][0])[0][0]
             places[facts.entries[targets[start]].name] = Location(path, line & 0xFFFFFF)
         name = ""
-        for record, at, fields in split_records(body) if kind == _SYMBOLS else ():
-            if record in (S_GPROC32, _S_GPROC32_ID, S_GDATA32):
-                (index,), after = unpack("I" if record == S_GDATA32 else PROCEDURE_TYPE, fields)
-                name = facts.entries[targets.get(start + at + after, 0)].name
-                found[name] = Definition(unit, types.uses(index))
-            elif record == _S_FRAMEPROC and name and "clang" in compiler:
-                is_optimised = bool(unpack("22xI", fields)[0][0] & _IS_OPTIMISED)
-                found[name], name = found[name]._replace(is_optimised=is_optimised), ""
+        if kind == _SYMBOLS:
+            for record, at, fields in split_records(body):
+                if record in (S_GPROC32, _S_GPROC32_ID, S_GDATA32):
+                    (index,), after = unpack("I" if record == S_GDATA32 else PROCEDURE_TYPE, fields)
+                    name = facts.entries[targets.get(start + at + after, 0)].name
+                    found[name] = Definition(unit, types.uses(index))
+                elif record == _S_FRAMEPROC and name and "clang" in compiler:
+                    is_optimised = bool(unpack("22xI", fields)[0][0] & _IS_OPTIMISED)
+                    found[name], name = found[name]._replace(is_optimised=is_optimised), ""
     return DebugInfo(
         path=region.path,
         layouts=dict.fromkeys(types.layouts(types.locations()), unit),

@@ -154,10 +154,11 @@ class Index:
 
     def _name_by_typedefs(self) -> None:
         """In ``typedef struct { ... } T``, the class is T to the linker."""
-        for unit, offset, prefix in self._typedefs if self._unnamed else ():
-            if (target := unit.reference_at(offset, dw.AT_TYPE)) in self._unnamed:
-                self._unnamed.remove(target)
-                self.names[target] = prefix + name_of(unit.entry(offset))
+        if self._unnamed:
+            for unit, offset, prefix in self._typedefs:
+                if (target := unit.reference_at(offset, dw.AT_TYPE)) in self._unnamed:
+                    self._unnamed.remove(target)
+                    self.names[target] = prefix + name_of(unit.entry(offset))
         self._typedefs.clear()
         self._unnamed.clear()
 

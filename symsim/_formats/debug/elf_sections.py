@@ -125,8 +125,11 @@ def separate_files(files: FileSystem, path: str, sections: ElfSections) -> list[
     build_id, (name, _) = sections.build_id(), sections.debug_link()
     real_path = files.real_path(path)
     places = [f"{DEBUG_FOLDER}/.build-id/{build_id[:2]}/{build_id[2:]}.debug"] if build_id else []
-    for folder in dict.fromkeys(map(folder_of, (real_path, path))) if name else ():
-        places += [join(f, name) for f in (folder, join(folder, ".debug"), DEBUG_FOLDER + folder)]
+    if name:
+        for folder in dict.fromkeys(map(folder_of, (real_path, path))):
+            places += [
+                join(f, name) for f in (folder, join(folder, ".debug"), DEBUG_FOLDER + folder)
+            ]
     return [p for p in places if files.is_file(p) and files.real_path(p) != real_path]
 
 

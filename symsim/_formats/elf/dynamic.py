@@ -1,14 +1,16 @@
 """The dynamic section and the version tables, parsed by LIEF.
 
-LIEF parses the real file if that is small and regular. It copies all that it is given, so a large
-file is cut down to an excerpt first. So is one of which LIEF would lose a part without saying so.
+LIEF parses the real file, and its answer stands. It copies all that it is given, so a large file is
+cut down to an excerpt with just these tables. So is one whose tables it would look for in other
+places than the loader does.
 """
 
 from __future__ import annotations
 
+import functools
 import io
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import attrs
 
@@ -69,21 +71,33 @@ def read_dynamic(image: Image, entries: Sequence[tuple[int, int]]) -> Dynamic:
     nodes = read_definitions(image, values[tags.DT_VERDEF]) if tags.DT_VERDEF in values else []
     offsets = [offset for _, offset in named]
     offsets += [offset for record in (*needs, *nodes) for offset in record.names]
-    expected = image.names_at(dynamic.strings, offsets)
-    if sum(map(len, expected)) > MAX_TEXT_BYTES:
-        raise image.over_limit("the text of its names and paths", MAX_TEXT_BYTES, "bytes")
-    if image.size <= MAX_WHOLE_FILE and _is_regular(image, entries, needs, nodes):
-        whole = _extend(dynamic, whole_file(image, [_SECTIONS_OFFSET_FIELD[image.header.bits]]))
-        if _names(whole) == expected:
-            return whole
-    names = dict(zip(offsets, expected, strict=True))
-    for start in range(0, max(len(named), len(needs), len(nodes)), _ENTRIES_PER_PARSE):
-        batch = slice(start, start + _ENTRIES_PER_PARSE)
-        excerpt = cut_excerpt(image.header, names, named[batch], needs[batch], nodes[batch])
-        dynamic = _extend(dynamic, io.BytesIO(excerpt))
-    if _names(dynamic) != expected:
+    if _has_safe_strings(dynamic.strings, offsets) and _is_regular(image, entries, needs, nodes):
+        files = [whole_file(image, [_SECTIONS_OFFSET_FIELD[image.header.bits]])]
+    else:
+        names = dict(zip(offsets, image.names_at(dynamic.strings, offsets), strict=True))
+        _require_short(image, map(names.__getitem__, offsets))
+        starts = range(0, max(len(named), len(needs), len(nodes)), _ENTRIES_PER_PARSE)
+        batches = (slice(start, start + _ENTRIES_PER_PARSE) for start in starts)
+        files = [
+            io.BytesIO(cut_excerpt(image.header, names, named[each], needs[each], nodes[each]))
+            for each in batches
+        ]
+    dynamic = functools.reduce(_extend, files, dynamic)
+    _require_short(image, read := _names(dynamic))
+    if len(read) != len(offsets):
         raise image.corrupt("its dynamic section or version tables cannot be read whole")
     return dynamic
+
+
+def _has_safe_strings(strings: bytes, offsets: Sequence[int]) -> bool:
+    """Tell whether each name ends within the table, and all together cannot be huge."""
+    is_bounded = len(offsets) * len(strings) <= _MAX_UNCHECKED_BYTES
+    return is_bounded and max(offsets, default=0) <= strings.rfind(0)
+
+
+def _require_short(image: Image, names: Iterable[str]) -> None:
+    if sum(map(len, names)) > MAX_TEXT_BYTES:
+        raise image.over_limit("the text of its names and paths", MAX_TEXT_BYTES, "bytes")
 
 
 def _is_regular(
@@ -92,7 +106,7 @@ def _is_regular(
     needs: Sequence[Record],
     nodes: Sequence[Record],
 ) -> bool:
-    """Tell whether LIEF will walk the tables that were checked, and no further.
+    """Tell whether LIEF can be given the whole file: it will walk these tables, and no further.
 
     It trusts the counts, takes the first of a repeated tag, and finds the dynamic section by its
     offset. The loader ignores the counts, takes the last, and goes by address.
@@ -100,7 +114,9 @@ def _is_regular(
     values, found = dict(entries), [tag for tag, _ in entries]
     segment, *others = (s for s in image.segments if s.type == PT_DYNAMIC)
     return (
-        not others
+        image.size <= MAX_WHOLE_FILE
+        and max(len(entries), len(needs), len(nodes)) <= _ENTRIES_PER_PARSE
+        and not others
         and image.offset_of(segment.address) == segment.offset
         and (len(entries) + 1) * image.header.bits // 4 <= segment.file_size  # it has DT_NULL
         and all(a.address + a.memory_size <= b.address for a, b in itertools.pairwise(image.loads))

@@ -1,4 +1,4 @@
-"""Walks the version tables as the loader does, to check LIEF's reading of them.
+"""Walks the version tables as the loader does, to find their extent.
 
 The loader follows each chain to its end and ignores the counts, which LIEF trusts. Each record is
 returned packed with its entries and with true counts and links, ready for an excerpt.

@@ -101,11 +101,12 @@ def _unpack(path: str, folder: str) -> ImageRoot:
     unpacker = Unpacker(folder, path, sum(files.stamp(member)[2] for member in members))
     with _open_members(path, unpacker) as open_member:
         manifest = read_manifest(open_member, path)
-        for name in manifest.layers if manifest else ():
-            stream = open_member(name)
-            if stream is None:
-                raise FileError(path, f"its layer {name} is missing")
-            _apply(unpacker, stream, path, f"its layer {name}")
+        if manifest:
+            for name in manifest.layers:
+                stream = open_member(name)
+                if stream is None:
+                    raise FileError(path, f"its layer {name} is missing")
+                _apply(unpacker, stream, path, f"its layer {name}")
     if manifest is None:
         _apply(unpacker, files.open(path), path, "the archive")
     return ImageRoot(path, folder, manifest or Manifest(layers=()), unpacker.attributes)

@@ -59,13 +59,14 @@ class PinSearch:
         known = (pins for pins in earlier if names & {pin.name for pin in pins})
         cure = next(filter(None, (self._as_cure(pins, targets, names) for pins in known)), None)
         cure = cure or next(self._cures((), targets, targets, suspects), None)
-        for error in cure.outcome.errors[:_SECOND_CHOICES] if cure else ():
-            if cure and any(overlap(error, each) for each in cure.outcome.errors):
-                more = self._cures(
-                    cure.pins, [*targets, error], [error], cure.outcome.suspects(error)
-                )
-                if better := next(more, None):
-                    cure, targets = better, [*targets, error]
+        if cure:
+            for error in cure.outcome.errors[:_SECOND_CHOICES]:
+                if cure and any(overlap(error, each) for each in cure.outcome.errors):
+                    more = self._cures(
+                        cure.pins, [*targets, error], [error], cure.outcome.suspects(error)
+                    )
+                    if better := next(more, None):
+                        cure, targets = better, [*targets, error]
         return cure
 
     def _cures(
@@ -128,7 +129,8 @@ class PinSearch:
                 if wanted:
                     log.info("%s", wanted)
                 self.ruled_out[choice[-1]] = None
-                incomplete += [choice] * is_allowed
+                if is_allowed:
+                    incomplete.append(choice)
                 conflicting += [] if old and old.size > _LARGE else [choice]
         completed = (self._complete(choice, names) for choice in incomplete[:_SIMULATED_OF_ONE])
         yield from itertools.islice(filter(None, completed), _SECOND_CHOICES)

@@ -29,8 +29,9 @@ def list_lazy_symbols(session: Session, source: Source) -> Iterator[tuple[str, L
     """Yield the names that a lazy input defines, in its own order."""
     if source.kind != "archive":
         unit = session.open_file(source)
-        for entry in unit.facts.definitions() if unit else ():
-            yield spellings_of(entry.name)[0], LazySymbol(source, None)
+        if unit:
+            for entry in unit.facts.definitions():
+                yield spellings_of(entry.name)[0], LazySymbol(source, None)
     elif index := session.open_index(source):
         for name, offset in zip(index.names, index.offsets, strict=True):
             yield spellings_of(name)[0] if "@@" in name else name, LazySymbol(source, offset)

@@ -93,7 +93,8 @@ def _x86_levels(features: frozenset[str]) -> tuple[str, ...]:
 
 def _legacy_names(machine: str, features: frozenset[str], *, intel: bool) -> list[str]:
     if machine == "x86_64":
-        return ["avx512_1"] * (intel and features >= _X86_LEVELS["x86-64-v4"]) + ["x86_64"]
+        has_avx512 = intel and features >= _X86_LEVELS["x86-64-v4"]
+        return ["avx512_1", "x86_64"] if has_avx512 else ["x86_64"]
     return [
         n for m, n in (("x86", "sse2"), ("aarch64", "atomics")) if m == machine and n in features
     ]

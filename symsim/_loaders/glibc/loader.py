@@ -21,7 +21,7 @@ from symsim._loaders.glibc.hwcaps import find_capabilities
 from symsim._loaders.glibc.matching import offers_of
 from symsim._loaders.glibc.ordering import relocation_order
 from symsim._loaders.glibc.profile import read_profile
-from symsim._loaders.glibc.search import Search
+from symsim._loaders.glibc.search import GlibcSearch
 from symsim._loaders.glibc.tokens import Tokens, has_token
 from symsim._loaders.glibc.versions import check_version_tables, check_versions
 from symsim._model.elf import ElfBinary
@@ -52,7 +52,9 @@ class GlibcLoader(ElfLoader):
             secure=self.secure,
             trusted_folders=self.profile.default_folders,
         )
-        self.search = Search(system, self.program, self.profile, self.cpu, self.tokens, self.env)
+        self.search = GlibcSearch(
+            system, self.program, self.profile, self.cpu, self.tokens, self.env
+        )
         self.requested = Table[str, None]()  # of ``by_name``, all but unasked SONAMEs
         self.requests = Table[Mapped, list[tuple[DependencyKind, Mapped]]]()
         self.opened = Table[Mapped, None]()

@@ -48,7 +48,7 @@ class _Stage(NamedTuple):
         )
 
 
-class Search:
+class GlibcSearch:
     """The search of one process. Like ld.so, it remembers which subfolders exist."""
 
     def __init__(

@@ -14,7 +14,7 @@ from symsim._loaders.elf.base import ElfLoader
 from symsim._loaders.elf.scope import Scope
 from symsim._loaders.elf.step_log import Found, Lookup, Mapped, StepLog
 from symsim._loaders.musl.binding import bind, offered_names
-from symsim._loaders.musl.search import Search
+from symsim._loaders.musl.search import MuslSearch
 from symsim._model.elf import ElfBinary
 from symsim._model.linkmap import Attempt, Dependency, DependencyKind
 from symsim._model.paths import base_name
@@ -32,7 +32,7 @@ class MuslLoader(ElfLoader):
 
     def __init__(self, system: System, program: ElfBinary, interpreter: Found | None) -> None:
         super().__init__(system, program, interpreter)
-        self.search = Search(system, self.program, secure=self.secure)
+        self.search = MuslSearch(system, self.program, secure=self.secure)
         self.named: set[Mapped] = set()  # an object has at most one name in ``by_name``
 
     def search_order(self, dependency: Dependency) -> Sequence[Attempt]:
@@ -156,11 +156,14 @@ class MuslLoader(ElfLoader):
             if mapped.binary.has_relr and not self._supports_relr():
                 reason = "it has packed relocations (DT_RELR), which need musl 1.2.4"
                 step_log.refuse(mapped, "relr", reason, "Segmentation fault")
-        for definer in definers if step_log.step else ():
-            if definer not in self.at_start:
-                reason = "it needs static TLS, which musl gives to no library opened at run time"
-                error = f"initial-exec TLS resolves to dynamic definition in {definer.path}"
-                step_log.refuse(definer, "static-tls", reason, error)
+        if step_log.step:
+            for definer in definers:
+                if definer not in self.at_start:
+                    reason = (
+                        "it needs static TLS, which musl gives to no library opened at run time"
+                    )
+                    error = f"initial-exec TLS resolves to dynamic definition in {definer.path}"
+                    step_log.refuse(definer, "static-tls", reason, error)
 
     def _static_tls_definers(self, mapped: Mapped, lookups: Sequence[Lookup]) -> list[Mapped]:
         own = [mapped] if "static" in mapped.binary.symbols.own_tls_access else []

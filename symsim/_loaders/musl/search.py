@@ -27,7 +27,7 @@ _ORIGIN = re.compile(r"\$ORIGIN|\$\{ORIGIN\}")
 _PASSABLE_ERRORS = (errno.ENOENT, errno.ENOTDIR, errno.EACCES, errno.ENAMETOOLONG)
 
 
-class Search:
+class MuslSearch:
     """The search of one process."""
 
     def __init__(self, system: System, program: Mapped, *, secure: bool) -> None:

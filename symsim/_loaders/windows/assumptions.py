@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from symsim._loaders.simulation import BARE_PROGRAM
 from symsim._loaders.windows.names import editions_without, is_listed, origin_of
 from symsim._loaders.windows.order import AMBIENT_RULES
-from symsim._loaders.windows.search import Query, Search
+from symsim._loaders.windows.search import DllSearch, Query
 from symsim._model.linkmap import Dependency, Module
 
 CLEAN_WINDOWS = (
@@ -18,7 +18,7 @@ _ON_ARM = "the target is Windows 11 on Arm, as no other loads ARM64EC code into 
 
 
 def state_assumptions(
-    search: Search, requests: Sequence[Dependency], queries: Mapping[Dependency, Query]
+    search: DllSearch, requests: Sequence[Dependency], queries: Mapping[Dependency, Query]
 ) -> Iterator[str]:
     """Yield the lines for the requests of one step, those that a user must act on first."""
     for request in requests:
@@ -55,7 +55,7 @@ def _on_releases(request: Dependency, provider: Module) -> Iterator[str]:
         yield f"the shipped {name} is loaded; some releases of Windows use their own (KnownDLLs)"
 
 
-def _ambiguity(search: Search, request: Dependency, query: Query) -> Iterator[str]:
+def _ambiguity(search: DllSearch, request: Dependency, query: Query) -> Iterator[str]:
     fit = (a for a in search.survey(query) if a.outcome == "passed-over" and a.rule == request.rule)
     copies = list({search.disk.files.real_path(a.path): a.path for a in fit}.values())
     if len(copies) > 1:

@@ -71,7 +71,8 @@ def is_endless(hops: Sequence[Hop]) -> bool:
 
 def describe_route(hops: Sequence[object]) -> str:
     """Return words such as "a.dll!f -> b.dll!g"."""
-    return " -> ".join([*map(str, hops[:_SHOWN_HOPS]), *["..."] * (len(hops) > _SHOWN_HOPS)])
+    shown = " -> ".join(map(str, hops[:_SHOWN_HOPS]))
+    return f"{shown} -> ..." if len(hops) > _SHOWN_HOPS else shown
 
 
 def group_imports(

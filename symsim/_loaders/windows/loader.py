@@ -12,7 +12,7 @@ from symsim._loaders.simulation import BARE_PROGRAM, Loader, Simulation
 from symsim._loaders.windows import order
 from symsim._loaders.windows.assemblies import Redirection, manifest_of
 from symsim._loaders.windows.assumptions import state_assumptions
-from symsim._loaders.windows.search import Found, Query, Search
+from symsim._loaders.windows.search import DllSearch, Found, Query
 from symsim._loaders.windows.target import Target
 from symsim._loaders.windows.unknown_flags import PlugInOpen, open_with_best_flags
 from symsim._loaders.windows.walk import Tables, Walk
@@ -112,9 +112,11 @@ class WindowsLoader(Loader):
         added = (*self.settings.added, self.target.locate(disk, step.folder))
         return attrs.evolve(self.settings, added=added)
 
-    def _search(self) -> Search:
+    def _search(self) -> DllSearch:
         disk = Disk(files_of(self.target.system))
-        return Search(target=self.target, disk=disk, program=self.program, local=self._local(disk))
+        return DllSearch(
+            target=self.target, disk=disk, program=self.program, local=self._local(disk)
+        )
 
     def _local(self, disk: Disk) -> str | None:
         """Return the folder of "Dynamic-link library redirection". A manifest switches it off."""

@@ -46,7 +46,7 @@ class Found:
 
 
 @attrs.frozen(kw_only=True)
-class Search:
+class DllSearch:
     """The searches of one step. ``local`` is the folder that a ``.local`` file sends them to."""
 
     target: Target

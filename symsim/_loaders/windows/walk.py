@@ -21,7 +21,7 @@ from symsim._loaders.windows.binding import (
 )
 from symsim._loaders.windows.names import origin_of, with_extension
 from symsim._loaders.windows.order import SEARCH_FLAGS, Place, SearchSettings, list_places
-from symsim._loaders.windows.search import ERROR_BAD_EXE_FORMAT, Found, Query, Search
+from symsim._loaders.windows.search import ERROR_BAD_EXE_FORMAT, DllSearch, Found, Query
 from symsim._model.linkmap import (
     BindingGroup,
     Dependency,
@@ -105,7 +105,7 @@ def placeholder(path: str, like: PeBinary, *, is_program: bool = False) -> PeBin
 class Walk:
     """One step's loading. ``tables`` is its own copy; ``succeeds`` goes into the new modules."""
 
-    search: Search
+    search: DllSearch
     settings: SearchSettings
     tables: Tables
     step: int
@@ -240,16 +240,17 @@ class Walk:
         own_route = route
         if flags := binary.dependent_load_flags & SEARCH_FLAGS:
             own_route = attrs.evolve(route, places=self.route(flags, folder_of(module.path)).places)
-        for imports in () if binary.is_managed else binary.requests:
-            if not imports.delayed:
-                waiting = len(self._fresh)
-                target = self.request(module, imports.library, "needed", own_route)
-                # DependentLoadFlags govern one module's imports, and not the imports of those.
-                self._fresh[waiting:] = [(new, route) for new, _ in self._fresh[waiting:]]
-                yield
-                self._bind(module, imports, target, route)
-            elif not self._is_microsofts(module):
-                self._delayed.append((module, imports))
+        if not binary.is_managed:
+            for imports in binary.requests:
+                if not imports.delayed:
+                    waiting = len(self._fresh)
+                    target = self.request(module, imports.library, "needed", own_route)
+                    # DependentLoadFlags govern one module's imports, and not the imports of those.
+                    self._fresh[waiting:] = [(new, route) for new, _ in self._fresh[waiting:]]
+                    yield
+                    self._bind(module, imports, target, route)
+                elif not self._is_microsofts(module):
+                    self._delayed.append((module, imports))
 
     def _is_microsofts(self, module: Module) -> bool:
         """Microsoft's DLLs delay-load optional components, and check for them before a call."""

@@ -98,12 +98,13 @@ class HostSearch:
         if preloaded := self._as_preload(alone):
             return preloaded
         best = alone if self.host is None else self._with_siblings(alone)
-        for host in self._likely_hosts(alone) if self.host is None else ():
-            with contextlib.suppress(FileError):  # its own job says what is wrong with it
-                if self._may_be_opened(hosted := self._open(host)):
-                    best = min(best, self._with_siblings(hosted), key=lambda each: each.badness)
-            if not best.faults:
-                break
+        if self.host is None:
+            for host in self._likely_hosts(alone):
+                with contextlib.suppress(FileError):  # its own job says what is wrong with it
+                    if self._may_be_opened(hosted := self._open(host)):
+                        best = min(best, self._with_siblings(hosted), key=lambda each: each.badness)
+                if not best.faults:
+                    break
         if best is alone:
             best = self._with_siblings(alone)
         is_guessed = best.host != self.host
@@ -279,12 +280,11 @@ class HostSearch:
     def _named_by_host(self, simulation: Simulation, names: Set[str]) -> set[str]:
         texts = {os.fsencode(name) + b"\0": name for name in names}
         found: set[str] = set()
-        for module in (
-            simulation.link_map.modules if texts and not simulation.program.assumed else ()
-        ):
-            if module.step == 0 and names.isdisjoint(module.binary.needed):
-                with open_memory(simulation.files, module.path) as memory:
-                    found.update(texts[text] for text, _ in memory.find(texts))
+        if texts and not simulation.program.assumed:
+            for module in simulation.link_map.modules:
+                if module.step == 0 and names.isdisjoint(module.binary.needed):
+                    with open_memory(simulation.files, module.path) as memory:
+                        found.update(texts[text] for text, _ in memory.find(texts))
         return found
 
     def _with_absent_hosts(self, hosting: Hosting) -> Hosting:

@@ -30,11 +30,12 @@ class ProgramSuspects(Suspects):
         """The program: the user's choice, the loader's word, or the runtime's own."""
         clues, runtime = self.clues, self.clues.failure.runtime
         found = [clues.request.host, clues.program]
-        for name in runtime.programs if runtime else ():
-            found += [path for path in clues.nearby if base_name(path) == name]
-            if home := runtime and clues.system.env.get(runtime.home):
-                found.append(self.files.join(home, "bin", name))
-            found += programs_on_path(clues.system, name)
+        if runtime:
+            for name in runtime.programs:
+                found += [path for path in clues.nearby if base_name(path) == name]
+                if home := runtime and clues.system.env.get(runtime.home):
+                    found.append(self.files.join(home, "bin", name))
+                found += programs_on_path(clues.system, name)
         return next(filter(self._is_program, filter(None, found)), None)
 
     def places(self) -> list[str]:
@@ -61,9 +62,10 @@ class ProgramSuspects(Suspects):
     def as_searched(self) -> Iterator[Candidate]:
         if self.clues.program and self.message.asks == "needed":
             return  # it failed as it started, so no other file had a part
-        for path in self.clues.binaries if self.host else ():
-            if self.is_loadable(path):
-                yield from self._by_itself(path)
+        if self.host:
+            for path in self.clues.binaries:
+                if self.is_loadable(path):
+                    yield from self._by_itself(path)
         yield from super().as_searched()
 
     def loading(self, path: str) -> Iterator[Candidate]:

@@ -15,7 +15,7 @@ from symsim._model.paths import base_name, below, enclosing_sites, folder_of, jo
 from symsim._model.phrases import listing
 from symsim._model.steps import Open
 from symsim._packages.distributions import read_text
-from symsim._plan.pasted.clues import Clues
+from symsim._plan.message.clues import Clues
 from symsim._plan.pasted.search import FileFinder, named, tree_around
 from symsim._plan.pasted.suspects import MAX_FILES_TRIED, Candidate, Suspects
 from symsim._plan.python.script import with_script
@@ -212,10 +212,13 @@ class PythonSuspects(Suspects):
         targets = [self._target(environment, path) for path in paths]
         tops = (target.name.partition(".")[0] for target in targets)
         modules += [top for top in tops if top and finder.find(top, finder.path)]
-        for target in targets if not self._frames else ():
-            if target.name:
-                root = import_root(files, target.path, finder.path)
-                modules += Wrappers(files, root, _home(environment, target.path)).eager(target)[:1]
+        if not self._frames:
+            for target in targets:
+                if target.name:
+                    root = import_root(files, target.path, finder.path)
+                    modules += Wrappers(files, root, _home(environment, target.path)).eager(target)[
+                        :1
+                    ]
         return Script(
             environment=environment,
             modules=tuple(_outermost(modules)),

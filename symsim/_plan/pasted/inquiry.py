@@ -11,18 +11,18 @@ from symsim._evidence.logs import Failure
 from symsim._fs.system import files_of
 from symsim._loaders.simulation import Simulation
 from symsim._model.errors import FileError
-from symsim._model.library_names import is_shared_object
+from symsim._model.library_names import fold_name, is_shared_object
 from symsim._model.paths import base_name, folder_of
 from symsim._model.phrases import listing
 from symsim._model.settings import Settings
 from symsim._plan.hosts.conventions import conventions_for
 from symsim._plan.hosts.launch import searching_first
-from symsim._plan.pasted.clues import Clues
-from symsim._plan.pasted.evidence import Evidence
+from symsim._plan.message.clues import Clues
+from symsim._plan.message.evidence import Evidence
+from symsim._plan.message.matching import AUDIBLE_RULES, involved_files, is_shown
 from symsim._plan.pasted.in_program import ProgramSuspects
 from symsim._plan.pasted.in_python import PythonSuspects, likely_pythons
-from symsim._plan.pasted.matching import AUDIBLE_RULES, involved_files, is_shown
-from symsim._plan.pasted.search import FileFinder, fold_name, named, stem_of
+from symsim._plan.pasted.search import FileFinder, named, stem_of
 from symsim._plan.pasted.suspects import Candidate, Suspects
 from symsim._plan.pasted.unexplained import describe_unexplained
 from symsim._plan.request import Request

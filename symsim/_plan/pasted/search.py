@@ -9,7 +9,6 @@ import contextlib
 import functools
 import itertools
 import re
-from collections import deque
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 
@@ -20,7 +19,7 @@ from symsim._formats.strings import find_any_text
 from symsim._fs.files import FileSystem
 from symsim._model.binary import Binary
 from symsim._model.errors import FileError
-from symsim._model.library_names import is_library_name, is_windows_name, library_stem
+from symsim._model.library_names import fold_name, is_library_name, is_windows_name, library_stem
 from symsim._model.paths import base_name, folder_of
 from symsim._rules.advice.neighbourhood import homes
 
@@ -77,7 +76,8 @@ class FileFinder:
                     budget -= self._files.stat(path).st_size
                     if find_any_text(self._files, path, [text]):
                         needed = read_binary(self._files, path).needed
-                        yield from [path] * (stem_of(name) not in map(stem_of, needed))
+                        if stem_of(name) not in map(stem_of, needed):
+                            yield path
 
     def _read(self, paths: Sequence[str], names: Collection[str]) -> Iterator[Binary]:
         """Yield the ELF files that mention any of some names, and all the PE files."""
@@ -94,18 +94,14 @@ class FileFinder:
 
     def _walk(self, top: str) -> list[str]:
         files, found = self._files, []
-        pending, budget = deque([top]), _MAX_ENTRIES
-        while pending and budget > 0:
-            folder = pending.popleft()
-            names = files.list_folder(folder)
-            budget -= len(names)
+        for folder, names, inner in files.descend(top, _MAX_ENTRIES):
             for name in names:
                 is_code = is_library_name(name) or is_windows_name(name)
                 if name in _NO_CODE or (not is_code and _SOURCE_OR_DATA.search(name)):
                     continue
                 path = files.join(folder, name)
                 if files.is_folder(path):
-                    pending += [] if files.is_link(path) else [path]
+                    inner.append(path)
                 elif is_code or "." not in name:
                     found.append(path)
         return found
@@ -120,11 +116,6 @@ def named(paths: Iterable[str], names: Collection[str]) -> list[str]:
     """Return the files that have one of some names. On Windows, case does not matter."""
     wanted = set(map(fold_name, names))
     return [path for path in paths if fold_name(path) in wanted]
-
-
-def fold_name(path: str) -> str:
-    """Return a file's name in a form that can be compared."""
-    return base_name(path).lower() if is_windows_name(path) else base_name(path)
 
 
 def stem_of(path: str) -> str:

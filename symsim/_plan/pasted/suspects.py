@@ -16,7 +16,7 @@ from symsim._fs.system import split_variable
 from symsim._model.errors import FileError
 from symsim._model.library_names import is_library_name, is_windows_name
 from symsim._model.paths import base_name, below, has_folder
-from symsim._plan.pasted.clues import Clues
+from symsim._plan.message.clues import Clues
 from symsim._plan.pasted.search import FileFinder, matching_folders, named
 from symsim._plan.scenario import Scenario
 from symsim._rules.evidence.failed_lookup import Lookup

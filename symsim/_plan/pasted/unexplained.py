@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from symsim._model.phrases import listing, show_symbol
-from symsim._plan.pasted.clues import Clues
+from symsim._plan.message.clues import Clues
 from symsim._plan.pasted.search import named
 from symsim._plan.pasted.suspects import Candidate, Suspects
 from symsim._rules.evidence.unexplained_failure import Unexplained

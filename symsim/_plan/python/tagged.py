@@ -68,9 +68,10 @@ class TaggedWheels:
             if below(files.source(binary.path), wheel.path)
         ]
         borrowed: dict[tuple[str, Effect], list[str]] = {}
-        for binary in () if self.stage and self.stage.is_installed else own:
-            for need in self._borrowed(files, binary, policy, shipped):
-                borrowed.setdefault(need, []).append(binary.path)
+        if not (self.stage and self.stage.is_installed):
+            for binary in own:
+                for need in self._borrowed(files, binary, policy, shipped):
+                    borrowed.setdefault(need, []).append(binary.path)
         return TaggedWheel(policy=policy, own=own, shipped=shipped, borrowed=borrowed)
 
     def _borrowed(

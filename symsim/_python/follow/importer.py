@@ -302,9 +302,10 @@ class Importer(Skim):
                     self._take(module, name)
             if listed is None and "__getattr__" in module.names:  # any lazy submodule may be listed
                 self.guess(lambda: self.call(module.names["__getattr__"], [UNKNOWN], {}))
-        for name in frame.names.keys() & module.names.keys() if not module.is_standard else ():
-            if not name.startswith("_") and not isinstance(module.names[name], PyModule):
-                self.bind(name, module.names[name], frame)
+        if not module.is_standard:
+            for name in frame.names.keys() & module.names.keys():
+                if not name.startswith("_") and not isinstance(module.names[name], PyModule):
+                    self.bind(name, module.names[name], frame)
         frame.module.stars.append(module)
         frame.module.is_dynamic |= module.is_dynamic
 
@@ -386,8 +387,9 @@ class Importer(Skim):
         try:
             self.loads.open(call, ("ImportError",), self.doubt)
         except RaisedError as error:
-            for step in error.steps if self.frame.module.file else ():
-                self.loads.failures[step].origin = self.frame.place()
+            if self.frame.module.file:
+                for step in error.steps:
+                    self.loads.failures[step].origin = self.frame.place()
             if not load_models.guess_unread_preloads(self, module, error):
                 raise
             self.loads.open(call, ("ImportError",), self.doubt)

@@ -335,11 +335,12 @@ def _import(
     if whole is None:
         return UNKNOWN
     module = state.import_module(whole)
-    for each in state.items_of(fromlist) or () if isinstance(module, PyModule) else ():
-        if "__path__" in module.names and isinstance(each, str) and each not in module.names:
-            inner = f"{whole}.{each}"
-            if state.find_spec(inner):
-                state.import_module(inner)
+    if isinstance(module, PyModule):
+        for each in state.items_of(fromlist) or ():
+            if "__path__" in module.names and isinstance(each, str) and each not in module.names:
+                inner = f"{whole}.{each}"
+                if state.find_spec(inner):
+                    state.import_module(inner)
     return module if state.truth(fromlist) else state.modules.get(whole.partition(".")[0], UNKNOWN)
 
 

@@ -39,7 +39,7 @@ class Failure:
     alternatives: tuple[SourceLine | None, ...] = ()
 
 
-class Search(NamedTuple):
+class FailedSearch(NamedTuple):
     """A library that a package sought by itself, in vain, when so many had been ``opened``."""
 
     call: Open
@@ -71,7 +71,7 @@ class Loads:
         # Where an import could not, with the modules that it may be of; any, if none is given.
         self.skipped: dict[SourceLine, set[str]] = {}
         self.left_open: dict[str, SourceLine] = {}  # what is broken, and where it may be loaded
-        self.unfound: list[Search] = []
+        self.unfound: list[FailedSearch] = []
         self.searched: dict[int, SourceLine] = {}  # the raise behind each step that is a search
         self.opened = 0  # libraries that are not extension modules
         self.assumptions: dict[str, None] = {}
@@ -99,7 +99,7 @@ class Loads:
         """Note that a library or a module cannot be loaded, and that the import may ask for it."""
         self.left_open.setdefault(library, place)
 
-    def searches_of(self, package: str) -> list[Search]:
+    def searches_of(self, package: str) -> list[FailedSearch]:
         """Return a package's vain searches since a library was last opened."""
         return [s for s in self.unfound if (s.package, s.opened) == (package, self.opened)]
 

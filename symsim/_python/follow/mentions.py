@@ -117,11 +117,12 @@ def mentions_of(text: str) -> Mentions:
     rebound, searched = [], []
     if "global " in code or "nonlocal " in code:
         rebound = re.findall(r"\w+", " ".join(_DECLARED.findall(code)))
-    for word, item in _TARGET.findall(" ".join(_DELETED.findall(code))) if "del" in code else ():
-        if item or "." in word:
-            (mutated if item else assigned).append(tuple(word.split(".")))
-        elif not signature:
-            rebound.append(word)
+    if "del" in code:
+        for word, item in _TARGET.findall(" ".join(_DELETED.findall(code))):
+            if item or "." in word:
+                (mutated if item else assigned).append(tuple(word.split(".")))
+            elif not signature:
+                rebound.append(word)
     if ")[" in code and _SETS_ITEM_OF_RESULT.search(code):
         mutated.append(("",))
     if signature and (mutated or assigned):

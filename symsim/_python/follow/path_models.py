@@ -151,10 +151,11 @@ def _folders_below(state: State, top: str) -> list[str]:
 @_on_path
 def _walk(state: State, top: str, **_options: Value) -> Value:
     rounds = []
-    for folder in _folders_below(state, top) if state.files.is_folder(top) else ():
-        names = state.files.list_folder(folder)
-        inner = [name for name in names if state.files.is_folder(join(folder, name))]
-        rounds.append((folder, inner, [name for name in names if name not in inner]))
+    if state.files.is_folder(top):
+        for folder in _folders_below(state, top):
+            names = state.files.list_folder(folder)
+            inner = [name for name in names if state.files.is_folder(join(folder, name))]
+            rounds.append((folder, inner, [name for name in names if name not in inner]))
     return rounds
 
 

@@ -180,8 +180,9 @@ class Reach:
     def _take(self, members: Mapping[str, Value], names: set[str]) -> None:
         taken = members if "*" in names else sorted(name for name in names if name in members)
         self.cost += len(taken) // 4 + len(names) // 50
-        for name in taken if self.cost < MAX_COST else ():
-            self._add(members[name])
+        if self.cost < MAX_COST:
+            for name in taken:
+                self._add(members[name])
 
     def _use_attributes(self, names: set[str] | frozenset[str]) -> None:
         if new := set(names - self._attributes):

@@ -124,14 +124,15 @@ def weigh(callee: Function | Class, depth: int = 0) -> int:
         if depth >= _MAX_DEPTH:
             return weight
         callee.weight = weight  # also ends recursion
-        for name in called_names(text) if weight < LOADS else ():
-            inner = _peek(name, callee.scope)
-            if isinstance(inner, Function | Class):
-                found = weigh(inner, depth + 1)
-                if found == LOADS or inner.scope.module is callee.scope.module:
-                    callee.weight = max(callee.weight, found)
-            elif is_loader(inner):
-                callee.weight = LOADS
+        if weight < LOADS:
+            for name in called_names(text):
+                inner = _peek(name, callee.scope)
+                if isinstance(inner, Function | Class):
+                    found = weigh(inner, depth + 1)
+                    if found == LOADS or inner.scope.module is callee.scope.module:
+                        callee.weight = max(callee.weight, found)
+                elif is_loader(inner):
+                    callee.weight = LOADS
     return callee.weight
 
 

@@ -34,8 +34,9 @@ def take_second_look(importer: Importer) -> None:
             limit = _MAX_UNITS if site.library or site.extensions else _MAX_UNITS_OF_A_CALL
             units = callers.reaching(site.module, site.words, limit)
             is_settled = _follow_ways(importer, units) and len(units) < limit
-            for name in () if is_settled else _find_broken(importer, site):
-                importer.loads.leave_open(name, _place_of(site))
+            if not is_settled:
+                for name in _find_broken(importer, site):
+                    importer.loads.leave_open(name, _place_of(site))
     for module in sources:
         module.unexamined.clear()
     _try_what_hooks_may_load(importer)

@@ -212,9 +212,10 @@ def parse(text: str) -> list[ast.stmt] | None:
     except (SyntaxError, RecursionError):
         return None
     statements = _try_parse(older) if older != text else None
-    for node in ast.walk(ast.Module(statements, [])) if statements and lazy_lines else ():
-        if isinstance(node, ast.Import | ast.ImportFrom) and node.lineno in lazy_lines:
-            vars(node)["is_lazy"] = 1  # as the parser of 3.15 marks it
+    if statements and lazy_lines:
+        for node in ast.walk(ast.Module(statements, [])):
+            if isinstance(node, ast.Import | ast.ImportFrom) and node.lineno in lazy_lines:
+                vars(node)["is_lazy"] = 1  # as the parser of 3.15 marks it
     return statements
 
 

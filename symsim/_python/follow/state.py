@@ -11,7 +11,7 @@ from typing import Literal
 
 from symsim._model.steps import Open
 from symsim._python.finder import Finder, Spec
-from symsim._python.follow.loads import Loads, Search
+from symsim._python.follow.loads import FailedSearch, Loads
 from symsim._python.follow.source import Snippet
 from symsim._python.follow.values import (
     ABSENT,
@@ -188,7 +188,7 @@ class State(abc.ABC):
     def note_unfound(self, name: str) -> None:
         """Note that the program has looked for a library by itself, and found none."""
         call = Open(name=name, module=self.importing.name, source=self.frame.place())
-        self.loads.unfound.append(Search(call, self.frame.module.top, self.loads.opened))
+        self.loads.unfound.append(FailedSearch(call, self.frame.module.top, self.loads.opened))
 
     def has_moved(self) -> bool:
         """Tell whether the program has changed its PATH or its working directory."""

@@ -111,23 +111,24 @@ class StubLibraries:
         """Give each wanted symbol to the stub that could be its source."""
         exports: dict[str, set[str]] = {name: set() for name in names}
         libc = next((name for name in names if name.startswith("libc.")), None)
-        for binary in self._binaries if names else ():
-            reached = self._reached_by(binary)
-            held = [self._by_name[n.lower()] for n in reached if n.lower() in self._by_name]
-            stubbed = [name for name in reached if name in exports]
-            foreign = next((n for n in stubbed if not supply.is_platform_library(n)), None)
-            for symbol in binary.imports:
-                name = symbol.name
-                if symbol.library is not None:
-                    source = symbol.library
-                elif C_API.match(name) or any(name in each.exports.names for each in held):
-                    continue
-                elif foreign or not may_be_from_runtime(name):
-                    source = foreign or ""
-                else:
-                    source = libc or next(iter(stubbed), "")
-                if source in exports and symbol.binding != "weak":
-                    exports[source].add(name)
+        if names:
+            for binary in self._binaries:
+                reached = self._reached_by(binary)
+                held = [self._by_name[n.lower()] for n in reached if n.lower() in self._by_name]
+                stubbed = [name for name in reached if name in exports]
+                foreign = next((n for n in stubbed if not supply.is_platform_library(n)), None)
+                for symbol in binary.imports:
+                    name = symbol.name
+                    if symbol.library is not None:
+                        source = symbol.library
+                    elif C_API.match(name) or any(name in each.exports.names for each in held):
+                        continue
+                    elif foreign or not may_be_from_runtime(name):
+                        source = foreign or ""
+                    else:
+                        source = libc or next(iter(stubbed), "")
+                    if source in exports and symbol.binding != "weak":
+                        exports[source].add(name)
         return exports
 
     def _reached_by(self, binary: ElfBinary) -> list[str]:

@@ -16,7 +16,7 @@ from symsim._render.diagram.union import survey_all
 from symsim._render.diagram.values import Diagram, Node
 from symsim._render.diagram.views import OVERVIEW_NODES, choose_view
 from symsim._render.page.findings import MAX_FINDINGS
-from symsim._render.pictures.scene import compose
+from symsim._render.pictures.drawing import compose
 from symsim._render.terminal import printable
 from symsim._render.tree import describe_subject
 from symsim._rules.catalogue import load_faults
@@ -139,8 +139,8 @@ def _attempt(attempt: Attempt) -> list[str]:
 
 
 def _view(diagram: Diagram, numbers: Mapping[str, int]) -> dict[str, Any]:
-    scene = compose(diagram)
-    places = {box.key: place for place, box in enumerate(scene.boxes)}
+    drawing = compose(diagram)
+    places = {box.key: place for place, box in enumerate(drawing.boxes)}
     boxes = [
         attrs.asdict(box, filter=attrs.filters.exclude("key", "tooltip"))
         | {
@@ -148,11 +148,11 @@ def _view(diagram: Diagram, numbers: Mapping[str, int]) -> dict[str, Any]:
             "finding": min(node.findings, default=None),
             "parent": places.get(node.parent or ""),
         }
-        for box, node in zip(scene.boxes, diagram.nodes, strict=True)
+        for box, node in zip(drawing.boxes, diagram.nodes, strict=True)
     ]
     return {
         "boxes": boxes,
-        "arrows": [[places[a.source], places[a.target], a.look, a.label] for a in scene.arrows],
-        "boxLegend": scene.box_legend(),
-        "arrowLegend": scene.arrow_legend(),
+        "arrows": [[places[a.source], places[a.target], a.look, a.label] for a in drawing.arrows],
+        "boxLegend": drawing.box_legend(),
+        "arrowLegend": drawing.arrow_legend(),
     }

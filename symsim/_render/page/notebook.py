@@ -22,9 +22,9 @@ from symsim._render.page.findings import (
     read_asset,
     verdict_html,
 )
+from symsim._render.pictures.drawing import Drawing, compose
 from symsim._render.pictures.formats import MAX_BOXES, can_lay_out, lay_out
 from symsim._render.pictures.outline import render_outline
-from symsim._render.pictures.scene import Scene, compose
 from symsim._render.staged import copies_that_lost, path_of, shown_attempts
 from symsim._rules.wording import describe_rule
 
@@ -60,18 +60,18 @@ def one_finding_html(finding: Finding) -> str:
 
 def picture_html(diagram: Diagram, *, heading: bool = True) -> str:
     """Return a diagram as an image, or as a tree if it cannot be laid out."""
-    scene = compose(diagram, heading=heading)
-    if len(scene.boxes) > MAX_BOXES:
-        return _outline_html(scene, "It is too large to draw.")
+    drawing = compose(diagram, heading=heading)
+    if len(drawing.boxes) > MAX_BOXES:
+        return _outline_html(drawing, "It is too large to draw.")
     if not can_lay_out():
-        return _outline_html(scene, "For a picture, install pygraphviz (symsim's graph extra).")
-    data = base64.b64encode(lay_out(scene, "svg")).decode()
+        return _outline_html(drawing, "For a picture, install pygraphviz (symsim's graph extra).")
+    data = base64.b64encode(lay_out(drawing, "svg")).decode()
     alt = f"The libraries of {escape(diagram.title)}"
     return f'<img alt="{alt}" style="max-width: 100%" src="data:image/svg+xml;base64,{data}">'
 
 
-def _outline_html(scene: Scene, remark: str) -> str:
-    return f'{text_html(render_outline(scene))}<p class="symsim-faint">{escape(remark)}</p>'
+def _outline_html(drawing: Drawing, remark: str) -> str:
+    return f'{text_html(render_outline(drawing))}<p class="symsim-faint">{escape(remark)}</p>'
 
 
 def binary_html(binary: Binary) -> str:

@@ -1,4 +1,4 @@
-"""A scene in Graphviz's DOT language. Names from binaries appear only inside escaped labels."""
+"""A drawing in Graphviz's DOT language. Names from binaries appear only inside escaped labels."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ import textwrap
 
 from symsim._render.pictures.arrows import Arrow
 from symsim._render.pictures.boxes import Box
+from symsim._render.pictures.drawing import Drawing
 from symsim._render.pictures.palette import ARROWS, BOXES, FAINT, INK, SEVERITY_COLOURS
-from symsim._render.pictures.scene import Scene
 
 _FONT = '"Helvetica,Arial,sans-serif"'
 _HEADLINE_WIDTH = 130
@@ -59,21 +59,21 @@ _SAMPLE_STROKES = {
 }
 
 
-def render_dot(scene: Scene) -> str:
-    """Return the scene as DOT: the findings above, the boxes, and the legend below."""
-    ids = {box.key: f"n{number}" for number, box in enumerate(scene.boxes)}
-    heading = f"<{_heading(scene)}>" if scene.title else '""'
-    gap = 0.24 if len(scene.boxes) <= _ROOMY_BOXES else 0.14
+def render_dot(drawing: Drawing) -> str:
+    """Return the drawing as DOT: the findings above, the boxes, and the legend below."""
+    ids = {box.key: f"n{number}" for number, box in enumerate(drawing.boxes)}
+    heading = f"<{_heading(drawing)}>" if drawing.title else '""'
+    gap = 0.24 if len(drawing.boxes) <= _ROOMY_BOXES else 0.14
     lines = [
         "digraph symsim {",
         f"graph [rankdir=LR, bgcolor=white, pad=0.25, nodesep={gap}, ranksep=0.4]",
-        f"graph [fontname={_FONT}, labelloc=b, label=<{_legend(scene)}>]",
+        f"graph [fontname={_FONT}, labelloc=b, label=<{_legend(drawing)}>]",
         f'node [fontname={_FONT}, fontsize=11, height=0.28, margin="0.12,0.05"]',
         f"edge [fontname={_FONT}, fontsize=10, arrowsize=0.65]",
         "subgraph cluster_process {",
         f"graph [peripheries=0, labelloc=t, labeljust=l, label={heading}]",
-        *(f"{ids[box.key]} [{_box(box)}]" for box in scene.boxes),
-        *(f"{ids[a.source]} -> {ids[a.target]} [{_arrow(a)}]" for a in scene.arrows),
+        *(f"{ids[box.key]} [{_box(box)}]" for box in drawing.boxes),
+        *(f"{ids[a.source]} -> {ids[a.target]} [{_arrow(a)}]" for a in drawing.arrows),
         "}",
         "}",
     ]
@@ -92,10 +92,13 @@ def _table(rows: list[str], padding: int = 0) -> str:
     return f'<table border="0" cellspacing="0" cellpadding="{padding}">{cells}</table>'
 
 
-def _heading(scene: Scene) -> str:
+def _heading(drawing: Drawing) -> str:
     wide = '<td colspan="2" align="left">{}</td>'.format
-    rows = [wide(_text(scene.title, INK, 18, bold=True)), wide(_text(scene.subtitle, FAINT, 11))]
-    for headline in scene.headlines:
+    rows = [
+        wide(_text(drawing.title, INK, 18, bold=True)),
+        wide(_text(drawing.subtitle, FAINT, 11)),
+    ]
+    for headline in drawing.headlines:
         rows.append(wide(_text("", INK, 3)))
         colour = SEVERITY_COLOURS[headline.severity]
         label = (
@@ -142,11 +145,11 @@ def _stroke(look: str) -> str:
     return ", ".join(filter(None, (f'color="{colours}"', _STROKES.get(look))))
 
 
-def _legend(scene: Scene) -> str:
-    boxes = [_box_sample(look, words) for look, words in scene.box_legend().items()]
+def _legend(drawing: Drawing) -> str:
+    boxes = [_box_sample(look, words) for look, words in drawing.box_legend().items()]
     arrows = [
         _text(_SAMPLE_STROKES.get(look, "──►"), ARROWS[look], 10) + _text(f" {words}  ", INK, 9)
-        for look, words in scene.arrow_legend().items()
+        for look, words in drawing.arrow_legend().items()
     ]
     rows = [
         "".join(f"<td>{sample}</td>" for sample in samples[start : start + _LEGEND_COLUMNS])

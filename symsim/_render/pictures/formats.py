@@ -11,8 +11,8 @@ from symsim._model.errors import FileError, SymsimError
 from symsim._render.diagram.values import Diagram
 from symsim._render.graph import render_graphml, render_node_link
 from symsim._render.pictures.dot import render_dot
+from symsim._render.pictures.drawing import Drawing, compose
 from symsim._render.pictures.mermaid import render_mermaid
-from symsim._render.pictures.scene import Scene, compose
 
 # Graphviz's time grows faster than the square of the size, and nobody can read more than this.
 MAX_BOXES = 1000
@@ -29,16 +29,16 @@ def can_lay_out() -> bool:
     return True
 
 
-def lay_out(scene: Scene, format: str) -> bytes:
-    """Return the scene as ``svg`` or ``png``."""
+def lay_out(drawing: Drawing, format: str) -> bytes:
+    """Return the drawing as ``svg`` or ``png``."""
     pygraphviz = _import_pygraphviz()
-    if len(scene.boxes) > MAX_BOXES:
+    if len(drawing.boxes) > MAX_BOXES:
         raise SymsimError(
-            f"{len(scene.boxes):,} boxes are too many to lay out (the limit is {MAX_BOXES:,}); "
+            f"{len(drawing.boxes):,} boxes are too many to lay out (the limit is {MAX_BOXES:,}); "
             "choose a smaller view, or write DOT or GraphML"
         )
     with _quiet_stderr():
-        graph = pygraphviz.AGraph(string=render_dot(scene))
+        graph = pygraphviz.AGraph(string=render_dot(drawing))
         if format == "png":
             graph.graph_attr.update(dpi=_PNG_DOTS_PER_INCH, size=_MAX_PNG_INCHES)
         return bytes(graph.draw(format=format, prog="dot"))

@@ -1,4 +1,4 @@
-"""A scene as a Mermaid flowchart, which GitHub and many wikis draw from text."""
+"""A drawing as a Mermaid flowchart, which GitHub and many wikis draw from text."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ import re
 import textwrap
 from collections.abc import Iterator, Sequence
 
+from symsim._render.pictures.drawing import Drawing
 from symsim._render.pictures.palette import ARROWS, BOXES
-from symsim._render.pictures.scene import Scene
 
 _SHAPES = {
     "program": '(["{}"])',
@@ -30,21 +30,21 @@ _OUTLINES = {
 _LINKS = {"opens": "-.->", "trouble": "==>", "lost": "-.-x", "crossing": "==o", "forwards": "--o"}
 
 
-def render_mermaid(scene: Scene) -> str:
-    """Return the scene as a flowchart, with its findings and its legend."""
-    ids = {box.key: f"n{number}" for number, box in enumerate(scene.boxes)}
+def render_mermaid(drawing: Drawing) -> str:
+    """Return the drawing as a flowchart, with its findings and its legend."""
+    ids = {box.key: f"n{number}" for number, box in enumerate(drawing.boxes)}
     lines = [
         '%%{init: {"flowchart": {"wrappingWidth": 900, "nodeSpacing": 20}}}%%',
-        *_findings(scene),
+        *_findings(drawing),
         'subgraph process [" "]',
         "direction LR",
-        *(_box(ids[b.key], b.look, [b.name, *b.details, *b.alerts]) for b in scene.boxes),
-        *(_link(ids[a.source], ids[a.target], a.look, a.label) for a in scene.arrows),
+        *(_box(ids[b.key], b.look, [b.name, *b.details, *b.alerts]) for b in drawing.boxes),
+        *(_link(ids[a.source], ids[a.target], a.look, a.label) for a in drawing.arrows),
         "end",
-        *_legend(scene),
+        *_legend(drawing),
         "summary ~~~ process ~~~ legend",
         "style process fill:#ffffff,stroke:none",
-        *_styles(scene),
+        *_styles(drawing),
     ]
     return "\n  ".join(["flowchart TB", *lines])
 
@@ -64,33 +64,33 @@ def _link(source: str, target: str, look: str, label: str) -> str:
     return f"{source} {_LINKS.get(look, '-->')}{words} {target}"
 
 
-def _findings(scene: Scene) -> Iterator[str]:
-    lines = [f"{scene.title}: {scene.subtitle}"]
-    for headline in scene.headlines:
+def _findings(drawing: Drawing) -> Iterator[str]:
+    lines = [f"{drawing.title}: {drawing.subtitle}"]
+    for headline in drawing.headlines:
         lines += textwrap.wrap(f"{headline.label}: {headline.lines[0]}", 100, max_lines=3)
     yield f'summary["{"<br>".join(map(_escape, lines))}"]'
     yield "style summary fill:#ffffff,stroke:none,color:#1f2328"
 
 
-def _legend(scene: Scene) -> Iterator[str]:
+def _legend(drawing: Drawing) -> Iterator[str]:
     yield "subgraph legend [Legend]"
     yield "direction LR"
-    for look, words in scene.box_legend().items():
+    for look, words in drawing.box_legend().items():
         yield _box(f"box_{look}", look, [words])
-    for number, (look, words) in enumerate(scene.arrow_legend().items()):
+    for number, (look, words) in enumerate(drawing.arrow_legend().items()):
         yield _link(f'dot{number}((" "))', f'dot{number + 1}((" "))', look, words)
     # Invisible links come last, since linkStyle counts them too.
-    yield " ~~~ ".join(f"box_{look}" for look in scene.box_legend())
+    yield " ~~~ ".join(f"box_{look}" for look in drawing.box_legend())
     yield "end"
     yield "style legend fill:#ffffff,stroke:#d0d7de,color:#1f2328"
 
 
-def _styles(scene: Scene) -> Iterator[str]:
-    for look in scene.box_legend():
+def _styles(drawing: Drawing) -> Iterator[str]:
+    for look in drawing.box_legend():
         paint = BOXES[look]
         colours = f"fill:{paint.fill},stroke:{paint.line},color:{paint.text}"
         yield f"classDef {look} {colours}{_OUTLINES.get(look, '')}"
-    looks = [*(arrow.look for arrow in scene.arrows), *scene.arrow_legend()]
-    for look in scene.arrow_legend():
+    looks = [*(arrow.look for arrow in drawing.arrows), *drawing.arrow_legend()]
+    for look in drawing.arrow_legend():
         numbers = ",".join(str(number) for number, used in enumerate(looks) if used == look)
         yield f"linkStyle {numbers} stroke:{ARROWS[look]}"

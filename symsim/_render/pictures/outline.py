@@ -1,19 +1,19 @@
-"""A scene as a tree of text, for where there is nothing to lay it out."""
+"""A drawing as a tree of text, for where there is nothing to lay it out."""
 
 from __future__ import annotations
 
 from symsim._render.pictures.boxes import Box
-from symsim._render.pictures.scene import Scene
+from symsim._render.pictures.drawing import Drawing
 
 _MAX_INDENT = 40
 
 
-def render_outline(scene: Scene) -> str:
+def render_outline(drawing: Drawing) -> str:
     """Return the boxes, each under the one that first asked for it."""
-    parents = {arrow.target: arrow.source for arrow in reversed(scene.arrows) if arrow.tree}
+    parents = {arrow.target: arrow.source for arrow in reversed(drawing.arrows) if arrow.tree}
     children: dict[str | None, list[Box]] = {}
     seen: set[str] = set()
-    for box in scene.boxes:
+    for box in drawing.boxes:
         parent = parents.get(box.key)
         children.setdefault(parent if parent in seen else None, []).append(box)
         seen.add(box.key)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 import stat
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 
 from symsim._formats.binaries import read_binary
@@ -14,7 +13,7 @@ from symsim._loaders.simulation import Simulation
 from symsim._model.errors import FileError
 from symsim._model.library_names import is_library_name
 from symsim._model.linkmap import Module
-from symsim._model.paths import base_name, enclosing_sites, folder_of
+from symsim._model.paths import ancestors, base_name, enclosing_sites, folder_of
 
 MAX_ENTRIES = 30_000  # for each place that is walked
 _MAX_DEPTH = 5
@@ -69,18 +68,14 @@ def walk_libraries(
     files: FileSystem, top: str, depth: int, is_wanted: Callable[[str], bool] = is_library_name
 ) -> Iterator[str]:
     """Yield the files whose names are wanted, the shallowest first, up to a bound."""
-    pending = deque([(top, 0)])
-    budget = MAX_ENTRIES
-    while pending and budget > 0:
-        folder, level = pending.popleft()
-        names = files.list_folder(folder)
-        budget -= len(names)
+    for folder, names, inner in files.descend(top, MAX_ENTRIES):
+        is_deepest = len(list(ancestors(folder))) >= len(list(ancestors(top))) + depth
         for name in names:
             path = files.join(folder, name)
             if is_wanted(name):
                 yield path
-            elif level < depth and _may_hold_libraries(files, path):
-                pending.append((path, level + 1))
+            elif not is_deepest and _may_hold_libraries(files, path):
+                inner.append(path)
 
 
 def _may_hold_libraries(files: FileSystem, path: str) -> bool:
@@ -89,7 +84,7 @@ def _may_hold_libraries(files: FileSystem, path: str) -> bool:
     ending = name.rpartition(".")[2] if "." in name else ""
     if name in _SKIPPED or (ending.isalpha() and ending not in ("libs", "data", "dir")):
         return False
-    return files.is_folder(path) and not files.is_link(path)
+    return files.is_folder(path)
 
 
 def usable_copies(simulation: Simulation, paths: Iterable[str]) -> list[str]:

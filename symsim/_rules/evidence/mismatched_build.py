@@ -82,9 +82,10 @@ def find_old_builds(
     near = [path for path in paths if any(below(path, home) for home in homes)]
     by_owner: dict[Owner | None, list[str]] = {}
     for group in (near, paths):
-        for path in () if by_owner else group:
-            if _is_old(files, interface, path):
-                by_owner.setdefault(find_owner(files, path), []).append(path)
+        if not by_owner:
+            for path in group:
+                if _is_old(files, interface, path):
+                    by_owner.setdefault(find_owner(files, path), []).append(path)
     return [
         OldBuild(paths=tuple(old), owner=owner, interface=interface, host=host)
         for owner, old in by_owner.items()

@@ -106,7 +106,8 @@ def _report_missing(
         + (f" (ordinal {entry.ordinal})" if entry.by_ordinal else "")
         for entry, symbol in zip(missing[:_SHOWN], wanted, strict=False)
     ]
-    lines += [f"and {len(missing) - _SHOWN:,} more"] * (len(missing) > _SHOWN)
+    if len(missing) > _SHOWN:
+        lines.append(f"and {len(missing) - _SHOWN:,} more")
     is_wildcard = missing[0].is_wildcard
     fault = report_missing(
         index.library,

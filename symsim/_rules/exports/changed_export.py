@@ -48,7 +48,7 @@ def report_changed(
 ) -> Fault:
     """Word some changes of one kind. Each raw name maps to the end of a sentence about it."""
     lines = [f"{show_symbol(name, 120)} {changes[name]}" for name in list(changes)[:_SHOWN]]
-    rest = [f"and {len(changes) - _SHOWN:,} more"] * (len(changes) > _SHOWN)
+    rest = [f"and {len(changes) - _SHOWN:,} more"] if len(changes) > _SHOWN else []
     extent = f" ({count(len(changes), 'export')} in all)" if len(changes) > 1 else ""
     return Fault(
         rule=RULE.name,

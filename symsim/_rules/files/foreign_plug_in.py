@@ -40,19 +40,20 @@ def _judge(plug_ins: PlugIns, _settings: Settings) -> Iterator[Fault]:
     # A .NET program may choose among builds, and the programs of a Python package are no hosts.
     has_other_hosts = plug_ins.in_python or any(program.is_managed for program in programs)
     groups: dict[tuple[str, Effect], list[str]] = {}
-    for dll in plug_ins.dlls if programs else ():
-        holds_code = bool(dll.exports or dll.requests) and not dll.is_managed
-        # ARM64X serves both kinds of process, and ARM64's runtime has an ARM64EC part.
-        suits_as_hybrid = dll.is_hybrid and not machines.isdisjoint(("x86_64", "aarch64"))
-        if holds_code and dll.machine not in machines and not suits_as_hybrid:
-            is_meant = (
-                (has_other_hosts and not _is_only_build(dll, programs, plug_ins))
-                or base_name(dll.path).lower() in native
-                or _NAMES_A_MACHINE.search(dll.path.removeprefix(plug_ins.folder))
-            )
-            groups.setdefault((dll.machine, "harmless" if is_meant else "risky"), []).append(
-                dll.path
-            )
+    if programs:
+        for dll in plug_ins.dlls:
+            holds_code = bool(dll.exports or dll.requests) and not dll.is_managed
+            # ARM64X serves both kinds of process, and ARM64's runtime has an ARM64EC part.
+            suits_as_hybrid = dll.is_hybrid and not machines.isdisjoint(("x86_64", "aarch64"))
+            if holds_code and dll.machine not in machines and not suits_as_hybrid:
+                is_meant = (
+                    (has_other_hosts and not _is_only_build(dll, programs, plug_ins))
+                    or base_name(dll.path).lower() in native
+                    or _NAMES_A_MACHINE.search(dll.path.removeprefix(plug_ins.folder))
+                )
+                groups.setdefault((dll.machine, "harmless" if is_meant else "risky"), []).append(
+                    dll.path
+                )
     ours = " or ".join(sorted(machines))
     for (machine, effect), paths in groups.items():
         names = listing(map(base_name, paths), 3)

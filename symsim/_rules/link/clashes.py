@@ -27,8 +27,9 @@ RULE_NAME = "duplicate-definition"
 def judge_clashes(session: Session, _settings: Settings) -> Iterator[LinkFault]:
     """Report each pair of files that clash, and each repeated object."""
     pairs: dict[tuple[Input, Input], list[Clash]] = {}
-    for clash in () if session.job.allow_duplicates else session.table.clashes:
-        pairs.setdefault((clash.first.input, clash.second.input), []).append(clash)
+    if not session.job.allow_duplicates:
+        for clash in session.table.clashes:
+            pairs.setdefault((clash.first.input, clash.second.input), []).append(clash)
     repeated = {second.input: (first, second) for first, second in session.repeats}
     real_path = session.cache.files.real_path
     for clashes in pairs.values():

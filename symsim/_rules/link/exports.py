@@ -48,23 +48,26 @@ def _too_many_exports(session: Session) -> Iterator[Fault]:
 
 
 def _too_large(session: Session) -> Iterator[Fault]:
-    for path in session.archives if session.job.linker == "link.exe" else ():
-        archive = session.cache.archive(path)
-        members = archive.member_count or len(set(archive.offsets))
-        if archive.size >= MAX_LIBRARY_SIZE:
-            excess = f"it has {archive.size:,} bytes, and the limit is 4 GiB"
-        elif members > MAX_LIBRARY_MEMBERS:
-            excess = f"it has {members:,} members, and the limit is {MAX_LIBRARY_MEMBERS:,}"
-        else:
-            continue
-        yield Fault(
-            rule="export-limit",
-            message=f"the archive {base_name(path)} is too large for link.exe: {excess}",
-            files=roles(subject=path),
-            hints=(
-                Hint.guess("split it, or build it with less debug information, or use lld-link"),
-            ),
-        )
+    if session.job.linker == "link.exe":
+        for path in session.archives:
+            archive = session.cache.archive(path)
+            members = archive.member_count or len(set(archive.offsets))
+            if archive.size >= MAX_LIBRARY_SIZE:
+                excess = f"it has {archive.size:,} bytes, and the limit is 4 GiB"
+            elif members > MAX_LIBRARY_MEMBERS:
+                excess = f"it has {members:,} members, and the limit is {MAX_LIBRARY_MEMBERS:,}"
+            else:
+                continue
+            yield Fault(
+                rule="export-limit",
+                message=f"the archive {base_name(path)} is too large for link.exe: {excess}",
+                files=roles(subject=path),
+                hints=(
+                    Hint.guess(
+                        "split it, or build it with less debug information, or use lld-link"
+                    ),
+                ),
+            )
 
 
 def _versions(session: Session) -> Iterator[Fault]:
@@ -82,13 +85,15 @@ def _versions(session: Session) -> Iterator[Fault]:
             symbols=tuple(dict.fromkeys(name.partition("@")[0] for name in strays)),
             hints=(Hint.guess(f"add {version} {{ }}; to the script that --version-script names"),),
         )
-    for path, script in scripts.items() if job.strict_versions else ():
-        exact = (p for p in script.patterns if p.is_global and not (p.is_wildcard or p.is_cxx))
-        if absent := [p.text for p in exact if p.text not in table.defined]:
-            yield Fault(
-                rule="missing-export",
-                message=f"{base_name(path)} exports {some_names(absent)}, which no object defines",
-                files=roles(subject=path),
-                symbols=tuple(absent),
-                hints=(Hint.guess("define it, or take it out of the version script"),),
-            )
+    if job.strict_versions:
+        for path, script in scripts.items():
+            exact = (p for p in script.patterns if p.is_global and not (p.is_wildcard or p.is_cxx))
+            if absent := [p.text for p in exact if p.text not in table.defined]:
+                names = some_names(absent)
+                yield Fault(
+                    rule="missing-export",
+                    message=f"{base_name(path)} exports {names}, which no object defines",
+                    files=roles(subject=path),
+                    symbols=tuple(absent),
+                    hints=(Hint.guess("define it, or take it out of the version script"),),
+                )

@@ -15,7 +15,8 @@ from symsim._model.faults import Fault
 from symsim._model.paths import base_name
 from symsim._model.settings import Settings
 from symsim._rules.odr import holders
-from symsim._rules.odr.holders import RULE_NAME, Holder, Outcome, Scene
+from symsim._rules.odr.holders import RULE_NAME, Comparison, Holder, Violations
+from symsim._rules.per_file import debug_info
 from symsim._rules.process.duplicates import evidence
 from symsim._rules.process.duplicates.channels import is_standard_library
 from symsim._rules.rule import check
@@ -75,7 +76,7 @@ def _provider_for(session: Session, unit: Unit, name: str) -> Unit | None:
     return unit if is_private else own.unit
 
 
-def _compare(session: Session, is_asked: bool) -> Outcome:
+def _compare(session: Session, is_asked: bool) -> Violations:
     cache = session.cache
     is_installed = functools.cache(functools.partial(evidence.is_installed, cache.files))
     read, installed, held = [], [], {}
@@ -91,21 +92,25 @@ def _compare(session: Session, is_asked: bool) -> Outcome:
         if info.layouts or info.definitions:
             held[unit] = _UnitHolder(session, unit, info)
     if not (read[1:] or held or is_asked):  # a lone object has nothing to disagree with
-        return Outcome()
+        return Violations()
     unread = [base_name(unit.path) for unit in installed if held and _is_cpp(session, unit)]
     gaps = list(holders.describe_gaps(read, unread, is_asked=is_asked))
     if not held:
-        return Outcome((), gaps)
-    from symsim._rules.odr.report import judge_scene  # late: most links have nothing to compare
+        return Violations((), gaps)
+    from symsim._rules.odr.report import (
+        compare_definitions,
+    )  # late: most links have nothing to compare
 
-    scene = Scene(files=cache.files, holders=list(held.values()), merged=_merged(session, held))
-    outcome = judge_scene(scene, is_asked=is_asked)
-    return Outcome(outcome.faults, [*gaps, *outcome.unchecked])
+    comparison = Comparison(
+        files=cache.files, holders=list(held.values()), merged=_merged(session, held)
+    )
+    outcome = compare_definitions(comparison, is_asked=is_asked)
+    return Violations(outcome.faults, [*gaps, *outcome.unchecked])
 
 
 def _debug_info(session: Session, unit: Unit) -> DebugInfo:
     if unit.library:
-        return evidence.debug_info(session.cache.files, unit.library.binary)
+        return debug_info(session.cache.files, unit.library.binary)
     return session.cache.debug_info(unit.path, unit.member, unit.facts)
 
 

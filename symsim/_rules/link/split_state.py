@@ -36,17 +36,18 @@ def judge_split_state(session: Session, _settings: Settings) -> Iterator[LinkFau
         return
     members = [u for u in session.table.units if u.member and not u.input.word.implicit]
     members = [unit for unit in members if not unit.input.named_by and _variables(unit)]
-    for library in _libraries(session) if members else ():
-        try:
-            inner = read_static_symbols(session.cache.files, library.path)
-        except FileError:
-            continue
-        archives: dict[str, list[Unit]] = {}
-        for unit in members:
-            if _is_inside(unit, library, inner):
-                archives.setdefault(unit.path, []).append(unit)
-        for units in archives.values():
-            yield _report(session, units, library)
+    if members:
+        for library in _libraries(session):
+            try:
+                inner = read_static_symbols(session.cache.files, library.path)
+            except FileError:
+                continue
+            archives: dict[str, list[Unit]] = {}
+            for unit in members:
+                if _is_inside(unit, library, inner):
+                    archives.setdefault(unit.path, []).append(unit)
+            for units in archives.values():
+                yield _report(session, units, library)
 
 
 def _libraries(session: Session) -> Iterator[Binary]:

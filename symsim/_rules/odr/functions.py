@@ -22,7 +22,7 @@ from symsim._model.errors import FileError
 from symsim._model.faults import Effect
 from symsim._model.paths import base_name
 from symsim._rules.odr import code
-from symsim._rules.odr.holders import Holder, Scene
+from symsim._rules.odr.holders import Comparison, Holder
 
 _MAX_SOURCE_SIZE = 16 << 20
 _CONTEXT = 6  # tokens
@@ -49,10 +49,10 @@ class FunctionConflict:
 
 
 class Functions:
-    """The merged functions of a scene. ``undecided`` are those that could not be compared."""
+    """The merged functions of a comparison. ``undecided`` are those that could not be compared."""
 
-    def __init__(self, scene: Scene) -> None:
-        self._scene = scene
+    def __init__(self, comparison: Comparison) -> None:
+        self._comparison = comparison
         self._source = functools.lru_cache(maxsize=64)(self._read_source)
         self._undecided: dict[str, None] = {}
         found = (self._compare(*pair) for pair in (*self._across_files(), *self._within_files()))
@@ -65,11 +65,11 @@ class Functions:
 
     def _across_files(self) -> Iterator[tuple[str, Side, Side]]:
         wanted: dict[Holder, list[str]] = {}
-        for name, holders in self._scene.merged.items():
+        for name, holders in self._comparison.merged.items():
             for holder in holders:
                 wanted.setdefault(holder, []).append(name)
         bodies = {holder: holder.bodies(names) for holder, names in wanted.items()}
-        for name, holders in self._scene.merged.items():
+        for name, holders in self._comparison.merged.items():
             distinct: dict[object, Side] = {}
             for holder in holders:
                 # What has no location is the compiler's own work, or an alias of another name.
@@ -83,7 +83,7 @@ class Functions:
 
     def _within_files(self) -> Iterator[tuple[str, Side, Side]]:
         """The linker has kept the first copy. Only the debug information recalls the others."""
-        for holder in self._scene.holders:
+        for holder in self._comparison.holders:
             repeated = {n: found for n, found in holder.info.definitions.items() if found[1:]}
             symbols = self._static_bindings(holder) if repeated else {}
             for name, (first, *others) in repeated.items():
@@ -94,7 +94,7 @@ class Functions:
 
     def _static_bindings(self, holder: Holder) -> Mapping[str, str]:
         try:
-            symbols = read_static_symbols(self._scene.files, holder.info.path)
+            symbols = read_static_symbols(self._comparison.files, holder.info.path)
         except FileError:
             return {}
         repeated = (n for n, found in holder.info.definitions.items() if found[1:])
@@ -128,7 +128,7 @@ class Functions:
 
     def _tokens(self, name: str, side: Side) -> Sequence[Token]:
         """Return a copy's source; none if that is gone, or has been edited since the build."""
-        files, (path, line) = self._scene.files, side.definition.location
+        files, (path, line) = self._comparison.files, side.definition.location
         if path.startswith(("//", "\\\\")) or not files.is_file(path):  # never a network share
             return ()
         if files.stat(path).st_mtime_ns > files.stat(side.holder.path).st_mtime_ns:
@@ -140,9 +140,9 @@ class Functions:
 
     def _read_source(self, path: str) -> Sequence[str]:
         try:
-            return decode_text(self._scene.files.read_bytes(path, _MAX_SOURCE_SIZE), path).split(
-                "\n"
-            )
+            return decode_text(
+                self._comparison.files.read_bytes(path, _MAX_SOURCE_SIZE), path
+            ).split("\n")
         except FileError:
             return ()
 

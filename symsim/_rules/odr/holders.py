@@ -15,7 +15,7 @@ from symsim._model.debug_info import DebugInfo
 from symsim._model.elf import ElfBinary
 from symsim._model.faults import Fault
 from symsim._model.phrases import listing
-from symsim._rules.process.duplicates.evidence import per_file
+from symsim._rules.per_file import per_file
 
 if TYPE_CHECKING:
     from symsim._formats.function_bodies import Body
@@ -47,7 +47,7 @@ class Holder(abc.ABC):
 
 
 @attrs.frozen(kw_only=True)
-class Scene:
+class Comparison:
     """The holders of a link or a process, and how they meet.
 
     ``merged`` has, for each inline function or template of which one copy serves several files,
@@ -61,7 +61,7 @@ class Scene:
 
 
 @attrs.frozen
-class Outcome:
+class Violations:
     """What the rule found, and what it could not look at."""
 
     faults: Sequence[Fault] = ()
@@ -102,7 +102,8 @@ def describe_gaps(
     for gap, found in names.items():
         which = listing(found, len(found) if is_asked else _NAMED_FILES)
         why = gap or "has no debug information"
-        yield f"not checked for {RULE_NAME}: {'each of ' * (len(found) > 1)}{which} {why}"
+        subject = f"each of {which}" if len(found) > 1 else which
+        yield f"not checked for {RULE_NAME}: {subject} {why}"
     if installed:
         yield (
             f"not checked for {RULE_NAME}: {listing(dict.fromkeys(installed), 3)}; "

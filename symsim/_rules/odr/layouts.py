@@ -13,7 +13,7 @@ import attrs
 from symsim._model.debug_info import CompileUnit, Layout, Part
 from symsim._model.faults import EFFECTS, Effect
 from symsim._model.paths import base_name
-from symsim._rules.odr.holders import Holder, Scene, has_cpp
+from symsim._rules.odr.holders import Comparison, Holder, has_cpp
 from symsim._rules.odr.signatures import SymbolsByType, mentions
 
 MAX_LAYOUTS = 8  # of one name
@@ -61,15 +61,15 @@ class LayoutConflict:
 
 
 class Layouts:
-    """The types of a scene."""
+    """The types of a comparison."""
 
-    def __init__(self, scene: Scene) -> None:
-        self._scene = scene
+    def __init__(self, comparison: Comparison) -> None:
+        self._comparison = comparison
         self._shared = functools.cache(self._find_shared)
         self._defined = functools.cache(self._index_definitions)
         self.reach = functools.cache(self._find_reach)
         kinds: dict[object, dict[object, list[Side]]] = {}
-        for holder in scene.holders:
+        for holder in comparison.holders:
             for layout, unit in holder.info.layouts.items():
                 shapes = kinds.setdefault((layout.name, layout.variety), {})
                 shapes.setdefault((layout.size, layout.parts), []).append(
@@ -110,12 +110,13 @@ class Layouts:
         sides = [{side.holder: side for side in reversed(each)} for each in (ones, others)]
         shared, index = self._shared(*(tuple(reversed(each)) for each in sides))
         grades: list[tuple[Contact, bool]] = [("bound", True), ("held", False)]
-        for contact, by_value in grades if shared else ():
-            if symbols := index.leading_to(self.reach(name, by_value=by_value)):
-                a, b = pair = shared[symbols[0]]
-                symbols = [symbol for symbol in symbols if shared[symbol] == pair]
-                return contact, (sides[0][a], sides[1][b]), symbols
-        for host, plug_in in self._scene.opened:
+        if shared:
+            for contact, by_value in grades:
+                if symbols := index.leading_to(self.reach(name, by_value=by_value)):
+                    a, b = pair = shared[symbols[0]]
+                    symbols = [symbol for symbol in symbols if shared[symbol] == pair]
+                    return contact, (sides[0][a], sides[1][b]), symbols
+        for host, plug_in in self._comparison.opened:
             for a, b in ((host, plug_in), (plug_in, host)):
                 is_pair = a in sides[0] and b in sides[1]
                 found = self._defined(plug_in).leading_to(self.reach(name), None) if is_pair else []
@@ -167,7 +168,9 @@ class Layouts:
     @functools.cached_property
     def _users(self) -> Mapping[str, Set[Layout]]:
         users: dict[str, set[Layout]] = {}
-        for layout in {layout for holder in self._scene.holders for layout in holder.info.layouts}:
+        for layout in {
+            layout for holder in self._comparison.holders for layout in holder.info.layouts
+        }:
             for used in layout.uses:
                 users.setdefault(used, set()).add(layout)
         return users
@@ -175,7 +178,7 @@ class Layouts:
     @functools.cached_property
     def _signatures(self) -> Mapping[str, Set[str]]:
         found: dict[str, Set[str]] = {}
-        for holder in self._scene.holders:
+        for holder in self._comparison.holders:
             for name, definitions in holder.info.definitions.items():
                 found.setdefault(name, definitions[0].uses)
         return found
@@ -244,12 +247,13 @@ def _follows_from(conflict: LayoutConflict, others: Mapping[str, LayoutConflict]
     return mentions(";".join(texts), causes)
 
 
-def undescribed(scene: Scene) -> Iterator[tuple[str, Holder]]:
+def undescribed(comparison: Comparison) -> Iterator[tuple[str, Holder]]:
     """Yield the classes that a file passes to another, and whose layout only the other records."""
-    defined = {layout.name for holder in scene.holders for layout in holder.info.layouts}
-    signatures = {n: d[0].uses for h in scene.holders for n, d in h.info.definitions.items()}
-    for holder in scene.holders if scene.holders[1:] else ():
-        foreign = (name for name in holder.bindings() if not holder.defines(name))
-        passed = {name for symbol in foreign for name in signatures.get(symbol, ())} & defined
-        lacking = passed.difference(layout.name for layout in holder.info.layouts)
-        yield from ((name, holder) for name in sorted(lacking))
+    defined = {layout.name for holder in comparison.holders for layout in holder.info.layouts}
+    signatures = {n: d[0].uses for h in comparison.holders for n, d in h.info.definitions.items()}
+    if comparison.holders[1:]:
+        for holder in comparison.holders:
+            foreign = (name for name in holder.bindings() if not holder.defines(name))
+            passed = {name for symbol in foreign for name in signatures.get(symbol, ())} & defined
+            lacking = passed.difference(layout.name for layout in holder.info.layouts)
+            yield from ((name, holder) for name in sorted(lacking))

@@ -1,4 +1,4 @@
-"""Compares the definitions of a scene, and words what is found."""
+"""Compares the definitions of some files, and words what is found."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from symsim._model.paths import base_name
 from symsim._model.phrases import count, listing, shorten_types, show_symbol
 from symsim._model.roles import roles
 from symsim._rules.odr.functions import FunctionConflict, Functions
-from symsim._rules.odr.holders import RULE_NAME, Holder, Outcome, Scene
+from symsim._rules.odr.holders import RULE_NAME, Comparison, Holder, Violations
 from symsim._rules.odr.layouts import LayoutConflict, Layouts, undescribed
 
 _SHOWN, _NAMED = 3, 20
@@ -28,9 +28,9 @@ _CONTACTS = {
 }
 
 
-def judge_scene(scene: Scene, *, is_asked: bool) -> Outcome:
+def compare_definitions(comparison: Comparison, *, is_asked: bool) -> Violations:
     """Return one fault for each type and each place in the source, and what stays unknown."""
-    layouts, functions = Layouts(scene), Functions(scene)
+    layouts, functions = Layouts(comparison), Functions(comparison)
     faults, left = [], {function.name: function for function in functions.conflicts}
     index = layouts.index(left)
     for conflict in layouts.conflicts():
@@ -45,10 +45,10 @@ def judge_scene(scene: Scene, *, is_asked: bool) -> Outcome:
         pair = frozenset((each.winner.definition.location, each.loser.definition.location))
         places.setdefault(pair, []).append(each)  # the instances of a template are one fault
     faults += map(_report_functions, places.values())
-    return Outcome(faults, list(_doubts(scene, functions.undecided, is_asked)))
+    return Violations(faults, list(_doubts(comparison, functions.undecided, is_asked)))
 
 
-def _doubts(scene: Scene, undecided: Sequence[str], is_asked: bool) -> Iterator[str]:
+def _doubts(comparison: Comparison, undecided: Sequence[str], is_asked: bool) -> Iterator[str]:
     """Nearly every build has both kinds. Without their names, a report says each only once."""
 
     def named(names: Iterable[str]) -> str:
@@ -59,7 +59,7 @@ def _doubts(scene: Scene, undecided: Sequence[str], is_asked: bool) -> Iterator[
             f"not checked for {RULE_NAME}: inline functions whose copies differ only as a compiler "
             f"or its options may make them{named(show_symbol(name, 60) for name in undecided)}"
         )
-    if lacking := [f"{_clip(name)} in {holder.name}" for name, holder in undescribed(scene)]:
+    if lacking := [f"{_clip(name)} in {holder.name}" for name, holder in undescribed(comparison)]:
         yield (
             f"not checked for {RULE_NAME}: classes whose layout a file does not record without "
             f"-fstandalone-debug or -femit-class-debug-always{named(lacking)}"

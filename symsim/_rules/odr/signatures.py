@@ -31,8 +31,9 @@ class SymbolsByType:
         for place, symbol in enumerate(self._symbols):
             for name in (uses := signatures.get(symbol, ())):
                 self._by_type.setdefault(name, []).append(place)
-            for word in () if uses else _identifiers(symbol):
-                self._by_word.setdefault(word, []).append(place)
+            if not uses:
+                for word in _identifiers(symbol):
+                    self._by_word.setdefault(word, []).append(place)
 
     def leading_to(self, types: Set[str], limit: int | None = MAX_SYMBOLS) -> list[str]:
         """Return the symbols that have one of some types in their signatures, or in their names."""

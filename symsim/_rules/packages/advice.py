@@ -60,11 +60,12 @@ def _describe_sides(case: Case) -> tuple[Hint, ...]:
 
 def _suspects(case: Case, best: Explanation) -> Iterator[Suspect]:
     python = case.installation.python
-    for owner in case.sides if case.installation.is_real and python and not python.is_stub else ():
-        if owner.distribution:
-            yield Suspect(
-                name=owner.distribution.key,
-                site=owner.distribution.site,
-                is_provider=owner in case.providers,
-                is_too_old=None if best.too_old is None else owner == best.too_old,
-            )
+    if case.installation.is_real and python and not python.is_stub:
+        for owner in case.sides:
+            if owner.distribution:
+                yield Suspect(
+                    name=owner.distribution.key,
+                    site=owner.distribution.site,
+                    is_provider=owner in case.providers,
+                    is_too_old=None if best.too_old is None else owner == best.too_old,
+                )

@@ -83,26 +83,32 @@ def explain_lost_library(case: Case) -> Iterator[Explanation]:
 def explain_false_link(case: Case) -> Iterator[Explanation]:
     """Someone has linked the name of one release of a library to the file of another."""
     files, module = case.simulation.files, case.fault.module
-    for request in case.simulation.requests_of(module) if case.lacks_a_symbol else ():
-        provider, name = request.provider, base_name(request.name)
-        if provider is None or case.fault.other not in (None, provider):
-            continue
-        soname = provider.binary.soname or name
-        numbers = [release_numbers(each)[:1] for each in (name, soname)]
-        if not (all(numbers) and numbers[0] != numbers[1] and files.is_link(provider.path)):
-            continue
-        _, command = install_libraries(files, [name], module.binary)
-        cure = case.installation.cure(command)
-        what = f"remove the link, and install the release that has {name}"
-        cause = f"{provider.path} is a link to {base_name(provider.real_path)}, which is {soname}"
-        yield Explanation(
-            headline=f"a link passes {soname} off as {name}, which {case.who} needs",
-            hints=(
-                Hint.cause(cause, roles(provider=provider)),
-                *(attrs.evolve(hint, text=f"remove the link, then {hint.text}") for hint in cure),
-                *([] if cure else [Hint.guess(what)]),
-            ),
-        )
+    if case.lacks_a_symbol:
+        for request in case.simulation.requests_of(module):
+            provider, name = request.provider, base_name(request.name)
+            if provider is None or case.fault.other not in (None, provider):
+                continue
+            soname = provider.binary.soname or name
+            numbers = [release_numbers(each)[:1] for each in (name, soname)]
+            if not (all(numbers) and numbers[0] != numbers[1] and files.is_link(provider.path)):
+                continue
+            _, command = install_libraries(files, [name], module.binary)
+            cure = case.installation.cure(command)
+            what = f"remove the link, and install the release that has {name}"
+            cause = (
+                f"{provider.path} is a link to {base_name(provider.real_path)}, which is {soname}"
+            )
+            yield Explanation(
+                headline=f"a link passes {soname} off as {name}, which {case.who} needs",
+                hints=(
+                    Hint.cause(cause, roles(provider=provider)),
+                    *(
+                        attrs.evolve(hint, text=f"remove the link, then {hint.text}")
+                        for hint in cure
+                    ),
+                    *([] if cure else [Hint.guess(what)]),
+                ),
+            )
 
 
 def explain_history(case: Case) -> Iterator[Explanation]:

@@ -55,12 +55,13 @@ def explain_cpu_framework(case: Case) -> Iterator[Explanation]:
 
 def explain_copy_off_the_path(case: Case) -> Iterator[Explanation]:
     """The library is installed already."""
-    for path in _copies(case, case.missing[0])[:1] if case.missing else ():
-        owner = case.owner(path)
-        text = f"{base_name(path)} is installed, with {owner}, but not where {case.who} looks"
-        yield Explanation(
-            headline=text if owner not in (None, case.importer) else "", is_final=True
-        )
+    if case.missing:
+        for path in _copies(case, case.missing[0])[:1]:
+            owner = case.owner(path)
+            text = f"{base_name(path)} is installed, with {owner}, but not where {case.who} looks"
+            yield Explanation(
+                headline=text if owner not in (None, case.importer) else "", is_final=True
+            )
 
 
 def explain_absent_libraries(case: Case) -> Iterator[Explanation]:

@@ -12,7 +12,8 @@ from symsim._model.debug_info import DebugInfo
 from symsim._model.linkmap import Module
 from symsim._model.settings import Settings
 from symsim._rules.odr import holders
-from symsim._rules.odr.holders import RULE_NAME, Holder, Outcome, Scene
+from symsim._rules.odr.holders import RULE_NAME, Comparison, Holder, Violations
+from symsim._rules.per_file import debug_info
 from symsim._rules.process.duplicates import evidence
 from symsim._rules.process.duplicates.channels import is_standard_library
 from symsim._rules.rule import ProcessFault, Rule, check, in_process
@@ -68,17 +69,17 @@ class _ModuleHolder(Holder):
         return dict(sorted(found.items()))
 
 
-def _compare(simulation: Simulation, settings: Settings) -> Outcome:
+def _compare(simulation: Simulation, settings: Settings) -> Violations:
     is_asked = RULE_NAME in settings.select
     return simulation.remember((RULE_NAME, is_asked), lambda: _compare_once(simulation, is_asked))
 
 
-def _compare_once(simulation: Simulation, is_asked: bool) -> Outcome:
+def _compare_once(simulation: Simulation, is_asked: bool) -> Violations:
     files = simulation.files
     present = {m.real_path: m for m in simulation.link_map.modules if not m.assumed}
     modules = [module for module in present.values() if not is_standard_library(module.path)]
     own = [m for m in modules if is_asked or not evidence.is_installed(files, m.path)]
-    infos = {module: evidence.debug_info(files, module.binary) for module in own}
+    infos = {module: debug_info(files, module.binary) for module in own}
     read = [(m.name, info, holders.is_cpp_module(files, m.binary)) for m, info in infos.items()]
     held = {
         m: _ModuleHolder(simulation, m, i) for m, i in infos.items() if i.layouts or i.definitions
@@ -87,8 +88,10 @@ def _compare_once(simulation: Simulation, is_asked: bool) -> Outcome:
     installed = [module.name for module in unread if holders.is_cpp_module(files, module.binary)]
     gaps = list(holders.describe_gaps(read, installed, is_asked=is_asked))
     if not held:
-        return Outcome((), gaps)
-    from symsim._rules.odr.report import judge_scene  # late: most processes have nothing to compare
+        return Violations((), gaps)
+    from symsim._rules.odr.report import (
+        compare_definitions,
+    )  # late: most processes have nothing to compare
 
     opens = (d for d in simulation.link_map.dependencies if d.kind == "open")
     opened = [
@@ -97,11 +100,11 @@ def _compare_once(simulation: Simulation, is_asked: bool) -> Outcome:
         if d.requester in held
         if d.provider in held
     ]
-    scene = Scene(
+    comparison = Comparison(
         files=files, holders=list(held.values()), merged=_merged(simulation, held), opened=opened
     )
-    outcome = judge_scene(scene, is_asked=is_asked)
-    return Outcome(outcome.faults, [*gaps, *outcome.unchecked])
+    outcome = compare_definitions(comparison, is_asked=is_asked)
+    return Violations(outcome.faults, [*gaps, *outcome.unchecked])
 
 
 def _merged(simulation: Simulation, held: Mapping[Module, Holder]) -> dict[str, list[Holder]]:

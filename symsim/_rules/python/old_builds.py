@@ -37,7 +37,10 @@ def _old_builds(imports: Imports) -> Iterator[mismatched_build.OldBuild]:
     paths = [
         m.path for m in modules if m.loaded and "PyImport_ImportModule" in m.binary.imports.names
     ]
-    for interface in known_signs().interfaces if paths else ():
-        homes = [join(site, interface.package) for site in sites]
-        others = [path for path in paths if not any(below(path, home) for home in homes)]
-        yield from mismatched_build.find_old_builds(environment.files, interface, sites, others, ())
+    if paths:
+        for interface in known_signs().interfaces:
+            homes = [join(site, interface.package) for site in sites]
+            others = [path for path in paths if not any(below(path, home) for home in homes)]
+            yield from mismatched_build.find_old_builds(
+                environment.files, interface, sites, others, ()
+            )

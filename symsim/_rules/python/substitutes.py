@@ -29,27 +29,30 @@ from symsim._rules.wording import describe_arrival
 def _judge(imports: Imports, _settings: Settings) -> Iterator[Fault]:
     simulation, installation = imports.simulation, Installation.of(imports.script.environment)
     told = set()
-    for request in simulation.link_map.dependencies if installation.is_real else ():
-        provider, user = request.provider, request.requester
-        if provider is None or not user.loaded or not _is_from_outside(imports, request):
-            continue
-        distribution = find_distribution(simulation.files, user.path)
-        if distribution is None or distribution in told:
-            continue
-        told.add(distribution)
-        unmet = installation.unmet(Owner.of(distribution))
-        if absent := [each for each in unmet if each.installed is None and each.is_of_companion]:
-            explanation = explain_absent(installation, absent)
-            yield Fault(
-                rule=NAME,
-                kind="substitute",
-                effect="risky",
-                message=f"{user.name} gets {provider.path}, which is not its own copy",
-                files=roles(importer=user, winner=provider),
-                names=(request.name,),
-                evidence=(f"{provider.name} was {describe_arrival(simulation, provider)}",),
-                hints=(Hint.cause(explanation.headline, topic=HEADLINE), *explanation.hints),
-            )
+    if installation.is_real:
+        for request in simulation.link_map.dependencies:
+            provider, user = request.provider, request.requester
+            if provider is None or not user.loaded or not _is_from_outside(imports, request):
+                continue
+            distribution = find_distribution(simulation.files, user.path)
+            if distribution is None or distribution in told:
+                continue
+            told.add(distribution)
+            unmet = installation.unmet(Owner.of(distribution))
+            if absent := [
+                each for each in unmet if each.installed is None and each.is_of_companion
+            ]:
+                explanation = explain_absent(installation, absent)
+                yield Fault(
+                    rule=NAME,
+                    kind="substitute",
+                    effect="risky",
+                    message=f"{user.name} gets {provider.path}, which is not its own copy",
+                    files=roles(importer=user, winner=provider),
+                    names=(request.name,),
+                    evidence=(f"{provider.name} was {describe_arrival(simulation, provider)}",),
+                    hints=(Hint.cause(explanation.headline, topic=HEADLINE), *explanation.hints),
+                )
 
 
 def _is_from_outside(imports: Imports, request: Dependency) -> bool:

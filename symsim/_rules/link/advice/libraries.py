@@ -93,14 +93,15 @@ def _candidates(session: Session, lookup: Lookup, near: NearbyFiles) -> Iterator
         )
     seen = {session.cache.files.real_path(error.path) for error in lookup.skipped}
     for group in (patterns[:2], patterns[2:]):
-        for pool in ("in_build", "in_system", "in_environments", "further_off") if group else ():
-            for pattern in group:
-                matching = (p for p in getattr(near, pool) if pattern.fullmatch(base_name(p)))
-                for path in sorted(matching, key=lambda path: len(base_name(path))):
-                    real_path = session.cache.files.real_path(path)
-                    if real_path not in seen and _suits(session, path):
-                        seen.add(real_path)
-                        yield path
+        if group:
+            for pool in ("in_build", "in_system", "in_environments", "further_off"):
+                for pattern in group:
+                    matching = (p for p in getattr(near, pool) if pattern.fullmatch(base_name(p)))
+                    for path in sorted(matching, key=lambda path: len(base_name(path))):
+                        real_path = session.cache.files.real_path(path)
+                        if real_path not in seen and _suits(session, path):
+                            seen.add(real_path)
+                            yield path
 
 
 def _suits(session: Session, path: str) -> bool:

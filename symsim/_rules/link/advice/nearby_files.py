@@ -93,8 +93,9 @@ class NearbyFiles:
         for folder in (cwd, *(join(cwd, name) for name in files.list_folder(cwd)[:500])):
             if files.is_file(f"{folder}/pyvenv.cfg") or files.is_folder(f"{folder}/conda-meta"):
                 yield folder
-        for name in ("python", "python3") if system.env.get("PATH") else ():
-            yield from (folder_of(folder_of(path)) for path in programs_on_path(system, name))
+        if system.env.get("PATH"):
+            for name in ("python", "python3"):
+                yield from (folder_of(folder_of(path)) for path in programs_on_path(system, name))
         if home := system.env.get("HOME"):
             yield join(home, ".local")
         if system.root is None and system.env.get("PATH"):

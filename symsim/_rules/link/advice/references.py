@@ -89,10 +89,11 @@ class _Adviser:
             self._advice[at:at] = [Advice(hints=tuple(hints))] if hints else []
 
     def _consult(self, source: _Explained) -> None:
-        for names, advice in source if self._pending else ():
-            explained = set(names)
-            self._pending = [name for name in self._pending if name not in explained]
-            self._advice.append(advice)
+        if self._pending:
+            for names, advice in source:
+                explained = set(names)
+                self._pending = [name for name in self._pending if name not in explained]
+                self._advice.append(advice)
 
     def _cause(self, text: str, names: Sequence[str]) -> Hint:
         return Hint.cause(text + share(len(names), self._total))
@@ -166,16 +167,19 @@ class _Adviser:
     def _import_marks(self) -> _Explained:
         """Find ``__imp_f`` wanted where ``f`` is offered, and the reverse."""
         session = self._session
-        for path in session.archives if session.job.format == "coff" else ():
-            offered, library = session.cache.index(path).positions, base_name(path)
-            marked = (n for n in self._pending if n.startswith(IMPORT_PREFIX))
-            if names := [n for n in marked if n.removeprefix(IMPORT_PREFIX) in offered]:
-                text = f"it is declared __declspec(dllimport), but {library} is a static library"
-                guess = f"compile {self._referrer} with the library's macro for static linking"
-                yield self._told(names, text, guess)
-            if names := [n for n in self._pending if IMPORT_PREFIX + n in offered]:
-                text = f"{library} imports it as data, and the declaration lacks dllimport"
-                yield self._told(names, text, "declare it __declspec(dllimport)")
+        if session.job.format == "coff":
+            for path in session.archives:
+                offered, library = session.cache.index(path).positions, base_name(path)
+                marked = (n for n in self._pending if n.startswith(IMPORT_PREFIX))
+                if names := [n for n in marked if n.removeprefix(IMPORT_PREFIX) in offered]:
+                    text = (
+                        f"it is declared __declspec(dllimport), but {library} is a static library"
+                    )
+                    guess = f"compile {self._referrer} with the library's macro for static linking"
+                    yield self._told(names, text, guess)
+                if names := [n for n in self._pending if IMPORT_PREFIX + n in offered]:
+                    text = f"{library} imports it as data, and the declaration lacks dllimport"
+                    yield self._told(names, text, "declare it __declspec(dllimport)")
 
     def _kept_private(self) -> _Explained:
         session, files = self._session, self._session.cache.files
@@ -242,7 +246,7 @@ class _Adviser:
                 for path, names in found.items()
             ]
             names = [name for names in found.values() for name in names]
-            proviso = ", if that is the definition that you mean" * (doubted >= set(names))
+            proviso = ", if that is the definition that you mean" if doubted >= set(names) else ""
             yield names, self._add_files(list(found), names, causes[:_SHOWN_FILES], proviso)
 
     def _add_files(

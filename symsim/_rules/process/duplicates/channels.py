@@ -43,10 +43,11 @@ def find_channels(context: Context) -> Iterator[Channel]:
     simulation = context.simulation
     for importer in simulation.link_map.modules:
         groups: dict[Module, list[BindingGroup]] = {}
-        for group in simulation.groups_of(importer) if importer.loaded else ():
-            provider = group.provider
-            if provider and provider is not importer and _may_carry_objects(group, provider):
-                groups.setdefault(provider, []).append(group)
+        if importer.loaded:
+            for group in simulation.groups_of(importer):
+                provider = group.provider
+                if provider and provider is not importer and _may_carry_objects(group, provider):
+                    groups.setdefault(provider, []).append(group)
         for provider, found in groups.items():
             if not context.passes_over(importer, provider):
                 names = frozenset().union(*(_crossing_names(simulation, group) for group in found))

@@ -14,6 +14,7 @@ from symsim._formats.x86 import Code
 from symsim._fs.files import FileSystem
 from symsim._model.binary import Binary
 from symsim._model.elf import ElfBinary
+from symsim._rules.per_file import per_file
 from symsim._rules.process.duplicates import evidence
 
 MAX_EXAMINED_NAMES = 16  # each costs a pass over the code
@@ -34,7 +35,7 @@ def _is_readable(files: FileSystem, binary: Binary) -> bool:
     return is_x86 and files.stamp(binary.path)[2] <= evidence.MAX_SIZE_FOR_SYMBOLS
 
 
-@evidence.per_file(otherwise=False)
+@per_file(otherwise=False)
 def reaches_directly(files: FileSystem, binary: Binary, name: str) -> bool:
     """Tell whether a library uses a variable that it exports without asking the loader."""
     if not (isinstance(binary, ElfBinary) and _is_readable(files, binary)):
@@ -45,7 +46,7 @@ def reaches_directly(files: FileSystem, binary: Binary, name: str) -> bool:
         return any(any(code.uses(symbols.values[row], symbols.sizes[row])) for row in rows)
 
 
-@evidence.per_file(otherwise=None)
+@per_file(otherwise=None)
 def first_destroyed(files: FileSystem, binary: Binary, names: tuple[str, ...]) -> str | None:
     """Return the first of some exported variables for which a library registers a destructor."""
     if "__cxa_atexit" not in binary.imports.names or not _is_readable(files, binary):
@@ -54,7 +55,7 @@ def first_destroyed(files: FileSystem, binary: Binary, names: tuple[str, ...]) -
         return next(filter(code.registers_destructor, names[:MAX_EXAMINED_NAMES]), None)
 
 
-@evidence.per_file(otherwise=frozenset())
+@per_file(otherwise=frozenset())
 def constant_names(files: FileSystem, binary: Binary, names: tuple[str, ...]) -> frozenset[str]:
     """Return those writable variables that the module seems to treat as constants."""
     if not _is_readable(files, binary) or getattr(binary, "is_fixed_address", False):

@@ -2,11 +2,7 @@
 
 from __future__ import annotations
 
-import functools
 import re
-import weakref
-from collections.abc import Callable, Hashable
-from typing import Any, TypeVar, cast
 
 import attrs
 
@@ -15,7 +11,6 @@ from symsim._formats.elf import symtab as elf_symtab
 from symsim._formats.strings import find_any_text
 from symsim._fs.files import FileSystem
 from symsim._model.binary import Binary
-from symsim._model.debug_info import DebugInfo
 from symsim._model.elf import ElfBinary
 from symsim._model.errors import FileError
 from symsim._model.linkmap import Module
@@ -23,6 +18,7 @@ from symsim._model.paths import ancestors, base_name, enclosing_sites, with_slas
 from symsim._model.pe import PeBinary
 from symsim._model.symbols import SymbolTable, table_of
 from symsim._packages.owners import find_distribution
+from symsim._rules.per_file import per_file
 from symsim._rules.process.duplicates.table import Entry, built_in_symbols, select_names
 
 MAX_SIZE_FOR_SYMBOLS = 32 << 20  # of a file whose static symbol table is read
@@ -33,29 +29,6 @@ _STAND_IN = re.compile(r"__(imp|nm|fu|head)|\.refptr|_Z.*@")
 _SYSTEM_FOLDER = re.compile(
     r"(?i)/usr/(?!local/|src/)|/(?:s?bin|lib\w*|nix/store)/|(?:.*/)?windows/(?:sys|winsxs)"
 )
-_F = TypeVar("_F", bound=Callable[..., Any])
-
-# A file is read once for as long as its stamp stays the same, so its export table stands for it.
-_answers: weakref.WeakKeyDictionary[SymbolTable, dict[Hashable, Any]] = weakref.WeakKeyDictionary()
-
-
-def per_file(*, otherwise: object) -> Callable[[_F], _F]:
-    """Remember ``function(files, binary, ...)``. Damage that the loader missed is no error."""
-
-    def decorate(function: _F) -> _F:
-        @functools.wraps(function)
-        def remembered(files: FileSystem, binary: Binary, *arguments: Hashable) -> Any:
-            answers, key = _answers.setdefault(binary.exports, {}), (function, *arguments)
-            if key not in answers:
-                try:
-                    answers[key] = function(files, binary, *arguments)
-                except FileError:
-                    answers[key] = otherwise
-            return answers[key]
-
-        return cast(_F, remembered)
-
-    return decorate
 
 
 @attrs.frozen(kw_only=True)
@@ -161,17 +134,6 @@ def derived_classes(files: FileSystem, binary: Binary, entry: Entry) -> frozense
     from symsim._formats.rtti import find_derived_classes
 
     return find_derived_classes(files, binary, entry.bases)
-
-
-def debug_info(files: FileSystem, binary: Binary) -> DebugInfo:
-    """Return the definitions in a file's DWARF or PDB. A separate file may yet be put in place."""
-    from symsim._formats.debug.reader import read_module_debug_info
-
-    answers = _answers.setdefault(binary.exports, {})
-    known: DebugInfo | None = answers.get(debug_info)
-    if known is None or known.is_elsewhere:
-        known = answers[debug_info] = read_module_debug_info(files, binary.path)
-    return known
 
 
 def is_installed(files: FileSystem, path: str) -> bool:

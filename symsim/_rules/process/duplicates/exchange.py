@@ -14,6 +14,7 @@ from symsim._model.faults import EFFECTS, Effect
 from symsim._model.hints import Hint
 from symsim._model.linkmap import Module
 from symsim._model.phrases import show_symbol
+from symsim._rules.per_file import debug_info
 from symsim._rules.process.duplicates import evidence
 from symsim._rules.process.duplicates.channels import Channel, holder_of
 from symsim._rules.process.duplicates.context import Context
@@ -113,7 +114,7 @@ def _may_hide_objects(context: Context, entry: Entry, channel: Channel) -> bool:
         return True
     if not entry.bases:
         return False
-    info = evidence.debug_info(context.files, channel.provider.binary)
+    info = debug_info(context.files, channel.provider.binary)
     known = {layout.name: layout.uses for layout in info.layouts}
     texts = demangle_all(sorted(channel.names)[:MAX_DEMANGLED_NAMES])
     pending = [name for text in texts for name in _classes_in(text)]

@@ -110,17 +110,20 @@ def _find_taken(simulation: Simulation) -> dict[Module, dict[Module, dict[str, B
     taken: dict[Module, dict[Module, dict[str, BindingGroup]]] = {}
     for user in simulation.link_map.modules:
         needs = [d.provider for d in simulation.requests_of(user) if d.kind == "needed"]
-        for group in simulation.groups_of(user) if user.loaded else ():
-            winner = group.provider
-            if winner is None or winner is user or group.kind == "copy":
-                continue
-            for interposed in (
-                (user,) if any(need is winner for need in needs) else (user, *filter(None, needs))
-            ):
-                if names := _taken_names(simulation, interposed, winner, group):
-                    groups = taken.setdefault(interposed, {}).setdefault(winner, {})
-                    fresh = names if interposed is user else names - groups.keys()
-                    groups.update(dict.fromkeys(fresh, group))
+        if user.loaded:
+            for group in simulation.groups_of(user):
+                winner = group.provider
+                if winner is None or winner is user or group.kind == "copy":
+                    continue
+                for interposed in (
+                    (user,)
+                    if any(need is winner for need in needs)
+                    else (user, *filter(None, needs))
+                ):
+                    if names := _taken_names(simulation, interposed, winner, group):
+                        groups = taken.setdefault(interposed, {}).setdefault(winner, {})
+                        fresh = names if interposed is user else names - groups.keys()
+                        groups.update(dict.fromkeys(fresh, group))
     return taken
 
 

@@ -126,10 +126,11 @@ def _judge(simulation: Simulation, so_far: Sequence[Fault]) -> Iterator[ProcessF
 def _judge_unresolved(simulation: Simulation, so_far: Sequence[Fault]) -> Iterator[ProcessFault]:
     unresolved = unresolved_among(so_far)
     groups: dict[tuple[CommonCause, int], list[tuple[_Use, ProcessFault]]] = {}
-    for use in find_outdated_uses(simulation) if unresolved else ():
-        for fault in unresolved:
-            if (fault.module, fault.other) == (use.request.requester, use.runtime):
-                groups.setdefault((_cause(use), fault.step), []).append((use, fault))
+    if unresolved:
+        for use in find_outdated_uses(simulation):
+            for fault in unresolved:
+                if (fault.module, fault.other) == (use.request.requester, use.runtime):
+                    groups.setdefault((_cause(use), fault.step), []).append((use, fault))
     for pairs in groups.values():
         uses, faults = zip(*pairs, strict=True)
         yield with_unresolved(_report(simulation, uses), faults)

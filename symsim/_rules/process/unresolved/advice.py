@@ -11,6 +11,7 @@ from typing import TypeVar
 
 import attrs
 
+from symsim._demangle import demangle
 from symsim._formats.binaries import read_binary, read_static_symbols
 from symsim._formats.mentions import may_mention
 from symsim._loaders.simulation import Simulation
@@ -20,6 +21,7 @@ from symsim._model.hints import Hint
 from symsim._model.library_names import library_stem
 from symsim._model.linkmap import Module
 from symsim._model.paths import base_name, folder_of
+from symsim._model.phrases import listing
 from symsim._model.roles import File, roles
 from symsim._model.symbols import Symbol, SymbolTable, answers
 from symsim._rules.advice import changes, windows
@@ -68,10 +70,11 @@ def _find_definitions(simulation: Simulation, fault: ProcessFault) -> Advice:
 
     def consult(source: Callable[[_Case, list[Symbol]], _Explained], asked: list[Symbol]) -> None:
         nonlocal pending, advice
-        for names, found in source(case, asked) if asked else ():
-            explained = set(names)
-            pending = [symbol for symbol in pending if symbol.name not in explained]
-            advice += found
+        if asked:
+            for names, found in source(case, asked):
+                explained = set(names)
+                pending = [symbol for symbol in pending if symbol.name not in explained]
+                advice += found
 
     consult(_in_losing_copy, pending)
     if simulation.is_windows:
@@ -112,7 +115,9 @@ def _in_losing_copy(case: _Case, _wanted: list[Symbol]) -> _Explained:
     all_at_once = tuple(changes.drop_folder(simulation, *(c.loser.winner.folder for c in cures)))
     for cure in cures:
         loser = cure.loser
-        text = f"{loser.path} has it, but {loser.winner.path} is loaded instead"
+        text = (
+            f"{loser.path} defines {_some(cure.symbols)}, but {loser.winner.path} is loaded instead"
+        )
         proposals = all_at_once + changes.prefer_copy(simulation, loser.request, loser.path)
         hint = case.cause(
             "losing-copy", text, cure.symbols, roles(loser=loser.path, winner=loser.winner)
@@ -209,7 +214,7 @@ def _in_unloaded_library(case: _Case, wanted: list[Symbol], paths: list[str]) ->
     ):
         rival = loaded.get(library_stem(base_name(path)) or "")
         if rival is not None and base_name(path).startswith(rival.name):
-            text = f"another copy of {rival.name}, which the search does not reach, has it: {path}"
+            text = f"{path} defines {_some(names)}, but the search finds another {rival.name}"
             request = next(
                 (d for d in simulation.requests_of(importer) if d.provider == rival), None
             )
@@ -218,7 +223,9 @@ def _in_unloaded_library(case: _Case, wanted: list[Symbol], paths: list[str]) ->
             hint = case.cause("other-copy", text, names, roles(loser=path, winner=rival))
             yield names, Advice(hints=(hint,), proposals=proposals)
         elif rival is not None or simulation.is_windows:
-            text = f"{path} has it, but is not the library that {importer.name} asks for"
+            text = (
+                f"{path} defines {_some(names)}, but {importer.name} does not ask for that library"
+            )
             guess = Hint.guess(f"rebuild {importer.name} against {base_name(path)}")
             hint = case.cause("other-library", text, names, roles(other=path))
             yield names, Advice(hints=(hint, guess))
@@ -286,3 +293,7 @@ def _without_a_lead(case: _Case) -> Advice:
         guess = f"install the release of the library that {case.importer.name} was built against"
     text = "no definition like it was found in the process or near it"
     return Advice(hints=(Hint.note(text, topic="no-lead"),)) + guessing(guess)
+
+
+def _some(symbols: Iterable[str]) -> str:
+    return listing(map(demangle, symbols), 1)

@@ -8,8 +8,8 @@ import attrs
 
 from symsim._loaders.simulation import Simulation
 from symsim._model.faults import Fault, Tolerance
-from symsim._plan.pasted.clues import Clues
-from symsim._plan.pasted.matching import is_shown
+from symsim._plan.message.clues import Clues
+from symsim._plan.message.matching import is_shown
 
 
 @attrs.frozen

@@ -29,7 +29,7 @@ class Headline:
 
 
 @attrs.frozen(kw_only=True)
-class Scene:
+class Drawing:
     """All that a picture shows. Its text is printable, and still to be escaped for its format."""
 
     title: str
@@ -47,11 +47,11 @@ class Scene:
         return {look: words for look, words in ARROW_LOOKS.items() if look in used}
 
 
-def compose(diagram: Diagram, *, heading: bool = True) -> Scene:
-    """Return the scene for a diagram. Without a ``heading``, its title is empty."""
+def compose(diagram: Diagram, *, heading: bool = True) -> Drawing:
+    """Return the drawing for a diagram. Without a ``heading``, its title is empty."""
     modules = (file.module for node in diagram.nodes for file in node.members or (node,))
     files = len({module.real_path for module in modules if module})
-    return Scene(
+    return Drawing(
         title=printable(diagram.title) if heading else "",
         subtitle=f"{count(files, 'module')} shown; {count_findings(diagram.findings)}",
         headlines=tuple(_headlines(diagram)),

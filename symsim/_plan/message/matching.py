@@ -7,10 +7,9 @@ from __future__ import annotations
 
 from symsim._loaders.simulation import Simulation
 from symsim._model.faults import Fault
-from symsim._model.library_names import is_windows_name
+from symsim._model.library_names import fold_name, is_windows_name
 from symsim._model.paths import base_name
-from symsim._plan.pasted.clues import Clues
-from symsim._plan.pasted.search import fold_name
+from symsim._plan.message.clues import Clues
 from symsim._rules.catalogue import LOAD_RULES
 from symsim._rules.rule import ProcessFault
 

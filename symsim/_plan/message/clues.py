@@ -126,7 +126,7 @@ class Clues:
     def _spelled_out(self, name: str) -> Iterator[str]:
         """Yield the file for a path, which may be only the end of one that has spaces."""
         longer = [p for p in self.message.paths if p.endswith(f" {name}") and not is_absolute(name)]
-        paths = self._existing([*longer, *[name] * has_folder(name)])
+        paths = self._existing([*longer, name] if has_folder(name) else [*longer])
         return (path for path in paths if self.files.is_file(path))
 
     def _existing(self, paths: Iterable[str]) -> Iterator[str]:
