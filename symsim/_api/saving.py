@@ -89,7 +89,8 @@ def _refuse_input(name: str, inputs: Iterable[str]) -> None:
     is_binary = b"\0" in head and not head.startswith((_PNG, *_UTF16))
     if is_binary or head.startswith(_ARCHIVES_THAT_START_AS_TEXT):
         raise FileError(name, "is a binary, and symsim will not write over one")
-    if any(os.path.samefile(name, other) for other in inputs if os.path.exists(other)):
+    is_source = name.endswith((".py", ".pyw", ".pth"))  # an import reads any of these
+    if is_source or any(os.path.samefile(name, other) for other in inputs if os.path.exists(other)):
         raise FileError(name, "is an input, and symsim will not replace it")
 
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
+from symsim._formats.bundles import find_bundler
 from symsim._fs.files import FileSystem
 from symsim._judge.advice import advise_on_group
 from symsim._judge.assumptions import list_assumptions
@@ -14,6 +16,7 @@ from symsim._judge.groups import Group, group_by_cause
 from symsim._judge.outcome import Outcome
 from symsim._judge.trials import try_all
 from symsim._model.acceptance import find_acceptances
+from symsim._model.errors import FileError
 from symsim._model.findings import Skipped
 from symsim._model.settings import Settings
 from symsim._plan.scenario import Scenario
@@ -67,9 +70,22 @@ def _account_for(scenario: Scenario, groups: Sequence[Group], settings: Settings
         from symsim._judge.unjudged import find_unjudged
 
         outcome.skipped += find_unjudged(scenario.imports)
+    outcome.skipped += _find_bundled(scenario)
     if outcome.rules or unreadable_file.RULE.name in settings.select:
         outcome.checked += scenario.covers.values()
     else:
         reason = f"no rule that applies to it is chosen ({settings.filters})"
         outcome.skipped += [Skipped(path, reason) for path in scenario.covers.values()]
     return outcome
+
+
+def _find_bundled(scenario: Scenario) -> Iterator[Skipped]:
+    """Name the libraries inside a program, unless a record or a message shows what they did."""
+    simulation = scenario.simulation
+    if simulation and not (scenario.record or scenario.evidence or simulation.program.assumed):
+        path = simulation.program.path
+        with contextlib.suppress(FileError):  # it has gone since it was simulated
+            if tool := find_bundler(simulation.files, path):
+                reason = f"the libraries that {tool} packed into it are not read"
+                advice = "record it with symsim run, or check the folder that it was packed from"
+                yield Skipped(f"{path}/*", reason, incomplete=True, advice=advice)

@@ -85,6 +85,7 @@ class Runner:
                 attrs.evolve(fault, build=task.folder or (number, fault.build), targets=targets)
                 for fault in outcome.faults
             ]
+            outcome.skipped = [attrs.evolve(each, targets=targets) for each in outcome.skipped]
             whole.add(outcome)
         account_for_files(plan, whole)
         whole.add(self._judge_unreadable(plan.errors))

@@ -109,6 +109,7 @@ class Skipped:
     incomplete: bool = attrs.field(default=False, kw_only=True)
     advice: str = attrs.field(default="", kw_only=True)
     _other_platform: bool = attrs.field(default=False, kw_only=True, repr=False)
+    _targets: tuple[str, ...] = attrs.field(default=(), kw_only=True, repr=False, eq=False)
 
     def to_dict(self) -> dict[str, Any]:
         """Return it as plain data, as it stands in the JSON report."""

@@ -19,8 +19,9 @@ from symsim._fs.overlay import Overlay
 from symsim._fs.system import System, vary
 from symsim._model.errors import FileError
 from symsim._model.findings import Skipped
-from symsim._model.library_names import is_system_path
-from symsim._model.paths import below, folder_of, join, normalize
+from symsim._model.library_names import is_library_name, is_system_path
+from symsim._model.paths import base_name, below, folder_of, join, normalize
+from symsim._packages.dpkg import find_dpkg
 from symsim._plan.dependencies import stand_in_for_dependencies
 from symsim._plan.folders import Folder, plan_folders
 from symsim._plan.inventory import MAX_NESTING, Inventory, take_inventory
@@ -95,7 +96,7 @@ def _unpack(
 ) -> Plan:
     kind = packages[0].kind
     top = normalize(packages[0].archive.path) if kind == "plain" else PACKAGES
-    files = request.overlay(opened)
+    files = request.overlay(_uninstall(request, opened, packages) if kind == "deb" else opened)
     for package in packages:
         files.mount_archive(package.archive, top)
     found = take_inventory(files, top)
@@ -119,6 +120,18 @@ def _unpack(
         plan.errors += _links_out_of(top, found)
     plan.files, plan.top = files, top
     return plan
+
+
+def _uninstall(request: Request, files: Overlay, packages: Sequence[Package]) -> Overlay:
+    """Take away the installed releases of some Debian packages, as dpkg would."""
+    dpkg = find_dpkg(request.files)
+    listed = (
+        path for each in packages for path in (dpkg.contents.get(each.name, ()) if dpkg else ())
+    )
+    paths = (start + path for path in listed if is_library_name(path) for start in ("", "/usr"))
+    kept = {base_name(name) for p in packages for name in (*p.archive.members, *p.archive.links)}
+    gone = [path for path in paths if base_name(path) not in kept]
+    return request.overlay(files).remove(gone) if gone else files
 
 
 def _links_out_of(top: str, found: Inventory) -> Iterator[FileError]:

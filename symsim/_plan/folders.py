@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 import attrs
@@ -47,6 +47,7 @@ def plan_folders(folders: Sequence[Folder], request: Request, plan: Plan) -> Non
         plan.real_paths |= found.real_paths
         plan.errors += found.errors
         plan.skipped += found.skipped
+        plan.skipped += _find_lost(request.files, folder.sites)
         if folder.only_format == "pe":
             plan.skipped += [Skipped(p, "it is for Linux", other_platform=True) for p in found.elf]
         else:
@@ -71,6 +72,15 @@ def plan_folders(folders: Sequence[Folder], request: Request, plan: Plan) -> Non
         plan.skipped += [Skipped(p, "it is for Windows", other_platform=True) for p in aside]
         if windows_files := [path for path in found.pe if path not in aside]:
             plan.tasks.append(_windows_task(folder, windows_files, request))
+
+
+def _find_lost(files: FileSystem, sites: Sequence[str]) -> Iterator[Skipped]:
+    for site in sites:
+        from symsim._python.lost_files import lost_extensions
+
+        reason, advice = "its package lists it, and it is gone", "reinstall or rebuild the package"
+        for path in lost_extensions(files, site):
+            yield Skipped(path, reason, incomplete=True, advice=advice)
 
 
 def _windows_task(folder: Folder, paths: Sequence[str], request: Request) -> Task:

@@ -13,6 +13,7 @@ import attrs
 from symsim._formats.archive_kinds import is_archive, is_archive_name
 from symsim._formats.binaries import read_binary, sniff_format, wrong_format_error
 from symsim._formats.probe import kind_of
+from symsim._fs.display_names import PACKAGES
 from symsim._fs.files import FileSystem
 from symsim._model.errors import FileError
 from symsim._model.findings import Skipped
@@ -163,7 +164,8 @@ def _sort_irregular(files: FileSystem, top: str, path: str, found: Inventory) ->
         if any(files.exists(join(root, target.lstrip("/"))) for root in roots):
             found.skipped.append(Skipped(path, "it is a link that holds once it is installed"))
         elif error.errno == errno.ENOENT:
-            found.errors.append(FileError(path, f"it is a link to {target}, which does not exist"))
+            shown = target.removeprefix(PACKAGES)
+            found.errors.append(FileError(path, f"it is a link to {shown}, which does not exist"))
         else:
             found.skipped.append(Skipped(path, FileError.from_os_error(path, error).cause))
     else:

@@ -45,7 +45,9 @@ def _why_foreign(simulation: Simulation, binary: Binary) -> str | None:
         return None
     requests = simulation.link_map.dependencies
     missing = [request for request in requests if request.provider is None]
-    lacks_loader = simulation.program.binary.interpreter is None and binary.needed
+    lacks_loader = simulation.program.binary.interpreter is None and (
+        binary.needed or machine != native[0]
+    )
     lacks_system = any(r.kind == "interpreter" or is_platform_library(r.name) for r in missing)
     if lacks_loader or lacks_system or runtime == "Android":
         return f"it is for {' '.join(filter(None, (machine, runtime)))}"

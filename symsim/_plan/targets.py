@@ -69,6 +69,9 @@ class _Planner:
             self._wheels[path] = True
         elif is_archive(self._files, path):
             self._archives[path] = True
+        elif self._kind_of(path) == "mach-o":
+            advice = "load it on macOS"
+            plan.skipped.append(Skipped(path, "it is for macOS", incomplete=True, advice=advice))
         elif self._is_text(path):
             from symsim._plan.text import task_for_text_file
 
@@ -101,6 +104,7 @@ class _Planner:
 
     def _add_folder(self, top: str) -> None:
         found, plan = take_inventory(self._files, top), self._plan
+        known = len(plan.tasks), len(plan.skipped)
         if is_build_folder(self._files, top):
             from symsim._plan.link import find_unmade_outputs
 
@@ -120,7 +124,7 @@ class _Planner:
             plan.artefacts[-1:] = releases or [top]
         is_hosted = self._request.host is not None
         self._folders.append(Folder(top, found) if is_hosted else self._plan_python(top, found))
-        if found.is_empty and not (plan.tasks or plan.skipped):
+        if found.is_empty and (len(plan.tasks), len(plan.skipped)) == known:
             raise FileError(top, "the folder holds no program, library or wheel")
 
     def _plan_python(self, top: str, found: Inventory) -> Folder:
@@ -153,16 +157,21 @@ class _Planner:
             self._extensions[False] += filter(self._is_extension, loose)
         return folder
 
-    def _is_text(self, path: str) -> bool:
-        """Tell a Python script or a log. Any other file is left to say what is wrong with it."""
+    def _kind_of(self, path: str) -> str | None:
+        """Return what a file is, if it is neither ELF nor PE."""
         try:
             head = self._files.read_head(path, 256)
         except FileError:
+            return None
+        return None if sniff_format(head) else wrong_format_error(path, head).kind
+
+    def _is_text(self, path: str) -> bool:
+        """Tell a Python script or a log. Any other file is left to say what is wrong with it."""
+        kind = self._kind_of(path)
+        if kind is None or is_library_name(path) or is_windows_name(path):
             return False
-        if sniff_format(head) or is_library_name(path) or is_windows_name(path):
-            return False
-        is_plain = wrong_format_error(path, head).kind == "unknown-format"
-        return path.endswith((".py", ".pyw")) or (is_plain and is_text(head))
+        is_plain = kind == "unknown-format" and is_text(self._files.read_head(path, 256))
+        return is_plain or path.endswith((".py", ".pyw"))
 
     def _is_installed(self, path: str) -> bool:
         return self._request.host is None and bool(enclosing_sites(path))

@@ -36,8 +36,9 @@ def verdicts_by_artefact(
         for path in own.keys() & (blamed or fault.targets):
             own[path][0].append(fault)
     for each in skipped:
-        if holder := innermost(each.path, own):
-            own[holder][1].append(each)
+        holder = innermost(each.path, own)
+        for path in own.keys() & ([holder] if holder else each._targets):
+            own[path][1].append(each)
     return {path: verdict_of(*found, settings) for path, found in own.items()}
 
 

@@ -116,3 +116,23 @@ def test_a_secret_in_a_quoted_line_is_in_no_format(text):
 )
 def test_what_only_looks_like_a_secret_stays(text):
     assert redact(text) == text
+
+
+def test_the_source_that_an_import_reads_is_not_replaced(shop):
+    source = shop.write("mod.py", "import os\n")
+
+    result = symsim_cli(
+        "import", "mod", "--python", sys.executable, "--cwd", shop.folder, "-o", source
+    )
+
+    assert (result.code, source.read_text()) == (2, "import os\n")
+
+
+def test_a_windows_build_s_report_holds_no_variable_of_this_machine(win):
+    app = win.exe(
+        "dist/app.exe", "int main() {}", "/include:f", needs=[win.import_library("x.dll", "f")]
+    )
+
+    result = symsim_cli("check", app.parent, "-v", "--env", f"PATH={win / 'private'}:/usr/bin")
+
+    assert result.code == 1 and "private" not in result.out

@@ -54,6 +54,7 @@ COMMANDS = {
     "leak sanitizer": "$TOOLS/leak 2>&1 | grep SUMMARY",
     "seccomp": "$TOOLS/confined",
     "other user": "setpriv --reuid=65534 --regid=65534 --clear-groups /bin/echo hi 2>err.txt",
+    "valgrind": "valgrind -q --error-exitcode=9 /bin/true",
     "chroot": "chroot $TOOLS/root /open libc.so.6 2>err.txt",
 }
 SOURCES = {
@@ -142,6 +143,8 @@ def finish(process, reading, typing, folder, *, waits=False):
 @pytest.mark.parametrize("terminal", [False, True], ids=["pipe", "terminal"])
 @pytest.mark.parametrize("name", COMMANDS)
 def test_a_command_does_what_it_does_alone(tmp_path, tools, name, terminal):
+    if name == "valgrind":
+        need("valgrind")
     if name in ("other user", "chroot") and os.geteuid():
         pytest.skip("needs root")
     script, started = COMMANDS[name], []

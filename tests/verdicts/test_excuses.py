@@ -1,5 +1,7 @@
 """No excuse or guess may hide a fault."""
 
+from pathlib import Path
+
 import pytest
 
 import symsim
@@ -8,7 +10,7 @@ from tests.release.packing import pack
 from tests.support.cli import only, rules
 from tests.support.images import Link
 from tests.support.running import OPENER
-from tests.support.tools import run
+from tests.support.tools import need, run
 from tests.verdicts.conftest import WORK
 
 CLEAN = symsim.System(cwd="/")
@@ -83,3 +85,24 @@ def test_a_library_with_a_release_may_use_what_its_program_exports(shop):
 
     assert run(host, plug_in).returncode == 0
     assert rules(check(shop / "dist")) == []
+
+
+def test_a_lost_extension_is_the_cause_though_a_fallback_fails_after_it(venv):
+    venv.extension("pkg/_other")
+    lost = venv.extension("pkg/_core")
+    venv.package("pkg", "try:\n    from . import _core\nexcept ImportError:\n    import fallback")
+    venv.record("pkg", "1")
+    lost.unlink()
+
+    for report in (venv.judge("pkg"), check(venv.prefix)):
+        finding = only(report, "missing-module")
+        assert (finding.severity, "pkg._core" in finding.message) == ("error", True)
+
+
+def test_the_installed_release_does_not_stand_in_for_a_debian_package_s_lost_file(shop):
+    installed = Path(need("/usr/lib/x86_64-linux-gnu/libz.so.1")).resolve()
+    link = {"lib/x86_64-linux-gnu/libz.so.1": Link(installed.name)}
+
+    report = check(shop.write("z.deb", pack("z.deb", link, name="zlib1g")))
+
+    assert "which does not exist" in only(report, "unreadable-file").message

@@ -1,6 +1,7 @@
 """What was asked for and not judged is never a pass."""
 
 import json
+import struct
 import zipfile
 from pathlib import Path
 
@@ -199,3 +200,65 @@ def test_fail_on_is_part_of_the_verdict(win):
     assert [finding.severity for finding in strict.findings] == ["warning"]
     assert (check(folder).verdict, strict.verdict, strict.ok) == ("pass", "fail", False)
     assert json.loads(strict.render("json"))["ok"] is False
+
+
+def test_a_library_for_macos_is_not_checked(shop, good):
+    library = shop.write("libx.dylib", b"\xcf\xfa\xed\xfe" + bytes(60))
+
+    assert unchecked(check(library)) == unchecked(check(good, library)) == ["libx.dylib"]
+
+
+def test_an_empty_folder_is_refused_wherever_it_stands(shop, good):
+    (shop / "empty").mkdir()
+
+    for targets in ((shop / "empty", good / "app"), (good / "app", shop / "empty")):
+        with pytest.raises(symsim.FileError, match="holds no program"):
+            check(*targets)
+
+
+@pytest.mark.parametrize(("kind", "verdict"), [(b"b", "incomplete"), (b"z", "pass")])
+def test_the_libraries_inside_a_one_file_program_are_not_checked(good, kind, verdict):
+    entry = struct.pack("!I13xc14s", 32, kind, b"libx.so")
+    end = struct.pack("!8sIII68x", b"MEI\x0c\x0b\x0a\x0b\x0e", 32 + 88, 0, 32)
+    with (good / "app").open("ab") as stream:
+        stream.write(entry + end)
+
+    assert check(good).verdict == symsim.load(good / "app").check().verdict == verdict
+
+
+def test_a_library_that_is_left_open_counts_against_its_own_package(shop, good, bad):
+    app = {"bin/app": (bad / "app").read_bytes()}
+    package = shop.write("a.deb", pack("a.deb", app, name="acme", depends=["libother2"]))
+
+    verdicts = check(package, good).to_dict()["verdicts"]
+
+    assert [row["verdict"] for row in verdicts] == ["incomplete", "pass"]
+
+
+@pytest.mark.parametrize("harm", ["none", "removed", "overwritten", "lacks a library"])
+def test_a_load_that_cannot_be_read_is_no_pass_if_the_package_is_broken(venv, harm):
+    needs = [venv.shop.library("build/libgone.so")] if harm == "lacks a library" else []
+    library = venv.library("pkg/libcore.so", needs=needs)
+    path = f"re.sub('@', 'core', '{library.parent}/lib@.so')"
+    venv.package("pkg", f"import ctypes, re\nctypes.CDLL({path})")
+    venv.record("pkg", "1")
+    if harm == "removed":
+        library.unlink()
+    elif harm == "overwritten":
+        library.write_text("no library")
+
+    report = venv.judge("pkg")
+
+    assert report.ok or unchecked(report) == ["libcore.so"]
+
+
+def test_an_environment_that_has_lost_an_extension_module_is_no_pass(venv):
+    venv.package("pkg")
+    lost, _ = venv.extension("pkg/_core"), venv.extension("pkg/_other")
+    of_tests = venv.extension("pkg/tests/_probe")
+    venv.record("pkg", "1")
+    of_tests.unlink()
+    assert check(venv.prefix).ok
+
+    lost.unlink()
+    assert unchecked(check(venv.prefix)) == [lost.name]

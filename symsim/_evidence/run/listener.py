@@ -19,7 +19,13 @@ from symsim._evidence.record import Launch
 from symsim._evidence.run.endings import Endings
 from symsim._evidence.run.events import Event
 from symsim._evidence.run.kept_files import KeptFiles
-from symsim._evidence.run.withdrawal import SPARE_STATIC_TLS, is_emulator, is_sandbox, static_tls
+from symsim._evidence.run.withdrawal import (
+    SPARE_STATIC_TLS,
+    is_emulator,
+    is_instrumenting,
+    is_sandbox,
+    static_tls,
+)
 
 VARIABLES = ("LD_AUDIT", "SYMSIM_SOCKET")
 MAX_EVENTS = 200_000
@@ -161,7 +167,7 @@ def _order_for(event: Event) -> int | None:
     """Return what the module must do if its staying in this process would be noticed."""
     if event.kind == "s" and is_emulator(event.name):
         return _BE_SILENT
-    if event.kind == "s" and is_sandbox(event.name):
+    if event.kind == "s" and (is_sandbox(event.name) or is_instrumenting(event.name)):
         return _WITHDRAW
     if event.kind == "o" and event.static_tls is not None:
         event.static_tls += static_tls(os.path.join(event.cwd, event.name))

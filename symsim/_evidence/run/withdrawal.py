@@ -13,11 +13,15 @@ from symsim._formats.elf.loadable import require_loadable
 from symsim._formats.probe import dynamic_strings
 from symsim._fs.files import FileSystem, Stamp
 from symsim._model.errors import FileError
+from symsim._model.paths import base_name
 
 # With an audit module, the loader sizes static TLS before it has seen the program's libraries, and
 # adds 288 bytes. Libraries that need more than the module leaves of those would use up the room
 # that is meant for dlopen, or fail to load at all, as jemalloc does.
 SPARE_STATIC_TLS = 192
+
+# Tools that replace the loader's allocator, and trip over the memory of an audit module.
+_INSTRUMENTING_TOOLS = ("valgrind",)
 
 _CONFINES = re.compile(rb"\0(?:chroot|pivot_root|setns|unshare|seccomp_load)\0")
 _IS_GENERAL = re.compile(rb"dlopen\0|posix_spawnp?\0")
@@ -33,8 +37,13 @@ def is_sandbox(program: str) -> bool:
     return _read(_is_sandbox, program) or False
 
 
+def is_instrumenting(program: str) -> bool:
+    """Tell a tool under which a program behaves otherwise if it has an audit module."""
+    return base_name(program).startswith(_INSTRUMENTING_TOOLS)
+
+
 def is_emulator(program: str) -> bool:
-    """Tell a static program that runs a loader inside itself, as valgrind does."""
+    """Tell a static program that runs a loader inside itself, as qemu-user does."""
     return _read(_is_static, program) or False
 
 

@@ -77,13 +77,14 @@ class TaggedWheels:
     def _borrowed(
         self, files: FileSystem, binary: ElfBinary, policy: Policy, shipped: Shipped
     ) -> Iterator[tuple[str, Effect]]:
-        """A requirement is taken to bring a library, unless distributions have one of that name."""
+        """A library that distributions have is borrowed, unless a requirement brings it."""
         doubtful = self.stage.may_be_brought if self.stage else ()
+        brought = list(filter(self.stage.absent.bring, doubtful)) if self.stage else []
         names = [
             name
             for name in binary.needed
             if not (shipped.holds(binary, name) or policy.allows_library(name))
-            if name not in doubtful or name in debian_packages()
+            if name not in doubtful or (name in debian_packages() and name not in brought)
         ]
         effect: Effect = "broken"
         if binary.path not in self.imported and is_left_to_the_user(files, binary.path, names):

@@ -65,6 +65,7 @@ class Importer(Skim):
         self.extensions: dict[str, str] = {}  # module names, by file
         self.hooked: dict[str, SourceLine] = {}  # packages whose own finder supplies a module
         self.unseen: list[str] = []  # those of such modules that the script itself asks for
+        self.tried_packages: set[str] = set()  # whose libraries the second look has tried
         self._with_finders: set[str] = set()
         self._outer_guards = 0  # those of the modules that are importing this one
         self._running: list[str | None] = []

@@ -7,15 +7,18 @@ ways to a site to tell, and what it could load is broken or absent, the check is
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from symsim._model.library_names import is_library_name
 from symsim._model.paths import base_name
 from symsim._model.steps import Open, SourceLine
+from symsim._packages.owners import find_distribution
+from symsim._python.finder import tag_of
 from symsim._python.follow.callers import Callers, Unit
 from symsim._python.follow.importer import Importer
 from symsim._python.follow.load_sites import LoadSite, LoadSites
 from symsim._python.follow.values import PyModule
+from symsim._python.lost_files import damaged_libraries
 
 # With more units on the ways to a site, it is part of what the whole package does. The lower limit
 # is for the bare call of a loader, as the names that are passed to it are sites of their own.
@@ -40,6 +43,7 @@ def take_second_look(importer: Importer) -> None:
     for module in sources:
         module.unexamined.clear()
     _try_what_hooks_may_load(importer)
+    _try_what_unread_loads_may_load(importer, sources)
 
 
 def _try_what_hooks_may_load(importer: Importer) -> None:
@@ -49,6 +53,27 @@ def _try_what_hooks_may_load(importer: Importer) -> None:
         for path in filter(is_library_name, _files_of(importer, top)):
             if importer.loads.native.would_fail(importer.extension_open(top, path)):
                 importer.loads.leave_open(path, place)
+
+
+def _try_what_unread_loads_may_load(importer: Importer, sources: Sequence[PyModule]) -> None:
+    """A load whose path cannot be read may be of any library that the imported packages ship."""
+    loads, files = importer.loads, importer.files
+    tops = {module.file: module.top for module in sources}
+    places = {tops[place.path]: place for place in loads.unread if place.path in tops}
+    for top, place in places.items():
+        if top not in importer.tried_packages:
+            importer.tried_packages.add(top)
+            own = [p for p in _files_of(importer, top) if is_library_name(p) and not tag_of(p)]
+            largest = max(own, key=lambda path: files.stamp(path)[2], default=None)
+            if largest and loads.native.would_fail(importer.extension_open(top, largest)):
+                loads.leave_open(largest, place)
+    if places:
+        imported = (spec.file for spec in importer.found.values() if spec.file in tops)
+        for distribution in filter(
+            None, dict.fromkeys(find_distribution(files, p or "") for p in imported)
+        ):
+            for path in damaged_libraries(files, distribution):
+                loads.leave_open(path, next(iter(places.values())))
 
 
 def _files_of(importer: Importer, top: str) -> Iterator[str]:

@@ -5,8 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+import attrs
+
 from symsim._model.faults import Effect, Fault
 from symsim._model.hints import Hint
+from symsim._model.library_names import is_library_name
 from symsim._model.paths import folder_of
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
@@ -30,7 +33,8 @@ The import reaches a module that is nowhere on sys.path, and nothing catches the
 dependency is not installed, or the package's own extension module was never built or is gone.
 
 It is reported only when the import is sure to get there. If an import hook or start-up code could
-supply the module, the report states an assumption instead.
+supply the module, the verdict is incomplete instead. An extension module that was installed and is
+gone is reported even if its package catches the error.
 """,
 )
 
@@ -49,6 +53,7 @@ def _sort_absences(imports: Imports) -> Iterator[Fault | Absence]:
     already_fails = any(verdict.fate == "fatal" for verdict in imports.verdicts.values())
     environment = imports.script.environment
     finder = environment.finder()
+    ends_badly = already_fails or any(each.fate == "fatal" for each in imports.absences.values())
     told = set()
     for absence, failure in imports.absences.items():
         top = absence.name.partition(".")[0]
@@ -60,6 +65,12 @@ def _sort_absences(imports: Imports) -> Iterator[Fault | Absence]:
             told.add(top)
             effect: Effect = "broken" if is_fatal else "risky"
             yield report_foreign_builds(absence.name, builds, environment.python, effect)
+        elif not is_fatal and _is_lost_extension(finder, absence):
+            told.add(top)
+            yield attrs.evolve(
+                _report(environment, absence), effect="broken" if ends_badly else "risky"
+            )
+            already_fails |= ends_badly
         elif is_fatal and not already_fails:
             is_plain = absence.is_plain and not (imports.has_hooks or environment.partial)
             is_sure = is_plain or _lost_file(finder, absence)
@@ -83,6 +94,10 @@ def _lost_file(finder: Finder, absence: Absence) -> str | None:
     """Return the file that a RECORD lists for the module, and that is gone."""
     lost = (lost_file(finder.files, each, absence.name) for each in finder.distributions())
     return next(filter(None, lost), None)
+
+
+def _is_lost_extension(finder: Finder, absence: Absence) -> bool:
+    return is_library_name(_lost_file(finder, absence) or "")
 
 
 def _report(environment: Environment, absence: Absence) -> Fault:
