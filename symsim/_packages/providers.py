@@ -43,7 +43,9 @@ class AbsentDependencies:
     def leave_open(self, libraries: Iterable[str]) -> list[Skipped]:
         """Return those of some libraries of which it is not known whether they will be there."""
         names = listing(self.names, 8)
-        reason = f"{listing(self.dependents, 3)} needs it, and nothing shows that {names} brings it"
+        reason = (
+            f"it is needed by {listing(self.dependents, 3)}, and not known to come with {names}"
+        )
         advice = "give the package that has it too, or ship it"
         unknown = (library for library in libraries if self.bring(library) is None)
         return [Skipped(library, reason, incomplete=True, advice=advice) for library in unknown]

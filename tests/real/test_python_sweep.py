@@ -234,7 +234,7 @@ def test_no_false_alarm_and_no_silent_miss(group, prefix):
             print(report, real.stderr, sep="\n")
         tally.update(outcomes)
         for outcome, shown in zip(outcomes, (healthy, report), strict=True):
-            if outcome.endswith(("false alarm", "silent miss")):
+            if outcome.endswith(("false alarm", "silent miss", "named")):
                 wrong.append(f"{module}, {library}: {outcome}\n{shown}\n{real.stderr[-600:]}")
     print(f"SWEEP {group}: {dict(tally)}")
     assert not wrong, "\n\n".join(wrong)

@@ -97,7 +97,7 @@ def test_tree_uses_this_windows_and_its_path(win, app, on_windows):
 
 
 def test_a_root_with_no_windows_gives_the_clean_machine(app, on_windows):
-    done = on_windows("check", "--root", "dist", "dist")
+    done = on_windows("check", "-v", "--root", "dist", "dist")
     assert done.code == 0 and "clean Windows 10" in done.out, done.out + done.log
 
 

@@ -69,3 +69,11 @@ def test_a_broken_library_with_too_many_ways_to_it_is_no_pass(venv):
 
     assert (report.verdict, rules(report)) == ("incomplete", [])
     assert "libgone.so.1" in str(report) and "_loader.py:3" in str(report)
+
+
+def test_a_loader_that_is_too_long_to_follow_still_opens_its_argument(venv):
+    loop = "    for n in range(90):\n        for m in range(90):\n            for k in range(9): pass\n"
+    venv.write("helper.py", f"import ctypes\ndef dlopen(name):\n{loop}    ctypes.CDLL(name)\n")
+    venv.package("pkg", "import helper\nhelper.dlopen('libgone.so.1')")
+
+    assert rules(venv.judge("pkg")) == ["missing-library"]

@@ -13,10 +13,12 @@ from symsim._fs.overlay import Overlay
 from symsim._fs.system import System, vary
 from symsim._loaders.windows.loader import target_of
 from symsim._model.findings import Skipped
+from symsim._model.linkmap import Dependency
 from symsim._model.paths import below, folder_of, innermost, join, relative_path
 from symsim._packages.owners import site_folders
 from symsim._plan.folders import Folder, plan_folders
 from symsim._plan.inventory import take_inventory
+from symsim._plan.packaged import is_left_to_the_user
 from symsim._plan.plan import Plan, Task
 from symsim._plan.python.package import PackageFiles
 from symsim._plan.python.site import find_conflicts, find_packages
@@ -79,11 +81,25 @@ def _plan_imports(stage: Stage, packages: Iterable[PackageFiles]) -> Plan:
     whole = Scenario(
         ("files",),
         (Shipment(target=target, requests=requests, in_python=True),),
-        skipped=stage.absent.leave_open(name for name in stage.expected if name in requested),
+        skipped=stage.absent.leave_open(_indispensable(stage, examined)),
         caveats=list(stage.assumptions(requested)),
     )
     imports = (attrs.evolve(scenario, omitted=("unshipped-library",)) for scenario, _ in examined)
     return Plan([whole, *imports])
+
+
+def _indispensable(
+    stage: Stage, examined: Iterable[tuple[Scenario, Sequence[Dependency]]]
+) -> Iterable[str]:
+    """Return the libraries that are left to absent dependencies, and not just for a back end."""
+    files, names = stage.environment.files, dict[str, None]()
+    for scenario, requests in examined:
+        required = scenario.imports.required if scenario.imports else ()
+        for request in (each for each in requests if each.name in stage.expected):
+            user = request.requester.path
+            if user in required or not is_left_to_the_user(files, user, [request.name]):
+                names[request.name] = None
+    return names
 
 
 def _libraries_near(files: Overlay, root: str, paths: Sequence[str]) -> Iterator[str]:

@@ -182,6 +182,9 @@ def follow_wrapper(
         return
     is_opaque, first = is_unknown(callee), args[0] if args else None
     path = state.as_path(first)
+    if len(state.loads.unread) > unread and path and is_library_name(path):  # we gave up inside it
+        state.loads.unread = dict.fromkeys(list(state.loads.unread)[:unread])
+        is_opaque = True
     if name == "dlopen" and is_opaque and args:  # cffi, or _ctypes itself
         flags = args[1] if args[1:] else loads.RTLD_NOW
         if path is None or "." in base_name(path):  # cffi completes a name without an ending
