@@ -72,7 +72,7 @@ def test_a_broken_library_with_too_many_ways_to_it_is_no_pass(venv):
 
 
 def test_a_loader_that_is_too_long_to_follow_still_opens_its_argument(venv):
-    loop = "    for n in range(90):\n        for m in range(90):\n            for k in range(9): pass\n"
+    loop = "    [[[0 for k in range(9)] for m in range(90)] for n in range(90)]\n"
     venv.write("helper.py", f"import ctypes\ndef dlopen(name):\n{loop}    ctypes.CDLL(name)\n")
     venv.package("pkg", "import helper\nhelper.dlopen('libgone.so.1')")
 

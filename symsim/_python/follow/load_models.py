@@ -19,6 +19,7 @@ from symsim._python.follow.registry import CONSTANTS, FUNCTIONS, models
 from symsim._python.follow.values import (
     UNKNOWN,
     External,
+    Method,
     PyModule,
     RaisedError,
     Record,
@@ -182,7 +183,8 @@ def follow_wrapper(
         return
     is_opaque, first = is_unknown(callee), args[0] if args else None
     path = state.as_path(first)
-    if len(state.loads.unread) > unread and path and is_library_name(path):  # we gave up inside it
+    got_lost = isinstance(callee, Method) or len(state.loads.unread) > unread  # as in FFI.dlopen
+    if name == "dlopen" and got_lost and path and "." in base_name(path):
         state.loads.unread = dict.fromkeys(list(state.loads.unread)[:unread])
         is_opaque = True
     if name == "dlopen" and is_opaque and args:  # cffi, or _ctypes itself
