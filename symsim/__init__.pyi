@@ -36,6 +36,7 @@ from ._model.errors import FileError as FileError
 from ._model.errors import SymsimError as SymsimError
 from ._model.explanation import Candidate as Candidate
 from ._model.explanation import Explanation as Explanation
+from ._model.findings import Cause as Cause
 from ._model.findings import Finding as Finding
 from ._model.findings import Fix as Fix
 from ._model.findings import Report as Report

@@ -12,6 +12,7 @@ from symsim._api.targets import Targets
 from symsim._fs.system import StrPath, System, vary
 from symsim._model.errors import SymsimError
 from symsim._model.findings import Report
+from symsim._model.library_names import is_library_name
 from symsim._model.settings import Settings
 from symsim._model.steps import Open
 from symsim._plan.plan import Plan
@@ -52,7 +53,13 @@ def text_of(error: BaseException) -> str:
     """Return an exception's traceback, and what the command printed if it is about a command."""
     printed = getattr(error, "stderr", None)
     printed = os.fsdecode(printed) if isinstance(printed, str | bytes) else ""
-    return "".join([printed, "\n", *traceback.format_exception(error)])
+    text = "".join([printed, "\n", *traceback.format_exception(error)])
+    # The loader's message names what is missing, and only the last frame what was being opened.
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    values = frames[-1].f_locals.values() if frames and isinstance(error, OSError) else ()
+    paths = (each for each in values if isinstance(each, str) and is_library_name(each))
+    opened = next(filter(os.path.isfile, paths), None)
+    return f"{text.rstrip()} (in {os.path.abspath(opened)})\n" if opened else text
 
 
 def diagnose_here(text: str) -> Report:

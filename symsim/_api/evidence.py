@@ -54,8 +54,12 @@ def run(
     recording = record_command(words, system)
 
     def find(_settings: Settings) -> Targets:
-        request = Request(system=system)
-        plan = plan_evidence(request, recording, read_failures([recording.error_output]))
+        request, seen = Request(system=system), recording
+        if base_name(words[0]) == "chroot" and words[2:] and not words[1].startswith("-"):
+            # Nothing in a chroot is recorded, and the paths in its errors are of that root.
+            request = Request(system=System(root=os.path.join(system.cwd, words[1])))
+            seen = attrs.evolve(recording, processes=(), files=None)
+        plan = plan_evidence(request, seen, read_failures([recording.error_output]))
         if not plan.scenarios:
             advice = "if it is a wrapper, give what it starts to symsim check"
             plan.skipped.append(Skipped(words[0], UNRECORDED, incomplete=True, advice=advice))

@@ -60,6 +60,8 @@ class Message:
         plug_ins: The names of a file that was found, and did not load.
         importer: The file that asks for what is lacking.
         module: The Python module that did not import.
+        registered: The name that was entered twice in a registry.
+        was_found: True if the loader did find the file.
         words: Its identifiers. In a language that we do not know, one may be a symbol.
         asks: How the library or symbol was asked for, if that is known.
         notes: What else it may mean, if it cannot be reproduced.
@@ -76,6 +78,8 @@ class Message:
     importer: str | None = None
     program: str | None = None
     module: str | None = None
+    registered: str | None = None
+    was_found: bool = False
     words: frozenset[str] = attrs.field(default=frozenset(), eq=False)
     asks: Asking | None = None
     notes: tuple[str, ...] = ()
@@ -85,7 +89,8 @@ class Message:
     @property
     def is_vague(self) -> bool:
         """Whether it names nothing, so that only the lines around it tell what failed."""
-        return not (self.names or self.symbol or self.module or self.program or self.interface)
+        subjects = (self.names, self.symbol, self.module, self.program, self.interface)
+        return not (any(subjects) or self.registered)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -128,6 +133,8 @@ def read_message(line: str) -> Message | None:
         importer=importer,
         program=program,
         module=module,
+        registered=next(iter(named["registered"]), None),
+        was_found=any(phrase.was_found for phrase in phrases),
         words=frozenset(_IDENTIFIER.findall(line)),
         asks=next((phrase.asks for phrase in phrases if phrase.asks), None),
         notes=tuple(phrase.note for phrase in phrases if phrase.note),

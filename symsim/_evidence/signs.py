@@ -13,7 +13,7 @@ import attrs
 
 Weight = Literal["sure", "weak", "unsure", "none"]
 WEIGHTS: tuple[Weight, ...] = ("sure", "weak", "unsure", "none")
-Asking = Literal["needed", "lookup"]
+Asking = Literal["needed", "lookup", "mapping", "link"]
 
 
 def _compile(pattern: str) -> re.Pattern[str]:
@@ -30,6 +30,7 @@ class Phrase:
     spelling: Sequence[tuple[str, str]] = ()
     weight: Weight = "sure"
     asks: Asking | None = None
+    was_found: bool = False
     note: str | None = None
     framework: str | None = None
     interface: str | None = None
@@ -43,6 +44,7 @@ class Runtime:
     signs: re.Pattern[str] = attrs.field(converter=_compile, eq=False)
     programs: Sequence[str] = attrs.field(default=(), eq=False)
     home: str = ""
+    tmpdir: str = "TMPDIR"
 
     @property
     def is_python(self) -> bool:

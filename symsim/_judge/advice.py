@@ -47,6 +47,11 @@ def advise(scenario: Scenario, faults: Sequence[Fault]) -> list[Advice]:
         from symsim._rules.packages.case import make_case
 
         case = make_case(scenario.simulation, faults, advice)
+        if case and scenario.record and case.installation.python:
+            from symsim._rules.python.wrong_python import explain_other_python
+
+            if hints := explain_other_python(case.fault, case.installation):
+                return [Advice(hints=tuple(hints))]
         advice += advise_on_packages(case) if case else ()
     if isinstance(faults[0], ProcessFault) and (scenario.record or scenario.evidence):
         advice += _of_evidence(scenario, faults[0])

@@ -66,7 +66,7 @@ def _account_for(scenario: Scenario, groups: Sequence[Group], settings: Settings
         guesses=list(scenario.guesses) if is_at_fault or not scenario.covers else [],
         rules=set(filter(settings.wants, scenario.judged_rules)),
     )
-    if scenario.imports:
+    if scenario.imports and not scenario.evidence:
         from symsim._judge.unjudged import find_unjudged
 
         outcome.skipped += find_unjudged(scenario.imports)

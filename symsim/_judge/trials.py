@@ -47,7 +47,16 @@ def _try_advice(group: Group, advice: Sequence[Advice], settings: Settings) -> F
     found = trials.of_releases(suspects, is_cured=any(hint.kind == "fix" for hint in hints))
     if any(hint.kind == "fix" for hint in found):
         hints = [hint for hint in hints if hint.kind != "guess"]
-    return attrs.evolve(group.fault, hints=()).with_hints((*found, *hints))
+    hints = [*found, *hints]
+    if group.scenario.is_doubtful:
+        hints = list(map(_as_probable, hints))
+    return attrs.evolve(group.fault, hints=()).with_hints(hints)
+
+
+def _as_probable(hint: Hint) -> Hint:
+    if hint.kind == "cause":
+        return attrs.evolve(hint, text=f"probably {hint.text}")
+    return attrs.evolve(hint, kind="guess") if hint.kind == "fix" else hint
 
 
 class _Trials:

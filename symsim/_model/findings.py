@@ -36,6 +36,19 @@ class Fix:
     command: list[str] | None = attrs.field(default=None, hash=False)
 
 
+@attrs.frozen(kw_only=True)
+class Cause:
+    """One reason for a finding.
+
+    Attributes:
+        text: The reason, in words.
+        paths: The files that it is about; those of the finding, if it is about no others.
+    """
+
+    text: str
+    paths: tuple[str, ...] = ()
+
+
 @attrs.frozen(kw_only=True, repr=False)
 class Finding(Displayable):
     """One fault, with its cause and what to try.
@@ -50,6 +63,7 @@ class Finding(Displayable):
         hints: Lines that open with ``cause:``, ``note:``, ``fix (tried):`` or ``try:``.
         key: Names the fault. It stays the same when messages are reworded or the folder moves.
         fixes: What to do about it, the tried ones first.
+        causes: Why it happens, as far as that is known. The first is the likeliest.
     """
 
     rule: str
@@ -62,6 +76,7 @@ class Finding(Displayable):
     _fault: Fault | None = attrs.field(default=None, eq=False)
     key: str = attrs.field()
     fixes: tuple[Fix, ...] = attrs.field()
+    causes: tuple[Cause, ...] = attrs.field(eq=False)
 
     @key.default
     def _derive_key(self) -> str:
@@ -73,6 +88,14 @@ class Finding(Displayable):
             Fix(text=h.text, tried=h.kind == "fix", command=list(h.command or ()) or None)
             for h in fault_of(self).hints
             if h.kind in ("fix", "guess")
+        )
+
+    @causes.default
+    def _derive_causes(self) -> tuple[Cause, ...]:
+        return tuple(
+            Cause(text=h.text, paths=tuple(dict.fromkeys(f.path for f in h.files)) or self.paths)
+            for h in fault_of(self).hints
+            if h.kind == "cause"
         )
 
     def to_dict(self) -> dict[str, Any]:
@@ -87,6 +110,7 @@ class Finding(Displayable):
             "hints": list(self.hints),
             "key": self.key,
             "fixes": [attrs.asdict(fix) for fix in self.fixes],
+            "causes": [{"text": each.text, "paths": list(each.paths)} for each in self.causes],
         }
 
     def __repr__(self) -> str:

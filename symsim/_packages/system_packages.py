@@ -42,6 +42,12 @@ def install_libraries(
     return [], ()
 
 
+def any_release(name: str) -> str:
+    """Return a SONAME that would satisfy ``find_library`` in its search for ``libNAME.so``."""
+    sonames = (each for each in debian_packages() if each.startswith(f"{name}."))
+    return max(sonames, key=lambda each: release_numbers(each)[:1], default=name)
+
+
 def _family(files: FileSystem) -> list[str]:
     """Return the distribution, and those that it says it is like (os-release(5))."""
     text = read_text(files, "/etc/os-release") or read_text(files, "/usr/lib/os-release")

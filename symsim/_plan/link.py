@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from symsim._fs.files import FileSystem
+from symsim._fs.system import System
 from symsim._link.build.folder import read_build_folder
-from symsim._link.build.links import Links
+from symsim._link.build.links import Links, simulate_log
 from symsim._link.session import Session
 from symsim._model.errors import SymsimError
 from symsim._model.findings import Skipped
@@ -37,6 +38,15 @@ def plan_links(links: Links) -> Plan:
         advice = "build again with make VERBOSE=1, make V=1 or ninja -v, and give that log"
         plan.skipped.append(Skipped("the log", reason, incomplete=True, advice=advice))
     return plan
+
+
+def plan_failed_links(log: str, system: System) -> Plan | None:
+    """Plan the links of a log that shows a linker's error; None if none of them fails here."""
+    with contextlib.suppress(SymsimError):
+        plan = plan_links(simulate_log(log, system))
+        if any(map(_fails, plan.scenarios[::2])):
+            return plan
+    return None
 
 
 def _fails(scenario: Scenario) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from symsim._formats.binaries import read_binary
+from symsim._loaders.elf.platforms import c_library_of
 from symsim._loaders.simulation import Simulation
 from symsim._model.binary import Binary
 from symsim._model.errors import FileError
@@ -12,7 +13,6 @@ from symsim._model.findings import Skipped
 from symsim._python.wheels.supply import is_platform_library
 
 _IN_A_PACKAGE = re.compile(r"/(?:(?:site|dist)-packages|node_modules|gems|runtimes|prebuilds)/")
-_ANDROID = ("liblog.so", "libc++_shared.so", "libdl.so", "libandroid.so")
 
 
 def skip_if_foreign(simulation: Simulation, binary: Binary, *, is_named: bool) -> Skipped | None:
@@ -55,9 +55,4 @@ def _why_foreign(simulation: Simulation, binary: Binary) -> str | None:
 
 
 def _platform_of(binary: Binary) -> tuple[str, str]:
-    names = (*binary.needed, binary.interpreter or "")
-    if any(name in _ANDROID or name.startswith("/system/") for name in names):
-        return binary.machine, "Android"
-    if any("musl" in name or name == "libc.so" for name in names):
-        return binary.machine, "musl"
-    return binary.machine, "glibc" if "libc.so.6" in names else ""
+    return binary.machine, c_library_of(binary)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import signal
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from typing import Literal
 
 import attrs
 
@@ -28,6 +29,7 @@ from symsim._plan.scenario import Allowance, Scenario, of_process
 from symsim._rules.catalogue import load_faults
 from symsim._rules.evidence.crossed_plug_in import find_crossed
 from symsim._rules.evidence.mismatched_build import find_old_builds
+from symsim._rules.evidence.unexplained_failure import RULE as UNEXPLAINED
 from symsim._rules.evidence.unexplained_failure import Unexplained
 
 MAX_REPLAYS = 200  # of processes that differ
@@ -44,13 +46,27 @@ def plan_evidence(
 ) -> Plan:
     """Plan the recorded processes. The ``failures`` are used if the record explains nothing."""
     request = attrs.evolve(request, system=vary(request.system, files=recording.files))
+    if recording.ending != "success" and any(each.message.asks == "link" for each in failures):
+        from symsim._plan.link import plan_failed_links
+
+        if links := plan_failed_links(recording.error_output, request.system):
+            return links
     plan = _plan_recording(recording, request.system) if recording.processes else Plan()
-    faults = (fault for each in plan.scenarios for fault in each.faults(Settings()))
     may_have_failed = recording.ending == "failure" or not recording.processes
-    if not (failures and may_have_failed) or any(fault.severity == "error" for fault in faults):
+    if not (failures and may_have_failed) or "explained" in (state := _find_errors(plan.scenarios)):
         return plan
-    explained = explain_failures(request, failures, is_live=is_live)
-    return Plan(explained) if explained else plan
+    loaded = None
+    if recording.status is not None:
+        loaded = [path for each in plan.scenarios for path in each.covers.values()]
+    of_text = explain_failures(request, failures, is_live=is_live, loaded=loaded)
+    is_better = "explained" in _find_errors(of_text) if state else bool(of_text)
+    return Plan(of_text) if is_better else plan
+
+
+def _find_errors(scenarios: Sequence[Scenario]) -> set[Literal["explained", "unexplained"]]:
+    faults = (fault for each in scenarios for fault in each.faults(Settings()))
+    errors = (fault for fault in faults if fault.severity == "error")
+    return {"unexplained" if each.rule == UNEXPLAINED.name else "explained" for each in errors}
 
 
 def of_replay(

@@ -67,6 +67,7 @@ class Scenario:
         covers: The path of each file that it judges, by its real path.
         skipped: The files that it leaves out.
         guesses: What its planner had to guess, which its findings rest on.
+        is_doubtful: True if even the file that fails is a guess, so that no fix counts as tried.
         caveats: What it takes for granted in any case.
         whole: Returns the process with every file that it covers, if the judged one lacks some.
     """
@@ -85,6 +86,7 @@ class Scenario:
     covers: Mapping[str, str] = attrs.field(factory=dict, kw_only=True)
     skipped: Sequence[Skipped] = attrs.field(default=(), kw_only=True)
     guesses: Sequence[str] = attrs.field(default=(), kw_only=True)
+    is_doubtful: bool = attrs.field(default=False, kw_only=True)
     caveats: Sequence[str] = attrs.field(default=(), kw_only=True)
     whole: Callable[[], Simulation] | None = attrs.field(default=None, kw_only=True)
     _derived: dict[Hashable, object] = attrs.field(init=False, factory=dict)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from typing import IO, Any
 
@@ -16,6 +17,7 @@ from symsim._plan.python.script import plan_script
 from symsim._plan.recorded import plan_evidence
 from symsim._plan.request import Request
 
+_BLOCKS_OF_A_BUILD_LOG = 16  # of a megabyte each
 _NO_FAILURE = (
     "shows no failure to load a library or to find a symbol, such as 'undefined symbol', "
     "'cannot open shared object file' or 'DLL load failed'"
@@ -39,12 +41,14 @@ def task_for_text(
     that it is an error of this very process.
     """
     reader = TraceReader(is_same_file_here)
-    failures = read_failures(_divert_trace(read_blocks(stream, name), reader))
+    kept = deque[str](maxlen=_BLOCKS_OF_A_BUILD_LOG)
+    failures = read_failures(_divert_trace(read_blocks(stream, name), reader, kept))
     has_failed = any(each.message.weight == "sure" for each in failures)
     recording = Recording(
         processes=tuple(reader.finish()),
         ending="failure" if has_failed else "unknown",
         gaps=reader.gaps,
+        error_output="".join(kept),
     )
     cause = f"not an ELF or PE file, and its text {_NO_FAILURE}" if is_file else _NO_FAILURE
     planner = functools.partial(
@@ -70,9 +74,10 @@ def _plan_text(
     return plan
 
 
-def _divert_trace(blocks: Iterable[str], reader: TraceReader) -> Iterator[str]:
-    """Give the loader's lines to a reader, and yield the rest of the text."""
+def _divert_trace(blocks: Iterable[str], reader: TraceReader, kept: deque[str]) -> Iterator[str]:
+    """Give the loader's lines to a reader, and yield the rest of the text. Keep its end."""
     for block in blocks:
+        kept.append(block)
         if ":\t" in block:
             yield "\n".join(line for line in block.split("\n") if not reader.feed(line))
         else:

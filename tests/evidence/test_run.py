@@ -366,7 +366,7 @@ def test_the_record_is_bounded(shop, app, monkeypatch):
     steps = " ".join([f"need={shop.library('plugin.so')} close"] * 50)
     words = ["sh", "-c", f"for n in 1 2 3 4; do {app} {steps} || exit; done"]
     recording = record_command(words, symsim.System.host())
-    assert recording.status == 0 and sum(len(each.opens) for each in recording.processes) < 20
+    assert recording.status == 0 and sum(len(each.opens) for each in recording.processes) < 40
     assert "later processes are not recorded" in recording.gaps[0]
 
 

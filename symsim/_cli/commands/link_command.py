@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     """Judge the link or, with ``--why``, explain one name in it."""
     words = args.command[args.command[:1] == ["--"] :]
-    if words[1:] and "--" not in args.command and (words[0] == "-" or os.path.isdir(words[0])):
+    if words[1:] and "--" not in args.command and _is_a_build(words[0]):
         args = args.parser.parse_args([*words[1:], words[0]], args)  # options that come after it
         words = args.command
         check_output_file(args)
@@ -48,3 +48,9 @@ def run(args: argparse.Namespace) -> int:
     if args.verbose and args.format == "text":
         print(link.render(color=wants_color()), end="\n\n")
     return print_report(report, args)
+
+
+def _is_a_build(word: str) -> bool:
+    """Tell standard input, a folder or a log from the program of a command."""
+    is_log = os.path.isfile(word) and not os.access(word, os.X_OK) and not word.endswith(".exe")
+    return word == "-" or os.path.isdir(word) or is_log

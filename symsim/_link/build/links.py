@@ -9,7 +9,7 @@ import attrs
 from symsim._formats.text import decode_text, is_text
 from symsim._fs.system import System, vary
 from symsim._link.build.folder import Build, Step, build_around, read_build_folder
-from symsim._link.build.log import find_failures, find_steps, is_log
+from symsim._link.build.log import find_failures, find_steps, is_log, search_for_missing
 from symsim._link.input_cache import InputCache
 from symsim._link.line.command import read_command
 from symsim._link.line.shell import is_link_word, names_tool
@@ -40,13 +40,13 @@ def simulate_links(args: str | Sequence[str], system: System) -> Links:
     if text.strip() and "\n" not in text and (build := _read_path(text, paths)):
         return _simulate_build(build, system, text)
     if is_log(text):
-        return _simulate_build(_read_log(text, paths), system, "the log")
+        return simulate_log(text, system)
     try:
         command = read_command(args, system)
     except SymsimError:  # a command may be followed by the linker's complaints
         if "\n" not in text.strip() or not find_steps(text, paths):
             raise
-        return _simulate_build(_read_log(text, paths), system, "the log")
+        return simulate_log(text, system)
     session = simulate_link(command)
     # A library that is not found is worth a report even so; nothing else could be trusted.
     if (sources := session.job.sources) and not (session.missing or session.refusals):
@@ -56,6 +56,11 @@ def simulate_links(args: str | Sequence[str], system: System) -> Links:
             "found; to check the symbols, compile with -c and put the object file in its place"
         )
     return Links(sessions=[session])
+
+
+def simulate_log(text: str, system: System) -> Links:
+    """Simulate the links of a build's output, or raise ``SymsimError``."""
+    return _simulate_build(_read_log(text, Paths(system)), system, "the log")
 
 
 def _read_path(text: str, paths: Paths) -> Build | None:
@@ -76,7 +81,9 @@ def _read_log(text: str, paths: Paths) -> Build:
     """A log that hides its commands still leads to the build folder, which has them."""
     steps = find_steps(text, paths)
     build = build_around(paths.files, steps[0].folder if steps else paths.cwd)
-    if not (steps or (build.steps and "Linking " in text)):
+    if not (steps or build.steps) and (line := search_for_missing(text)):
+        steps = [Step(line, paths.cwd)]
+    if not (steps or (build.steps and ("Linking " in text or find_failures(text)))):
         raise SymsimError(
             "the log shows no link command; give the build folder, or build with make VERBOSE=1 "
             "or ninja -v"

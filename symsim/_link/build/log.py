@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import re
+import shlex
+import textwrap
 from collections.abc import Iterator
 
 from symsim._link.build.folder import Step
 from symsim._link.line.shell import continues_command, is_link_line, names_tool
 from symsim._link.paths import Paths
 
-# Colours; a CI service's time; MSBuild's and Docker's numbers for a job.
+# Colours; a quotation mark; a time, as CI services and syslog write it; the number of a job.
 _NOISE = re.compile(
-    r"\x1b\[[0-?]*[ -/]*[@-~]|^\ufeff|^\[?\d{4}-\d\d-\d\dT[\d:.]+Z\]? |^ *\d+>|^#\d+ [\d.]+ ", re.M
+    r"\x1b\[[0-?]*[ -/]*[@-~]|^\ufeff|^> |^\[?\d{4}-\d\d-\d\dT[\d:.]+Z\]? (?:\d\d[OE][+ ])?"
+    r"|^\w{3} [ \d]\d [\d:]{8} \S+ \S+: |^\[?[\d:]{8}\]? +|^ *\d+>|^(?:#\d+ )?\d+\.\d+ ",
+    re.M,
 )
 _DIRECTORY = re.compile(
     r"(?:\S*make\S*|ninja): (Entering|Leaving) directory [`'\u2018\"](.*)['\u2019\"]"
@@ -27,6 +31,19 @@ _PROGRESS = re.compile(r"(?m)^(?:\[[\d /]+%?\] |FAILED: |g?make(?:\[\d+\])?: |ni
 def find_failures(text: str) -> tuple[str, ...]:
     """Return the lines with which a compiler or a linker ends a failed link."""
     return tuple(match[0].strip() for match in _FAILED.finditer(_NOISE.sub("", text)))
+
+
+def search_for_missing(text: str) -> str | None:
+    """Return a command that only seeks the libraries which a log says were not found.
+
+    Some builds, such as cargo's, show no whole command. It has the -L folders that they do show.
+    """
+    names = dict.fromkeys(
+        re.findall(r"(?:cannot find|unable to find library) (-l[\w:+.-]*\w)", text)
+    )
+    folders = dict.fromkeys(re.findall(r"""(?<![^\s"'])-L(?:" ")?(/[^\s"']+)""", text))
+    options = (f"-L{folder}" for folder in folders)
+    return shlex.join(["cc", "-shared", *options, *names]) if names else None
 
 
 def is_log(text: str) -> bool:
@@ -61,7 +78,9 @@ def find_steps(text: str, paths: Paths) -> list[Step]:
 
 def _lines(text: str) -> Iterator[str]:
     """Join a command's lines: after a backslash, or indented as MSBuild lists its objects."""
-    text = re.sub(r"(?<=\s)[\\^]\n", " ", _NOISE.sub("", text.replace("\r\n", "\n")))
+    text = re.sub(
+        r"(?<=\s)[\\^]\n", " ", textwrap.dedent(_NOISE.sub("", text.replace("\r\n", "\n")))
+    )
     held: list[str] = []
     for line in text.split("\n"):
         words = line.split()

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from symsim._model.binary import Binary
 from symsim._model.elf import ElfBinary
 
 EF_ARM_ABI_FLOAT_SOFT, EF_ARM_ABI_FLOAT_HARD = 0x200, 0x400
 
+_ANDROID = ("liblog.so", "libc++_shared.so", "libdl.so", "libandroid.so")
 _GLIBC = {
     "x86_64": ("/lib64/ld-linux-x86-64.so.2",),
     "x32": ("/libx32/ld-linux-x32.so.2",),
@@ -55,3 +57,13 @@ def musl_interpreter(binary: ElfBinary) -> str:
 def describe_platform(binary: ElfBinary) -> str:
     """Return words such as "aarch64" or "big-endian ppc64"."""
     return binary.machine if binary.byte_order == "little" else f"big-endian {binary.machine}"
+
+
+def c_library_of(binary: Binary) -> str:
+    """Return ``glibc``, ``musl`` or ``Android``, or nothing if a file does not show which."""
+    names = (*binary.needed, binary.interpreter or "")
+    if any(name in _ANDROID or name.startswith("/system/") for name in names):
+        return "Android"
+    if any("musl" in name or name == "libc.so" for name in names):
+        return "musl"
+    return "glibc" if "libc.so.6" in names else ""

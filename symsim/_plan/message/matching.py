@@ -32,6 +32,8 @@ def is_shown(clues: Clues, simulation: Simulation, fault: Fault) -> bool:
         return bool(message.interface) and fault.rule == "mismatched-build"
     if fault.rule not in AUDIBLE_RULES or fault.effect == "harmless":
         return False
+    if message.was_found and fault.rule == "missing-library":
+        return False
     involved = involved_files(simulation, fault)
     if message.symbol:
         return message.symbol in fault.symbols and _has_named_file(clues, involved)

@@ -111,6 +111,10 @@ class PythonSuspects(Suspects):
             script = attrs.evolve(script, modules=(module,))
         if script.modules or script.targets:
             yield self._attempt(imports := follow_imports(script))
+            for path, place in imports.left_open.items():
+                opened = of_imports(imports).after(imports.simulation.apply(Open(name=path)))
+                guess = f"{place} is taken to load {path}"
+                yield Candidate(opened, f"loading {path}").guessing(guess)
             yield from self._after_rivals(imports)
         if self._entry:  # it may call ctypes itself
             environment, name = with_script(self._environment, self._entry.path)

@@ -35,13 +35,18 @@ _MAX_CANDIDATES = 24  # for each failure
 
 
 def explain_failures(
-    request: Request, failures: Sequence[Failure], *, is_live: bool = False
+    request: Request,
+    failures: Sequence[Failure],
+    *,
+    is_live: bool = False,
+    loaded: Sequence[str] | None = None,
 ) -> list[Scenario]:
     """Return the scenarios that show some failures, or that say what was tried.
 
-    If they are ``is_live``, the request's opens are what a running Python has loaded.
+    If they are ``is_live``, the request's opens are what a running Python has loaded. ``loaded``
+    has the files of a command that was recorded.
     """
-    return _Inquiry(request, is_live=is_live).explain(failures)
+    return _Inquiry(request, loaded, is_live=is_live).explain(failures)
 
 
 @attrs.define(kw_only=True, eq=False)
@@ -55,9 +60,10 @@ class _Case:
 
 
 class _Inquiry:
-    def __init__(self, request: Request, *, is_live: bool) -> None:
+    def __init__(self, request: Request, loaded: Sequence[str] | None, *, is_live: bool) -> None:
+        self._is_recorded = loaded is not None
         self._request, self._is_live = request, is_live
-        self._search = FileFinder(files_of(request.system))
+        self._search = FileFinder(files_of(request.system), loaded or ())
         self._scenarios: list[Scenario] = []
         self._told: list[_Case] = []
         self._simulated: list[tuple[_Case, Simulation]] = []
@@ -100,6 +106,10 @@ class _Inquiry:
         return suspects
 
     def _firm_candidates(self, case: _Case) -> Iterator[tuple[Suspects, Candidate]]:
+        message = case.clues.message
+        if message.registered or message.asks in ("mapping", "link"):  # no load would show it
+            yield from _candidates(case.suspects, lambda each: each.other_causes())
+            return
         yield from _candidates(case.suspects, lambda each: each.as_named())
         if not self._is_live:  # its variables are known
             yield from self._steered_candidates(case)
@@ -168,7 +178,7 @@ class _Inquiry:
                 if message.symbol == other.symbol:
                     return True
             elif not theirs.isdisjoint(map(stem_of, message.names)) or (
-                is_near and not message.blamed and not message.program
+                is_near and not message.blamed and stem_of(message.program or "") in ("", *theirs)
             ):
                 return True
         return False
@@ -177,6 +187,8 @@ class _Inquiry:
         """Report a failure as unexplained, with any other fault of the process that it names."""
         self._told.append(case)
         failure = describe_unexplained(case.clues, case.suspects, case.tried)
+        if self._is_recorded or case.clues.message.asks == "link":  # a record would tell no more
+            failure = attrs.evolve(failure, command=None)
         self._scenarios.append(Scenario(("evidence",), (failure,)))
         for candidate in case.tried[:1]:
             if not candidate.is_guessed:

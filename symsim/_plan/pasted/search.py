@@ -31,10 +31,10 @@ _SOURCE_OR_DATA = re.compile(r"[^.]\.(?!libs$|framework$)[A-Za-z]{1,5}$")
 
 
 class FileFinder:
-    """The folders that have been walked for one text."""
+    """The folders that have been walked for one text, and the files known to be ``loaded``."""
 
-    def __init__(self, files: FileSystem) -> None:
-        self._files = files
+    def __init__(self, files: FileSystem, loaded: Sequence[str] = ()) -> None:
+        self._files, self.loaded = files, loaded
         self._below = functools.cache(self._walk)
 
     def below(self, folders: Iterable[str]) -> list[str]:
@@ -69,15 +69,26 @@ class FileFinder:
         Code often appends the release itself. Files with a like name come first, as the parts of
         one product tend to open each other.
         """
-        text, budget = re.sub(r"(?<=\.so)\..*", "", name), _MAX_SEARCHED_BYTES
-        for path in sorted(paths, key=lambda p: -_shared_start(base_name(p), name)):
-            if budget > 0 and stem_of(path) != stem_of(name):
-                with contextlib.suppress(FileError, OSError):
-                    budget -= self._files.stat(path).st_size
-                    if find_any_text(self._files, path, [text]):
-                        needed = read_binary(self._files, path).needed
-                        if stem_of(name) not in map(stem_of, needed):
-                            yield path
+        text = re.sub(r"(?<=\.so)\..*", "", name)
+        others = (path for path in paths if stem_of(path) != stem_of(name))
+        ranked = sorted(others, key=lambda path: -_shared_start(base_name(path), name))
+        for path in self._with_text(ranked, text):
+            with contextlib.suppress(FileError):
+                if stem_of(name) not in map(stem_of, read_binary(self._files, path).needed):
+                    yield path
+
+    def holding(self, paths: Sequence[str], text: str) -> list[str]:
+        """Return the distinct files whose data holds a text."""
+        distinct = {self._files.real_path(path): path for path in reversed(paths)}
+        return sorted(self._with_text(list(distinct.values())[::-1], text))
+
+    def _with_text(self, paths: Sequence[str], text: str) -> Iterator[str]:
+        budget = _MAX_SEARCHED_BYTES
+        for path in paths:
+            with contextlib.suppress(FileError, OSError):
+                if budget > 0 and find_any_text(self._files, path, [text]):
+                    yield path
+                budget -= self._files.stat(path).st_size
 
     def _read(self, paths: Sequence[str], names: Collection[str]) -> Iterator[Binary]:
         """Yield the ELF files that mention any of some names, and all the PE files."""

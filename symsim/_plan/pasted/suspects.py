@@ -5,21 +5,26 @@ from __future__ import annotations
 import abc
 import functools
 import itertools
+import os
 import re
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 
 import attrs
 
 from symsim._formats.binaries import read_binary
 from symsim._formats.probe import kind_of
+from symsim._fs.files import FileSystem
 from symsim._fs.system import split_variable
 from symsim._model.errors import FileError
 from symsim._model.library_names import is_library_name, is_windows_name
-from symsim._model.paths import base_name, below, has_folder
+from symsim._model.paths import base_name, below, folder_of, has_folder
 from symsim._plan.message.clues import Clues
 from symsim._plan.pasted.search import FileFinder, matching_folders, named
 from symsim._plan.scenario import Scenario
 from symsim._rules.evidence.failed_lookup import Lookup
+from symsim._rules.evidence.noexec_folder import NoExec
+from symsim._rules.evidence.registered_twice import RegisteredTwice
 
 MAX_FILES_TRIED = 6  # for each way of asking
 
@@ -72,6 +77,22 @@ class Suspects(abc.ABC):
 
     def other_causes(self) -> Iterator[Candidate]:
         """Yield the causes that the files show, though the loader has no fault to find."""
+        message, runtime = self.message, self.clues.failure.runtime
+        if message.registered:
+            holders = self.search.holding(self.search.loaded or self.pool, message.registered)
+            if 2 <= len(holders) <= MAX_FILES_TRIED:  # in more, it is a common word
+                twice = RegisteredTwice(
+                    name=message.registered, paths=holders, said=message.said, cures=message.notes
+                )
+                yield self.from_files([twice], holders)
+        if message.asks == "mapping":
+            for path in filter(has_folder, message.libraries[:1]):
+                if (folder := self.clues.locate(folder_of(path))) and _is_noexec(
+                    self.files, folder
+                ):
+                    tmpdir = runtime.tmpdir if runtime else "TMPDIR"
+                    path = self.files.join(folder, base_name(path))
+                    yield self.from_files([NoExec(path=path, said=message.said, tmpdir=tmpdir)], [])
         symbol = self.message.symbol
         if symbol and self.message.asks == "lookup":
             paths = self.clues.binaries or self._namesakes()
@@ -106,11 +127,15 @@ class Suspects(abc.ABC):
         yield from self._each(self._namesakes(), "is taken to be the file in the message")
         if message.symbol and not (self.clues.binaries or message.libraries or message.importer):
             importers = search.importing(self.pool, message.symbol)
-            yield from self._each(importers, "imports that symbol, and is taken to be what failed")
+            yield from _doubted(
+                self._each(importers, "imports that symbol, and is taken to be what failed")
+            )
         names = [base_name(message.importer)] if message.importer else message.names
         if names and not message.plug_ins:
             importers = search.needing(self.pool, names)
-            yield from self._each(importers, f"needs {names[0]}, and is taken to be what failed")
+            yield from _doubted(
+                self._each(importers, f"needs {names[0]}, and is taken to be what failed")
+            )
 
     def as_opened(self) -> Iterator[Candidate]:
         """Yield the processes in which native code opens the library by a name that it holds."""
@@ -133,7 +158,7 @@ class Suspects(abc.ABC):
         message = self.message
         if message.weight != "sure" or message.asks or message.symbol or message.importer:
             return None
-        if message.framework or (self.clues.binaries and not message.blamed):
+        if message.registered or message.framework or (self.clues.binaries and not message.blamed):
             return None
         if self.clues.blamed:
             return None if self.is_loadable(self.clues.blamed) else self.clues.blamed
@@ -182,3 +207,18 @@ class Suspects(abc.ABC):
                     yield candidate.guessing(f"{path} {reason}")
             except FileError:
                 continue  # it was only a guess
+
+
+def _doubted(candidates: Iterable[Candidate]) -> Iterator[Candidate]:
+    """Mark the processes of a file that only a search has found. Another may be what failed."""
+    for each in candidates:
+        yield attrs.evolve(each, scenario=attrs.evolve(each.scenario, is_doubtful=True))
+
+
+def _is_noexec(files: FileSystem, folder: str) -> bool:
+    """Only this machine's own mounts can be asked."""
+    try:
+        is_ours = files.locate(folder) == folder and sys.platform == "linux"
+        return is_ours and bool(os.statvfs(folder).f_flag & os.ST_NOEXEC)
+    except OSError:
+        return False

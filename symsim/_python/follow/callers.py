@@ -11,12 +11,13 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from symsim._python.follow.mentions import imports_in, mentions_of
+from symsim._python.follow.mentions import imports_in
 from symsim._python.follow.relevance import LOADS, weigh_text
 from symsim._python.follow.source import Snippet, bound_names, split_statements
 from symsim._python.follow.values import Class, Function, Instance, Pending, PyModule, Value
 
 _DEFINITION = re.compile(r"(?:async +)?(def|class) +(\w+)")
+_DOTTED_BACKWARDS = re.compile(r"^[\w.]*")
 _GUARDED = re.compile(r"(?m)^([ \t]*)try:.*\n(?:\1[ \t].*\n|\n)*(?=\1except)")
 
 
@@ -134,23 +135,26 @@ def _class_parts(text: str) -> tuple[str, Snippet]:
 
 
 def _uses(unit: Unit, home: PyModule, name: str, is_method: bool) -> bool:
-    is_in_scope = unit.module is home or "import " in unit.text
-    if not re.search(rf"{'' if is_in_scope else '[.]'}{name}\b", unit.text):  # a quick look first
-        return False
-    mentions = mentions_of(unit.text)
-    if is_method:
-        # An attribute of a module, as in re.compile, is no method.
-        paths = (dotted for dotted in mentions.names if name in dotted[1:])
-        held = ((unit.module.names.get(d[0]), d.index(name)) for d in paths)
-        return any(at > 1 or not isinstance(first, PyModule) for first, at in held)
-    last = home.name.rpartition(".")[2]
-    for dotted in (each for each in mentions.names if name in each):
-        if dotted[0] == name and unit.module is home:
+    names, last = unit.module.names, home.name.rpartition(".")[2]
+    for holders in _qualifiers(unit.text, name):
+        if is_method:  # an attribute of a module, as in re.compile, is no method
+            if holders[1:] or (holders and not isinstance(names.get(holders[0]), PyModule)):
+                return True
+        elif holders:
+            if holders[-1] == last or names.get(holders[-1]) is home:
+                return True
+        elif unit.module is home or re.search(rf"import [\w, (\n]*\b{name}\b", unit.text):
             return True
-        holder = dotted[dotted.index(name) - 1]
-        if dotted[0] != name and (holder == last or unit.module.names.get(holder) is home):
-            return True
-    return any(each.name == name for each in mentions.imports)
+    return False
+
+
+def _qualifiers(text: str, name: str) -> Iterator[list[str]]:
+    """Yield the dotted parts before each use of a name, outside comments and docstrings."""
+    for use in re.finditer(rf"{name}\b", text):
+        line = text[text.rfind("\n", 0, use.start()) + 1 : use.start()]
+        *holders, start = _DOTTED_BACKWARDS.findall(line[::-1])[0][::-1].split(".")
+        if not (start or line.lstrip().startswith("#") or text.count('"""', 0, use.start()) % 2):
+            yield holders
 
 
 def _lets_failure_out(text: str, words: str) -> bool:

@@ -7,9 +7,8 @@ ways to a site to tell, and what it could load is broken or absent, the check is
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from symsim._model.library_names import is_library_name
 from symsim._model.paths import base_name
 from symsim._model.steps import Open, SourceLine
 from symsim._packages.owners import find_distribution
@@ -19,6 +18,7 @@ from symsim._python.follow.importer import Importer
 from symsim._python.follow.load_sites import LoadSite, LoadSites
 from symsim._python.follow.values import PyModule
 from symsim._python.lost_files import damaged_libraries
+from symsim._python.packages import native_files
 
 # With more units on the ways to a site, it is part of what the whole package does. The lower limit
 # is for the bare call of a loader, as the names that are passed to it are sites of their own.
@@ -50,7 +50,7 @@ def _try_what_hooks_may_load(importer: Importer) -> None:
     """An import hook is not followed. It may load any native file of its package."""
     while importer.hooked:
         top, place = importer.hooked.popitem()
-        for path in filter(is_library_name, _files_of(importer, top)):
+        for path in _libraries_of(importer, top):
             if importer.loads.native.would_fail(importer.extension_open(top, path)):
                 importer.loads.leave_open(path, place)
 
@@ -63,7 +63,7 @@ def _try_what_unread_loads_may_load(importer: Importer, sources: Sequence[PyModu
     for top, place in places.items():
         if top not in importer.tried_packages:
             importer.tried_packages.add(top)
-            own = [p for p in _files_of(importer, top) if is_library_name(p) and not tag_of(p)]
+            own = [p for p in _libraries_of(importer, top) if not tag_of(p)]
             largest = max(own, key=lambda path: files.stamp(path)[2], default=None)
             if largest and loads.native.would_fail(importer.extension_open(top, largest)):
                 loads.leave_open(largest, place)
@@ -76,10 +76,14 @@ def _try_what_unread_loads_may_load(importer: Importer, sources: Sequence[PyModu
                 loads.leave_open(path, next(iter(places.values())))
 
 
-def _files_of(importer: Importer, top: str) -> Iterator[str]:
+def _libraries_of(importer: Importer, top: str) -> Iterable[str]:
+    """Return the native files of a package. Its RECORD spares a walk over all its files."""
     package = importer.found.get(top)
-    for folder in (package and package.folders) or ():
-        yield from importer.files.walk(folder)
+    folders = (package and package.folders) or ()
+    if package and package.file and (owner := find_distribution(importer.files, package.file)):
+        listed = owner.members(rf"^{top}/.*\.(?:so|dll|pyd)(?:\.[\d.]+)?$")
+        return filter(importer.files.is_file, listed)
+    return (path for folder in folders for path in native_files(importer.files, folder))
 
 
 def _follow_ways(importer: Importer, units: list[Unit]) -> bool:
@@ -100,7 +104,7 @@ def _find_broken(importer: Importer, site: LoadSite) -> Iterator[str]:
         if native.would_fail(importer.extension_open(site.module.name, path)):
             yield path
     if site.library:
-        paths = _files_of(importer, site.module.top)
+        paths = _libraries_of(importer, site.module.top)
         own = next((p for p in paths if base_name(p) == base_name(site.library)), site.library)
         if native.would_fail(Open(name=own)):
             yield own

@@ -8,12 +8,14 @@ from collections.abc import Callable, Iterable, Iterator
 
 from symsim._formats.binaries import read_binary
 from symsim._formats.ld_conf import configured_folders
+from symsim._fs.disk import Disk
 from symsim._fs.files import FileSystem
 from symsim._loaders.simulation import Simulation
 from symsim._model.errors import FileError
 from symsim._model.library_names import is_library_name
 from symsim._model.linkmap import Module
-from symsim._model.paths import ancestors, base_name, enclosing_sites, folder_of
+from symsim._model.paths import ancestors, base_name, enclosing_sites, folder_of, is_windows_path
+from symsim._packages.owners import site_folders
 
 MAX_ENTRIES = 30_000  # for each place that is walked
 _MAX_DEPTH = 5
@@ -29,7 +31,12 @@ def nearby_libraries(simulation: Simulation, module: Module) -> list[str]:
     for near in (module, simulation.program):
         if not near.assumed:
             places += [(top, _MAX_DEPTH) for top in homes(simulation.files, near.folder)]
-    if not simulation.is_windows:
+    for site in enclosing_sites(module.path)[-1:]:  # lib and lib64 may each have one
+        prefix = folder_of(folder_of(folder_of(site)))
+        places += [(each, _MAX_DEPTH) for each in site_folders(simulation.files, prefix)]
+    if simulation.is_windows:
+        places += [(folder, 0) for folder in folders_on_path(simulation)]
+    else:
         places += [(folder, 0) for folder in configured_folders(simulation.files)]
         places += _USUAL_PLACES
         prefixes = (simulation.system.env.get(n) for n in ("CONDA_PREFIX", "CUDA_HOME"))
@@ -37,6 +44,13 @@ def nearby_libraries(simulation: Simulation, module: Module) -> list[str]:
         places += [(f"/opt/{name}", 2) for name in simulation.files.list_folder("/opt")[:20]]
     found = (path for place in dict.fromkeys(places) for path in libraries_in(simulation, *place))
     return list(dict.fromkeys(found))
+
+
+def folders_on_path(simulation: Simulation) -> list[str]:
+    """Return the folders of a Windows process's PATH, which some loads do not search."""
+    system, disk = simulation.system, Disk(simulation.files)
+    listed = next((text for name, text in system.env.items() if name.upper() == "PATH"), "")
+    return [disk.locate(each, system.cwd) for each in listed.split(";") if is_windows_path(each)]
 
 
 def libraries_in(simulation: Simulation, folder: str, depth: int = 0) -> list[str]:

@@ -15,7 +15,7 @@ from symsim._model.hints import PACKAGES, Hint
 from symsim._model.paths import below, join
 from symsim._packages.commands import Commands, Remedy, describe_command
 from symsim._packages.distributions import Distribution, distributions_in
-from symsim._packages.owners import Owner, find_installers
+from symsim._packages.owners import Owner, find_installers, site_folders
 from symsim._packages.projects import Project, find_project
 from symsim._packages.requirements import Unmet, find_unmet
 from symsim._python.discovery import python_of_path
@@ -45,7 +45,10 @@ class Installation:
     def around(cls, system: System, site: str | None, *, is_windows: bool) -> Installation:
         """Return that of a site folder, for a process whose imports were not followed."""
         python = python_of_path(system, site) if site else None
-        sites = (site,) if site else ()
+        files = files_of(system)
+        siblings = site_folders(files, python.prefix) if python else ()
+        distinct = {files.real_path(each): each for each in (*siblings, site) if each}
+        sites = tuple(distinct.values())
         return cls(system=system, is_windows=is_windows, python=python, sites=sites)
 
     @property

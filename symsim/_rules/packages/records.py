@@ -32,6 +32,8 @@ def explain_damaged_provider(case: Case) -> Iterator[Explanation]:
 
 def explain_damaged_importer(case: Case) -> Iterator[Explanation]:
     """The same for the importer, and for the files through which it was loaded."""
+    if case.paths("loser"):  # the wrong copy of a library explains the fault without it
+        return iter(())
     chain = case.simulation.chain(case.fault.module)
     paths = (m.path for m in reversed(chain) if m.step == case.fault.step and not m.assumed)
     return _explain_damaged(case, [p for p in paths if p not in case.paths("provider", "subject")])

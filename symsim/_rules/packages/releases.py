@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Iterator
 
+from symsim._formats.binaries import read_binary
+from symsim._loaders.elf.platforms import c_library_of
+from symsim._model.binary import Binary
 from symsim._model.elf import ElfBinary
+from symsim._model.errors import FileError
 from symsim._model.hints import Hint
 from symsim._model.library_names import is_older, version_key
 from symsim._model.paths import base_name
@@ -13,6 +18,7 @@ from symsim._packages.distributions import canonical_name
 from symsim._packages.owners import Owner
 from symsim._packages.requirements import applicable, provider_of
 from symsim._python.platform_tags import glibc_of_tag, glibc_release
+from symsim._python.wheels.supply import is_c_library
 from symsim._rules.packages.case import Case, Explanation
 from symsim._rules.packages.requirements import describe_holders
 
@@ -35,6 +41,34 @@ def explain_newer_glibc(case: Case) -> Iterator[Explanation]:
         usable = f"manylinux_{ours[0]}_{ours[1]}"
         hints.append(Hint.note(f"if you install on another machine, ask for {usable} or older"))
     yield Explanation(headline=headline, hints=tuple(hints))
+
+
+def explain_other_c_library(case: Case) -> Iterator[Explanation]:
+    """A file that was built for glibc is loaded on musl, or the reverse."""
+    fault, program = case.fault, case.simulation.program
+    if case.simulation.is_windows or not (
+        case.lacks_a_symbol or any(map(is_c_library, case.missing))
+    ):
+        return
+    if fault.module is program:  # it has no loader, so the shell must tell what the machine has
+        with contextlib.suppress(FileError):
+            yield from _compare_c_libraries(case, read_binary(case.simulation.files, "/bin/sh"))
+    else:
+        yield from _compare_c_libraries(case, program.binary)
+
+
+def _compare_c_libraries(case: Case, native: Binary) -> Iterator[Explanation]:
+    wanted, ours = c_library_of(case.fault.module.binary), c_library_of(native)
+    if {wanted, ours} == {"glibc", "musl"}:
+        way_round = "gcompat, which suits only some programs" if ours == "musl" else "musl"
+        yield Explanation(
+            headline=f"{case.who} was built for {wanted}, and the C library here is {ours}",
+            hints=(
+                Hint.guess(f"install its build for {ours}, or run it on a system with {wanted}"),
+                Hint.guess(f"install {way_round}"),
+            ),
+            is_final=True,
+        )
 
 
 def explain_shared_name(case: Case) -> Iterator[Explanation]:
@@ -82,6 +116,9 @@ def _is_meant(case: Case, provider: Owner) -> bool:
         return False
     if any(map(case.owner, case.paths("loser"))) != bool(case.paths("loser")):
         return False  # the right copy is the user's own
+    arrivals = (r for r in case.simulation.link_map.dependencies if r.rule == "LD_LIBRARY_PATH")
+    if case.paths("loser") and any(r.provider == case.fault.other for r in arrivals):
+        return False  # the variable has put it there
     if case.lacks_a_symbol:
         paths = case.paths("provider", "winner")
         return provider in map(case.owner, paths) if paths else provider in case.linked

@@ -11,7 +11,7 @@ from symsim._model.phrases import listing
 from symsim._model.roles import roles
 from symsim._packages.known_wheels import find_wheels
 from symsim._packages.owners import Owner
-from symsim._packages.system_packages import install_libraries
+from symsim._packages.system_packages import any_release, install_libraries
 from symsim._python.accelerators import toolkit_of, without_device
 from symsim._rules.advice import changes
 from symsim._rules.advice.neighbourhood import nearby_libraries, usable_copies
@@ -73,6 +73,9 @@ def explain_absent_libraries(case: Case) -> Iterator[Explanation]:
     requests = (each for each in simulation.link_map.dependencies if each.provider is None)
     needed = (each.name for each in requests if not is_survived(simulation, each.step))
     absent = _absent(case, list(dict.fromkeys((*needed, *own))))
+    if case.fault.loader_error is None:  # the package has searched by itself, for any release
+        absent = [any_release(name) if name in own else name for name in absent]
+        own = list(map(any_release, own))
     in_wheels, hints = _from_wheels(case, absent)
     rest = [name for name in absent if name not in in_wheels]
     packaged, command = install_libraries(simulation.files, rest, case.fault.module.binary)

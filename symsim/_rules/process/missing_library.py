@@ -18,13 +18,18 @@ from symsim._model.faults import Effect
 from symsim._model.hints import Hint
 from symsim._model.library_names import is_older, library_stem
 from symsim._model.linkmap import Dependency
-from symsim._model.paths import base_name, folder_of
+from symsim._model.paths import base_name, folder_of, has_folder
 from symsim._model.phrases import listing
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
 from symsim._packages.owners import find_shipper
 from symsim._rules.advice import changes, windows
-from symsim._rules.advice.neighbourhood import libraries_in, nearby_libraries, usable_copies
+from symsim._rules.advice.neighbourhood import (
+    folders_on_path,
+    libraries_in,
+    nearby_libraries,
+    usable_copies,
+)
 from symsim._rules.process.debug_runtime import needs_debug_runtime
 from symsim._rules.process.shadowing.advice import advise_on_losing_copy
 from symsim._rules.rule import ProcessFault, Rule, check
@@ -91,6 +96,8 @@ def _look_around(simulation: Simulation, request: Dependency) -> Advice:
         skipped = next(a for a in request.attempts if a.outcome == "skipped")
         hint = Hint.cause(f"{skipped.path} is skipped: {skipped.reason}", roles(other=skipped.path))
         return Advice(hints=(hint,), otherwise=(Hint.guess(f"install a usable build of {name}"),))
+    if has_folder(request.name):
+        return guessing("put the file there, or correct the path; no folder is searched for it")
     verb = (
         "ship it beside the program"
         if simulation.is_windows
@@ -117,6 +124,8 @@ def _advise_on_copies(simulation: Simulation, request: Dependency, copies: list[
         why = f"on {rule}, which does not serve the needs of {user.name}"
     elif folder == user.folder:
         why = f"beside {user.name}, but the loader does not search a file's own folder"
+    elif simulation.is_windows and folder in folders_on_path(simulation):
+        why = "on PATH, which this load does not search; nor does any import since Python 3.8"
     elif not simulation.is_windows and folder in configured_folders(simulation.files):
         why = "in a folder of ld.so.conf, but ld.so.cache does not list it"
         guess = Hint.guess("run ldconfig", ["ldconfig"])

@@ -11,6 +11,7 @@ from symsim._python.imports import Imports
 from symsim._rules.catalogue import LOAD_RULES
 from symsim._rules.packages.advice import advise_on_packages
 from symsim._rules.packages.case import Case, make_case
+from symsim._rules.packages.installation import Installation
 from symsim._rules.python.hidden_packages import Hidden, find_hidden
 from symsim._rules.python.orders import advise_on_order
 from symsim._rules.python.wrong_python import advise_rebuilding, explain_other_python
@@ -27,11 +28,12 @@ def advise_on_import(
     if fault.kind == "hidden-package":
         yield from of_the_rule
         return
+    installation = Installation.of(environment)
     own, other = sum(of_the_rule, Advice()), list[Hint]()
-    if isinstance(fault, ProcessFault) and (other := explain_other_python(fault, environment)):
+    if isinstance(fault, ProcessFault) and (other := explain_other_python(fault, installation)):
         own = Advice(hints=tuple(other))  # a better answer than the rule's guesses
     elif fault.rule == "wrong-python":
-        own = Advice(hints=advise_rebuilding(environment, fault.paths[0]))
+        own = Advice(hints=advise_rebuilding(installation, fault.paths[0]))
     if hidden := _hidden_behind(imports, fault):
         causes = (hint for hint in own.hints if hint.kind == "cause")
         yield Advice(hints=(Hint.cause(hidden.describe()), *causes))

@@ -8,16 +8,17 @@ from collections.abc import Iterator, Sequence
 import attrs
 
 from symsim._model.faults import Effect, Fault
-from symsim._model.hints import Hint
+from symsim._model.hints import HEADLINE, Hint
 from symsim._model.linkmap import Module
 from symsim._model.paths import base_name
 from symsim._model.phrases import listing
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
+from symsim._packages.owners import find_installers
 from symsim._python.finder import parse_tag, tag_of
 from symsim._python.imports import Imports
 from symsim._python.interpreter import C_API, Interpreter
-from symsim._python.script import Environment, Target
+from symsim._python.script import Target
 from symsim._rules.packages.installation import Installation
 from symsim._rules.rule import ProcessFault, Rule, check
 
@@ -40,10 +41,10 @@ interpreter than the one that runs. Reinstall or rebuild the package with this i
 _RUNTIME = re.compile(r"(?i)(?:lib)?python(\d)\.?(\d{1,2})(t?)\w{0,3}\.(?:dll|so[\d.]*)")
 
 
-def advise_rebuilding(environment: Environment, path: str) -> tuple[Hint, ...]:
+def advise_rebuilding(installation: Installation, path: str) -> tuple[Hint, ...]:
     """Return the remedy for a file that was built for another Python."""
-    cure = Installation.of(environment).reinstall(path)
-    return cure or (Hint.guess(f"reinstall or rebuild it with {environment.python.executable}"),)
+    python = installation.python.executable if installation.python else "this Python"
+    return installation.reinstall(path) or (Hint.guess(f"reinstall or rebuild it with {python}"),)
 
 
 def describe_tag(path: str, python: Interpreter) -> str:
@@ -113,11 +114,18 @@ def _judge_wheel(wheel: UnfitWheel, _settings: Settings) -> Iterator[Fault]:
     )
 
 
-def explain_other_python(fault: ProcessFault, environment: Environment) -> list[Hint]:
+def explain_other_python(fault: ProcessFault, installation: Installation) -> list[Hint]:
     """Return the hints for a fault that lies between a library and the interpreter itself."""
-    user, symbols, python = fault.module.name, fault.symbols, environment.python
+    user, symbols, python = fault.module.name, fault.symbols, installation.python
+    if python is None:
+        return []
     if fault.rule == "unresolved-symbol" and all(map(C_API.match, symbols)):
         why = f"{python.label} does not export {listing(symbols, 3)}"
+        owners = find_installers(installation.files, fault.module.path)
+        if owners and tag_of(user) == python.tag:  # rebuilding it would give the same file
+            cause = Hint.cause(f"{owners[0]} does not support {python.label}", topic=HEADLINE)
+            upgrade = installation.cure(installation.commands.upgrade(owners[0]))
+            return [cause, Hint.cause(f"{user} was compiled for it, but {why}"), *upgrade]
     elif fault.rule == "missing-library" and fault.dependency is not None:
         linked = _linked_python(fault.dependency.name)
         if linked is None or linked == python.label:
@@ -126,7 +134,7 @@ def explain_other_python(fault: ProcessFault, environment: Environment) -> list[
     else:
         return []
     cause = Hint.cause(f"{user} was built for another Python: {why}")
-    return [cause, *advise_rebuilding(environment, fault.module.path)]
+    return [cause, *advise_rebuilding(installation, fault.module.path)]
 
 
 @check(Imports)

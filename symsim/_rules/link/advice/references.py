@@ -61,6 +61,7 @@ class _Adviser:
             self._out_of_order,
             self._in_dependency,
             self._not_found,
+            self._in_passed_over_copy,
             self._import_marks,
         ):
             self._consult(source())
@@ -163,6 +164,32 @@ class _Adviser:
                 exports = session.cache.binary(path).exports.names
                 if names := [n for n in self._pending if _as_symbol(n).name in exports]:
                     yield names, _first_cure([edit], names, [self._cause(text, names)])
+
+    def _in_passed_over_copy(self) -> _Explained:
+        """The linker may take another copy of a library's dependency than it was built against."""
+        session, referrer = self._session, self._fault.undefined[0].referrer
+        needed = (
+            referrer.library.binary.needed
+            if isinstance(referrer, Unit) and referrer.library
+            else ()
+        )
+        real_path = session.cache.files.real_path
+        for taken in (
+            unit for unit in session.table.units if unit.library and unit.soname in needed
+        ):
+            copies = (path for path in self._near.in_system if base_name(path) == taken.soname)
+            for path in (each for each in copies if real_path(each) != real_path(taken.path)):
+                with contextlib.suppress(FileError):
+                    exports = session.cache.binary(path).exports.names
+                    if names := [
+                        name for name in self._pending if without_version(name) in exports
+                    ]:
+                        how = (
+                            " through -rpath" if folder_of(taken.path) in session.job.rpath else ""
+                        )
+                        text = f"{path} defines it, but the linker takes {taken.path}{how}"
+                        yield names, self._add_files([path], names, [self._cause(text, names)])
+                        return
 
     def _import_marks(self) -> _Explained:
         """Find ``__imp_f`` wanted where ``f`` is offered, and the reverse."""

@@ -6,12 +6,11 @@ Each source of causes takes the symbols that it explains, and leaves the rest to
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 import attrs
 
-from symsim._demangle import demangle
 from symsim._formats.binaries import read_binary, read_static_symbols
 from symsim._formats.mentions import may_mention
 from symsim._loaders.simulation import Simulation
@@ -21,7 +20,7 @@ from symsim._model.hints import Hint
 from symsim._model.library_names import library_stem
 from symsim._model.linkmap import Module
 from symsim._model.paths import base_name, folder_of
-from symsim._model.phrases import listing
+from symsim._model.phrases import show_symbol
 from symsim._model.roles import File, roles
 from symsim._model.symbols import Symbol, SymbolTable, answers
 from symsim._rules.advice import changes, windows
@@ -295,5 +294,5 @@ def _without_a_lead(case: _Case) -> Advice:
     return Advice(hints=(Hint.note(text, topic="no-lead"),)) + guessing(guess)
 
 
-def _some(symbols: Iterable[str]) -> str:
-    return listing(map(demangle, symbols), 1)
+def _some(symbols: Collection[str]) -> str:
+    return show_symbol(next(iter(symbols))) if len(symbols) == 1 else "them"
