@@ -106,3 +106,13 @@ def test_the_installed_release_does_not_stand_in_for_a_debian_package_s_lost_fil
     report = check(shop.write("z.deb", pack("z.deb", link, name="zlib1g")))
 
     assert "which does not exist" in only(report, "unreadable-file").message
+
+
+def test_programs_that_open_nothing_do_not_crowd_out_the_host(shop):
+    tool = shop.program("tool").read_bytes()
+    for number in range(20):
+        shop.write(f"dist/lib/tool{number}", tool)
+    shop.library("dist/lib/trig.so", "double cos(double); void *p = cos;")
+    shop.program("dist/bin/shell", OPENER, "-Wl,--no-as-needed", "-lm")
+
+    assert rules(check(shop / "dist")) == []

@@ -38,6 +38,7 @@ from symsim._rules.catalogue import load_faults
 from symsim._rules.rule import ProcessFault
 
 MAX_HOSTS_TRIED = 16
+_MAX_PROGRAMS_STARTED = 100  # most of which cannot open a plug-in
 _MAX_SIBLINGS = 32
 _MAX_SIBLING_ROUNDS = 6
 _ONLY_AT_START = ("static-tls", "no-open")  # refusals that dlopen makes, and start-up does not
@@ -99,10 +100,8 @@ class HostSearch:
             return preloaded
         best = alone if self.host is None else self._with_siblings(alone)
         if self.host is None:
-            for host in self._likely_hosts(alone):
-                with contextlib.suppress(FileError):  # its own job says what is wrong with it
-                    if self._may_be_opened(hosted := self._open(host)):
-                        best = min(best, self._with_siblings(hosted), key=lambda each: each.badness)
+            for hosted in itertools.islice(self._in_likely_hosts(alone), MAX_HOSTS_TRIED):
+                best = min(best, self._with_siblings(hosted), key=lambda each: each.badness)
                 if not best.faults:
                     break
         if best is alone:
@@ -162,11 +161,15 @@ class HostSearch:
             self._named_by_host(simulation, {binary.soname or "", base_name(self.path)})
         )
 
-    def _likely_hosts(self, alone: Hosting) -> Iterator[str]:
-        """Yield the programs that supply most of what it lacks, and then the nearest ones."""
-        ranked = itertools.chain(self._suppliers(alone), self._near("program"))
+    def _in_likely_hosts(self, alone: Hosting) -> Iterator[Hosting]:
+        """Open it in the programs that supply most, then in its package's, then in the nearest."""
+        of_package = programs_of_package(self._files, self.path) if self.neighbours else []
+        ranked = itertools.chain(self._suppliers(alone), of_package, self._near("program"))
         hosts = (path for path in _distinct(self._files, ranked) if self._fits(path, "program"))
-        return itertools.islice(hosts, MAX_HOSTS_TRIED)
+        for host in itertools.islice(hosts, _MAX_PROGRAMS_STARTED):
+            with contextlib.suppress(FileError):  # its own task says what is wrong with it
+                if self._may_be_opened(hosted := self._open(host)):
+                    yield hosted
 
     def _suppliers(self, alone: Hosting) -> Iterator[str]:
         files, symbols = self._files, alone.symbols or _unbound_names(alone.simulation)
