@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 from collections.abc import Mapping, Sequence
 
 import attrs
@@ -54,7 +55,9 @@ def run(
     recording = record_command(words, system)
 
     def find(_settings: Settings) -> Targets:
-        request, seen = Request(system=system), recording
+        # The command may itself be a link, which its error output does not show.
+        log = recording.error_output and f"{shlex.join(words)}\n{recording.error_output}"
+        request, seen = Request(system=system), attrs.evolve(recording, error_output=log)
         if base_name(words[0]) == "chroot" and words[2:] and not words[1].startswith("-"):
             # Nothing in a chroot is recorded, and the paths in its errors are of that root.
             request = Request(system=System(root=os.path.join(system.cwd, words[1])))

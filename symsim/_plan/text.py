@@ -20,7 +20,7 @@ from symsim._plan.request import Request
 _BLOCKS_OF_A_BUILD_LOG = 16  # of a megabyte each
 _NO_FAILURE = (
     "shows no failure to load a library or to find a symbol, such as 'undefined symbol', "
-    "'cannot open shared object file' or 'DLL load failed'"
+    "'cannot open shared object file' or 'DLL load failed'; for a crash, use symsim run"
 )
 
 

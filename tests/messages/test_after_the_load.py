@@ -176,3 +176,42 @@ def test_a_package_s_own_search_names_a_system_package(venv):
     )
 
     assert "libportaudio2" in only(venv.judge("pkg"), "missing-library").fixes[0].text
+
+
+def test_a_run_of_a_link_or_of_a_build_tool_is_judged_as_a_link(shop):
+    """github.com/microsoft/VSLinux/issues/56 and github.com/andrewmd5/libwtf/issues/8"""
+    shop.write("main.c", "int gone(void); int main(void) { return gone(); }")
+    shop.write(
+        "CMakeLists.txt",
+        "cmake_minimum_required(VERSION 3.16)\nproject(p C)\nadd_executable(app main.c)",
+    )
+    run(need("cmake"), "-B", "out", cwd=shop.folder)
+    run("gcc", "-c", "main.c", cwd=shop.folder)
+
+    for command in (["gcc", "main.o"], ["cmake", "--build", "out"]):
+        report = symsim.run(command, cwd=shop.folder).check()
+        assert only(report, "unresolved-symbol").symbols == ("gone",)
+
+
+def test_a_lookup_in_the_interpreter_is_put_down_to_a_library_that_was_not_found(
+    venv, system, fails
+):
+    """github.com/leonnnn/pyxtrlock/pull/10"""
+    text = fails(venv.python, "-c", "import ctypes; ctypes.CDLL(None).xcb_ewmh_init")
+
+    finding = only(symsim.diagnose(text, system=system), "unresolved-symbol")
+
+    assert "find_library finds none" in finding.causes[0].text
+
+
+def test_a_definition_in_a_sibling_module_s_folder_is_found(shop, system):
+    """github.com/Perl/perl5/issues/6452"""
+    sibling = shop.library("auto/Glib/Glib.so", "int gperl_register;")
+    module = shop.library(
+        "auto/Gtk2/Gtk2.so", "extern int gperl_register; int *p = &gperl_register;"
+    )
+
+    assert (
+        str(sibling)
+        in only(symsim.check(module, system=system), "unresolved-symbol").causes[0].paths
+    )

@@ -61,9 +61,12 @@ def read_build_folder(files: FileSystem, folder: str, ninja_file: str = "build.n
 
 
 def build_around(files: FileSystem, folder: str) -> Build:
-    """Return the build that a folder is a part of; an empty one if none can be read."""
+    """Return the build that a folder is a part of, or else the newest in it. It may be empty."""
     with contextlib.suppress(FileError):
-        if top := _top_above(files, join(folder, "_")):
+        inner = (join(folder, name) for name in files.list_folder(folder))
+        builds = (path for path in inner if files.is_folder(path) and is_build_folder(files, path))
+        top = _top_above(files, join(folder, "_"))
+        if top := top or max(builds, key=lambda path: files.stat(path).st_mtime, default=None):
             return read_build_folder(files, top)
     return Build()
 

@@ -81,7 +81,7 @@ def _read_log(text: str, paths: Paths) -> Build:
     """A log that hides its commands still leads to the build folder, which has them."""
     steps = find_steps(text, paths)
     build = build_around(paths.files, steps[0].folder if steps else paths.cwd)
-    if not (steps or build.steps) and (line := search_for_missing(text)):
+    if not (steps or "Linking " in text) and (line := search_for_missing(text)):
         steps = [Step(line, paths.cwd)]
     if not (steps or (build.steps and ("Linking " in text or find_failures(text)))):
         raise SymsimError(

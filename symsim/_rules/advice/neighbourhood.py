@@ -75,6 +75,8 @@ def _is_a_tree_of_its_own(files: FileSystem, folder: str) -> bool:
     """Tell a checkout or a numbered folder (app-1.2, run3), whose siblings are other trees."""
     name = base_name(folder)
     is_numbered = name[-1:].isdigit() and not re.fullmatch(r"\w{0,7}(32|64|86)", name)
+    if files.is_file(files.join(folder, f"{name}.so")):  # it is named for a module, such as Gtk2
+        return False
     return is_numbered or files.exists(files.join(folder, ".git"))
 
 

@@ -31,6 +31,10 @@ class Lookup:
 
 def _advise(lookup: Lookup, _fault: Fault) -> Iterator[Advice]:
     binary = lookup.binary
+    if binary.kind == "program":
+        cause = "the program was opened in place of a library, as when find_library finds none"
+        yield Advice(hints=(Hint.cause(cause), Hint.guess("install the library that was sought")))
+        return
     place = Place(name=base_name(binary.path), symbols=binary.exports, path=binary.path)
     misses = find_near_misses([Symbol(name=lookup.symbol)], [place])
     hints = describe_misses([lookup.symbol], misses, user="the caller", total=1, can_rebuild=False)

@@ -73,7 +73,10 @@ def _ways_round(simulation: Simulation, fault: ProcessFault) -> Advice:
     """Propose a later copy, or loading at start-up."""
     request, binary = fault.dependency, fault.module.binary
     if request is not None:
-        later = usable_copies(simulation, (copy.path for copy in simulation.passed_over(request)))
+        real_path = simulation.files.real_path
+        copies = (copy.path for copy in simulation.passed_over(request))
+        others = (path for path in copies if real_path(path) != real_path(fault.paths[0]))
+        later = usable_copies(simulation, others)
         if not later:
             return Advice()
         text = f"the search ends at that file, and never reaches the good copy {later[0]}"
