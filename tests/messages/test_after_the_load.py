@@ -211,7 +211,6 @@ def test_a_definition_in_a_sibling_module_s_folder_is_found(shop, system):
         "auto/Gtk2/Gtk2.so", "extern int gperl_register; int *p = &gperl_register;"
     )
 
-    assert (
-        str(sibling)
-        in only(symsim.check(module, system=system), "unresolved-symbol").causes[0].paths
-    )
+    fix = only(symsim.check(module, system=system), "unresolved-symbol").fixes[0]
+
+    assert fix.tried and f"open {sibling} with RTLD_GLOBAL" in fix.text

@@ -75,7 +75,8 @@ def test_generated_packages_are_judged_soundly(shop, seed):
     for folder, outcome in zip(folders, outcomes, strict=True):
         report = symsim.load_python("pkg", python=python, system=symsim.System(cwd=folder)).check()
         is_named = any(re.search(r"pkg/\w+\.py:\d", line) for line in report.assumptions)
-        verdict = "error" if not report.ok else "named" if is_named else "silent"
+        is_named |= report.verdict == "incomplete"
+        verdict = "error" if report.verdict == "fail" else "named" if is_named else "silent"
         tally[outcome, verdict] += 1
         if (outcome, verdict) in ((WORKS, "error"), (FAILS_TO_LOAD, "silent")):
             source = (folder / "pkg/__init__.py").read_text().removeprefix(programs.HEAD)
