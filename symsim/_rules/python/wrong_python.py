@@ -122,10 +122,12 @@ def explain_other_python(fault: ProcessFault, installation: Installation) -> lis
     if fault.rule == "unresolved-symbol" and all(map(C_API.match, symbols)):
         why = f"{python.label} does not export {listing(symbols, 3)}"
         owners = find_installers(installation.files, fault.module.path)
-        if owners and tag_of(user) == python.tag:  # rebuilding it would give the same file
-            cause = Hint.cause(f"{owners[0]} does not support {python.label}", topic=HEADLINE)
-            upgrade = installation.cure(installation.commands.upgrade(owners[0]))
-            return [cause, Hint.cause(f"{user} was compiled for it, but {why}"), *upgrade]
+        if tag_of(user) == python.tag:  # rebuilding it would give the same file
+            who = owners[0] if owners else f"this release of {base_name(fault.module.folder)}"
+            cause = Hint.cause(f"{who} does not support {python.label}", topic=HEADLINE)
+            remedy = installation.commands.upgrade(owners[0]) if owners else "install a later one"
+            facts = Hint.cause(f"{user} was compiled for it, but {why}")
+            return [cause, facts, *installation.cure(remedy)]
     elif fault.rule == "missing-library" and fault.dependency is not None:
         linked = _linked_python(fault.dependency.name)
         if linked is None or linked == python.label:
