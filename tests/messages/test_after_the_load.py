@@ -214,3 +214,33 @@ def test_a_definition_in_a_sibling_module_s_folder_is_found(shop, system):
     fix = only(symsim.check(module, system=system), "unresolved-symbol").fixes[0]
 
     assert fix.tried and f"open {sibling} with RTLD_GLOBAL" in fix.text
+
+
+@pytest.mark.parametrize("built", ["pkg/core.cpython-311-x86_64-linux-gnu.so", "pkg/lib/core.so"])
+def test_a_path_that_is_opened_in_vain_leads_to_the_file_near_it(shop, system, built):
+    """github.com/dolgov/TT-IRT/issues/1 and github.com/Gargron/blurhash/issues/22"""
+    library, host = shop.library(built), shop.program("bin/host", OPENER)
+
+    report = symsim.load(host, system=system).open(shop / "pkg/core.so").check()
+
+    assert only(report, "missing-library").causes[0].paths == (str(library),)
+    assert "LD_LIBRARY_PATH" not in str(report)
+
+
+def test_a_part_of_another_glibc_is_blamed_and_the_system_s_is_left_alone(shop):
+    """github.com/ros2/ros2/issues/1406"""
+    libc = shop.library("snap/lib/libc.so.6", "int private_init;", "-nostdlib")
+    source = "extern int private_init; int *p = &private_init;"
+    part = shop.library(
+        "snap/lib/libpthread.so.0", source, "-nostdlib", needs=[libc], rpath="$ORIGIN"
+    )
+    module = shop.library(
+        "snap/gtk/module.so", "", "-nostdlib", needs=[part], rpath="$ORIGIN/../lib"
+    )
+    system = symsim.System(env={"GTK_PATH": str(module.parent)})
+
+    report = symsim.load(shop.program("app", OPENER), system=system).open(module).check()
+
+    assert "is a part of another glibc" in report.findings[0].causes[0].text
+    assert "unsetting GTK_PATH" in report.findings[0].fixes[0].text
+    assert not any("remove /" in fix.text for each in report.findings for fix in each.fixes)

@@ -125,7 +125,9 @@ class Suspects(abc.ABC):
         """Yield the processes of the files that have the name, the need or the import."""
         message, search = self.message, self.search
         yield from self._each(self._namesakes(), "is taken to be the file in the message")
-        if message.symbol and not (self.clues.binaries or message.libraries or message.importer):
+        # Windows names the DLL that lacks a symbol, and an ELF loader the file that needs it.
+        names_user = message.importer or not all(map(is_windows_name, message.libraries))
+        if message.symbol and not (self.clues.binaries or names_user):
             importers = search.importing(self.pool, message.symbol)
             yield from _doubted(
                 self._each(importers, "imports that symbol, and is taken to be what failed")

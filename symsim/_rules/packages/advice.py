@@ -18,6 +18,7 @@ _SOURCES = (
     records.explain_lost_library,
     records.explain_false_link,
     releases.explain_other_c_library,
+    releases.explain_mixed_glibc,
     releases.explain_newer_glibc,
     requirements.explain_unmet,
     requirements.explain_absent_supplier,

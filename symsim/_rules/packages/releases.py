@@ -10,9 +10,9 @@ from symsim._loaders.elf.platforms import c_library_of
 from symsim._model.binary import Binary
 from symsim._model.elf import ElfBinary
 from symsim._model.errors import FileError
-from symsim._model.hints import Hint
+from symsim._model.hints import PACKAGES, Hint
 from symsim._model.library_names import is_older, version_key
-from symsim._model.paths import base_name
+from symsim._model.paths import base_name, below
 from symsim._model.phrases import listing
 from symsim._packages.distributions import canonical_name
 from symsim._packages.owners import Owner
@@ -55,6 +55,27 @@ def explain_other_c_library(case: Case) -> Iterator[Explanation]:
             yield from _compare_c_libraries(case, read_binary(case.simulation.files, "/bin/sh"))
     else:
         yield from _compare_c_libraries(case, program.binary)
+
+
+def explain_mixed_glibc(case: Case) -> Iterator[Explanation]:
+    """The parts of glibc share private symbols, so they must all be of one build."""
+    fault, simulation = case.fault, case.simulation
+    chain = simulation.chain(fault.module)
+    if case.lacks_a_symbol and is_c_library(fault.module.name) and len(chain) > 1:
+        first = next((m for m in chain if m.step == fault.step and m.index), fault.module)
+        naming = [
+            name
+            for name, text in simulation.system.env.items()
+            if any(len(part) > 1 and below(first.path, part) for part in text.split(":"))
+            if name not in ("PWD", "OLDPWD", "HOME")
+        ]
+        guess = f"keep {first.path} out of this program"
+        guess += f", as by unsetting {listing(naming)}" if naming else ""
+        yield Explanation(
+            headline=f"{fault.module.path} is a part of another glibc than the process has",
+            hints=(Hint.guess(guess, topic=PACKAGES),),
+            is_final=True,
+        )
 
 
 def _compare_c_libraries(case: Case, native: Binary) -> Iterator[Explanation]:

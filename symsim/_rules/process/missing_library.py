@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 import shlex
 from collections.abc import Iterator, Sequence
@@ -18,7 +19,7 @@ from symsim._model.faults import Effect
 from symsim._model.hints import Hint
 from symsim._model.library_names import is_older, library_stem
 from symsim._model.linkmap import Dependency
-from symsim._model.paths import base_name, folder_of, has_folder
+from symsim._model.paths import ancestors, base_name, folder_of, has_folder
 from symsim._model.phrases import listing
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
@@ -26,6 +27,7 @@ from symsim._packages.owners import find_shipper
 from symsim._rules.advice import changes, windows
 from symsim._rules.advice.neighbourhood import (
     folders_on_path,
+    homes,
     libraries_in,
     nearby_libraries,
     usable_copies,
@@ -57,6 +59,8 @@ def _look_around(simulation: Simulation, request: Dependency) -> Advice:
     if request.kind == "interpreter":
         return guessing("if it was built for another system, name that system with --root")
     name = base_name(request.name)
+    if has_folder(request.name) and (moved := _advise_on_path(simulation, request)):
+        return moved
     searched = dict.fromkeys(folder_of(attempt.path) for attempt in request.attempts)
     pool = [
         *_reached_by_ancestors(simulation, request),
@@ -104,6 +108,23 @@ def _look_around(simulation: Simulation, request: Dependency) -> Advice:
         else "add its folder to LD_LIBRARY_PATH"
     )
     return guessing(f"install the package that provides it, or {verb}")
+
+
+def _advise_on_path(simulation: Simulation, request: Dependency) -> Advice | None:
+    """No search path applies to a path. Look near it, also for its name with another ending."""
+    files, wanted = simulation.files, request.attempts[-1].path if request.attempts else ""
+    start = base_name(wanted).partition(".")[0] + "."
+    folders = [folder for folder in ancestors(wanted) if files.is_folder(folder)][:2]
+    beside = (p for f in folders[:1] for p in libraries_in(simulation, f))
+    near = (p for f in folders for top in homes(files, f) for p in libraries_in(simulation, top, 3))
+    alike = itertools.chain(
+        (path for path in beside if base_name(path).startswith(start)),
+        (path for path in near if base_name(path) == base_name(wanted)),
+    )
+    if files.is_link(wanted) or not (copies := usable_copies(simulation, alike)):
+        return None
+    cause = Hint.cause(f"there is no {wanted}, but there is {copies[0]}", roles(other=copies[0]))
+    return Advice(hints=(cause, Hint.guess(f"open {copies[0]} in its place, or copy that there")))
 
 
 def _reached_by_ancestors(simulation: Simulation, request: Dependency) -> dict[str, str]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from symsim._loaders.simulation import Simulation
 from symsim._model.advice import Advice, guessing
 from symsim._model.hints import Hint
+from symsim._model.library_names import is_system_path
 from symsim._model.roles import roles
 from symsim._rules.advice import changes
 from symsim._rules.process.shadowing.cures import find_cures
@@ -19,6 +20,8 @@ def advise_on_shadowing(simulation: Simulation, fault: ProcessFault) -> Iterator
     if request is not None and winner is not None:
         loser = next(file.path for file in fault.files if file.role == "loser")
         guess = f"update or remove {winner.path}, or give the two copies different names"
+        if is_system_path(winner.path):  # other programs depend on it
+            guess = f"use a build of {request.requester.name} for the system's {winner.name}"
         yield Advice(proposals=changes.prefer_copy(simulation, request, loser)) + guessing(guess)
 
 
