@@ -57,6 +57,8 @@ class Commands:
         return self._change(like, "install", specs)
 
     def upgrade(self, owner: Owner) -> Remedy:
+        if owner.kind == "dpkg":  # a Debian release has one version, so nothing would change
+            return ()
         if owner.record:  # "conda update" would stay within a pin that the history holds
             return self._change(owner, "upgrade", [f"{owner.name}>{owner.version}"])
         return self._change(owner, "upgrade", [owner.name])
@@ -71,8 +73,8 @@ class Commands:
 
     def _change(self, like: Owner, action: Action, specs: Sequence[str]) -> Remedy:
         if like.kind == "dpkg":
-            options = {"install": [], "upgrade": ["--only-upgrade"], "reinstall": ["--reinstall"]}
-            return apt_get(self.files, specs, *options[action])
+            options = ["--reinstall"] if action == "reinstall" else []
+            return apt_get(self.files, specs, *options)
         if not specs or not all(map(_SPEC.fullmatch, specs)):
             return ()
         if like.record:

@@ -186,13 +186,14 @@ def publish(shop, channel, name, version, files, depends=()):
 
 
 @pytest.mark.parametrize("tool", ["micromamba", "conda"])
-@pytest.mark.parametrize("action", ["install", "reinstall"])
+@pytest.mark.parametrize("action", ["install", "upgrade", "reinstall"])
 def test_conda_s_command_keeps_to_the_package_and_its_channel(shop, monkeypatch, tool, action):
     program = need(tool) if tool == "micromamba" else installs.conda("conda") / "bin/conda"
-    good = shop.library("good/libw.so.1", "int work;")
-    bad = shop.library("bad/libw.so.1", "int play;")
+    good = shop.library("good/libw.so.1", "int work;", versions="W_1 { }; W_2 { work; } W_1;")
+    bad = shop.library("bad/libw.so.1", "int play;", versions="W_1 { play; };")
     app = shop.program("app", USES.format("work"), needs=[good], rpath="$ORIGIN/../lib")
-    own = publish(shop, "own", "app", "1", {"bin/app": app}, ["libw >=2"])
+    requirement = "libw" if action == "upgrade" else "libw >=2"
+    own = publish(shop, "own", "app", "1", {"bin/app": app}, [requirement])
 
     def release(version, library):
         publish(shop, "own", "util", version, {"lib/libutil.so": library})
@@ -210,16 +211,17 @@ def test_conda_s_command_keeps_to_the_package_and_its_channel(shop, monkeypatch,
     run(program, "create", "-y", "-p", prefix, "--override-channels", "-c", own, "libw")
     explicit = shop.write("app.txt", f"@EXPLICIT\n{own}/linux-64/app-1-h0_0.tar.bz2\n")
     run(program, "install", "-y", "-p", prefix, "--file", explicit)
-    if action == "install":
-        release("2", good)
     if action == "reinstall":
         (prefix / "lib/libw.so.1").unlink()
+    else:
+        release("2", good)
     before = contents(prefix)
 
     fix = first_command(symsim.check(prefix / "bin/app"))
     run(*fix.command)
 
     assert fix.text.startswith(tool)
+    assert ("libw>1" in fix.command) == (action == "upgrade")
     run(prefix / "bin/app")
     changed = {name for name, _ in before.items() ^ contents(prefix).items()}
     assert {name for name in changed if "libw" not in name} == {"conda-meta/history"}

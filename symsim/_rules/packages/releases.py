@@ -111,8 +111,7 @@ def explain_age(case: Case) -> Iterator[Explanation]:
         return
     old = provider if is_provider_older else case.importer
     installation, hints = case.installation, tuple[Hint, ...]()
-    # A Debian release has one version of a library, so an upgrade would change nothing.
-    if old and old.kind != "dpkg":
+    if old:
         hints = installation.cure(installation.commands.upgrade(old))
         hints += describe_holders(installation, old.name) if old.distribution else ()
     headline = f"{case.who} was built for an older {provider.name} than {provider.version}"
