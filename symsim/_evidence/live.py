@@ -20,6 +20,7 @@ from symsim._evidence.record import RecordedOpen, RecordedProcess
 from symsim._evidence.replay import Replay, replay
 from symsim._formats.binaries import read_binary
 from symsim._fs.files import FileSystem
+from symsim._fs.overlay import Overlay
 from symsim._fs.system import System, files_of, vary
 from symsim._loaders.simulation import Recipe, Simulation
 from symsim._model.binary import Binary
@@ -36,10 +37,11 @@ _ORDER = "the process's memory cannot be read, so the order of loading is guesse
 
 @attrs.frozen(kw_only=True)
 class Live:
-    """A running process. It goes on with the old contents of its ``stale`` files."""
+    """A running process. It goes on with the old contents of the files that have changed."""
 
     replay: Replay
-    stale: tuple[str, ...] = ()
+    replaced: tuple[str, ...] = ()
+    deleted: tuple[str, ...] = ()
 
 
 def own_recipe() -> Recipe:
@@ -66,6 +68,10 @@ def _read_linux(pid: int) -> Live:
     launch, (root, prefix) = processes.read_launch(pid), processes.read_root(pid)
     system = System(root=root, env=launch.env, cwd="/")
     files, program = files_of(system), launch.program.removeprefix(prefix)
+    is_on_disk = files.is_file
+    if not is_on_disk(program):  # the kernel still has it
+        files = Overlay(files).place(files_of(System()), {program: f"/proc/{pid}/exe"})
+        system = vary(system, files=files)
     cwd = launch.cwd.removeprefix(prefix) or "/"
     start = Recipe(system=vary(system, cwd=cwd if files.is_folder(cwd) else "/"), program=program)
     # Both may load a library into this process, so they come before its map is read.
@@ -90,8 +96,12 @@ def _read_linux(pid: int) -> Live:
         if _mark_needed_globals(process.opens, libraries, result.simulation):
             result = replay(process, start)
     result.skipped += skipped
-    stale = (file.path for file in mapped if file.is_deleted and not _is_temporary(file.path))
-    return Live(replay=result, stale=tuple(dict.fromkeys(stale)))
+    stale = dict.fromkeys(f.path for f in mapped if f.is_deleted and not _is_temporary(f.path))
+    return Live(
+        replay=result,
+        replaced=tuple(path for path in stale if is_on_disk(path)),
+        deleted=tuple(path for path in stale if not is_on_disk(path)),
+    )
 
 
 def _read_libraries(

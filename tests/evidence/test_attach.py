@@ -56,6 +56,16 @@ def test_a_library_that_changed_on_disk_is_a_warning(shop, app, fate):
     assert fate in finding["message"] and done.code == 0
 
 
+def test_a_deleted_program_is_read_from_the_process(shop, app):
+    plugin = shop.library("plugin.so")
+    with waiting(app, f"need={plugin}") as pid:
+        app.unlink()
+        process = symsim.attach(pid)
+    finding = only(process.check(), "replaced-library")
+    assert finding.paths == (str(app),) and "deleted" in finding.message
+    assert str(plugin) in loaded_files(process)
+
+
 def test_a_process_in_another_root_is_read_there(shop, app):
     root = shop / "root"
     for module in symsim.load(app).modules:

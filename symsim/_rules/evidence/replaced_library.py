@@ -28,9 +28,8 @@ symsim can read only the files that are on disk now, so the rest of the report d
 
 @check(Live, RULE.name)
 def _judge(live: Live, _settings: Settings) -> Iterator[Fault]:
-    is_file = live.replay.simulation.files.is_file
-    for kind in ("replaced", "deleted"):
-        if paths := [path for path in live.stale if is_file(path) == (kind == "replaced")]:
+    for kind, paths in (("replaced", live.replaced), ("deleted", live.deleted)):
+        if paths:
             names, verb = listing(map(base_name, paths), 3), "have" if paths[1:] else "has"
             cure = "restart it" if kind == "replaced" else "put back what it needs, and restart it"
             yield Fault(
