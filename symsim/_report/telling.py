@@ -60,7 +60,7 @@ def _with_shadowing(fault: Fault, shadowing: Fault) -> Fault:
     hints = []
     if not any(hint.topic == HEADLINE for hint in fault.hints):
         hints.append(Hint.cause(shadowing.message, topic=HEADLINE))
-    why = (hint for hint in shadowing.hints if hint.kind == "cause")
+    why = (hint for hint in shadowing.hints if hint.kind == "cause" and hint not in fault.hints)
     hints += (attrs.evolve(hint, text=f"{hint.text} [{shadowing.rule}]") for hint in why)
     if not any(hint.kind in ("fix", "guess") for hint in fault.hints):
         hints += (hint for hint in shadowing.hints if hint.kind in ("fix", "guess"))

@@ -62,7 +62,8 @@ def test_a_library_that_nobody_loads_is_found(shop):
 
     finding = unresolved(symsim.load(plugin, host=host, system=System()))
 
-    assert f"{library} defines it, but it is not loaded" in causes(finding)
+    assert f"{library} defines it, but " in causes(finding)
+    assert "does not ask for that library" in causes(finding)
     assert "link plugin.so with -lhelp" in hints(finding, "try")[0]
     assert f"preload it: LD_PRELOAD={library}" in fixes(finding)
     assert really(host, plugin, LD_PRELOAD=library).stdout == "5\n"

@@ -382,7 +382,8 @@ def test_a_bundle_s_files_are_kept_and_its_variable_is_traced_to_it(shop):
     finding = only(judge("./bundle", cwd=shop.folder), "unresolved-symbol")
 
     assert finding.severity == "error" and str(shop / "unpacked/libv.so") in str(finding)
-    assert "cause: tool inherited LD_LIBRARY_PATH from bundle, which set it" in finding.hints
+    inherited = [hint for hint in finding.hints if "inherited" in hint]
+    assert inherited == ["cause: tool inherited LD_LIBRARY_PATH from bundle, which set it"]
 
 
 def test_a_library_that_is_unpacked_and_removed_at_once_is_judged(shop, app):

@@ -229,7 +229,8 @@ def _in_unloaded_library(case: _Case, wanted: list[Symbol], paths: list[str]) ->
             hint = case.cause("other-library", text, names, roles(other=path))
             yield names, Advice(hints=(hint, guess))
         else:
-            text = f"{path} defines it, but it is not loaded: {importer.name} does not ask for it"
+            # A process that was guessed from a message may lack a library that the real one had.
+            text = f"{path} defines it, but {importer.name} does not ask for that library"
             proposals = (
                 *changes.open_first(simulation, path, case.fault.step, globally=True),
                 *changes.preload(simulation, path),
