@@ -14,11 +14,13 @@ from symsim._api.targets import Targets
 from symsim._evidence.live import read_live
 from symsim._evidence.logs import read_failures
 from symsim._evidence.run.command import UNRECORDED, record_command
-from symsim._fs.system import StrPath, System
+from symsim._evidence.wine import program_under_wine, wine_system
+from symsim._fs.system import StrPath, System, subject_path
 from symsim._model.errors import SymsimError
 from symsim._model.findings import Skipped
 from symsim._model.paths import base_name
 from symsim._model.settings import Settings
+from symsim._plan.elf_files import plan_file
 from symsim._plan.recorded import of_replay, plan_evidence
 from symsim._plan.request import Request
 
@@ -62,6 +64,12 @@ def run(
             # Nothing in a chroot is recorded, and the paths in its errors are of that root.
             request = Request(system=System(root=os.path.join(system.cwd, words[1])))
             seen = attrs.evolve(recording, processes=(), files=None)
+        elif (program := program_under_wine(words)) and (windows := wine_system(system)):
+            request = Request(system=windows, host=subject_path(windows, program))
+            seen = attrs.evolve(recording, processes=(), files=None)
+            started = plan_file(attrs.evolve(request, host=None), request.host or "")
+            if recording.ending == "success" or started.scenarios[0].process.link_map.failed_steps:
+                return Targets(started, base_name(program), request)
         plan = plan_evidence(request, seen, read_failures([recording.error_output]))
         if not plan.scenarios:
             advice = "if it is a wrapper, give what it starts to symsim check"

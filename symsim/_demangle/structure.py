@@ -8,7 +8,7 @@ from typing import Literal
 
 import attrs
 
-from symsim._demangle import demangle
+from symsim._demangle import demangle, is_mangled
 
 _MAX_TEXT = 20_000
 _SPECIAL = re.compile(
@@ -61,11 +61,12 @@ def without_template(part: str) -> str:
 
 @functools.lru_cache(maxsize=8192)
 def parse_name(raw: str) -> CppName | None:
-    """Return the parts of a mangled C++ name; None for any other name."""
-    if not raw.startswith(("_Z", "__Z", "?")):
+    """Return the parts of a C++ name, mangled or as a linker prints it; None for any other name."""
+    is_printed = not is_mangled(raw) and ("(" in raw or "::" in raw)
+    if not (is_printed or raw.startswith(("_Z", "__Z", "?"))):
         return None
     text = demangle(raw)
-    if text == raw or len(text) > _MAX_TEXT:
+    if (text == raw and not is_printed) or len(text) > _MAX_TEXT:
         return None
     tags = frozenset(_ABI_TAG.findall(text))
     text = _MSVC_NOISE.sub("", _ABI_TAG.sub("", text)).replace("> >", ">>").replace("> >", ">>")

@@ -169,7 +169,7 @@ def _read_at(lines: Sequence[str], at: int) -> Message | None:
 
 def _is_idle(message: Message, lines: Sequence[str], at: int) -> bool:
     """Tell an ordinary exception, which names no file and was not raised by an import."""
-    if message.weight != "unsure" or not message.is_vague:
+    if message.weight != "unsure" or not message.is_vague or message.asks == "crash":
         return False
     frames = read_frames(lines[max(at - 3 * _NEAR, 0) : at], ())
     return not any(frame.is_import and enclosing_sites(frame.path) for frame in frames)

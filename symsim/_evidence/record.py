@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
 import attrs
@@ -50,6 +50,7 @@ class Launch:
     cwd: str
     env: Mapping[str, str]
     executed: str = ""  # the file that was given to exec, which may be a script
+    words: Sequence[str] = ()  # its arguments, if it is a compiler or a linker
 
 
 @attrs.define(kw_only=True, eq=False)

@@ -13,7 +13,7 @@ import attrs
 
 Weight = Literal["sure", "weak", "unsure", "none"]
 WEIGHTS: tuple[Weight, ...] = ("sure", "weak", "unsure", "none")
-Asking = Literal["needed", "lookup", "mapping", "link"]
+Asking = Literal["needed", "lookup", "mapping", "link", "start", "crash"]
 
 
 def _compile(pattern: str) -> re.Pattern[str]:
@@ -74,6 +74,15 @@ class Interface:
 
 
 @attrs.frozen(kw_only=True)
+class Bundle:
+    """A kind of program that carries its libraries, and unpacks them while it runs."""
+
+    name: str
+    folder: re.Pattern[str] = attrs.field(converter=_compile, eq=False)
+    cure: str
+
+
+@attrs.frozen(kw_only=True)
 class Signs:
     """The whole table."""
 
@@ -84,6 +93,7 @@ class Signs:
     runtimes: Sequence[Runtime]
     frameworks: Sequence[Framework]
     interfaces: Sequence[Interface]
+    bundles: Sequence[Bundle]
 
 
 @functools.cache
@@ -98,4 +108,5 @@ def known_signs() -> Signs:
         runtimes=[Runtime(**table) for table in tables["runtime"]],
         frameworks=[Framework(**table) for table in tables["framework"]],
         interfaces=[Interface(**table) for table in tables["interface"]],
+        bundles=[Bundle(**table) for table in tables["bundle"]],
     )

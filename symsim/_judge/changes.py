@@ -79,7 +79,7 @@ def with_files(scenario: Scenario, files: FileSystem, fault: Fault) -> Recipe | 
 
 
 def _simulate(scenario: Scenario, change: object) -> Scenario | None:
-    kept = {"omitted": scenario.omitted, "evidence": scenario.evidence}
+    kept = {name: getattr(scenario, name) for name in ("omitted", "evidence", "suspects")}
     if isinstance(change, Recipe):
         if scenario.simulation is None or len(_trials_of(scenario)) >= MAX_TRIALS:
             return None

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import heapq
 from collections.abc import Mapping, Set
+from typing import TypeVar
+
+_File = TypeVar("_File")
 
 
-def choose_cover(offers: Mapping[str, Set[str]]) -> list[str]:
+def choose_cover(offers: Mapping[_File, Set[str]]) -> list[_File]:
     """Take the file that adds most names until none adds any. Among equals, the first wins."""
     heap = [(-len(names), number, path) for number, (path, names) in enumerate(offers.items())]
     heapq.heapify(heap)

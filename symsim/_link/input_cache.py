@@ -111,6 +111,10 @@ class InputCache:
         self._layouts: dict[Layout, Layout] = {}
         self._bodies: dict[ObjectFile, dict[str, Body]] = {}
 
+    def stand_in(self, path: str, facts: ObjectFile) -> None:
+        """Take a file for an object of which only some symbols are known, and no sections."""
+        self._kinds[path], self._objects[path, None] = "object", (None, facts)
+
     def kind(self, path: str) -> InputKind:
         if path not in self._kinds:
             self._kinds[path] = sniff_input(self.files.read_head(path, HEAD_SIZE))

@@ -34,6 +34,8 @@ class Command:
     ``system`` has the command's own ``cd`` and variables applied. ``from_windows`` means that it
     was written for a Windows machine, where letter case is free and ``\\`` parts a path.
     ``unreadable`` holds the response files that symsim can read and the real tool cannot.
+    If it ``is_compiled``, its source files are read as the objects that they became. It
+    ``is_guessed`` if only the linker's complaints are known.
     """
 
     program: str
@@ -43,6 +45,8 @@ class Command:
     from_windows: bool = False
     unreadable: tuple[FileError, ...] = ()
     assumptions: tuple[str, ...] = ()
+    is_compiled: bool = False
+    is_guessed: bool = False
 
 
 @attrs.frozen(kw_only=True, eq=False)

@@ -20,6 +20,7 @@ _Place = tuple[Unit, int]
 def used_names(session: Session, suspects: Iterable[Unit]) -> set[tuple[Unit, str]]:
     """Return each undefined name that a kept section refers to, with that section's unit."""
     walker = _Walker(session)
+    walker.used.update(_stand_in_uses(session))
     if session.job.collect_garbage and session.job.format == "elf":
         walker.follow(_roots(session))
     else:
@@ -34,11 +35,19 @@ def kept_sections(session: Session) -> set[_Place]:
     return _Walker(session).follow(_roots(session))
 
 
+def _stand_in_uses(session: Session) -> Iterator[tuple[Unit, str]]:
+    """A stand-in for compiled source has no sections, and is known to use all that it names."""
+    for unit in session.table.units:
+        if not unit.facts.sections:
+            yield from ((unit, entry.name) for entry in unit.facts.references())
+
+
 def _roots(session: Session) -> Iterator[_Place]:
     table = session.table
     for name in (
         *(root.name for root in session.roots),
         *exported_names(session),
+        *(name for _, name in _stand_in_uses(session)),
         "_init",
         "_fini",
     ):

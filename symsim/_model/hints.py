@@ -21,6 +21,8 @@ HINT_LABELS: dict[HintKind, str] = {
 # The topics that a report treats specially: the fault in the user's terms, a cure by a package
 # manager, and what --try-releases may do or has done.
 HEADLINE, PACKAGES, SYSTEM_PACKAGES, RELEASES = "headline", "packages", "system", "releases"
+REBUILD = "rebuild"  # a guess that the importer's package manager may have a command for
+HARMLESS = "harmless"  # why a note is no alarm
 
 
 @attrs.frozen

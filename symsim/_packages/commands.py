@@ -71,6 +71,12 @@ class Commands:
             spec += f"=={owner.version}"
         return self._change(owner, "reinstall", [spec])
 
+    def rebuild(self, owner: Owner) -> Remedy:
+        """Reinstall a package that was compiled here, without the wheel cached from that."""
+        remedy = self.reinstall(owner)
+        is_pip_like = isinstance(remedy, tuple) and not {"pip", "uv"}.isdisjoint(remedy)
+        return (*remedy, "--no-cache-dir") if is_pip_like else remedy
+
     def _change(self, like: Owner, action: Action, specs: Sequence[str]) -> Remedy:
         if like.kind == "dpkg":
             options = ["--reinstall"] if action == "reinstall" else []

@@ -7,9 +7,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from symsim._fs.files import FileSystem
-from symsim._fs.system import System
 from symsim._link.build.folder import read_build_folder
-from symsim._link.build.links import Links, simulate_log
+from symsim._link.build.links import Links
 from symsim._link.session import Session
 from symsim._model.errors import SymsimError
 from symsim._model.findings import Skipped
@@ -26,6 +25,7 @@ def plan_links(links: Links) -> Plan:
     plan = Plan(skipped=list(links.skipped))
     for session in links.sessions:
         shared: dict[str, Any] = {"link": session, "build": links.build}
+        shared["is_doubtful"] = session.command.is_guessed
         covers = {lookup.path: lookup.path for lookup in session.lookups if lookup.path}
         plan.skipped += [Skipped(path, "it is source code") for path in session.job.sources]
         guesses = list(_list_assumptions(session))
@@ -33,24 +33,17 @@ def plan_links(links: Links) -> Plan:
             Scenario(("link",), (session,), covers=covers, guesses=guesses, **shared),
             Scenario(("link",), (LinkedDefinitions(session),), covers=covers, **shared),
         )
-    if links.build and links.build.failures and not any(map(_fails, plan.scenarios[::2])):
+    if links.build and links.build.failures and not has_failure(plan):
         reason = f"a link failed, and none that is simulated does: {links.build.failures[0]}"
         advice = "build again with make VERBOSE=1, make V=1 or ninja -v, and give that log"
         plan.skipped.append(Skipped("the log", reason, incomplete=True, advice=advice))
     return plan
 
 
-def plan_failed_links(log: str, system: System) -> Plan | None:
-    """Plan the links of a log that shows a linker's error; None if none of them fails here."""
-    with contextlib.suppress(SymsimError):
-        plan = plan_links(simulate_log(log, system))
-        if any(map(_fails, plan.scenarios[::2])):
-            return plan
-    return None
-
-
-def _fails(scenario: Scenario) -> bool:
-    return any(fault.severity == "error" for fault in scenario.faults(Settings()))
+def has_failure(plan: Plan) -> bool:
+    """Tell whether any link of a plan fails."""
+    faults = (fault for each in plan.scenarios[::2] for fault in each.faults(Settings()))
+    return any(fault.severity == "error" for fault in faults)
 
 
 def find_unmade_outputs(files: FileSystem, folder: str) -> Iterator[Skipped]:

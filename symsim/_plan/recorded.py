@@ -14,6 +14,7 @@ from symsim._evidence.logs import Failure
 from symsim._evidence.record import LOADER_GAVE_UP, RecordedProcess, Recording
 from symsim._evidence.replay import Call, Replay, replay
 from symsim._evidence.signs import known_signs
+from symsim._evidence.wine import is_from_wine, wine_system
 from symsim._fs.system import System, vary
 from symsim._model.errors import FileError
 from symsim._model.faults import Tolerance
@@ -22,6 +23,7 @@ from symsim._model.paths import base_name, enclosing_sites
 from symsim._model.phrases import count, listing
 from symsim._model.settings import Settings
 from symsim._model.steps import Open
+from symsim._plan.crashes import with_suspects
 from symsim._plan.pasted.inquiry import explain_failures
 from symsim._plan.plan import Plan
 from symsim._plan.request import Request
@@ -33,7 +35,13 @@ from symsim._rules.evidence.unexplained_failure import RULE as UNEXPLAINED
 from symsim._rules.evidence.unexplained_failure import Unexplained
 
 MAX_REPLAYS = 200  # of processes that differ
-_CRASHES = (signal.SIGSEGV, signal.SIGABRT, signal.SIGILL, signal.SIGFPE)
+_CRASHES = (
+    signal.SIGSEGV,
+    signal.SIGABRT,
+    signal.SIGILL,
+    signal.SIGFPE,
+    getattr(signal, "SIGBUS", None),
+)
 _PASTE = "if its output names a library or a symbol, give that to: symsim check -"
 _STEERING = ("LD_LIBRARY_PATH", "LD_PRELOAD")
 
@@ -46,10 +54,16 @@ def plan_evidence(
 ) -> Plan:
     """Plan the recorded processes. The ``failures`` are used if the record explains nothing."""
     request = attrs.evolve(request, system=vary(request.system, files=recording.files))
-    if recording.ending != "success" and any(each.message.asks == "link" for each in failures):
-        from symsim._plan.link import plan_failed_links
+    if not recording.processes and is_from_wine(request.system, recording.error_output, failures):
+        request = attrs.evolve(request, system=wine_system(request.system) or request.system)
+    if recording.status is not None:  # the record shows a crash better than its message does
+        failures = [each for each in failures if each.message.asks != "crash"]
+    is_link = any(each.message.asks == "link" for each in failures)
+    may_have_linked = any(each.launch and each.launch.words for each in recording.processes)
+    if recording.ending != "success" and (is_link or (may_have_linked and not failures)):
+        from symsim._plan.failed_links import plan_failed_links
 
-        if links := plan_failed_links(recording.error_output, request.system):
+        if links := plan_failed_links(recording, request.system, is_shown=is_link):
             return links
     plan = _plan_recording(recording, request.system) if recording.processes else Plan()
     may_have_failed = recording.ending == "failure" or not recording.processes
@@ -131,8 +145,6 @@ def _plan_recording(recording: Recording, system: System) -> Plan:
     facts: list[object] = [*_unexplained(recording, replays, lost, blamed)]
     is_open = recording.ending == "failure" and not (is_explained or "none" in blamed.values())
     facts += _mismatches(replays, has_failed=is_open)
-    if is_open and recording.status and not facts:
-        facts.append(_failed_otherwise(recording, recording.status))
     said = [*recording.gaps, *_state_survived(replays, blamed)]
     if skipped:
         said.insert(0, f"not replayed: {listing(dict.fromkeys(each.path for each in skipped))}")
@@ -145,7 +157,18 @@ def _plan_recording(recording: Recording, system: System) -> Plan:
         )
         for each in replays
     ]
+    if is_open and recording.status and not facts:
+        scenarios = [_with_suspects(each, recording) for each in scenarios]
+        if not any(each.suspects for each in scenarios):
+            facts.append(_failed_otherwise(recording, recording.status))
     return Plan([*scenarios, Scenario(("evidence",), tuple(facts), skipped=skipped, caveats=said)])
+
+
+def _with_suspects(scenario: Scenario, recording: Recording) -> Scenario:
+    status = scenario.record.status if scenario.record else None
+    if not status:
+        return scenario
+    return with_suspects(scenario, recording.error_output, has_crashed=-status in _CRASHES)
 
 
 def _distinct(processes: Sequence[RecordedProcess]) -> list[RecordedProcess]:

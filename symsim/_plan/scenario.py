@@ -11,7 +11,7 @@ import attrs
 from symsim._loaders.simulation import Simulation
 from symsim._model.faults import Effect, Fault, Tolerance, covers
 from symsim._model.findings import Skipped
-from symsim._model.hints import Hint
+from symsim._model.hints import HARMLESS, Hint
 from symsim._model.linkmap import Module
 from symsim._model.settings import Settings
 from symsim._rules.catalogue import LOAD_FAILURES, find_checks, is_for, run_checks
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from symsim._python.imports import Imports
 
 _T = TypeVar("_T")
+_SUSPECTED = Hint.note("every load worked, so this is the likeliest reason why the command failed")
 
 
 @attrs.frozen
@@ -63,6 +64,7 @@ class Scenario:
         record: What the process really did.
         evidence: The message that it must agree with. That outranks any allowance.
         allowances: The first that covers a fault decides how severe that is.
+        suspects: The faults that may be why the real process died; see ``suspicion_of``.
         before: The scenario of which it is a changed recipe. An old fault is as severe as it was.
         covers: The path of each file that it judges, by its real path.
         skipped: The files that it leaves out.
@@ -82,6 +84,7 @@ class Scenario:
     record: RecordedProcess | None = attrs.field(default=None, kw_only=True)
     evidence: Evidence | None = attrs.field(default=None, kw_only=True)
     allowances: Sequence[Allowance] = attrs.field(default=(), kw_only=True)
+    suspects: Collection[Hashable] = attrs.field(default=(), kw_only=True)
     before: Scenario | None = attrs.field(default=None, kw_only=True)
     covers: Mapping[str, str] = attrs.field(factory=dict, kw_only=True)
     skipped: Sequence[Skipped] = attrs.field(default=(), kw_only=True)
@@ -115,6 +118,8 @@ class Scenario:
     def faults(self, settings: Settings) -> list[Fault]:
         """Return what the rules find, each fault with the program's tolerance of it."""
         chosen = attrs.evolve(settings, ignore=settings.ignore + self.omitted)
+        if self.suspects and settings is not LOAD_FAILURES:
+            chosen = attrs.evolve(chosen, notes=True)
         if self.link in self.facts and settings is not LOAD_FAILURES:
             # A link that fails is not judged as a load, so its rules must run whatever is chosen.
             chosen = attrs.evolve(settings, select=(), ignore=())
@@ -143,6 +148,10 @@ class Scenario:
     def _weigh(self, fault: Fault, earlier: Sequence[Fault]) -> Fault:
         if not isinstance(fault, ProcessFault) or self.simulation is None:
             return fault
+        if suspicion_of(fault) in self.suspects:
+            hints = (*(hint for hint in fault.hints if hint.topic != HARMLESS), _SUSPECTED)
+            effect: Effect = "broken" if fault.effect == "broken" else "risky"
+            return attrs.evolve(fault, effect=effect, hints=hints)
         allowance = next((each for each in self.allowances if each.covers(fault)), None)
         if old := next((old for old in earlier if covers(old, fault)), None):
             allowance = Allowance(old.tolerance)
@@ -154,6 +163,12 @@ class Scenario:
             return fault
         softened = attrs.evolve(fault, tolerance=allowance.tolerance)
         return softened.with_hints([Hint.note(allowance.reason)] if allowance.reason else [])
+
+
+def suspicion_of(fault: ProcessFault) -> Hashable:
+    """Return what a fault of two modules keeps when the order or the scope of loads changes."""
+    ends = fault.module.real_path, fault.other and fault.other.real_path
+    return fault.rule, fault.kind, ends, fault.symbols if fault.kind == "runtime" else ()
 
 
 def of_process(simulation: Simulation, **fields: Any) -> Scenario:

@@ -1,4 +1,4 @@
-"""One finding as text: the answer, then the cure, then the evidence.
+"""One finding as text: the answer and its cause, then the cure, then the evidence.
 
 A failed load is what people meet most, so its finding is kept to a few lines. Each part has a rank,
 and the parts that do not fit are left to ``--verbose``.
@@ -76,11 +76,14 @@ class _Writer:
         label = pen(f"{finding.severity}[{finding.rule}]", finding.severity)
         title = self._relative(headline.text if headline else finding.message)
         yield _Part(_ESSENTIAL, [f"{label}: {pen(title, 'strong')}"])
+        causes = [hint for hint in hints if hint.kind == "cause" and hint is not headline]
+        leading = [] if headline else causes[:1]  # a headline is a cause itself
+        for cause in leading:
+            yield from self._hint(cause, _ESSENTIAL, _USEFUL)
         yield from self._cures(cures_first(hints))
         for note in (hint for hint in hints if hint.kind == "note" and hint.topic == RELEASES):
             yield from self._hint(note, _ESSENTIAL, _ESSENTIAL)
-        causes = [hint for hint in hints if hint.kind == "cause" and hint is not headline]
-        for number, cause in enumerate(causes):
+        for number, cause in enumerate(causes[len(leading) :], len(leading)):
             rank = _ESSENTIAL if number == 0 else _WANTED
             yield from self._hint(cause, rank, _USEFUL if number < 2 else _SPARE)
         for note in (hint for hint in hints if hint.kind == "note" and hint.topic != RELEASES):

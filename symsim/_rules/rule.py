@@ -78,7 +78,8 @@ class ProcessFault(Fault):
     """A fault in a process, with the parts of the link map that its advice starts from.
 
     It shows at ``step``. ``module`` is the one that suffers, and ``other`` the one on the other
-    side, if any. ``wanted`` has the importer's entries for unresolved symbols.
+    side, if any. ``wanted`` has the importer's entries for unresolved symbols. A harmless one
+    ``may_crash`` if only the lack of a symptom speaks for it.
     """
 
     step: int
@@ -86,6 +87,7 @@ class ProcessFault(Fault):
     other: Module | None = None
     dependency: Dependency | None = None
     wanted: tuple[Symbol, ...] = ()
+    may_crash: bool = False
 
 
 def is_survived(simulation: Simulation, step: int) -> bool:

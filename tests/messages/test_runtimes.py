@@ -172,10 +172,10 @@ def test_variable_is_inferred_from_a_library_that_must_have_been_found(shop, sys
     assert str(old.parent) in report.assumptions[0]
 
 
-def test_linker_error_is_sent_to_the_link_command(shop, system, fails):
-    text = fails("gcc", shop.write("main.c", "int f(); int main() { f(); }"))
+def test_a_linker_s_error_with_nothing_to_simulate_asks_for_a_record(system):
+    text = "collect2: error: ld returned 1 exit status"
     assert (
-        "symsim link" in only(symsim.diagnose(text, system=system), "unexplained-failure").hints[0]
+        "symsim run" in only(symsim.diagnose(text, system=system), "unexplained-failure").hints[0]
     )
 
 

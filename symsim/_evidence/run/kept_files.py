@@ -13,6 +13,7 @@ import shutil
 import sys
 import tempfile
 import time
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import BinaryIO
@@ -24,6 +25,7 @@ from symsim._model.errors import FileError
 
 MAX_FILES = 400
 MAX_BYTES = 2 << 30
+_MAX_BRIEF = 100
 _SMALL = 4 << 20
 _CLOCK_REALTIME_COARSE = 5  # Linux takes the times of files from this clock
 
@@ -43,6 +45,7 @@ class KeptFiles:
         self._copies: dict[Stamp, BinaryIO] = {}
         self._is_on_new_mount: dict[str, bool] = {}  # by folder
         self._room = MAX_BYTES
+        self._brief = deque[str](maxlen=_MAX_BRIEF)
         self._copier = ThreadPoolExecutor(1)
 
     def consider(self, path: str, *, may_have_failed: bool = False) -> None:
@@ -62,6 +65,15 @@ class KeptFiles:
                 self._copies[stamp] = copy = tempfile.TemporaryFile()  # noqa: SIM115
                 self._copier.submit(_copy, self._files.open(path), copy)
             self._stamps[path] = stamp
+
+    def keep_briefly(self, path: str) -> None:
+        """Copy a temporary file. A build makes thousands, so only the latest are kept."""
+        stamp = self._stamps.pop(self._brief[0], None) if len(self._brief) == _MAX_BRIEF else None
+        if stamp and (copy := self._copies.pop(stamp, None)):
+            self._copier.submit(copy.close)
+            self._room += stamp[2]
+        self._brief.append(path)
+        self.consider(path)
 
     def restored(self) -> FileSystem:
         """Return this machine's files, with those that have vanished back in their places."""

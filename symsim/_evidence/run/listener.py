@@ -14,6 +14,7 @@ from pathlib import Path
 
 import attrs
 
+from symsim._evidence.links import temporary_objects
 from symsim._evidence.processes import read_arguments, read_parent
 from symsim._evidence.record import Launch
 from symsim._evidence.run.endings import Endings
@@ -26,6 +27,7 @@ from symsim._evidence.run.withdrawal import (
     is_sandbox,
     static_tls,
 )
+from symsim._link.line.shell import tool_of
 
 VARIABLES = ("LD_AUDIT", "SYMSIM_SOCKET")
 MAX_EVENTS = 200_000
@@ -142,6 +144,11 @@ class Listener:
             self._size += len(block)
         name = os.fsdecode(words[0]) if words else program
         launch = Launch(name=name, program=program, cwd=cwd, env=self._environments[block])
+        if tool := tool_of(name):
+            launch = attrs.evolve(launch, words=tuple(map(os.fsdecode, words)))
+            self._size += len(data) - len(block)
+            for path in temporary_objects(launch) if tool == "ld" else ():
+                self._kept.keep_briefly(path)
         return _through_loader(pid, launch) if _LOADER.search(program) else launch
 
     def _find_parent(self, pid: int) -> Event | None:

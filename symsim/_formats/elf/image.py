@@ -51,9 +51,15 @@ class Image(Region):
         return tuple(filter(None, parts))
 
     def room_at(self, address: int) -> int:
-        """Return how many bytes of the file are mapped from an address to its segment's end."""
-        load = self._load_at(address)
-        return load.address + load.file_size - address if load else 0
+        """Return how many bytes of the file are mapped from an address on, without a break.
+
+        patchelf may leave a table across two segments that adjoin in the file and in memory.
+        """
+        end, load = address, self._load_at(address)
+        while load and load.address - load.offset == address - self.offset_of(address):
+            end = load.address + load.file_size
+            load = self._load_at(end)
+        return end - address
 
     def read_mapped(self, address: int, size: int, what: str) -> bytes:
         """Return bytes by their address."""

@@ -99,7 +99,7 @@ def _simulate_build(build: Build, system: System, name: str) -> Links:
         except SymsimError as error:
             skipped.append(Skipped(_shorten(step), str(error), incomplete=True, advice=_NAME_IT))
             continue
-        if reason := _why_unready(session, step, build):
+        if reason := why_unready(session, build) or _why_unsure(session, step):
             skipped.append(Skipped(session.output_path, reason, incomplete=True, advice=_NAME_IT))
         else:
             sessions.append(session)
@@ -117,8 +117,8 @@ def _shorten(step: Step) -> str:
     return step.line if len(step.line) <= 80 else step.line[:77] + "..."
 
 
-def _why_unready(session: Session, step: Step, build: Build) -> str | None:
-    """An input that the build has yet to make is no fault of the link."""
+def why_unready(session: Session, build: Build) -> str | None:
+    """Return why a link cannot be judged. An input that is yet to be made is no fault of it."""
     files, locate = session.cache.files, session.paths.locate
     absent = [lookup.input.name for lookup in session.missing if not lookup.input.is_library]
     unbuilt = [
@@ -130,6 +130,10 @@ def _why_unready(session: Session, step: Step, build: Build) -> str | None:
         return f"it needs {listing(unbuilt, 2)}, which the build has not made"
     if session.job.sources and not (session.missing or session.refusals):
         return "its command compiles source code, and symsim compiles nothing"
+    return None
+
+
+def _why_unsure(session: Session, step: Step) -> str | None:
     if (session.undefined or session.missing) and not names_tool(step.line):
         return "its program is no compiler that symsim knows, and may add libraries of its own"
     return None

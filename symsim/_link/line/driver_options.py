@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import attrs
 
-from symsim._link.job import Word
+from symsim._link.job import Command, Word
 from symsim._link.line.command import take_value
 from symsim._model.errors import SymsimError
 
@@ -56,14 +56,14 @@ class DriverOptions:
         return not self.flags.isdisjoint(flags)
 
 
-def read_driver_options(words: Sequence[Word]) -> DriverOptions:
+def read_driver_options(command: Command) -> DriverOptions:
     """Sort a driver's arguments, or raise ``SymsimError`` if it would not link."""
-    options, stream = DriverOptions(), iter(words)
+    options, stream = DriverOptions(), iter(command.words)
     for word in stream:
         text = word.text
         if word.for_linker or text.startswith("-l"):
             options.passed.append(word)
-        elif SOURCE_NAME.fullmatch(text):
+        elif SOURCE_NAME.fullmatch(text) and not command.is_compiled:
             options.sources.append(text)
         elif not text.startswith("-"):
             options.passed.append(word)

@@ -9,7 +9,6 @@ import attrs
 
 from symsim._link.job import Folder, Input, Job, Root, Word
 from symsim._link.line.command import take_value
-from symsim._link.line.driver_options import SOURCE_NAME
 from symsim._link.paths import Paths
 
 # Options that hold until the next of their kind: the field of ``Input`` and its new value.
@@ -136,8 +135,6 @@ class _Reader:
         if self._is_raw:
             stem = re.sub(r"[^A-Za-z0-9]", "_", word.text)
             job.defined += [f"_binary_{stem}_{part}" for part in ("start", "end", "size")]
-        elif SOURCE_NAME.fullmatch(word.text):
-            job.sources.append(word.text)
         elif word.text.lower().endswith(".def"):
             job.def_file = word.text
         else:

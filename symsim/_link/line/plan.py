@@ -43,7 +43,7 @@ def _plan(command: Command, paths: Paths) -> Job:
         return _plan_msvc(command, words, "lld-link" if is_lld else "link.exe", paths)
     if command.tool == "ld":
         return _plan_ld(command, paths)
-    options = read_driver_options(command.words)
+    options = read_driver_options(command)
     target = options.settings.get("target", "")
     if "apple" in target or "wasm" in target:
         raise SymsimError(f"the target {target} is not supported: only ELF and Windows are")

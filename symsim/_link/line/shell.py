@@ -57,6 +57,12 @@ def program_name(program: str) -> str:
     return base_name(program).lower().removesuffix(".exe")
 
 
+def tool_of(program: str) -> Tool | None:
+    """Return the kind of compiler or linker that a program is, by its name."""
+    name = program_name(program)
+    return next((tool for tool, pattern in _TOOLS if pattern.fullmatch(name)), None)
+
+
 def is_from_windows(text: str) -> bool:
     """Tell whether a command was written for a Windows machine."""
     return bool(_WINDOWS_SIGNS.search(text))
@@ -128,10 +134,9 @@ def find_invocation(words: Sequence[str]) -> Invocation:
         if rest[:1] == ["cd"]:
             folders += rest[1:][-1:]
         elif rest:
-            name = program_name(rest[0])
             invocation = Invocation(
                 program=rest[0],
-                tool=next((tool for tool, pattern in _TOOLS if pattern.fullmatch(name)), None),
+                tool=tool_of(rest[0]),
                 arguments=tuple(rest[1:]),
                 folders=tuple(folders),
                 variables=tuple(variables),

@@ -22,7 +22,7 @@ from symsim._loaders.windows.names import is_listed, with_extension
 from symsim._loaders.windows.registry import Registry, read_live_registry, read_wine_registry
 from symsim._model.errors import FileError
 from symsim._model.library_names import is_windows_name
-from symsim._model.paths import is_windows_path
+from symsim._model.paths import folder_of, is_windows_path, join
 
 ASSUMED_SYSTEM_FOLDER = "C:\\Windows\\System32"
 
@@ -112,9 +112,11 @@ def find_target(system: System, machine: str) -> Target:
     except FileError as error:
         api_sets = None
         assumptions.append(f"every API set exists, as their schema cannot be read: {error}")
-    registry = (
-        read_wine_registry(disk.files, "/system.reg") if system.root else read_live_registry()
-    )
+    if _is_live(system):
+        registry = read_live_registry()
+    else:
+        prefix = folder_of(folder_of(windows))
+        registry = read_wine_registry(disk.files, join(prefix or "/", "system.reg"))
     if registry.known_dlls is None and system.known_dlls is None:
         assumptions.append("KnownDLLs is the usual list, as none was found in the registry")
     return Target(
@@ -136,9 +138,14 @@ def native_machine(system: System) -> str:
     return "x86_64"
 
 
+def _is_live(system: System) -> bool:
+    return system.root is None and sys.platform == "win32"
+
+
 def _find_windows(system: System, disk: Disk) -> str | None:
-    if system.root is None and sys.platform != "win32":
+    if not (_is_live(system) or disk.files.drive("c")):
         return None
     usual = "C:\\Windows"
-    folder = disk.locate(usual if system.root else os.environ.get("SYSTEMROOT", usual), system.cwd)
+    named = os.environ.get("SYSTEMROOT", usual) if _is_live(system) else usual
+    folder = disk.locate(named, system.cwd)
     return folder if disk.files.is_folder(disk.join(folder, "System32")) else None

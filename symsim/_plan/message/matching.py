@@ -23,6 +23,8 @@ AUDIBLE_RULES = (
     "mismatched-build",
     "old-runtime",
 )
+# Those whose faults let it load, and may then crash it.
+CRASH_RULES = ("duplicate-definition", "odr-violation", "resized-symbol", "shadowed-library")
 
 
 def is_shown(clues: Clues, simulation: Simulation, fault: Fault) -> bool:
@@ -30,6 +32,8 @@ def is_shown(clues: Clues, simulation: Simulation, fault: Fault) -> bool:
     message = clues.message
     if message.interface or fault.rule == "mismatched-build":
         return bool(message.interface) and fault.rule == "mismatched-build"
+    if message.asks == "crash":
+        return fault.rule in CRASH_RULES and fault.is_alarm and not simulation.link_map.failed_steps
     if fault.rule not in AUDIBLE_RULES or fault.effect == "harmless":
         return False
     if message.was_found and fault.rule == "missing-library":

@@ -2,24 +2,31 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import itertools
 from collections.abc import Iterator
 
 import attrs
 
-from symsim._formats.binaries import read_binary
+from symsim._formats.binaries import read_binary, read_static_symbols
+from symsim._formats.mentions import Mentions
 from symsim._formats.probe import kind_of
 from symsim._fs.system import programs_on_path
 from symsim._loaders.recipes import make_recipe
 from symsim._loaders.start import simulate
 from symsim._model.errors import FileError
-from symsim._model.paths import base_name, enclosing_sites
+from symsim._model.library_names import is_library_name, is_windows_name
+from symsim._model.paths import base_name, enclosing_sites, has_folder
 from symsim._model.steps import Open
 from symsim._plan.elf_files import plan_file
 from symsim._plan.hosts.launch import host_for
-from symsim._plan.pasted.search import tree_around
-from symsim._plan.pasted.suspects import Candidate, Suspects
+from symsim._plan.hosts.neighbours import mentioning, programs_of_prefix
+from symsim._plan.pasted.search import named, tree_around
+from symsim._plan.pasted.suspects import Candidate, Suspects, doubted
 from symsim._plan.scenario import of_process
+
+_MAX_PROGRAMS = 20
 
 
 class ProgramSuspects(Suspects):
@@ -55,7 +62,8 @@ class ProgramSuspects(Suspects):
             yield from self.loading(program)
         for path in self.clues.binaries:
             if self.is_loadable(path):
-                yield from self._in_host(path) if self.host else self.loading(path)
+                yield from self._in_host(path) if self.host else self._in_supplier(path)
+                yield from () if self.host else self.loading(path)
             else:
                 yield from self.opening(path, None)
 
@@ -66,6 +74,9 @@ class ProgramSuspects(Suspects):
             for path in self.clues.binaries:
                 if self.is_loadable(path):
                     yield from self._by_itself(path)
+        names_no_file = self.message.asks in ("start", "crash")
+        if not self.clues.program and (names_no_file or self.is_windows()):
+            yield from doubted(self.each(self._programs, "is taken to be what failed"))
         yield from super().as_searched()
 
     def loading(self, path: str) -> Iterator[Candidate]:
@@ -79,6 +90,10 @@ class ProgramSuspects(Suspects):
     def opening(self, name: str, caller: str | None) -> Iterator[Candidate]:
         request, first = self.clues.request, caller or self.host
         if first is None:
+            # No search applies to a path, so a bare program will do. A namesake tells its machine.
+            for like in named(self.pool, [name])[:1] if has_folder(name) else ():
+                recipe = attrs.evolve(make_recipe(request.system, like), steps=(Open(name=name),))
+                yield Candidate(of_process(simulate(recipe)), f"opening {name}")
             return
         host = None if self._is_program(first) else self._host_of(first)
         recipe = make_recipe(request.system, first, host, request.opens)
@@ -94,6 +109,33 @@ class ProgramSuspects(Suspects):
             is_known = host in (request.host, self.clues.program)
             guesses = () if is_known else (f"the program is taken to be {host}",)
             yield Candidate(of_process(simulation), f"{host} opening {path}").guessing(*guesses)
+
+    def _in_supplier(self, path: str) -> Iterator[Candidate]:
+        """Open a plug-in in the program nearby that defines most of what it leaves to a host."""
+        request, binary = self.clues.request, read_binary(self.files, path)
+        if binary.kind == "program" or binary.format != "elf" or not self.message.symbol:
+            return
+        wanted = {s.name for s in binary.imports if not s.version and s.binding != "weak"}
+        in_prefix = mentioning(Mentions(self.files), programs_of_prefix(self.files, path), wanted)
+        supplied: dict[str, int] = {}
+        for host in filter(self._is_program, (*self._programs, *in_prefix)):
+            with contextlib.suppress(FileError):
+                exports = read_binary(self.files, host).exports.names
+                hidden = read_static_symbols(self.files, host).names
+                supplied[host] = sum(name in exports or name in hidden for name in wanted)
+        if (host := max(supplied, key=supplied.__getitem__, default="")) and supplied[host]:
+            simulation = simulate(make_recipe(request.system, path, host, request.opens))
+            guess = f"the program is taken to be {host}, which has most of what the plug-in wants"
+            yield Candidate(of_process(simulation), f"{host} opening {path}").guessing(guess)
+
+    @functools.cached_property
+    def _programs(self) -> list[str]:
+        """The programs in and below the working folder, those that the text names first."""
+        near = self.search.below(tree_around(self.files, self.clues.system.cwd))
+        paths = (p for p in (*self.clues.nearby, *near) if not is_library_name(p))
+        if self.message.asks == "start" or (self.message.names and self.is_windows()):
+            paths = (path for path in paths if is_windows_name(path))
+        return list(itertools.islice(filter(self._is_program, dict.fromkeys(paths)), _MAX_PROGRAMS))
 
     def _by_itself(self, path: str) -> Iterator[Candidate]:
         """Judge a file as ``check`` would, which looks for the host of a plug-in."""

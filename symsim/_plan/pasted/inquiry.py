@@ -114,6 +114,7 @@ class _Inquiry:
         if not self._is_live:  # its variables are known
             yield from self._steered_candidates(case)
         if not case.clues.message.interface:
+            yield from _candidates(case.suspects, lambda each: each.as_plug_in())
             yield from _candidates(case.suspects, lambda each: each.as_searched())
         yield from _candidates(case.suspects, lambda each: each.other_causes())
 
@@ -208,8 +209,10 @@ def _with_evidence(scenario: Scenario, evidence: Evidence) -> Scenario:
 def _shown_in(scenario: Scenario, clues: Clues) -> list[str]:
     """Return the names and files of the failure in a message, if a scenario reports that."""
     simulation = scenario.process
-    severe = ("error",) if clues.message.is_vague else ("error", "warning")
-    faults = (f for f in scenario.faults(Settings(select=AUDIBLE_RULES)) if f.severity in severe)
+    is_crash = clues.message.asks == "crash"
+    severe = ("error",) if clues.message.is_vague and not is_crash else ("error", "warning")
+    found = scenario.faults(Settings() if is_crash else Settings(select=AUDIBLE_RULES))
+    faults = (fault for fault in found if fault.severity in severe)
     shown = (fault for fault in faults if is_shown(clues, simulation, fault))
     return [name for fault in shown for name in (*fault.names, *involved_files(simulation, fault))]
 

@@ -27,6 +27,7 @@ _MAX_ENTRIES = 150_000  # for each folder that is walked
 _MAX_SEARCHED_BYTES = 2 << 30  # for strings
 _SHORTEST_PREFIX = 6
 _NO_CODE = frozenset((".git", "__pycache__", "include", "man", "doc", "locale", "conda-meta"))
+_WINDOWS_OWN = ("system32", "syswow64", "winsxs")  # in a Wine prefix
 _SOURCE_OR_DATA = re.compile(r"[^.]\.(?!libs$|framework$)[A-Za-z]{1,5}$")
 
 
@@ -112,7 +113,7 @@ class FileFinder:
                     continue
                 path = files.join(folder, name)
                 if files.is_folder(path):
-                    inner.append(path)
+                    inner += [] if name.lower() in _WINDOWS_OWN else [path]
                 elif is_code or "." not in name:
                     found.append(path)
         return found

@@ -12,20 +12,23 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import attrs
 
+from symsim._evidence.signs import known_signs
 from symsim._formats.binaries import read_binary
 from symsim._formats.probe import kind_of
 from symsim._fs.files import FileSystem
 from symsim._fs.system import split_variable
 from symsim._model.errors import FileError
-from symsim._model.library_names import is_library_name, is_windows_name
+from symsim._model.library_names import is_library_name, is_shared_object, is_windows_name
 from symsim._model.paths import base_name, below, folder_of, has_folder
 from symsim._plan.message.clues import Clues
 from symsim._plan.pasted.search import FileFinder, matching_folders, named
 from symsim._plan.scenario import Scenario
 from symsim._rules.evidence.failed_lookup import Lookup
+from symsim._rules.evidence.inherited_path import Inherited
 from symsim._rules.evidence.noexec_folder import NoExec
 from symsim._rules.evidence.registered_twice import RegisteredTwice
 
+_FAMILY = 6  # the letters that the names of one product's libraries share, as in libmkl
 MAX_FILES_TRIED = 6  # for each way of asking
 
 
@@ -93,6 +96,7 @@ class Suspects(abc.ABC):
                     tmpdir = runtime.tmpdir if runtime else "TMPDIR"
                     path = self.files.join(folder, base_name(path))
                     yield self.from_files([NoExec(path=path, said=message.said, tmpdir=tmpdir)], [])
+        yield from self._inherited()
         symbol = self.message.symbol
         if symbol and self.message.asks == "lookup":
             paths = self.clues.binaries or self._namesakes()
@@ -103,6 +107,18 @@ class Suspects(abc.ABC):
                     facts = Lookup(binary=binary, symbol=symbol, said=self.message.said)
                     guesses = [f"it is taken to be sought in {path}" for path in guessed[:1]]
                     yield self.from_files([facts], [binary.path], *guesses)
+
+    def _inherited(self) -> Iterator[Candidate]:
+        """A file that is still here was given a library from a bundle's folder, which is gone."""
+        clues = self.clues
+        for path, bundle in itertools.product(clues.absent, known_signs().bundles):
+            if match := bundle.folder.match(folder_of(path)):
+                for outsider in filter(None, [clues.program or next(iter(clues.binaries), None)]):
+                    said = self.message.said
+                    found = Inherited(
+                        bundle=bundle, folder=match[0], library=path, outsider=outsider, said=said
+                    )
+                    yield self.from_files([found], [outsider])
 
     def from_files(self, facts: Iterable[object], paths: Iterable[str], *guesses: str) -> Candidate:
         """Return a cause that some files show with no simulation."""
@@ -124,20 +140,31 @@ class Suspects(abc.ABC):
     def as_searched(self) -> Iterator[Candidate]:
         """Yield the processes of the files that have the name, the need or the import."""
         message, search = self.message, self.search
-        yield from self._each(self._namesakes(), "is taken to be the file in the message")
+        yield from self.each(self._namesakes(), "is taken to be the file in the message")
         # Windows names the DLL that lacks a symbol, and an ELF loader the file that needs it.
         names_user = message.importer or not all(map(is_windows_name, message.libraries))
         if message.symbol and not (self.clues.binaries or names_user):
             importers = search.importing(self.pool, message.symbol)
-            yield from _doubted(
-                self._each(importers, "imports that symbol, and is taken to be what failed")
+            yield from doubted(
+                self.each(importers, "imports that symbol, and is taken to be what failed")
             )
         names = [base_name(message.importer)] if message.importer else message.names
         if names and not message.plug_ins:
             importers = search.needing(self.pool, names)
-            yield from _doubted(
-                self._each(importers, f"needs {names[0]}, and is taken to be what failed")
+            yield from doubted(
+                self.each(importers, f"needs {names[0]}, and is taken to be what failed")
             )
+
+    def as_plug_in(self) -> Iterator[Candidate]:
+        """Yield the process in which a library of the same product opens the failing one."""
+        path = next(iter(self.clues.binaries or self._namesakes()), "")
+        if is_shared_object(path) and self.is_loadable(path):
+            folder, name = folder_of(path), base_name(path)
+            alike = (n for n in self.files.list_folder(folder) if n[:_FAMILY] == name[:_FAMILY])
+            siblings = [self.files.join(folder, each) for each in alike]
+            for caller in itertools.islice(self.search.spelling(siblings, name), 1):
+                guess = f"{caller} holds the name of {name}, and is taken to open it"
+                yield from (each.guessing(guess) for each in self.opening(path, caller))
 
     def as_opened(self) -> Iterator[Candidate]:
         """Yield the processes in which native code opens the library by a name that it holds."""
@@ -202,7 +229,8 @@ class Suspects(abc.ABC):
         """Return the folders of the packages that were being imported."""
         return []
 
-    def _each(self, paths: Iterable[str], reason: str) -> Iterator[Candidate]:
+    def each(self, paths: Iterable[str], reason: str) -> Iterator[Candidate]:
+        """Yield the processes that load the first few of some files, which is a guess."""
         for path in itertools.islice(paths, MAX_FILES_TRIED):
             try:
                 for candidate in self.loading(path):
@@ -211,7 +239,7 @@ class Suspects(abc.ABC):
                 continue  # it was only a guess
 
 
-def _doubted(candidates: Iterable[Candidate]) -> Iterator[Candidate]:
+def doubted(candidates: Iterable[Candidate]) -> Iterator[Candidate]:
     """Mark the processes of a file that only a search has found. Another may be what failed."""
     for each in candidates:
         yield attrs.evolve(each, scenario=attrs.evolve(each.scenario, is_doubtful=True))

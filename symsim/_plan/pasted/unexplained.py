@@ -50,6 +50,8 @@ def _differences(clues: Clues, suspects: Sequence[Suspects]) -> Iterator[str]:
         if found := listing(dict.fromkeys(copies), 2):
             yield f"the library is here as {found}, perhaps off the search path"
     yield from message.notes
+    if message.asks == "link":
+        return
     yield (
         "that process may have had other variables, such as LD_LIBRARY_PATH or PATH, or libraries "
         "that were opened earlier; or a file has changed since"

@@ -15,7 +15,7 @@ from symsim._loaders.simulation import Recipe, Simulation
 from symsim._model.advice import Proposal
 from symsim._model.hints import Hint
 from symsim._model.linkmap import Dependency, Module
-from symsim._model.paths import base_name, folder_of
+from symsim._model.paths import base_name, enclosing_sites, folder_of, relative_path
 from symsim._model.phrases import listing
 from symsim._model.roles import roles
 from symsim._model.steps import AddDllDirectory, Open, Step
@@ -77,8 +77,22 @@ def _as_typed(simulation: Simulation, path: str) -> str:
     return as_windows_spells(simulation.files, path) if simulation.is_windows else path
 
 
-def _describe(opening: Open) -> str:
-    return opening.reason or f"opening {base_name(opening.name)}"
+def _is_python(simulation: Simulation) -> bool:
+    return simulation.program.name.startswith("python")
+
+
+def _package_of(simulation: Simulation, opening: Open) -> str | None:
+    """Return the package whose import a recorded Python process made an open for."""
+    sites = enclosing_sites(opening.name)[-1:] if _is_python(simulation) else ()
+    tops = (relative_path(opening.name, site).partition("/")[0] for site in sites)
+    return next((top.partition(".")[0] for top in tops), None)
+
+
+def _describe(simulation: Simulation, opening: Open) -> str:
+    package = _package_of(simulation, opening)
+    return opening.reason or (
+        f"import {package}" if package else f"opening {base_name(opening.name)}"
+    )
 
 
 def drop_folder(simulation: Simulation, *folders: str) -> Iterator[Proposal]:
@@ -95,7 +109,7 @@ def add_folder(simulation: Simulation, folder: str, step: int) -> Iterator[Propo
     if opening is not None and opening.flags & _SEARCH_USER_DIRS:
         call = f"os.add_dll_directory({typed!r})" if opening.module else f"AddDllDirectory({typed})"
         recipe = _inserted(simulation, AddDllDirectory(folder=folder), step)
-        yield _propose(f"call {call} before {_describe(opening)}", recipe, folder)
+        yield _propose(f"call {call} before {_describe(simulation, opening)}", recipe, folder)
         return
     path = _SearchPath(simulation)
     rest = path.without(folder)
@@ -153,19 +167,24 @@ def open_first(
         return
     flags = _ALTERED_SEARCH_PATH if simulation.is_windows else 0
     extra = Open(name=path, scope="global" if globally else "local", flags=flags)
-    if opening.module:
+    if opening.module or _is_python(simulation):
         typed = _as_typed(simulation, path)
         action = f"call ctypes.CDLL({typed!r}{', ctypes.RTLD_GLOBAL' if globally else ''})"
     else:
         action = f"open {path}{' with RTLD_GLOBAL' if globally else ''}"
-    text = f"{action} before {_describe(opening)}"
+    text = f"{action} before {_describe(simulation, opening)}"
     yield _propose(text, _inserted(simulation, extra, step), path)
 
 
 def reopen(simulation: Simulation, module: Module, how: str) -> Iterator[Proposal]:
     """Change the open that brought a module to RTLD_GLOBAL, RTLD_LOCAL or RTLD_DEEPBIND."""
     opening = simulation.opening(module.step)
-    if opening is None or opening.module or simulation.is_windows:
+    if opening is None or simulation.is_windows:
+        return
+    if how == "RTLD_GLOBAL" and (opening.module or _is_python(simulation)):
+        yield from open_first(simulation, opening.name, module.step, globally=True)
+        return
+    if opening.module:
         return  # the flags of a Python import are its package's business
     if how == "RTLD_DEEPBIND":
         changed = attrs.evolve(opening, deepbind=True)
@@ -186,6 +205,9 @@ def reorder(simulation: Simulation, earlier: int, later: int) -> Iterator[Propos
     steps = list(simulation.recipe.steps)
     steps.insert(earlier - 1, steps.pop(later - 1))
     text = f"open {base_name(second.name)} before {base_name(first.name)}"
+    ours, theirs = _package_of(simulation, second), _package_of(simulation, first)
+    if ours and theirs and ours != theirs:
+        text = f"import {ours} first, before {theirs}"
     yield _propose(text, _with_steps(simulation, steps))
 
 

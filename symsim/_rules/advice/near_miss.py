@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from symsim._model.hints import Hint
+from symsim._model.hints import REBUILD, Hint
 from symsim._model.library_names import is_older
 from symsim._model.phrases import count, listing, show_symbol, symbol_lines
 from symsim._model.roles import roles
@@ -93,7 +93,8 @@ def describe_misses(
     if can_rebuild and advice is _REBUILD and hints[0].is_provider_older:
         advice = "upgrade {home}: it is older than the one that {user} was built for"
     if advice and (can_rebuild or not (advice is _REBUILD or kind in WHOLE_BUILD_KINDS)):
-        hints.append(Hint.guess(advice.format(**_fields(shown[0], user))))
+        topic = REBUILD if advice is _REBUILD else ""
+        hints.append(Hint.guess(advice.format(**_fields(shown[0], user)), topic=topic))
     explained = {miss.wanted.name for group in shown for miss in group}
     rest = [name for name in names[:MAX_EXAMINED] if name not in explained]
     if rest and (shown or len(names) < total):

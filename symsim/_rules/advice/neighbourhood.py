@@ -23,6 +23,16 @@ _COPIES_TRIED = 3
 _TOO_WIDE = ("/", "/usr", "/home", "/var", "/mnt", "/opt", "/usr/local", "/proc", "/sys", "/dev")
 _USUAL_PLACES = (("/usr/local/lib", 1), ("/usr/local/lib64", 1), ("/usr/lib", 2), ("/usr/lib64", 1))
 _SKIPPED = ("__pycache__", "node_modules", "include", "share", "man", "doc")
+# The system's libraries that a link most often lacks.
+_OFTEN_LEFT_OUT = ("m", "stdc++", "pthread", "dl", "rt", "atomic", "gomp", "gfortran", "z")
+# Runtimes that define other libraries' functions only to intercept them.
+_INTERCEPTORS = re.compile(r"lib(?:[altm]|ub|hwa)san|libclang_rt|libc_malloc_debug|libmcheck")
+
+
+def likeliest_first(paths: Iterable[str]) -> list[str]:
+    """Order the libraries that may have been left out of a link, and drop those that are not."""
+    real = (path for path in paths if not _INTERCEPTORS.match(base_name(path)))
+    return sorted(real, key=lambda p: base_name(p)[3:].partition(".")[0] not in _OFTEN_LEFT_OUT)
 
 
 def nearby_libraries(simulation: Simulation, module: Module) -> list[str]:

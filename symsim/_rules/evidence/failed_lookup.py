@@ -11,13 +11,16 @@ from symsim._model.binary import Binary
 from symsim._model.faults import Fault
 from symsim._model.hints import Hint
 from symsim._model.paths import base_name
-from symsim._model.phrases import show_symbol
+from symsim._model.phrases import listing, show_symbol
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
 from symsim._model.symbols import Symbol
 from symsim._rules.advice.near_miss import describe_misses
 from symsim._rules.advice.nearest import Place, find_near_misses
+from symsim._rules.advice.origins import relatives_in
 from symsim._rules.rule import check
+
+_MAX_NAMESAKES = 2
 
 
 @attrs.frozen(kw_only=True)
@@ -38,6 +41,14 @@ def _advise(lookup: Lookup, _fault: Fault) -> Iterator[Advice]:
     place = Place(name=base_name(binary.path), symbols=binary.exports, path=binary.path)
     misses = find_near_misses([Symbol(name=lookup.symbol)], [place])
     hints = describe_misses([lookup.symbol], misses, user="the caller", total=1, can_rebuild=False)
+    if not hints and (relatives := relatives_in(lookup.symbol, place)):
+        if relatives[_MAX_NAMESAKES:]:
+            cause = "it has other names like it, so the caller is for another release of it"
+            hints = [Hint.cause(cause), Hint.guess(f"use a release of {place.name} that has it")]
+        else:
+            cause = f"it exports {listing(relatives)} instead: the two sides disagree on the name"
+            guess = Hint.guess("use one name in the library's source, its file name and its caller")
+            hints = [Hint.cause(cause), guess]
     guess = Hint.guess(f"use a build of {place.name} that exports it, or correct the name")
     yield Advice(hints=tuple(hints) or (guess,))
 

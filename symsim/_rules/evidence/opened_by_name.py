@@ -9,7 +9,7 @@ from symsim._loaders.simulation import Simulation
 from symsim._model.advice import Advice
 from symsim._model.hints import Hint
 from symsim._model.library_names import library_stem, release_numbers
-from symsim._model.paths import base_name, folder_of
+from symsim._model.paths import base_name, folder_of, has_folder
 from symsim._model.roles import roles
 from symsim._packages.owners import find_owner
 from symsim._rules.advice import changes
@@ -29,6 +29,8 @@ def advise_on_opened(
     if caller.index:
         text = f"{_with_owner(simulation, caller.path)} opens it at run time"
         hints.append(Hint.note(text, roles(importer=caller)))
+    if has_folder(request.name):  # the rule's own advice looks near the path
+        return Advice(hints=tuple(hints))
     copies = usable_copies(simulation, (path for path in libraries if base_name(path) == name))
     if not copies:
         others = tuple(_other_release(simulation, fault, libraries))

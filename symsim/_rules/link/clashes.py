@@ -103,9 +103,13 @@ def _causes(session: Session, first: Unit, second: Unit, names: Sequence[str]) -
     entry = session.table.defined[names[0]].entry
     if entry.kind == "data" and not first.member:
         return [
+            Hint.cause(
+                "probably a header defines the variable, so each file that includes it has a "
+                "copy; in C, gcc 10 and clang 11 stopped merging those (-fno-common)"
+            ),
             Hint.guess(
-                "if the variable is defined in a header, declare it extern there and define "
-                "it in one file (gcc 10 made -fno-common the default)"
-            )
+                "declare it extern in the header, and define it in one file; or, for old C code, "
+                "compile with -fcommon"
+            ),
         ]
     return [Hint.guess("keep one definition; if it stands in a header, make it inline or static")]

@@ -8,6 +8,7 @@ from symsim._model.advice import Advice, Suspect
 from symsim._model.hints import HEADLINE, PACKAGES, SYSTEM_PACKAGES, Hint
 from symsim._model.paths import base_name
 from symsim._model.phrases import listing
+from symsim._packages.rebuilds import rebuild_command
 from symsim._rules.catalogue import LOAD_RULES
 from symsim._rules.packages import records, releases, requirements, supply
 from symsim._rules.packages.case import Case, Explanation
@@ -47,9 +48,21 @@ def advise_on_packages(case: Case) -> Iterator[Advice]:
     best = best if found[0].is_weak else found[0]
     hints = [Hint.cause(best.headline, topic=HEADLINE)] if best.headline else []
     hints += [*best.hints, *(hint for each in (best, *found) for hint in each.facts)]
+    if case.wants_rebuilding and not any(hint.topic in _CURES for hint in hints):
+        hints += _rebuild(case)
     suspects = () if best.is_final else tuple(_suspects(case, best))
     yield Advice(hints=tuple(hints), leads=True, suspects=suspects)
     yield Advice(hints=_describe_sides(case))
+
+
+def _rebuild(case: Case) -> tuple[Hint, ...]:
+    """A module that was compiled on this machine can be compiled again, for what it has now."""
+    if case.importer is None:
+        return case.installation.cure(rebuild_command(case.importer_path))
+    distribution = case.importer.distribution
+    if distribution and any("-linux_" in tag for tag in distribution.tags):
+        return case.installation.cure(case.installation.commands.rebuild(case.importer))
+    return ()
 
 
 def _describe_sides(case: Case) -> tuple[Hint, ...]:

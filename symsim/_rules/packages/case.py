@@ -10,7 +10,7 @@ import attrs
 from symsim._loaders.simulation import Simulation
 from symsim._model.advice import Advice
 from symsim._model.faults import Fault
-from symsim._model.hints import Hint
+from symsim._model.hints import REBUILD, Hint
 from symsim._model.paths import base_name, enclosing_sites
 from symsim._model.roles import File, Role
 from symsim._packages.owners import Owner, find_installers
@@ -44,6 +44,7 @@ class Case:
     faults: Sequence[ProcessFault]
     causes: Sequence[Hint]
     environment: Environment | None
+    wants_rebuilding: bool = False
 
     @property
     def fault(self) -> ProcessFault:
@@ -141,4 +142,11 @@ def make_case(
         return None
     faults = [fault for fault in group if isinstance(fault, ProcessFault)]
     causes = [hint for each in advice for hint in each.hints if hint.kind == "cause"]
-    return Case(simulation=simulation, faults=faults, causes=causes, environment=environment)
+    guesses = (hint for each in advice for hint in (*each.hints, *each.otherwise))
+    return Case(
+        simulation=simulation,
+        faults=faults,
+        causes=causes,
+        environment=environment,
+        wants_rebuilding=any(hint.topic == REBUILD for hint in guesses),
+    )

@@ -16,7 +16,7 @@ from symsim._loaders.simulation import Simulation
 from symsim._loaders.windows.names import origin_of
 from symsim._model.advice import Advice, guessing
 from symsim._model.faults import Effect
-from symsim._model.hints import Hint
+from symsim._model.hints import REBUILD, Hint
 from symsim._model.library_names import is_older, library_stem
 from symsim._model.linkmap import Dependency
 from symsim._model.paths import ancestors, base_name, folder_of, has_folder
@@ -195,7 +195,7 @@ def _advise_on_relatives(simulation: Simulation, request: Dependency, others: li
         f"install the release that has {name}, or a build of {user} for {names[0]}; "
         "the number marks an incompatible interface, so a link to it is no cure"
     )
-    return Advice(hints=(hint,), otherwise=(Hint.guess(guess),))
+    return Advice(hints=(hint,), otherwise=(Hint.guess(guess, topic=REBUILD),))
 
 
 RULE = Rule(

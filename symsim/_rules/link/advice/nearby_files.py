@@ -13,15 +13,13 @@ from symsim._link.session import Session
 from symsim._model.library_names import is_shared_object
 from symsim._model.paths import base_name, below, folder_of, join
 from symsim._packages.owners import site_folders
-from symsim._rules.advice.neighbourhood import homes, walk_libraries
+from symsim._rules.advice.neighbourhood import homes, likeliest_first, walk_libraries
 from symsim._rules.link.fault import is_system_folder
 
 MAX_TREES = 24
 _DEPTH = 5
 _SITE_DEPTH = 3
 _SITE = re.compile(r"/[^\s,:=]*?/(?:site|dist)-packages")
-# What a compiler's folders hold that a link most often lacks, to be looked at first.
-_USUAL = ("m", "stdc++", "pthread", "dl", "rt", "atomic", "gomp", "gfortran", "z")
 
 
 class NearbyFiles:
@@ -71,7 +69,7 @@ class NearbyFiles:
         own = (f for f in self._folders if is_system_folder(self.session, f))
         distinct = {self._files.real_path(folder): folder for folder in reversed(list(own))}
         found = self._walk([(folder, 0) for folder in reversed(distinct.values())])
-        return sorted(found, key=lambda path: base_name(path)[3:].partition(".")[0] not in _USUAL)
+        return likeliest_first(found)
 
     @functools.cached_property
     def in_environments(self) -> list[str]:

@@ -28,8 +28,6 @@ from symsim._rules.link.fault import is_system_folder
 MAX_PROBED_FILES = 5000
 MAX_ROUNDS = 8
 _MAX_SCRIPT_SIZE = 1 << 16
-# Runtimes that define the C library's functions only to intercept them.
-_INTERCEPTORS = re.compile(r"lib(?:[altm]|ub|hwa)san|libclang_rt|libc_malloc_debug|libmcheck")
 
 
 class Providers:
@@ -104,7 +102,7 @@ class Providers:
 
     def _is_candidate(self, path: str) -> bool:
         session, name = self._session, base_name(path)
-        if session.cache.files.real_path(path) in self._excluded or _INTERCEPTORS.match(name):
+        if session.cache.files.real_path(path) in self._excluded:
             return False
         if is_shared_object(name) and any(item.static for item in session.job.inputs[-1:]):
             return False

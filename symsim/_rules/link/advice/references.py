@@ -12,6 +12,7 @@ import attrs
 
 from symsim._formats.binaries import read_static_symbols
 from symsim._formats.objects.coff import IMPORT_PREFIX
+from symsim._fs.overlay import Overlay
 from symsim._link.definitions import Query, search_file
 from symsim._link.job import Input, Word
 from symsim._link.session import Session
@@ -26,6 +27,8 @@ from symsim._model.symbols import Symbol, SymbolTable
 from symsim._rules.advice.differences import WHOLE_BUILD_KINDS
 from symsim._rules.advice.near_miss import describe_misses, share
 from symsim._rules.advice.nearest import Place, find_near_misses
+from symsim._rules.advice.neighbourhood import homes
+from symsim._rules.advice.origins import explain_by_relatives, explain_by_source
 from symsim._rules.link.advice import edits
 from symsim._rules.link.advice.nearby_files import NearbyFiles
 from symsim._rules.link.advice.order import reorderings
@@ -268,9 +271,11 @@ class _Adviser:
         if found := self._providers.find(
             wanted, far={name for name in wanted if name not in nearly}
         ):
+            why = "is not on the command line"
+            if self._session.command.is_guessed:
+                why += ", or comes too early on it"
             causes = [
-                self._cause(f"{path} defines it, but is not on the command line", names)
-                for path, names in found.items()
+                self._cause(f"{p} defines it, but {why}", names) for p, names in found.items()
             ]
             names = [name for names in found.values() for name in names]
             proviso = ", if that is the definition that you mean" if doubted >= set(names) else ""
@@ -310,6 +315,16 @@ class _Adviser:
                 *hints,
                 Hint.guess("add the object that defines main, or link a library instead"),
             ]
+        session, name = self._session, _as_symbol(self._pending[0]).name
+        files = session.cache.files
+        if session.command.is_compiled and isinstance(files, Overlay):
+            files = files.base  # the objects lie over their sources
+        folders = (*homes(files, session.paths.cwd), "/usr/include")
+        if in_source := explain_by_source(files, name, self._referrer, folders):
+            return in_source
+        nothing = Place(name=self._referrer, symbols=_table_of(()))
+        places = [*self._places(own=True), *self._places(own=False)]
+        hints += explain_by_relatives(name, nothing, places)[:1]
         return [*hints, Hint.guess("search for the file that defines it: symsim find NAME FOLDER")]
 
 

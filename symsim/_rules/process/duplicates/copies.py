@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
+import attrs
+
 from symsim._loaders.simulation import Simulation
 from symsim._model.faults import Effect
 from symsim._model.hints import Hint
@@ -24,6 +26,9 @@ _TRUE = ("1", "true", "on", "yes", "t", "y", ".true.", ".t.", "enabled")
 def judge_copies(context: Context, entry: Entry) -> Iterator[ProcessFault]:
     """Yield one fault if the process uses several copies of a runtime."""
     simulation, effect = context.simulation, entry.effect("loaded")
+    if "unique" in entry.alarm:
+        yield from _judge_unique(simulation, entry)
+        return
     if effect == "harmless" and not (context.notes or entry.registry):
         return
     signs = _find_copies(simulation, entry, thorough=context.notes or entry.is_users)
@@ -37,7 +42,24 @@ def judge_copies(context: Context, entry: Entry) -> Iterator[ProcessFault]:
     if len(copies) > 1 and _share_registry(simulation, entry, copies):
         effect = entry.effect("sharing")
     if len(copies) > 1 and (context.notes or effect != "harmless"):
-        yield _report(simulation, entry, {copy: signs[copy] for copy in copies}, effect)
+        fault = _report(simulation, entry, {copy: signs[copy] for copy in copies}, effect)
+        yield attrs.evolve(fault, may_crash=bool(entry.alarm))
+
+
+def _judge_unique(simulation: Simulation, entry: Entry) -> Iterator[ProcessFault]:
+    """Only a GNU_UNIQUE variable can bind to a module outside the scope, whose code stays apart."""
+    modules = simulation.link_map.modules
+    for shared in (m for m in modules if m.loaded and entry.names_file(m.name)):
+        scope = () if simulation.is_windows else simulation.loader.scope(shared)
+        for group in simulation.groups_of(shared):
+            other = group.provider
+            if other and other not in scope and select_names(group.names, entry.symbols):
+                signs = {
+                    m: evidence.visible_sign(simulation.files, m, entry) for m in (other, shared)
+                }
+                found = {module: sign for module, sign in signs.items() if sign}
+                yield _report(simulation, entry, found, entry.effect("unique"))
+                return
 
 
 def _share_registry(simulation: Simulation, entry: Entry, copies: Sequence[Module]) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from symsim._demangle.predicates import CPP_PREFIXES
 from symsim._formats.probe import without_content_hash
@@ -20,22 +21,33 @@ _DESTRUCTOR_ENDINGS = ("D1Ev", "D2Ev")
 _IOSTREAM_DESTRUCTOR = "_ZNSt8ios_base4InitD1Ev"  # every file that includes <iostream> registers it
 
 
-def find_exemption(context: Context, pair: Interposition, runtimes: Sequence[Entry]) -> str | None:
+class Exemption(NamedTuple):
+    """Why an interposition is taken for harmless. It ``is_sure`` if no crash would shake that."""
+
+    reason: str
+    is_sure: bool
+
+
+def find_exemption(
+    context: Context, pair: Interposition, runtimes: Sequence[Entry]
+) -> Exemption | None:
     """Return why an interposition is harmless. ``runtimes`` are those that both ends hold."""
     packages = context.packages
     fits = not any(clash.differs_in_layout for clash in pair.clashes)
     if runtimes and fits and not pair.is_whole_copy:
-        return f"the two copies of {runtimes[0].name} merge into one"
+        return Exemption(f"the two copies of {runtimes[0].name} merge into one", is_sure=False)
     is_same = is_same_code(context.files, pair)
     if is_same and (not pair.variables or _may_share_state(context, pair)):
-        return "the definitions look the same"
+        return Exemption("the definitions look the same", is_sure=True)
     if package := packages.common_build(*pair.ends):
-        return f"both files come from {package}"
+        return Exemption(f"both files come from {package}", is_sure=True)
     if fits and _is_renamed_copy(pair):
-        return "a wheel's repair tool renamed one copy of the library, and the two are compatible"
+        reason = "a wheel's repair tool renamed one copy of the library, and the two are compatible"
+        return Exemption(reason, is_sure=is_same)
     is_drop_in = is_same or (fits and _is_whole_c_library(context.simulation, pair))
     if is_drop_in and all(map(packages.is_released, pair.ends)):
-        return f"both come from installed packages, and {pair.winner.name} can serve for both"
+        reason = f"both come from installed packages, and {pair.winner.name} can serve for both"
+        return Exemption(reason, is_sure=is_same)
     return None
 
 

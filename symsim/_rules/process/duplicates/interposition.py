@@ -10,7 +10,7 @@ import attrs
 from symsim._demangle.predicates import outer_namespace
 from symsim._loaders.simulation import Simulation
 from symsim._model.faults import EFFECTS, Effect
-from symsim._model.hints import Hint
+from symsim._model.hints import HARMLESS, Hint
 from symsim._model.phrases import count, listing, show_symbol
 from symsim._rules.process.duplicates.context import Context
 from symsim._rules.process.duplicates.evidence import exported_marks
@@ -61,7 +61,9 @@ def _judge_one(context: Context, pair: Interposition) -> Iterator[ProcessFault]:
         effect: Effect = "broken" if destroyed else "risky"
         yield _report(context, pair, effect, _harms(simulation, pair, destroyed))
     elif context.notes:
-        yield _report(context, pair, "harmless", [Hint.note(f"probably harmless: {exemption}")])
+        note = Hint.note(f"probably harmless: {exemption.reason}", topic=HARMLESS)
+        fault = _report(context, pair, "harmless", [note])
+        yield attrs.evolve(fault, may_crash=not exemption.is_sure)
 
 
 def _destroyed_twice(context: Context, pair: Interposition) -> str | None:

@@ -15,7 +15,7 @@ from symsim._model.faults import Effect
 from symsim._model.linkmap import Module
 from symsim._model.settings import Runtime
 
-Situation = Literal["loaded", "calling", "passing", "mixed", "sharing"]
+Situation = Literal["loaded", "calling", "passing", "mixed", "unique", "sharing"]
 
 _WILDCARD = re.compile(r"\[[^\]]*\]|[*?]")
 

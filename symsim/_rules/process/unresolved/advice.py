@@ -13,13 +13,14 @@ import attrs
 
 from symsim._formats.binaries import read_binary, read_static_symbols
 from symsim._formats.mentions import may_mention
+from symsim._link.cover import choose_cover
 from symsim._loaders.simulation import Simulation
 from symsim._model.advice import Advice, guessing
 from symsim._model.errors import FileError
-from symsim._model.hints import Hint
+from symsim._model.hints import REBUILD, Hint
 from symsim._model.library_names import library_stem
 from symsim._model.linkmap import Module
-from symsim._model.paths import base_name, folder_of
+from symsim._model.paths import ancestors, base_name, enclosing_sites, folder_of, join
 from symsim._model.phrases import show_symbol
 from symsim._model.roles import File, roles
 from symsim._model.symbols import Symbol, SymbolTable, answers
@@ -27,7 +28,13 @@ from symsim._rules.advice import changes, windows
 from symsim._rules.advice.differences import WHOLE_BUILD_KINDS
 from symsim._rules.advice.near_miss import describe_misses, share
 from symsim._rules.advice.nearest import Place, find_near_misses
-from symsim._rules.advice.neighbourhood import libraries_in, nearby_libraries
+from symsim._rules.advice.neighbourhood import (
+    homes,
+    libraries_in,
+    likeliest_first,
+    nearby_libraries,
+)
+from symsim._rules.advice.origins import explain_by_relatives, explain_by_source
 from symsim._rules.process.shadowing.advice import advise_on_losing_copy
 from symsim._rules.process.shadowing.cures import find_cures
 from symsim._rules.rule import ProcessFault
@@ -35,7 +42,7 @@ from symsim._rules.rule import ProcessFault
 _MAX_PROVIDERS = 3
 _MAX_PROBED_FILES = 3000
 _MAX_PROBED_NAMES = 4
-_MAX_READ_FILES = 40
+_MAX_READ_FILES = 150  # most of which only import the names
 _T = TypeVar("_T")
 
 
@@ -84,14 +91,33 @@ def _find_definitions(simulation: Simulation, fault: ProcessFault) -> Advice:
     # A mismatch of whole builds is a better answer than a chance definition somewhere on the disk.
     sure = {name for name, miss in misses.items() if miss.difference.kind in WHOLE_BUILD_KINDS}
     if len(sure) * 2 <= len(pending):
-        consult(_hidden, [symbol for symbol in pending if symbol.name not in sure])
-        consult(_in_same_folders, [symbol for symbol in pending if symbol.name not in sure])
+        for source in (_hidden_in_needed, _in_same_folders, _hidden_in_scope):
+            consult(source, [symbol for symbol in pending if symbol.name not in sure])
         consult(_further_off, [symbol for symbol in pending if symbol.name not in misses])
     names, total = [symbol.name for symbol in pending], len(fault.symbols)
     advice += Advice(
         hints=tuple(describe_misses(names, misses, user=case.importer.name, total=total))
     )
+    if not any(hint.kind == "cause" for hint in advice.hints) and (hints := _find_origin(case)):
+        return attrs.evolve(advice, hints=(*hints, *advice.hints), otherwise=())
     return advice if advice.hints else _without_a_lead(case)
+
+
+def _find_origin(case: _Case) -> list[Hint]:
+    """Tell where the first symbol was meant to come from, by the headers or by its relatives."""
+    simulation, importer, name = case.simulation, case.importer, case.fault.symbols[0]
+    own = Place(name=importer.name, symbols=importer.binary.exports, path=importer.path)
+    if simulation.is_windows:
+        return explain_by_relatives(name, own, _places(case)) if case.fault.other else []
+    files = simulation.files
+    includes = (join(folder, "include") for folder in ancestors(importer.real_path))
+    project = () if enclosing_sites(importer.path) else homes(files, importer.folder)
+    folders = [*project, *filter(files.is_folder, includes), "/usr/include"]
+    if hints := explain_by_source(files, name, importer.name, folders):
+        return hints
+    if simulation.program.assumed and not case.fault.other:
+        return []  # its host may have the symbol
+    return explain_by_relatives(name, own, _places(case))
 
 
 def _places(case: _Case) -> list[Place]:
@@ -155,13 +181,23 @@ def _in_other_module(case: _Case, wanted: list[Symbol]) -> _Explained:
         yield names, Advice(hints=(hint, _link_with(importer, module.path)), proposals=proposals)
 
 
-def _hidden(case: _Case, wanted: list[Symbol]) -> _Explained:
-    """Find the definition in the static symbol table of a module that does not export it."""
+def _hidden_in_needed(case: _Case, wanted: list[Symbol]) -> _Explained:
     simulation = case.simulation
     needed = [request.provider for request in simulation.requests_of(case.importer)]
     modules = [case.fault.other] if simulation.is_windows else [simulation.program, *needed]
-    if not simulation.is_windows:
-        modules += simulation.loader.scope(case.importer)
+    return _hidden(case, wanted, modules)
+
+
+def _hidden_in_scope(case: _Case, wanted: list[Symbol]) -> _Explained:
+    """A stranger's private copy is the weakest lead: the JVM has one of libstdc++, for instance."""
+    simulation = case.simulation
+    scope = () if simulation.is_windows else simulation.loader.scope(case.importer)
+    return _hidden(case, wanted, scope)
+
+
+def _hidden(case: _Case, wanted: list[Symbol], modules: Iterable[Module | None]) -> _Explained:
+    """Find the definition in the static symbol table of a module that does not export it."""
+    simulation = case.simulation
     for module in dict.fromkeys(m for m in modules if m and not m.assumed and m != case.importer):
         table = read_static_symbols(simulation.files, module.path)
         names = [s.name for s in wanted if s.name in table.names]
@@ -188,7 +224,7 @@ def _in_same_folders(case: _Case, wanted: list[Symbol]) -> _Explained:
     modules = (case.importer, *case.simulation.link_map.modules)
     folders = dict.fromkeys(module.folder for module in modules if not module.assumed)
     paths = [path for folder in folders for path in libraries_in(case.simulation, folder)]
-    return _in_unloaded_library(case, wanted, paths)
+    return _in_unloaded_library(case, wanted, likeliest_first(paths))
 
 
 def _further_off(case: _Case, wanted: list[Symbol]) -> _Explained:
@@ -196,7 +232,12 @@ def _further_off(case: _Case, wanted: list[Symbol]) -> _Explained:
     searched = {simulation.files.real_path(m.folder) for m in simulation.link_map.modules}
     real_path = functools.cache(simulation.files.real_path)
     nearby = nearby_libraries(simulation, case.importer)
-    paths = [path for path in nearby if real_path(folder_of(path)) not in searched]
+    paths = likeliest_first(
+        path
+        for path in nearby
+        if real_path(folder_of(path)) not in searched
+        if enclosing_sites(path)[-1:] in ([], enclosing_sites(case.importer.path)[-1:])
+    )
     for names, advice in _in_unloaded_library(case, wanted, paths):
         # So far off, a definition may be a coincidence: it is a lead, and a fix only if tried.
         leads = tuple(attrs.evolve(h, kind="note") for h in advice.hints if h.kind == "cause")
@@ -225,7 +266,7 @@ def _in_unloaded_library(case: _Case, wanted: list[Symbol], paths: list[str]) ->
             text = (
                 f"{path} defines {_some(names)}, but {importer.name} does not ask for that library"
             )
-            guess = Hint.guess(f"rebuild {importer.name} against {base_name(path)}")
+            guess = Hint.guess(f"rebuild {importer.name} against {base_name(path)}", topic=REBUILD)
             hint = case.cause("other-library", text, names, roles(other=path))
             yield names, Advice(hints=(hint, guess))
         else:
@@ -268,16 +309,17 @@ def _exports(case: _Case, path: str) -> SymbolTable | None:
 def _providers(
     sources: Iterable[_T], exports_of: Callable[[_T], SymbolTable | None], wanted: list[Symbol]
 ) -> Iterator[tuple[_T, list[str]]]:
-    """Yield the first few sources that define some of the symbols, each with its share."""
-    found = 0
+    """Yield the few sources that define most of the symbols, each with its share."""
+    offers: dict[_T, set[str]] = {}
     for source in sources:
-        exports = exports_of(source)
-        if exports and (names := {s.name: None for s in wanted if answers(exports, s)}):
-            yield source, list(names)
-            wanted = [symbol for symbol in wanted if symbol.name not in names]
-            found += 1
-            if not wanted or found == _MAX_PROVIDERS:
-                return
+        if exports := exports_of(source):
+            offers[source] = {symbol.name for symbol in wanted if answers(exports, symbol)}
+            if len(offers[source]) == len(wanted):
+                break
+    left = [symbol.name for symbol in wanted]
+    for source in choose_cover(offers)[:_MAX_PROVIDERS]:
+        yield source, list(dict.fromkeys(name for name in left if name in offers[source]))
+        left = [name for name in left if name not in offers[source]]
 
 
 def _link_with(importer: Module, path: str) -> Hint:

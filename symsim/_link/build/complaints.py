@@ -1,0 +1,39 @@
+"""Reads the undefined references that a linker's messages name, and the files that make them."""
+
+from __future__ import annotations
+
+import re
+
+import attrs
+
+_MAX_NAMES = 40
+_UNDEFINED = re.compile(
+    r"undefined reference to (?:symbol )?[`'\u2018](.{1,2000})['\u2019]"
+    r"|error: undefined symbol: (.{1,2000}\S)"
+)
+_REFERRER = re.compile(r"undefined reference|: [Ii]n function |>>> ")
+_FILE = re.compile(r"(?<![^\s:])([^\s:()]+\.(?:a|o|obj|so[.\d]*))(?:\(([^\s()]+)\))?(?=:|$)")
+_SOURCE = re.compile(r"(?<![^\s:])([^\s:()]+\.(?:c|cc|cpp|cxx|f|f90)):")
+
+
+@attrs.frozen
+class Complaints:
+    """``names`` are as printed, so demangled. ``files`` has each with its member, if any."""
+
+    names: tuple[str, ...]
+    files: tuple[tuple[str, str], ...]
+    source: str | None
+    is_mingw: bool
+
+
+def read_complaints(text: str) -> Complaints:
+    """Return what GNU ld, lld or mold says is undefined."""
+    names = dict.fromkeys(gnu or lld for gnu, lld in _UNDEFINED.findall(text))
+    lines = "\n".join(line[:2000] for line in text.splitlines() if _REFERRER.search(line))
+    files = dict.fromkeys(file for line in lines.split("\n") for file in _FILE.findall(line))
+    return Complaints(
+        names=tuple(name.partition("@@")[0] for name in names)[:_MAX_NAMES],
+        files=tuple(files)[:_MAX_NAMES],
+        source=next(iter(_SOURCE.findall(lines)), None),
+        is_mingw="mingw32" in text,
+    )

@@ -1,0 +1,118 @@
+"""Where a symbol was meant to come from, when nothing has it or a near miss of it.
+
+A library's names share a prefix, a class or a namespace. So the file with the symbol's nearest
+relatives is the one that should have had it.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from symsim._demangle.structure import parse_name, without_template
+from symsim._fs.files import FileSystem
+from symsim._model.errors import FileError
+from symsim._model.hints import REBUILD, Hint
+from symsim._model.phrases import show_symbol
+from symsim._model.roles import roles
+from symsim._rules.advice.nearest import Place
+
+_FEWEST_RELATIVES = 3  # for a prefix; one member of a class is enough
+_MAX_SOURCES = 6_000
+_MAX_SOURCE_SIZE = 1 << 20
+_PREFIX = re.compile(r"_*(?:[A-Za-z0-9]{2,}?_|[A-Z]?[a-z0-9]+(?=[A-Z])|[A-Z]{2,}(?=[A-Z][a-z]))")
+
+
+def explain_by_relatives(name: str, user: Place, others: Sequence[Place]) -> list[Hint]:
+    """Return the cause and a guess, if the ``user`` or one of the ``others`` has like names."""
+    for family, is_relative, fewest in _families(name):
+        counts = {
+            place.name: (sum(1 for each in place.symbols.names if is_relative.search(each)), place)
+            for place in (user, *others)
+        }
+        number, home = max(counts.values(), key=lambda pair: pair[0])
+        if number < fewest:
+            continue
+        shown = show_symbol(name, 80)
+        if home is user:
+            cause = (
+                f"{user.name} itself defines other names of {family}, so {shown} was probably "
+                "declared and never compiled in: a source file or static library was left out"
+            )
+            guess = f"build {user.name} again, with the file that defines it"
+            return [Hint.cause(cause, topic="relatives"), Hint.guess(guess, topic=REBUILD)]
+        cause = (
+            f"{home.name} has other names of {family}, but not {shown}: {user.name} was probably "
+            "built for another release or configuration of it"
+        )
+        guess = f"rebuild {user.name} against this {home.name}, or get one that has the symbol"
+        return [
+            Hint.cause(cause, roles(provider=home.path), topic="relatives"),
+            Hint.guess(guess, topic=REBUILD),
+        ]
+    return []
+
+
+def _families(name: str) -> Iterator[tuple[str, re.Pattern[str], int]]:
+    """Yield each family with a pattern for its raw names and the fewest that count."""
+    if cpp := parse_name(name):
+        scope = [without_template(part) for part in (*cpp.scope, *[cpp.name][: bool(cpp.special)])]
+        for size in dict.fromkeys((len(scope), 1) if scope and scope[0] != "std" else ()):
+            itanium = "".join(f"{len(part)}{re.escape(part)}" for part in scope[:size])
+            msvc = "".join(f"{re.escape(part)}@" for part in reversed(scope[:size]))
+            pattern = re.compile(rf"^_Z(?:T[VIS])?N?K?{itanium}|^\?(?:\?\w|\w+@){msvc}@")
+            yield "::".join(scope[:size]), pattern, 1 if size > 1 else 2
+    elif match := _PREFIX.match(name):
+        yield f"the form {match[0]}*", re.compile(f"^{re.escape(match[0])}"), _FEWEST_RELATIVES
+
+
+def relatives_in(name: str, place: Place) -> list[str]:
+    """Return the names of a file that are of the nearest family that it has."""
+    families = (sorted(filter(p.search, place.symbols.names)) for _, p, _ in _families(name))
+    return next(filter(None, families), [])
+
+
+def explain_by_source(
+    files: FileSystem, name: str, user: str, folders: Iterable[str]
+) -> list[Hint]:
+    """Return the cause and a guess, if C source makes a name a macro or an inline function."""
+    if parse_name(name) or not name.isidentifier():
+        return []
+    word = re.escape(name.encode())
+    pattern = re.compile(
+        rb"(?m)^[ \t]*(?:#[ \t]*define[ \t]+%s\b" % word
+        + rb"|([\w \t]{0,80})\b_*inline_*\b[^;{}()#]{0,80}\b%s\s*\()" % word
+    )
+    for path in (path for folder in dict.fromkeys(folders) for path in _sources(files, folder)):
+        with contextlib.suppress(FileError):
+            text = files.read_head(path, _MAX_SOURCE_SIZE)
+            if name.encode() in text and (match := pattern.search(text)):
+                return _word_definition(name, user, path, match[1])
+    return []
+
+
+def _word_definition(name: str, user: str, path: str, before_inline: bytes | None) -> list[Hint]:
+    if before_inline is not None and b"static" not in before_inline:
+        cause = (
+            f"in {path}, {name} is inline and not static; since C99 that makes no definition, so a "
+            "call that the compiler does not inline, as at -O0, has nothing to link to"
+        )
+        guess = Hint.guess('make it "static inline", or declare it "extern inline" in one .c file')
+    else:
+        what = "a macro" if before_inline is None else "a static inline function"
+        cause = (
+            f"in {path}, {name} is {what}, so no library has it: {user} was compiled without "
+            "that header, or with one of another release"
+        )
+        guess = Hint.guess(f"rebuild {user} here, with that header included", topic=REBUILD)
+    return [Hint.cause(cause, topic="source"), guess]
+
+
+def _sources(files: FileSystem, top: str) -> Iterator[str]:
+    for folder, names, inner in files.descend(top, _MAX_SOURCES):
+        for name in names:
+            if name.endswith((".h", ".c")):
+                yield files.join(folder, name)
+            elif "." not in name and name != "c++":
+                inner.append(files.join(folder, name))

@@ -1,0 +1,63 @@
+"""Where a symbol was meant to come from, when nothing has it or a near miss of it."""
+
+import pytest
+
+import symsim
+from tests.support.cli import only
+from tests.support.running import OPENER, causes, really
+
+
+def unresolved(shop, source, name="plugin.so", **options):
+    plug_in, app = shop.library(name, source, **options), shop.program("app", OPENER)
+    assert "undefined symbol" in really(app, plug_in).stderr
+    return only(symsim.check(plug_in, host=app), "unresolved-symbol")
+
+
+def test_a_macro_that_was_compiled_as_a_call(shop):
+    """github.com/pypa/manylinux/issues/177"""
+    finding = unresolved(shop, "int run(void) { return CPU_ALLOC_SIZE(8); }")
+    assert "sched.h, CPU_ALLOC_SIZE is a macro" in causes(finding)
+
+
+ENGINE = "void eng_open(void) {} void eng_close(void) {} void eng_read(void) {}"
+
+
+def test_the_library_with_its_relatives_is_another_release(shop):
+    """github.com/sraoss/pg_ivm/issues/38"""
+    engine = shop.library("libengine.so", ENGINE)
+    finding = unresolved(shop, "void run(void) { eng_seek(); }", needs=[engine], rpath="$ORIGIN")
+    assert "libengine.so has other names of the form eng_*" in causes(finding)
+
+
+def test_a_class_of_its_own_lacks_a_source_file(shop):
+    source = "namespace n { struct S { void a(); void b(); }; void S::a() { b(); } }"
+    assert "never compiled in" in causes(unresolved(shop, source, cxx=True))
+
+
+def test_the_cpp_runtime_is_preferred_to_those_that_have_a_part_of_it(shop):
+    """github.com/kcleal/superintervals/issues/4"""
+    source = "#include <string>\nstd::string *make() { return new std::string(40, 'x'); }"
+    shop.compile("part.o", source, "-c", "-fPIC", cxx=True)
+    plug_in = shop.library("plugin.so", "", shop / "part.o")
+    finding = only(symsim.check(plug_in, host=shop.program("app", OPENER)), "unresolved-symbol")
+    (cause,) = finding.causes
+    assert cause.paths[0].endswith("libstdc++.so.6")
+
+
+@pytest.mark.parametrize(
+    ("path", "command"),
+    [
+        ("node_modules/@acme/fast/build/Release/fast.node", "npm rebuild @acme/fast"),
+        ("gems/3.1.0/gems/pg-1.5.4/lib/pg_ext.so", "gem pristine pg"),
+        ("library/stringi/libs/stringi.so", 'Rscript -e install.packages("stringi")'),
+        ("perl5/auto/DBD/Pg/Pg.so", "cpan -f -i DBD::Pg"),
+    ],
+)
+def test_a_module_that_was_compiled_for_another_release_is_rebuilt(shop, path, command):
+    """github.com/gagolews/stringi/issues/511"""
+    old = shop.library("lib/libicu.so.70")
+    module = shop.library(path, needs=[old], rpath=old.parent)
+    old.unlink()
+    shop.library("lib/libicu.so.72")
+    finding = only(symsim.check(module, host=shop.program("app", OPENER)), "missing-library")
+    assert " ".join(finding.fixes[0].command) == command

@@ -1,0 +1,56 @@
+"""A process that dies after sound loads: duplicates are the suspects, if they fit the evidence."""
+
+import os
+
+import symsim
+from tests.support.cli import only, rules
+from tests.support.running import OPENER, fixes, really
+
+STREAMS = """
+#include <iostream>
+#include <sstream>
+extern "C" int run() { std::ostringstream text; text << 42; return text.str() == "42"; }
+"""
+
+
+def test_a_static_libstdcxx_that_comes_first_breaks_the_shared_one_s_streams(shop):
+    """github.com/pytorch/pytorch/issues/109923"""
+    static = shop.library("static.so", "#include <iostream>", "-static-libstdc++", cxx=True)
+    user, app = shop.library("user.so", STREAMS, cxx=True), shop.program("app", OPENER)
+    assert really(app, user, static).stdout == "1\n" != really(app, static, user).stdout
+
+    finding = only(symsim.run([app, static, user]).check(), "duplicate-definition")
+    assert fixes(finding)[0] == "open user.so before static.so"
+    assert not symsim.run([app, user, static]).check().findings
+
+
+def two_runtimes(shop, second):
+    mark = 'int kSeed __asm__("_ZN4absl13hash_internal5State5kSeedE") = 1;'
+    libraries = shop.library("a.so", mark), shop.library("b.so", mark + second)
+    return shop.program("app", OPENER), *libraries
+
+
+CRASH = "int run(void) { return *(volatile int *) 0; }"
+
+
+def test_a_doubtful_duplicate_is_promoted_if_the_process_dies_as_it_loads(shop):
+    command = two_runtimes(shop, CRASH)
+    finding = only(symsim.run(command).check(), "duplicate-definition")
+    assert finding.severity == "warning"
+    assert set(finding.paths) == set(map(str, command[1:]))
+
+
+def test_it_is_not_if_the_process_dies_elsewhere(shop):
+    command = [*two_runtimes(shop, ""), shop.library("later.so", CRASH)]
+    assert rules(symsim.run(command).check()) == ["unexplained-failure"]
+
+
+def test_a_pasted_double_free_is_traced_to_a_program_at_hand(shop):
+    """github.com/emil-e/rapidcheck/issues/317"""
+    source = "#include <string>\nstd::string scopes(100, 'x');"
+    pair = [shop.library(f"lib{name}.so", source, cxx=True) for name in "ab"]
+    text = really(shop.program("app", needs=pair, rpath="$ORIGIN")).stderr
+    assert "double free" in text
+    system = symsim.System(env={"PATH": os.environ["PATH"]}, cwd=shop.folder)
+    finding = only(symsim.diagnose(text, system=system), "duplicate-definition")
+    assert set(finding.paths) == set(map(str, pair))

@@ -1,0 +1,104 @@
+"""A failed link is explained from its record, and from the linker's complaints alone."""
+
+import os
+
+import pytest
+
+import symsim
+from tests.support.cli import only, rules
+from tests.support.running import causes
+from tests.support.tools import need, run
+
+
+def archive(shop, name, source):
+    member = shop.compile(f"{name}.o", source, "-c")
+    (shop / "lib").mkdir(exist_ok=True)
+    run(need("ar"), "rcs", shop / f"lib/lib{name}.a", member)
+    member.unlink()
+
+
+def both(shop, *command, shown=False):
+    """Return the reports on a recorded command, and on what it prints."""
+    done = run(*command, check=False, cwd=shop.folder)
+    assert done.returncode
+    text = (f"{' '.join(command)}\n" if shown else "") + done.stdout + done.stderr
+    system = symsim.System(env={"PATH": os.environ["PATH"]}, cwd=shop.folder)
+    return symsim.run(command, cwd=shop.folder).check(), symsim.diagnose(text, system=system)
+
+
+@pytest.fixture
+def misordered(shop):
+    """github.com/curl/curl/issues/1619"""
+    archive(shop, "low", "int low(void) { return 0; }")
+    archive(shop, "high", "int low(void); int high(void) { return low(); }")
+    shop.write("app.c", "int high(void); int main(void) { return high(); }")
+    return ["gcc", "app.c", "-Llib", "-llow", "-lhigh"]
+
+
+def test_a_command_that_compiles_and_links_gets_a_fix_in_its_own_words(shop, misordered):
+    for report in both(shop, *misordered, shown=True):
+        (fix,) = only(report, "unresolved-symbol").fixes
+        assert fix.tried
+        assert fix.command == ["gcc", "app.c", "-Llib", "-lhigh", "-llow"]
+    run(*fix.command, cwd=shop.folder)
+
+
+def test_a_build_that_hides_its_commands_is_recorded(shop, misordered):
+    shop.write("Makefile", f"all:\n\t@{' '.join(misordered)}\n")
+    recorded, pasted = both(shop, need("make"))
+    assert "wrong order: liblow.a" in causes(only(recorded, "unresolved-symbol"))
+    guessed = only(pasted, "unresolved-symbol")
+    assert "liblow.a defines it" in causes(guessed)
+    assert not any(fix.tried for fix in guessed.fixes)
+
+
+def test_a_link_that_only_probed_is_not_blamed(shop):
+    shop.write("probe.c", "int absent(void); int main(void) { return absent(); }")
+    shop.write("app.c", "int main(void) { return 0; }")
+    script = "gcc probe.c 2>/dev/null; gcc app.c; exit 1"
+    assert rules(symsim.run(["sh", "-c", script], cwd=shop.folder).check()) == [
+        "unexplained-failure"
+    ]
+
+
+def test_the_last_probe_of_a_configure_script_is(shop):
+    shop.write("probe.c", "int main(void) { return 0; }")
+    script = "gcc probe.c -labsent 2>/dev/null || exit 1"
+    report = symsim.run(["sh", "-c", script], cwd=shop.folder).check()
+    assert "absent" in only(report, "missing-library").message
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [
+        ("int work(int n) { return n; }", "C against C++ linkage"),
+        ("int work(long n) { return n; }", "a changed signature"),
+    ],
+)
+def test_a_printed_name_finds_its_near_miss(shop, source, cause):
+    shop.library("libwork.so", source, cxx="long" in source)
+    shop.write("app.cpp", "int work(int); int main() { return work(1); }")
+    for report in both(shop, "g++", "app.cpp", "-L.", "-lwork"):
+        assert cause in causes(only(report, "unresolved-symbol"))
+
+
+def test_a_printed_name_finds_its_library(shop):
+    shop.write("app.cpp", "#include <iostream>\nint main() { std::cout << 1; }")
+    for report in both(shop, "gcc", "app.cpp"):
+        assert "-lstdc++" in only(report, "unresolved-symbol").fixes[0].text
+
+
+def test_an_inline_function_of_c99_has_no_definition(shop):
+    """github.com/andrewmd5/libwtf/issues/8"""
+    shop.write("app.c", "inline int one(void) { return 1; }\nint main(void) { return one(); }")
+    for report in both(shop, "gcc", "app.c"):
+        assert "one is inline and not static" in causes(only(report, "unresolved-symbol"))
+
+
+def test_a_variable_in_a_header_is_no_reason_to_drop_an_object(shop):
+    """github.com/hackndev/0verkill/issues/7"""
+    shop.compile("a.o", "int shared; int main(void) { return shared; }", "-c")
+    shop.compile("b.o", "int shared; int other(void) { return shared; }", "-c")
+    for report in both(shop, "gcc", "a.o", "b.o", shown=True):
+        (fix,) = only(report, "duplicate-definition").fixes
+        assert "extern" in fix.text
