@@ -65,6 +65,7 @@ class Message:
         words: Its identifiers. In a language that we do not know, one may be a symbol.
         asks: How the library or symbol was asked for, if that is known.
         notes: What else it may mean, if it cannot be reproduced.
+        causes, cures: What its words alone show to be wrong, and what to do about that.
     """
 
     said: str = attrs.field(eq=False)
@@ -83,6 +84,8 @@ class Message:
     words: frozenset[str] = attrs.field(default=frozenset(), eq=False)
     asks: Asking | None = None
     notes: tuple[str, ...] = ()
+    causes: tuple[str, ...] = ()
+    cures: tuple[str, ...] = ()
     framework: Framework | None = None
     interface: Interface | None = None
 
@@ -138,6 +141,8 @@ def read_message(line: str) -> Message | None:
         words=frozenset(_IDENTIFIER.findall(line)),
         asks=next((phrase.asks for phrase in phrases if phrase.asks), None),
         notes=tuple(phrase.note for phrase in phrases if phrase.note),
+        causes=tuple(m.expand(phrase.cause) for phrase, m in matches if phrase.cause),
+        cures=tuple(m.expand(phrase.cure) for phrase, m in matches if phrase.cure),
         framework=next((each for each in signs.frameworks if each.name in frameworks), None),
         interface=next((each for each in signs.interfaces if each.name in interfaces), None),
     )

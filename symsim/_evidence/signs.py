@@ -32,6 +32,8 @@ class Phrase:
     asks: Asking | None = None
     was_found: bool = False
     note: str | None = None
+    cause: str | None = None
+    cure: str | None = None
     framework: str | None = None
     interface: str | None = None
 

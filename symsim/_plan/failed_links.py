@@ -21,6 +21,7 @@ from symsim._link.definitions import Query, is_linkable, search_file
 from symsim._link.input_cache import InputCache
 from symsim._link.job import Command, Word
 from symsim._link.line.command import read_command
+from symsim._link.line.plan import plan_job
 from symsim._link.paths import Paths
 from symsim._link.session import Session
 from symsim._link.simulate import simulate_link
@@ -71,11 +72,7 @@ def _as_complained(recording: Recording, system: System) -> Links:
     complaints = read_complaints(text)
     if not complaints.names:
         return Links(sessions=[])
-    steps = find_steps(text, Paths(system))
-    if steps:
-        command = read_command(steps[-1].line, vary(system, cwd=steps[-1].folder))
-    else:
-        command = _guess_command(complaints, system)
+    command = _logged_command(text, system) or _guess_command(complaints, system)
     blind = simulate_link(command)
     if not blind.job.sources or blind.job.is_msvc:
         return Links(sessions=[])
@@ -85,6 +82,16 @@ def _as_complained(recording: Recording, system: System) -> Links:
         alike = map(Word, _with_near_misses(near, complaints.names))
         command = attrs.evolve(command, words=(*command.words, *alike))
     return Links(sessions=[_with_stand_in(blind, command, names, complaints)])
+
+
+def _logged_command(text: str, system: System) -> Command | None:
+    """Return the last link of a log, unless that is only a quiet build's summary: CC -o app."""
+    for step in find_steps(text, Paths(system))[-1:]:
+        with contextlib.suppress(SymsimError):
+            command = read_command(step.line, vary(system, cwd=step.folder))
+            plan_job(command, Paths(command.system))
+            return command
+    return None
 
 
 def _guess_command(complaints: Complaints, system: System) -> Command:

@@ -69,6 +69,7 @@ class Scenario:
         covers: The path of each file that it judges, by its real path.
         skipped: The files that it leaves out.
         guesses: What its planner had to guess, which its findings rest on.
+        hints: What its planner found out about the fault that the evidence shows.
         is_doubtful: True if even the file that fails is a guess, so that no fix counts as tried.
         caveats: What it takes for granted in any case.
         whole: Returns the process with every file that it covers, if the judged one lacks some.
@@ -89,6 +90,7 @@ class Scenario:
     covers: Mapping[str, str] = attrs.field(factory=dict, kw_only=True)
     skipped: Sequence[Skipped] = attrs.field(default=(), kw_only=True)
     guesses: Sequence[str] = attrs.field(default=(), kw_only=True)
+    hints: Sequence[Hint] = attrs.field(default=(), kw_only=True)
     is_doubtful: bool = attrs.field(default=False, kw_only=True)
     caveats: Sequence[str] = attrs.field(default=(), kw_only=True)
     whole: Callable[[], Simulation] | None = attrs.field(default=None, kw_only=True)
@@ -148,6 +150,8 @@ class Scenario:
     def _weigh(self, fault: Fault, earlier: Sequence[Fault]) -> Fault:
         if not isinstance(fault, ProcessFault) or self.simulation is None:
             return fault
+        if self.hints and self.evidence and self.evidence.shows(self.process, fault):
+            fault = fault.with_hints(self.hints)
         if suspicion_of(fault) in self.suspects:
             hints = (*(hint for hint in fault.hints if hint.topic != HARMLESS), _SUSPECTED)
             effect: Effect = "broken" if fault.effect == "broken" else "risky"

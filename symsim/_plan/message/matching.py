@@ -62,7 +62,7 @@ def is_shown(clues: Clues, simulation: Simulation, fault: Fault) -> bool:
         return not wanted.isdisjoint(map(fold_name, involved))
     if message.program:
         return fault.rule == "missing-library"
-    return fault.rule in LOAD_RULES
+    return fault.rule in (*LOAD_RULES, "debug-runtime", "broken-forwarder")
 
 
 def involved_files(simulation: Simulation, fault: Fault) -> list[str]:

@@ -77,6 +77,9 @@ class ProgramSuspects(Suspects):
         names_no_file = self.message.asks in ("start", "crash")
         if not self.clues.program and (names_no_file or self.is_windows()):
             yield from doubted(self.each(self._programs, "is taken to be what failed"))
+        if self.message.is_vague and self.is_windows() and not self.message.asks:
+            dlls = (path for path in self.pool if is_windows_name(path) and is_library_name(path))
+            yield from doubted(self.each(dlls, "is taken to be the DLL that was opened"))
         yield from super().as_searched()
 
     def loading(self, path: str) -> Iterator[Candidate]:

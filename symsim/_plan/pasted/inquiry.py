@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterator, Sequence
 import attrs
 
 from symsim._evidence.logs import Failure
-from symsim._fs.system import files_of
+from symsim._fs.system import System, files_of, vary
 from symsim._loaders.simulation import Simulation
 from symsim._model.errors import FileError
+from symsim._model.hints import Hint
 from symsim._model.library_names import fold_name, is_shared_object
 from symsim._model.paths import base_name, folder_of
 from symsim._model.phrases import listing
@@ -32,6 +33,13 @@ _SAME_PARAGRAPH = 4  # lines
 _MAX_UNEXPLAINED = 3
 _MAX_STEERED = 4
 _MAX_CANDIDATES = 24  # for each failure
+_STRIPPED = (
+    Hint.cause(
+        "it loads with this shell's LD_LIBRARY_PATH, so that process probably did not get the "
+        "variable: sudo and set-id programs drop it, and cron, systemd and desktops never had it"
+    ),
+    Hint.guess('pass it on, as in: sudo env LD_LIBRARY_PATH="$LD_LIBRARY_PATH" COMMAND'),
+)
 
 
 def explain_failures(
@@ -113,6 +121,7 @@ class _Inquiry:
         yield from _candidates(case.suspects, lambda each: each.as_named())
         if not self._is_live:  # its variables are known
             yield from self._steered_candidates(case)
+            yield from self._stripped_candidates(case)
         if not case.clues.message.interface:
             yield from _candidates(case.suspects, lambda each: each.as_plug_in())
             yield from _candidates(case.suspects, lambda each: each.as_searched())
@@ -120,16 +129,26 @@ class _Inquiry:
 
     def _steered_candidates(self, case: _Case) -> Iterator[tuple[Suspects, Candidate]]:
         """Try the named process again, with a search path that the message implies."""
-        clues, system = case.clues, case.clues.system
         for folders, reason in itertools.islice(_implied_folders(case), _MAX_STEERED):
-            varied = searching_first(system, folders)
-            steered = attrs.evolve(clues, request=attrs.evolve(clues.request, system=varied))
             guess = f"LD_LIBRARY_PATH had {listing(folders)}, as {reason}"
-            for each, candidate in _candidates(
-                self._suspects(steered), lambda each: each.as_named()
+            for each, candidate in self._named_in(
+                case, searching_first(case.clues.system, folders)
             ):
                 what = f"{candidate.what}, with {listing(folders)} on LD_LIBRARY_PATH"
                 yield each, attrs.evolve(candidate.guessing(guess), what=what)
+
+    def _stripped_candidates(self, case: _Case) -> Iterator[tuple[Suspects, Candidate]]:
+        """Try the named process again without this shell's LD_LIBRARY_PATH, which it may lack."""
+        env = dict(case.clues.system.env)
+        if case.tried and env.pop("LD_LIBRARY_PATH", ""):
+            for each, candidate in self._named_in(case, vary(case.clues.system, env=env)):
+                what = f"{candidate.what}, without LD_LIBRARY_PATH"
+                scenario = attrs.evolve(candidate.scenario, hints=_STRIPPED)
+                yield each, attrs.evolve(candidate, scenario=scenario, what=what, is_guessed=True)
+
+    def _named_in(self, case: _Case, system: System) -> Iterator[tuple[Suspects, Candidate]]:
+        clues = attrs.evolve(case.clues, request=attrs.evolve(case.clues.request, system=system))
+        return _candidates(self._suspects(clues), lambda each: each.as_named())
 
     def _opened_candidates(self, case: _Case) -> Iterator[tuple[Suspects, Candidate]]:
         return _candidates(case.suspects, lambda each: each.as_opened())

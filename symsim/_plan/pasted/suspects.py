@@ -83,9 +83,12 @@ class Suspects(abc.ABC):
         message, runtime = self.message, self.clues.failure.runtime
         if message.registered:
             holders = self.search.holding(self.search.loaded or self.pool, message.registered)
+            if len(holders) == 1:  # the other may be a library of the system that it loads
+                loaded = (p for each in self.loading(holders[0]) for p in each.scenario.covers)
+                holders = self.search.holding([*holders, *loaded], message.registered)
             if 2 <= len(holders) <= MAX_FILES_TRIED:  # in more, it is a common word
                 twice = RegisteredTwice(
-                    name=message.registered, paths=holders, said=message.said, cures=message.notes
+                    name=message.registered, paths=holders, said=message.said, cures=message.cures
                 )
                 yield self.from_files([twice], holders)
         if message.asks == "mapping":

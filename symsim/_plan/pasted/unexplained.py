@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from symsim._model.hints import Hint
 from symsim._model.phrases import listing, show_symbol
 from symsim._plan.message.clues import Clues
 from symsim._plan.pasted.search import named
@@ -18,6 +19,8 @@ def describe_unexplained(
 ) -> Unexplained:
     """Return the facts for the rule unexplained-failure."""
     message = clues.message
+    if clues.failure.message.causes:
+        return _describe_by_words(clues)
     tried = list(dict.fromkeys(candidate.what for candidate in candidates))[:_MAX_LISTED]
     places = dict.fromkeys(place for each in suspects for place in each.places())
     if places and not (clues.program or clues.binaries):
@@ -34,6 +37,19 @@ def describe_unexplained(
         tried=tuple(tried) or ("finding the program or a file that the text names",),
         differences=tuple(dict.fromkeys(_differences(clues, suspects))),
         command=next(filter(None, (each.command() for each in suspects)), ()),
+    )
+
+
+def _describe_by_words(clues: Clues) -> Unexplained:
+    """Some messages tell their cause, though not in words that help."""
+    message = clues.failure.message
+    inputs = (path for path in clues.nearby if path.endswith((".a", ".o", ".rlib")))
+    return Unexplained(
+        what="the failure in the text is known only by its message",
+        said=message.said,
+        paths=tuple(inputs)[:1],
+        hints=(*map(Hint.cause, message.causes), *map(Hint.guess, message.cures)),
+        command=None if message.asks == "link" else (),
     )
 
 

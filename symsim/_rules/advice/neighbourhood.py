@@ -41,6 +41,7 @@ def nearby_libraries(simulation: Simulation, module: Module) -> list[str]:
     for near in (module, simulation.program):
         if not near.assumed:
             places += [(top, _MAX_DEPTH) for top in homes(simulation.files, near.folder)]
+    places += [(top, _MAX_DEPTH) for top in _package_around(simulation.files, module)]
     for site in enclosing_sites(module.path)[-1:]:  # lib and lib64 may each have one
         prefix = folder_of(folder_of(folder_of(site)))
         places += [(each, _MAX_DEPTH) for each in site_folders(simulation.files, prefix)]
@@ -79,6 +80,15 @@ def homes(files: FileSystem, folder: str) -> Iterator[str]:
             shared = files.is_folder(top) and files.stat(top).st_mode & stat.S_ISVTX  # like /tmp
             if not shared and top != folder_of(top):
                 yield top
+
+
+def _package_around(files: FileSystem, module: Module) -> Iterator[str]:
+    """Yield the top of the checkout, gem or npm package that a module lies deep in."""
+    for folder in list(ancestors(module.real_path))[1:_MAX_DEPTH]:
+        is_package = base_name(folder_of(folder)) in ("gems", "node_modules")
+        if not module.assumed and (is_package or files.exists(files.join(folder, ".git"))):
+            yield folder
+            return
 
 
 def _is_a_tree_of_its_own(files: FileSystem, folder: str) -> bool:

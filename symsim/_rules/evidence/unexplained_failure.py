@@ -35,6 +35,7 @@ class Unexplained:
 
     ``tried`` has the simulations that lack it, and ``differences`` what they may have got wrong.
     ``command`` is the one to record, as far as it is known, unless it was recorded already.
+    ``hints`` are what the message's own words show.
     """
 
     what: str
@@ -46,11 +47,12 @@ class Unexplained:
     tried: tuple[str, ...] = ()
     differences: tuple[str, ...] = ()
     command: tuple[str, ...] | None = None
+    hints: tuple[Hint, ...] = ()
 
 
 @check(Unexplained, RULE.name)
 def _judge(failure: Unexplained, _settings: Settings) -> Iterator[Fault]:
-    hints = [Hint.note(line) for line in failure.differences]
+    hints = [*failure.hints, *map(Hint.note, failure.differences)]
     if failure.command is not None:
         words = ("symsim", "run", "--", *failure.command)
         line = shlex.join(words) if failure.command else "symsim run -- COMMAND"

@@ -45,6 +45,8 @@ from symsim._rules.wording import (
     with_code,
 )
 
+_SHORTEST_PRODUCT = 4  # letters
+
 
 def advise_on_missing(simulation: Simulation, fault: ProcessFault) -> Iterator[Advice]:
     """Look for copies off the path, and for other releases of the library."""
@@ -102,12 +104,33 @@ def _look_around(simulation: Simulation, request: Dependency) -> Advice:
         return Advice(hints=(hint,), otherwise=(Hint.guess(f"install a usable build of {name}"),))
     if has_folder(request.name):
         return guessing("put the file there, or correct the path; no folder is searched for it")
+    if left_out := _advise_on_own_library(simulation, request):
+        return left_out
     verb = (
         "ship it beside the program"
         if simulation.is_windows
         else "add its folder to LD_LIBRARY_PATH"
     )
     return guessing(f"install the package that provides it, or {verb}")
+
+
+def _advise_on_own_library(simulation: Simulation, request: Dependency) -> Advice | None:
+    """A library that is named after the file that needs it was built along with that file."""
+    user, name = request.requester, base_name(request.name)
+    ours = re.split(r"[-_.]", user.name.lower().removeprefix("lib").lstrip("_"))[0]
+    if len(ours) < _SHORTEST_PRODUCT or not name.lower().removeprefix("lib").startswith(ours):
+        return None
+    own = (a for a in request.attempts if a.source == user.path or a.rule == "program-folder")
+    if (first := next(own, None)) is None:
+        return None
+    folder = folder_of(first.path)
+    state = "does not have it" if simulation.files.is_folder(folder) else "does not exist"
+    cause = (
+        f"it seems to be {user.name}'s own library, and {folder}, where that expects it, {state}: "
+        "it was left out of the installation, or removed"
+    )
+    guess = f"install {name} from the build of {user.name} into {folder}, or reinstall the whole"
+    return Advice(hints=(Hint.cause(cause),), otherwise=(Hint.guess(guess),))
 
 
 def _advise_on_path(simulation: Simulation, request: Dependency) -> Advice | None:

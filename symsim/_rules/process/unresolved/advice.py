@@ -43,6 +43,7 @@ _MAX_PROVIDERS = 3
 _MAX_PROBED_FILES = 3000
 _MAX_PROBED_NAMES = 4
 _MAX_READ_FILES = 150  # most of which only import the names
+_FEWEST_SHARED = 8
 _T = TypeVar("_T")
 
 
@@ -262,6 +263,14 @@ def _in_unloaded_library(case: _Case, wanted: list[Symbol], paths: list[str]) ->
             proposals = changes.prefer_copy(simulation, request, path) if request else ()
             hint = case.cause("other-copy", text, names, roles(loser=path, winner=rival))
             yield names, Advice(hints=(hint,), proposals=proposals)
+        elif twin := _other_release_in_process(case, path):
+            text = (
+                f"{importer.name} was probably built for another release of {twin.name}: "
+                f"{base_name(path)} has the same interface, and also {_some(names)}"
+            )
+            guess = Hint.guess(f"rebuild {importer.name} against {twin.name}", topic=REBUILD)
+            hint = case.cause("other-release", text, names, roles(provider=twin, other=path))
+            yield names, Advice(hints=(hint, guess))
         elif rival is not None or simulation.is_windows:
             text = (
                 f"{path} defines {_some(names)}, but {importer.name} does not ask for that library"
@@ -278,6 +287,16 @@ def _in_unloaded_library(case: _Case, wanted: list[Symbol], paths: list[str]) ->
             )
             hint = case.cause("not-loaded", text, names, roles(other=path))
             yield names, Advice(hints=(hint, _link_with(importer, path)), proposals=proposals)
+
+
+def _other_release_in_process(case: _Case, path: str) -> Module | None:
+    """Return a module that has most of a library's names. To load both would mix two releases."""
+    theirs = read_binary(case.simulation.files, path).exports.names
+    for module in case.simulation.link_map.modules:
+        shared = len(theirs & module.binary.exports.names)
+        if module != case.importer and shared >= _FEWEST_SHARED and shared * 2 > len(theirs):
+            return module
+    return None
 
 
 def _candidates(case: _Case, wanted: Sequence[Symbol], paths: list[str]) -> Iterator[str]:

@@ -1,0 +1,93 @@
+"""Failures whose process is not at hand, or differs from this shell's."""
+
+import pytest
+
+import symsim
+from tests.support.cli import only
+from tests.support.running import OPENER, causes, really
+
+
+@pytest.mark.parametrize(
+    ("text", "cause", "cure"),
+    [
+        (  # github.com/sodiumoxide/sodiumoxide/issues/310
+            "rust-lld: error: relocation R_X86_64_PC32 cannot be used against symbol 'stderr'; "
+            "recompile with -fPIC\n>>> defined in /lib/libc.so.6",
+            "compiled without -fPIC",
+            "CMAKE_POSITION_INDEPENDENT_CODE",
+        ),
+        (
+            "ld: /far/libfontconfig.so.1: error adding symbols: DSO missing from command line",
+            "/far/libfontconfig.so.1 defines the symbol",
+            "add -lfontconfig",
+        ),
+        (
+            "ld: b.o:(.bss+0x0): multiple definition of `count'; a.o:(.bss+0x0): first defined",
+            "two objects define count:",
+            "-fcommon",
+        ),
+        (": CommandLine Error: Option 'help' registered more than once!", "two copies", "libLLVM"),
+    ],
+)
+def test_a_message_that_tells_its_cause(tmp_path, text, cause, cure):
+    report = symsim.diagnose(text, system=symsim.System(cwd=tmp_path))
+    finding = only(report, "unexplained-failure")
+    assert cause in causes(finding)
+    assert cure in report.render()
+
+
+def test_a_process_that_did_not_get_the_variable(shop):
+    """github.com/davisking/dlib/issues/171"""
+    boost = shop.library("elsewhere/far/libboost.so.1", "int f(void) { return 0; }")
+    app = shop.program("work/bin/app", "int f(void); int main() { return f(); }", needs=[boost])
+    system = symsim.System(env={"LD_LIBRARY_PATH": str(boost.parent)})
+    finding = only(symsim.diagnose(really(app).stderr, system=system), "missing-library")
+    assert "sudo" in causes(finding)
+
+
+def test_a_quiet_build_shows_no_link_command(shop):
+    """github.com/michaelforney/dmenu/pull/4"""
+    shop.compile("menu.o", "double cos(double); int main(int n) { return cos(n); }", "-c")
+    text = "CC -o menu\n/usr/bin/ld: menu.o: undefined reference to symbol 'cos'\n"
+    report = symsim.diagnose(text, system=symsim.System(cwd=shop / ""))
+    assert "add -lm" in report.render()
+
+
+def test_the_other_registrant_is_a_library_that_the_program_loads(shop):
+    """github.com/llvm/llvm-project/issues/60601"""
+    option = 'const char *%s(void) { return "opaque-pointers"; }'
+    shared = shop.library("far/libshared.so", option % "f")
+    source = option % "g" + "const char *f(void); int main() { return f() == g(); }"
+    app = shop.program("work-1/app", source, needs=[shared], rpath=str(shared.parent))
+    text = ": CommandLine Error: Option 'opaque-pointers' registered more than once!"
+    report = symsim.diagnose(text, system=symsim.System(cwd=app.parent))
+    assert sorted(only(report, "duplicate-definition").paths) == [str(shared), str(app)]
+
+
+def test_a_library_that_was_left_out_of_its_own_installation(shop):
+    """github.com/f-koehler/KTailctl/pull/212"""
+    own = shop.library("gone/libtailctl_config.so", "int f(void) { return 0; }")
+    source = "int f(void); int main() { return f(); }"
+    app = shop.program("result/bin/tailctl", source, needs=[own], rpath="$ORIGIN/../lib")
+    own.unlink()
+    assert "left out of the installation" in causes(only(symsim.check(app), "missing-library"))
+
+
+def test_a_library_elsewhere_in_the_same_gem(shop):
+    """github.com/Shopify/ruby-lsp/issues/1721"""
+    parser = shop.library("gems/prism-0.15.1/build/libparser.so", "void f(void) {}")
+    source = "void f(void); void run(void) { f(); }"
+    module = shop.library("gems/prism-0.15.1/lib/prism/ext/prism.so", source, needs=[parser])
+    report = symsim.check(module, host=shop.program("bin/ruby", OPENER))
+    assert str(parser) in causes(only(report, "missing-library"))
+
+
+def test_another_release_of_the_hosts_interface_is_not_offered_as_a_preload(shop):
+    """github.com/lunarmodules/luafilesystem/issues/113"""
+    old = "".join(f"void lua_f{number}(void) {{}}" for number in range(10))
+    shop.library("libnewlua.so", old + "void lua_setfuncs(void) {}")
+    host = shop.program("lua", old + OPENER, "-rdynamic")
+    module = shop.library("lfs.so", "void run(void) { lua_f1(); lua_setfuncs(); }")
+    report = symsim.check(module, host=host)
+    assert "another release of lua" in causes(only(report, "unresolved-symbol"))
+    assert "LD_PRELOAD" not in report.render()
