@@ -16,15 +16,20 @@ from symsim._formats.text import decode_text
 from symsim._fs.files import FileSystem
 from symsim._model.acceptance import Acceptance
 from symsim._model.errors import FileError, SymsimError
+from symsim._model.export_list import PublicApi
+from symsim._model.faults import SEVERITIES, Severity
 from symsim._model.findings import Finding
 from symsim._model.library_names import version_key
 from symsim._model.paths import has_folder
 from symsim._model.settings import Runtime, Settings
 from symsim._render.terminal import printable
 from symsim._rules.catalogue import find_rule
+from symsim._rules.exports import unused_export
 
 _TEXT, _TEXTS, _TABLES = "a string", "a list of strings", "an array of tables"
-_ONE_OR_MORE = "a string or a list of strings"
+_ONE_OR_MORE, _FLAG, _TABLE = "a string or a list of strings", "true or false", "a table"
+_SINGLE_TYPES = {_TEXT: str, _ONE_OR_MORE: str, _FLAG: bool, _TABLE: dict}
+_ITEM_TYPES = {_TEXTS: str, _ONE_OR_MORE: str, _TABLES: dict}
 _TOP_KEYS = {
     "select": _TEXTS,
     "ignore": _TEXTS,
@@ -32,6 +37,10 @@ _TOP_KEYS = {
     "host": _TEXT,
     "host-dll": _ONE_OR_MORE,
     "max-version": _ONE_OR_MORE,
+    "public": _ONE_OR_MORE,
+    "private": _ONE_OR_MORE,
+    "unused": _FLAG,
+    "severity": _TABLE,
     "accept": _TABLES,
     "runtime": _TABLES,
 }
@@ -100,6 +109,11 @@ def version_limits(versions: Iterable[str]) -> tuple[str, ...]:
     return tuple(limits.values())
 
 
+def public_api(public: Iterable[str], private: Iterable[str]) -> PublicApi:
+    """Return the API that some patterns describe."""
+    return PublicApi(public=tuple(_each(public)), private=tuple(_each(private)))
+
+
 def _each(names: Iterable[str]) -> Iterable[str]:
     return [names] if isinstance(names, str) else names
 
@@ -139,9 +153,18 @@ def _settings(table: Any, prefix: str, path: str) -> Settings:
         host=host,
         host_dlls=tuple(_each(table.get("host-dll", ()))),
         max_versions=version_limits(table.get("max-version", ())),
+        severities=tuple(_severity(*pair, prefix) for pair in table.get("severity", {}).items()),
+        listed=(unused_export.RULE.name,) if table.get("unused") else (),
+        api=public_api(table.get("public", ()), table.get("private", ())),
         accepted=tuple(_acceptance(t, f"[[{prefix}accept]]") for t in table.get("accept", ())),
         runtimes=tuple(_runtime(t, f"[[{prefix}runtime]]") for t in table.get("runtime", ())),
     )
+
+
+def _severity(rule: str, level: Any, prefix: str) -> tuple[str, Severity]:
+    if level not in SEVERITIES:
+        raise SymsimError(f'in [{prefix}severity], {rule} must be "error", "warning" or "note"')
+    return find_rule(rule).name, level
 
 
 def _acceptance(table: Mapping[str, Any], title: str) -> Acceptance:
@@ -174,10 +197,9 @@ def _validate(table: object, keys: Mapping[str, str], title: str) -> None:
     for key, value in table.items():
         if key not in keys:
             raise SymsimError(f"{title} has no key {key!r}; its keys are {', '.join(keys)}")
-        item = dict if keys[key] == _TABLES else str
-        if isinstance(value, list):
-            valid = keys[key] != _TEXT and all(isinstance(v, item) and v for v in value)
+        if isinstance(value, list) and keys[key] in _ITEM_TYPES:
+            valid = all(isinstance(each, _ITEM_TYPES[keys[key]]) and each for each in value)
         else:
-            valid = keys[key] in (_TEXT, _ONE_OR_MORE) and isinstance(value, str)
+            valid = type(value) is _SINGLE_TYPES.get(keys[key])
         if not valid:
             raise SymsimError(f"in {title}, {key} must be {keys[key]}")

@@ -45,10 +45,10 @@ def as_html(value: object) -> str:
 
 def save(value: Displayable, path: StrPath, format: str | None, *, verbose: bool) -> None:
     """Write a value to a file."""
-    formats: tuple[str, ...] = ("json",)
+    formats: tuple[str, ...] = ("json", "def")
     inputs: tuple[str, ...] = ()
     if isinstance(value, Report):
-        formats = ("json", "sarif", "html")
+        formats += ("sarif", "html")
         inputs = (*value._details.about.inputs, value._details.source)
     suffix = os.path.splitext(path)[1].lower().lstrip(".")
     format = format or (suffix if suffix in formats else "text")

@@ -13,6 +13,7 @@ from symsim._model.findings import Finding, Report
 from symsim._model.needs import Needs
 from symsim._model.phrases import count
 from symsim._render.difference import render_difference
+from symsim._render.listing import render_def, render_listing_json
 from symsim._render.needs import render_needs
 from symsim._render.page import notebook
 from symsim._render.pictures.drawing import compose
@@ -30,6 +31,10 @@ def render_value(value: object, format: str, pen: Pen, *, verbose: bool) -> str:
             return _as_text(value, pen, verbose)
         case ExportListing(), "raw":
             return render_exports(value.symbols, pen, raw=True)
+        case ExportListing(), "def":
+            return render_def(value._library, value.symbols)
+        case ExportListing(), "json":
+            return render_listing_json(value.to_dict())
         case Process(), "json":
             return render_json(tree_to_dict(value._simulation))
         case _, "json" if hasattr(value, "to_dict"):

@@ -8,7 +8,10 @@ from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from typing import Any
 
+import attrs
+
 from symsim._api.config import make_settings
+from symsim._api.config_file import public_api
 from symsim._demangle import demangle_all
 from symsim._formats.export_listing import listing_to_dict, read_library
 from symsim._fs.files import FileSystem
@@ -16,12 +19,14 @@ from symsim._fs.system import StrPath, System, files_of, subject_path
 from symsim._judge.run import Runner
 from symsim._model.binary import Binary
 from symsim._model.display import Displayable
+from symsim._model.errors import SymsimError
 from symsim._model.findings import About, Report
 from symsim._model.symbols import Symbol
 from symsim._plan.exports import plan_exports
 from symsim._plan.plan import Plan, Task
 from symsim._plan.request import Request
 from symsim._report.build import build_report
+from symsim._rules.exports import unused_export
 
 
 def check_exports(
@@ -31,6 +36,9 @@ def check_exports(
     expected: StrPath | Iterable[str] | None = None,
     baseline: StrPath | None = None,
     used_by: StrPath | Iterable[StrPath] = (),
+    public: Iterable[str] = (),
+    private: Iterable[str] = (),
+    unused: bool = False,
     system: System | None = None,
     select: Iterable[str] = (),
     ignore: Iterable[str] = (),
@@ -43,15 +51,25 @@ def check_exports(
     Args:
         path: The library, or its import library. With a baseline, also a folder or an archive.
         expected: A .def file, an import library, a version script or a plain list; or the names.
-        baseline: An older build, or what ``symsim exports --format json`` printed for one. The
+        baseline: An older build, or its listing as JSON or as a .def file. The
             libraries of a folder, wheel or archive are each paired with their successor.
         used_by: Programs, libraries, or folders of them, whose imports must still be answered.
+        public: Wildcards for raw or C++ names. If there are any, only those that fit are compared.
+        private: The same for the names that are not compared.
+        unused: List the exports that no file of ``used_by`` takes, as a note.
 
     The other options are those of ``check``.
     """
     settings = make_settings(
         select=select, ignore=ignore, notes=notes, config=config, fail_on=fail_on
     )
+    users = [used_by] if isinstance(used_by, str | os.PathLike) else list(used_by)
+    if unused and not users:
+        raise SymsimError("to tell which exports are unused, name their users with --used-by")
+    given, stored = public_api(public, private), settings.api
+    api = public_api(given.public or stored.public, given.private + stored.private)
+    listed = (unused_export.RULE.name,) if unused else settings.listed
+    settings = attrs.evolve(settings, api=api, listed=listed)
     system = system or System.host()
     located = subject_path(system, path)
     planner = functools.partial(
@@ -59,7 +77,8 @@ def check_exports(
         path=located,
         expected=expected,
         baseline=None if baseline is None else os.fspath(baseline),
-        users=[used_by] if isinstance(used_by, str | os.PathLike) else list(used_by),
+        users=users,
+        api=api,
     )
     plan = Plan(tasks=[Task(planner, Request(system=system), located)], artefacts=[located])
     inputs = [os.fspath(p) for p in (path, expected, baseline) if isinstance(p, str | os.PathLike)]
@@ -68,7 +87,7 @@ def check_exports(
 
 
 class ExportListing(Displayable):
-    """What ``list_exports`` returns. It also renders as ``raw``, which does not demangle."""
+    """What ``list_exports`` returns. It also renders as ``raw`` names, and as a ``def`` file."""
 
     def __init__(
         self, library: Binary, symbols: Sequence[Symbol], report: Report | None, /
@@ -91,16 +110,21 @@ def list_exports(
     /,
     *,
     filter: str | None = None,
+    public: Iterable[str] = (),
+    private: Iterable[str] = (),
     system: System | None = None,
     report: Report | None = None,
 ) -> ExportListing:
     """List what a library exports, or only the names that hold a text or fit a wildcard.
 
-    The listing's JSON also has the keys of a ``report`` on the library, if one is given.
+    ``public`` and ``private`` are as for ``check_exports``. The listing's JSON also has the keys of
+    a ``report`` on the library, if one is given.
     """
     files = files_of(system) if system else FileSystem()
     library = read_library(files, subject_path(system, path) if system else os.fspath(path))
-    return ExportListing(library, _select(list(library.exports), filter), report)
+    api = public_api(public, private)
+    symbols = [symbol for symbol in library.exports if symbol.name in api]
+    return ExportListing(library, _select(symbols, filter), report)
 
 
 def _select(exports: Sequence[Symbol], text: str | None) -> list[Symbol]:

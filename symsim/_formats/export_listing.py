@@ -10,12 +10,14 @@ from typing import Any
 
 from symsim._demangle import demangle_all
 from symsim._formats.binaries import read_binary, sniff_format
+from symsim._formats.def_file import looks_like_def, parse_def
 from symsim._formats.import_library import is_static_archive, read_import_library
 from symsim._formats.text import decode_text
 from symsim._fs.files import FileSystem
 from symsim._model.binary import Binary
 from symsim._model.errors import FileError
 from symsim._model.export_list import Baseline
+from symsim._model.pe import ordinal_name
 from symsim._model.symbols import Symbol, SymbolBinding, SymbolKind, table_of
 
 LISTING_VERSION = 1
@@ -62,11 +64,26 @@ def as_baseline(old: Binary) -> Baseline:
 
 
 def read_baseline(files: FileSystem, path: str) -> Baseline:
-    """Read an older build or a saved listing, or raise ``FileError``."""
+    """Read an older build, a saved listing or a .def file, or raise ``FileError``."""
     head = files.read_head(path, 256)
     if sniff_format(head) or not head or is_static_archive(head):
         return as_baseline(read_library(files, path))
-    return parse_listing(decode_text(files.read_bytes(path, MAX_LISTING_SIZE), path), path)
+    text = decode_text(files.read_bytes(path, MAX_LISTING_SIZE), path)
+    is_def = not looks_like_listing(text) and looks_like_def(text)
+    return _from_def(text, path) if is_def else parse_listing(text, path)
+
+
+def _from_def(text: str, path: str) -> Baseline:
+    definition, symbols = parse_def(text, path), []
+    for each in definition.exports:
+        kind: SymbolKind = "unknown" if "." in (each.internal or "") else "function"  # a forwarder
+        name = ordinal_name(each.ordinal) if each.noname and each.ordinal else each.name
+        symbols.append(Symbol(name=name, ordinal=each.ordinal, kind="data" if each.data else kind))
+    if not symbols:
+        raise FileError(path, "it names no export, so there is nothing to check", "empty")
+    dll = definition.library
+    soname = f"{dll}.dll" if dll and "." not in dll else dll
+    return Baseline(path=path, format="pe", soname=soname, exports=table_of(symbols))
 
 
 def looks_like_listing(text: str) -> bool:

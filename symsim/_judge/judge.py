@@ -70,6 +70,8 @@ def _account_for(scenario: Scenario, groups: Sequence[Group], settings: Settings
         from symsim._judge.unjudged import find_unjudged
 
         outcome.skipped += find_unjudged(scenario.imports)
+    if scenario.summarise:
+        outcome.comparisons += scenario.summarise([group.fault for group in groups], settings)
     outcome.skipped += _find_bundled(scenario)
     if outcome.rules or unreadable_file.RULE.name in settings.select:
         outcome.checked += scenario.covers.values()

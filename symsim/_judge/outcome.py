@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import attrs
 
+from symsim._model.export_list import Comparison
 from symsim._model.faults import Fault
 from symsim._model.findings import Skipped
 
@@ -30,6 +31,7 @@ class Outcome:
     guesses: list[str] = attrs.Factory(list)
     rules: set[str] = attrs.Factory(set)
     artefacts: list[str] = attrs.Factory(list)
+    comparisons: list[Comparison] = attrs.Factory(list)
 
     def add(self, other: Outcome) -> None:
         self.faults += other.faults
@@ -39,3 +41,4 @@ class Outcome:
         self.assumptions += other.assumptions
         self.guesses += other.guesses
         self.rules |= other.rules
+        self.comparisons += other.comparisons

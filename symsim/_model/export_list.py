@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+
 import attrs
 
+from symsim._demangle import demangle
+from symsim._demangle.structure import parse_name
 from symsim._model.symbols import SymbolTable
 
 
@@ -38,9 +43,44 @@ class ExportList:
 
 @attrs.frozen(kw_only=True, eq=False)
 class Baseline:
-    """The exports of an older build, from the file itself or from a saved listing."""
+    """The exports of an older build, from the file itself, a saved listing or a .def file."""
 
     path: str
     format: str
     soname: str | None
     exports: SymbolTable
+
+
+@attrs.frozen(kw_only=True)
+class PublicApi:
+    """The names that fit a ``public`` wildcard, if there are any, and no ``private`` one."""
+
+    public: tuple[str, ...] = ()
+    private: tuple[str, ...] = ()
+
+    def __contains__(self, name: str) -> bool:
+        return (not self.public or _fits(name, self.public)) and not _fits(name, self.private)
+
+
+def _fits(raw: str, patterns: Iterable[str]) -> bool:
+    """A C++ name also fits by its scope and name alone, without the type that MSVC puts first."""
+    for pattern in patterns:
+        name = parse_name(raw)
+        spellings = (raw, demangle(raw), *((name.qualified, name.signature) if name else ()))
+        if any(each == pattern or fnmatchcase(each, pattern) for each in spellings):
+            return True
+    return False
+
+
+@attrs.frozen(kw_only=True)
+class Comparison:
+    """The raw public names in which a library differs from its baseline or list."""
+
+    path: str
+    added: tuple[str, ...]
+    removed: tuple[str, ...]
+    changed: tuple[str, ...]
+
+    def to_dict(self) -> dict[str, object]:
+        names = {"added": [*self.added], "removed": [*self.removed], "changed": [*self.changed]}
+        return {"path": self.path, **names}

@@ -53,6 +53,7 @@ class Fault:
         alternatives: The same for the faults of which the program needs only one cured.
         parts: The faults that it joins, where each of them has a key of its own.
         is_cause: True if it is told as the cause of another fault, and so is not counted.
+        is_about_names: True if it stays the same fault whichever files suffer from it.
     """
 
     rule: str
@@ -75,6 +76,7 @@ class Fault:
     alternatives: Hashable = None
     parts: tuple[Fault, ...] = ()
     is_cause: bool = False
+    is_about_names: bool = False
 
     @property
     def severity(self) -> Severity:
@@ -92,7 +94,10 @@ class Fault:
     @property
     def key(self) -> str:
         """Its lasting name. Users store it, so what goes into it must stay as it is."""
-        names = (map(base_name, self.names), map(base_name, self.paths), self.symbols)
+        return self.key_with(() if self.is_about_names else self.paths)
+
+    def key_with(self, paths: Iterable[str]) -> str:
+        names = (map(base_name, self.names), map(base_name, paths), self.symbols)
         facts = ascii([self.kind, *(sorted(set(each)) for each in names)])
         return f"{self.rule}:{hashlib.sha256(facts.encode()).hexdigest()[:16]}"
 

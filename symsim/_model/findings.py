@@ -11,6 +11,7 @@ import attrs
 
 from symsim._model import display
 from symsim._model.display import Displayable
+from symsim._model.export_list import Comparison
 from symsim._model.faults import EFFECTS, SEVERITIES, Fault, Severity
 from symsim._model.hints import HINT_LABELS, Hint, HintKind
 from symsim._model.roles import roles
@@ -170,6 +171,7 @@ class Details:
         unchecked: A finding for each file that makes the report incomplete, to be accepted.
         guesses: The assumptions on which the findings rest.
         told: The findings as one text tells them, with nothing said twice.
+        comparisons: How each library's exports differ from what they were compared with.
         verdicts: That of each artefact, if there are several.
     """
 
@@ -181,6 +183,7 @@ class Details:
     unchecked: tuple[Finding, ...] = ()
     guesses: tuple[str, ...] = ()
     told: tuple[Finding, ...] = ()
+    comparisons: tuple[Comparison, ...] = ()
     verdicts: Mapping[str, Verdict] = attrs.field(factory=dict)
 
 
@@ -216,6 +219,7 @@ class Report(Displayable):
 
     def to_dict(self) -> dict[str, Any]:
         """Return the report as plain data, as ``--format json`` prints it."""
+        comparisons = [each.to_dict() for each in self._details.comparisons]
         return {
             "schema_version": SCHEMA_VERSION,
             "verdict": self.verdict,
@@ -225,6 +229,7 @@ class Report(Displayable):
             "findings": [finding.to_dict() for finding in self.findings],
             "checked": list(self.checked),
             "skipped": [each.to_dict() for each in self.skipped],
+            **({"comparisons": comparisons} if comparisons else {}),
         }
 
     def accept_all(self, config: str | os.PathLike[str], /) -> int:

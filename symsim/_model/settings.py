@@ -5,7 +5,8 @@ from __future__ import annotations
 import attrs
 
 from symsim._model.acceptance import Acceptance
-from symsim._model.faults import Fault
+from symsim._model.export_list import PublicApi
+from symsim._model.faults import EFFECTS, SEVERITIES, Fault, Severity
 
 
 @attrs.frozen(kw_only=True)
@@ -25,11 +26,12 @@ class Runtime:
 
 @attrs.frozen(kw_only=True)
 class Settings:
-    """Which findings to keep. A note is kept only if ``notes`` or ``select`` asks for it.
+    """Which findings to keep. A note needs ``notes``, or its rule in ``select`` or ``listed``.
 
     ``try_releases`` allows other releases of packages to be fetched, in search of a fix.
     ``source`` is the file that the stored settings came from. ``max_versions`` are the newest
-    versions that a build may need of the machine, such as ``GLIBC_2.28``.
+    versions that a build may need of the machine, such as ``GLIBC_2.28``. ``severities`` has the
+    level that the user has given to some rules.
     """
 
     select: tuple[str, ...] = ()
@@ -43,6 +45,9 @@ class Settings:
     host: str | None = None
     host_dlls: tuple[str, ...] = ()
     max_versions: tuple[str, ...] = ()
+    severities: tuple[tuple[str, Severity], ...] = ()
+    listed: tuple[str, ...] = ()
+    api: PublicApi = PublicApi()
 
     @property
     def filters(self) -> str:
@@ -55,8 +60,18 @@ class Settings:
         return rule not in self.ignore and (not self.select or rule in self.select)
 
     def wants_notes(self, rule: str) -> bool:
-        return self.wants(rule) and (self.notes or rule in self.select)
+        """Tell whether a rule must look for harmless faults too."""
+        is_raised = dict(self.severities).get(rule, "note") != "note"
+        return self.wants(rule) and (is_raised or self._shows_notes(rule))
 
     def keeps(self, fault: Fault) -> bool:
-        wanted = self.wants_notes if fault.severity == "note" else self.wants
-        return wanted(fault.rule)
+        is_shown = self.graded(fault).is_alarm or self._shows_notes(fault.rule)
+        return self.wants(fault.rule) and is_shown
+
+    def graded(self, fault: Fault) -> Fault:
+        """Return a fault at its rule's chosen level. The program's tolerance still softens it."""
+        level = dict(self.severities).get(fault.rule)
+        return attrs.evolve(fault, effect=EFFECTS[SEVERITIES.index(level)]) if level else fault
+
+    def _shows_notes(self, rule: str) -> bool:
+        return self.notes or rule in self.select or rule in self.listed

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import attrs
@@ -16,9 +17,10 @@ from symsim._fs.system import StrPath, System, files_of, vary
 from symsim._loaders.windows.names import origin_of
 from symsim._model.binary import Binary
 from symsim._model.errors import FileError, SymsimError
-from symsim._model.export_list import Baseline, ExportList
+from symsim._model.export_list import Baseline, ExportList, PublicApi
 from symsim._model.findings import Skipped
 from symsim._model.paths import base_name, below, is_absolute, normalize
+from symsim._model.phrases import listing
 from symsim._plan.contents import Contents, is_collection
 from symsim._plan.plan import Plan
 from symsim._plan.request import Request
@@ -26,6 +28,7 @@ from symsim._plan.scenario import Scenario
 from symsim._rules.exports.facts import ExportIndex, Exports, lacks_versions
 from symsim._rules.exports.importers import Survey, survey_users
 from symsim._rules.exports.pairing import LostLibrary, is_private_copy, pair_libraries
+from symsim._rules.exports.summary import summarise
 
 
 class _Release(NamedTuple):
@@ -42,6 +45,7 @@ def plan_exports(
     expected: StrPath | Iterable[str] | None,
     baseline: str | None,
     users: Sequence[StrPath],
+    api: PublicApi,
 ) -> Plan:
     """The arguments are those of ``check_exports``. A baseline is a file of this machine."""
     files, own_files = request.overlay(), request.overlay(FileSystem())
@@ -49,13 +53,25 @@ def plan_exports(
         if expected is not None:
             raise SymsimError("a list of expected exports is for one library, not a release")
         new, old = _read_release(files, path), _read_release(own_files, baseline)
-        return Plan(_compare_releases(vary(request.system, files=files), new, old, users))
+        scenarios = _compare_releases(vary(request.system, files=files), new, old, users)
+        return Plan(scenarios, skipped=_find_idle_patterns(api, old.libraries.values()))
     if is_collection(files, path):
         raise FileError(path, "is no single library; give a baseline to compare it with")
     library = read_library(files, path)
     wanted = None if expected is None else _read_expected(expected, library)
     former = None if baseline is None else _read_baseline(baseline, library)
-    return Plan([_scenario(request.system, library, wanted, former, users)])
+    scenario = _scenario(request.system, library, wanted, former, users)
+    compared = [former or library] if former or wanted else []
+    return Plan([scenario], skipped=_find_idle_patterns(api, compared))
+
+
+def _find_idle_patterns(api: PublicApi, compared: Collection[Binary | Baseline]) -> list[Skipped]:
+    """A misspelled pattern leaves nothing to compare, which must not pass."""
+    names = (name for each in compared for name in each.exports.names)
+    if not compared or api == PublicApi() or any(name in api for name in names):
+        return []
+    reason, advice = "no export is public by these patterns", "try them on a listing"
+    return [Skipped(listing((*api.public, *api.private)), reason, incomplete=True, advice=advice)]
 
 
 def _scenario(
@@ -80,8 +96,14 @@ def _scenario(
         skipped = [
             Skipped(os.fspath(each), reason, incomplete=True, advice=advice) for each in users
         ]
-    facts = (exports, *survey.errors)
-    return Scenario(("exports", "files"), facts, covers=covers, caveats=caveats, skipped=skipped)
+    return Scenario(
+        ("exports", "files"),
+        (exports, *survey.errors),
+        covers=covers,
+        caveats=caveats,
+        skipped=skipped,
+        summarise=functools.partial(summarise, library.path) if old or expected else None,
+    )
 
 
 def _list_caveats(exports: Exports) -> Iterator[str]:

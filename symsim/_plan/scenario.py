@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 import attrs
 
 from symsim._loaders.simulation import Simulation
+from symsim._model.export_list import Comparison
 from symsim._model.faults import Effect, Fault, Tolerance, covers
 from symsim._model.findings import Skipped
 from symsim._model.hints import Hint
@@ -70,6 +71,8 @@ class Scenario:
         is_doubtful: True if even the file that fails is a guess, so that no fix counts as tried.
         caveats: What it takes for granted in any case.
         whole: Returns the process with every file that it covers, if the judged one lacks some.
+        summarise: Given the faults and the settings, sums up a comparison of exports.
+        shipped: The folder that its program will be shipped as, if it is part of one.
     """
 
     rules: tuple[str, ...] = ()
@@ -89,6 +92,8 @@ class Scenario:
     is_doubtful: bool = attrs.field(default=False, kw_only=True)
     caveats: Sequence[str] = attrs.field(default=(), kw_only=True)
     whole: Callable[[], Simulation] | None = attrs.field(default=None, kw_only=True)
+    summarise: Callable[..., Iterable[Comparison]] | None = attrs.field(default=None, kw_only=True)
+    shipped: str | None = attrs.field(default=None, kw_only=True)
     _derived: dict[Hashable, object] = attrs.field(init=False, factory=dict)
 
     @property

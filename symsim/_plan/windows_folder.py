@@ -62,9 +62,11 @@ class WindowsFolder:
             paths=self.paths,
         )
         dlls = [dll for _, dll in processes if dll and not build.is_imported(dll)]
+        # With a host or among Python packages, the folder is only a part of what is installed.
+        is_whole = request.host is None and self.packaged is None
         plug_ins = PlugIns(
             folder=self.top,
-            dlls=dlls if request.host is None and self.packaged is None else (),
+            dlls=dlls if is_whole else (),
             binaries=binaries,
             in_python=build.holds_python,
         )
@@ -83,7 +85,9 @@ class WindowsFolder:
                 *_state_layout(processes, dlls, binaries),
             ],
         )
-        return Plan([*_scenarios_of(processes, build), whole])
+        shipped = self.top if is_whole else None
+        scenarios = (attrs.evolve(s, shipped=shipped) for s in _scenarios_of(processes, build))
+        return Plan([*scenarios, whole])
 
     def _is_own_python(self, request: Dependency) -> bool:
         """A program among Python packages is meant for the Python that they are installed in."""

@@ -24,6 +24,7 @@ _BRIEF_RULES = (
     "shadowed-library",
     "mismatched-build",
 )
+_COMPARED = ("missing-export", "changed-export", "extra-export")
 _BRIEF_LINES = 9
 _SHOWN_PATHS = 4
 # The ranks. The first is always shown.
@@ -47,13 +48,14 @@ def label_of(finding: Finding) -> str:
     return "cause" if fault_of(finding).is_cause else finding.severity
 
 
-def lay_out(finding: Finding, pen: Pen, *, verbose: bool) -> Block:
-    """Return a finding's lines."""
+def lay_out(finding: Finding, pen: Pen, *, verbose: bool, room: int | None = None) -> Block:
+    """Return a finding's lines. One of a comparison of exports is given its ``room``."""
     parts = list(_Writer(finding, pen, verbose=verbose).parts())
-    room, shown = _BRIEF_LINES, set()
+    is_brief = finding.rule in _BRIEF_RULES or (room is not None and finding.rule in _COMPARED)
+    room, shown = _BRIEF_LINES if room is None else room, set()
     for number, part in sorted(enumerate(parts), key=lambda item: item[1].rank):
         fits = part.rank == _ESSENTIAL or len(part.lines) <= room
-        if fits or verbose or finding.rule not in _BRIEF_RULES:
+        if fits or verbose or not is_brief:
             shown.add(number)
             room -= len(part.lines)
     lines: list[str] = []
@@ -140,7 +142,10 @@ class _Writer:
         has_copies = self._fault.kind in ("cure", "displaced")
         for number, lines in enumerate(groups):
             is_quote = self._fault.loader_error and number == len(groups) - 1
-            yield _Part(_WANTED if has_copies else _SPARE if is_quote else _EVIDENCE, lines)
+            if self._finding.rule in _COMPARED:  # its evidence is the names, the most first
+                yield _Part(_WANTED if number else _ESSENTIAL, lines)
+            else:
+                yield _Part(_WANTED if has_copies else _SPARE if is_quote else _EVIDENCE, lines)
         if self._verbose:
             yield _Part(_SPARE, [self._fact(f"symbol: {name}") for name in self._finding.symbols])
 

@@ -20,10 +20,17 @@ _MAX_RELATED = 100
 
 
 def report_to_sarif(report: Report, root: str) -> dict[str, Any]:
-    """Return the report as a SARIF log. Files below the folder ``root`` are named from there."""
-    told = [*((finding, None) for finding in report.findings), *report._details.accepted]
-    rules = list(dict.fromkeys(finding.rule for finding, _ in told))
+    """Return the report as a SARIF log. Files below the folder ``root`` are named from there.
+
+    GitHub ignores suppressions and opens an alert for every result, so an accepted finding is none.
+    """
+    rules = list(dict.fromkeys(finding.rule for finding in report.findings))
     notes = [{"level": "note", "message": _message(text)} for text in report.assumptions]
+    for finding, reason in report._details.accepted:
+        lines = filter(None, (f"accepted {finding.key}: {finding.message}", reason))
+        notes.append({"level": "note", "message": _message(*lines)})
+    about = report._details.about
+    subject = next(iter(about.inputs), about.title or root)
     for each in report.skipped:
         message = _message(f"{each.path} is skipped: {each.reason}")
         notes.append({"level": "warning" if each.incomplete else "note", "message": message})
@@ -33,9 +40,8 @@ def report_to_sarif(report: Report, root: str) -> dict[str, Any]:
         "invocations": [{"executionSuccessful": True, "toolExecutionNotifications": notes}],
         "properties": {"verdict": report.verdict},
         "results": [
-            _result(finding, rules.index(finding.rule), root)
-            | _suppressions(reason, bool(report._details.accepted))
-            for finding, reason in told
+            _result(finding, rules.index(finding.rule), root, subject)
+            for finding in report.findings
         ],
     }
     return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
@@ -53,9 +59,10 @@ def _rule(name: str) -> dict[str, Any]:
     }
 
 
-def _result(finding: Finding, rule_index: int, root: str) -> dict[str, Any]:
+def _result(finding: Finding, rule_index: int, root: str, subject: str) -> dict[str, Any]:
+    """GitHub refuses a result with no location, so one that has no file is put at ``subject``."""
     hints = [line for hint in finding.hints for line in hint.split("\n")]
-    places = [_location(path, root) for path in finding.paths[: _MAX_RELATED + 1]]
+    places = [_location(path, root) for path in finding.paths[: _MAX_RELATED + 1] or [subject]]
     return {
         "ruleId": finding.rule,
         "ruleIndex": rule_index,
@@ -69,14 +76,6 @@ def _result(finding: Finding, rule_index: int, root: str) -> dict[str, Any]:
         },
         "properties": {"symbols": [printable(name) for name in finding.symbols]},
     }
-
-
-def _suppressions(reason: str | None, any_accepted: bool) -> dict[str, Any]:
-    """Either every result of a run has this property, or none has (3.27.23)."""
-    if reason is None:
-        return {"suppressions": []} if any_accepted else {}
-    justified = {"justification": printable(reason)} if reason else {}
-    return {"suppressions": [{"kind": "external", "status": "accepted", **justified}]}
 
 
 def _message(*lines: str) -> dict[str, str]:

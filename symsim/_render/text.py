@@ -7,14 +7,17 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from symsim._demangle import demangle_all
+from symsim._model.export_list import Comparison
 from symsim._model.faults import SEVERITIES
 from symsim._model.findings import Finding, Report, Verdict, fault_of
+from symsim._model.paths import base_name
 from symsim._model.phrases import count
 from symsim._model.symbols import Symbol
 from symsim._render.finding_text import lay_out
 from symsim._render.terminal import Pen
 
 _USUAL_LINES = 12  # for a report of one finding
+_SCREEN_LINES = 25  # which the findings of a comparison share
 _SHOWN_ASSUMPTIONS = 5
 _ASSUMPTION_WIDTH = 300
 _LISTED = 20  # of artefacts that pass, and of files that are not checked
@@ -24,7 +27,8 @@ _STYLES = {"pass": "good", "fail": "error", "incomplete": "warning"}
 def render_report(report: Report, pen: Pen, *, verbose: bool = False) -> str:
     """Return the findings, what was not checked, and the verdict. ``verbose`` shortens nothing."""
     details = report._details
-    blocks = [lay_out(finding, pen, verbose=verbose) for finding in details.told]
+    share = _SCREEN_LINES // max(1, len(details.told)) if details.comparisons else None
+    blocks = [lay_out(finding, pen, verbose=verbose, room=share) for finding in details.told]
     room = _SHOWN_ASSUMPTIONS + 1
     if len(blocks) == 1 and not report.ok:
         room = min(room, max(1, _USUAL_LINES - len(blocks[0].lines) - 2))
@@ -39,7 +43,21 @@ def render_report(report: Report, pen: Pen, *, verbose: bool = False) -> str:
     more = "; -v has the rest" if any(block.is_cut for block in blocks) else ""
     summary = pen(summarise(report), "good" if report.ok and not blocks else None)
     closing.append(f"{summary} ({pen(describe_extent(report))}){more}")
-    return "\n\n".join("\n".join(lines) for lines in (*(b.lines for b in blocks), closing))
+    parts = (list(_comparison_lines(details.comparisons, pen)), *(b.lines for b in blocks), closing)
+    return "\n\n".join("\n".join(lines) for lines in parts if lines)
+
+
+def _comparison_lines(comparisons: Sequence[Comparison], pen: Pen) -> Iterator[str]:
+    differing = [each for each in comparisons if each.added or each.removed or each.changed]
+    shown = differing if len(comparisons) > 1 else comparisons
+    for each in shown:
+        counts = (
+            f"{len(each.added):,} added, {len(each.removed):,} removed, "
+            f"{len(each.changed):,} changed"
+        )
+        yield f"{pen(base_name(each.path), 'strong')}: {counts}"
+    if same := len(comparisons) - len(shown):
+        yield f"{count(same, 'library', 'libraries')}: 0 added, 0 removed, 0 changed"
 
 
 def _unchecked_lines(report: Report, pen: Pen, *, verbose: bool) -> Iterator[str]:

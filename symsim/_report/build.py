@@ -25,11 +25,14 @@ from symsim._rules.files.not_checked import report_unchecked
 def build_report(outcome: Outcome, settings: Settings, about: About) -> Report:
     """Return the report for the user. One that rests on nothing would pass, and so raises."""
     suppressions = Suppressions(settings)
-    faults = _one_for_each_cause(outcome.faults, suppressions)
+    faults = _one_for_each_cause(list(map(settings.graded, outcome.faults)), suppressions)
     skipped, unchecked = _settle_skipped(flag_unjudged(outcome), suppressions)
     if not (outcome.checked or faults or unchecked or suppressions.accepted):
         raise SymsimError(f"nothing could be checked: {_describe(skipped) or 'no file was found'}")
-    faults += suppressions.report_unused(outcome.rules | {fault.rule for fault in outcome.faults})
+    unused = suppressions.report_unused(outcome.rules | {fault.rule for fault in outcome.faults})
+    raised = (f for f in unchecked if f.rule in dict(settings.severities) and settings.keeps(f))
+    faults += map(settings.graded, (*unused, *raised))
+    faults.sort(key=lambda fault: SEVERITIES.index(fault.severity))
     faults = mark_causes(list(map(_without_secrets, faults)))
     assumptions = (*suppressions.describe(), *_other_platforms(skipped), *outcome.assumptions)
     return Report(
@@ -50,6 +53,7 @@ def build_report(outcome: Outcome, settings: Settings, about: About) -> Report:
             unchecked=tuple(map(make_finding, unchecked)),
             guesses=tuple(dict.fromkeys(map(redact, outcome.guesses if faults else ()))),
             told=tuple(map(make_finding, tell_once(faults))),
+            comparisons=tuple(outcome.comparisons),
             verdicts=verdicts_by_artefact(outcome.artefacts, faults, skipped, settings),
         ),
     )
@@ -60,8 +64,7 @@ def _one_for_each_cause(faults: Sequence[Fault], suppressions: Suppressions) -> 
     faults = suppressions.by_pattern(faults)
     faults = without_repeats(join_by_cause(faults), [fault for fault, _ in suppressions.accepted])
     faults = suppressions.by_key(join_by_remedy(suppressions.by_key(faults)))
-    faults = with_one_install_command(faults)
-    return sorted(faults, key=lambda fault: SEVERITIES.index(fault.severity))
+    return with_one_install_command(faults)
 
 
 def _settle_skipped(

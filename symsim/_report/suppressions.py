@@ -45,8 +45,9 @@ class Suppressions:
         return [f"{title} accepts {count(len(self.accepted), 'finding')}"] if self.accepted else []
 
     def _with_key_of(self, fault: Fault) -> list[Acceptance]:
-        entry = self._by_key.get(fault.key) if self._by_key else None
-        return [entry] if entry else []
+        """In release 0.2, every key depended on the files."""
+        keys = (fault.key, fault.key_with(fault.paths)) if self._by_key else ()
+        return [self._by_key[key] for key in keys if key in self._by_key]
 
     def _accept(self, fault: Fault, entries: list[Acceptance]) -> bool:
         if entries:

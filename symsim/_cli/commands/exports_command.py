@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--baseline",
         metavar="OLD",
-        help="an older library, folder or archive, or a listing in --format json",
+        help="an older library, folder or archive, or a listing saved as .json or .def",
     )
     add(
         "--used-by",
@@ -39,6 +39,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=[],
         help="programs, libraries or folders whose imports must be answered",
     )
+    add("--unused", action="store_true", help="list the exports that no --used-by file takes")
+    add = parser.add_argument_group("the API (wildcards for raw or C++ names)").add_argument
+    for flag, words in (("--public", "only these count"), ("--private", "these do not count")):
+        add(flag, metavar="PATTERN", action="append", default=[], help=f"{words}; may be repeated")
     options.add_system_options(parser)
     options.add_report_options(parser)
 
@@ -48,24 +52,28 @@ def run(args: argparse.Namespace) -> int:
     is_check = args.expect is not None or args.baseline is not None or bool(args.used_by)
     if is_check and (args.filter is not None or args.raw):
         raise symsim.SymsimError("--filter and --raw are for a listing, and not for a check")
-    system = options.system_from(args)
+    is_def = (args.output or "").lower().endswith(".def")
+    if is_check and is_def:
+        raise symsim.SymsimError("a .def file is written from a listing, and not from a check")
+    shared = {"system": options.system_from(args), "public": args.public, "private": args.private}
     report = symsim.check_exports(
         args.path,
         expected=args.expect,
         baseline=args.baseline,
         used_by=args.used_by,
-        system=system,
+        unused=args.unused,
+        **shared,
         **options.report_options(args),
     )
     if is_check or args.format not in ("text", "json"):
         return print_report(report, args)
-    listing = symsim.list_exports(args.path, filter=args.filter, system=system, report=report)
+    listing = symsim.list_exports(args.path, filter=args.filter, report=report, **shared)
     if args.format == "json" or (args.output or "").endswith(".json"):
         deliver(listing, args, "json")
         return exit_status(report, args)
     # All but the listing goes to standard error, so that it can be piped.
     if listing.symbols or args.output:
-        deliver(listing, args, "raw" if args.raw else "text")
+        deliver(listing, args, "raw" if args.raw and not is_def else "text")
     if not listing.symbols:
         lack = "exports nothing" if args.filter is None else f"has no export like {args.filter}"
         complain(f"{args.path} {lack}")

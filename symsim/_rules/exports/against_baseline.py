@@ -16,6 +16,7 @@ from symsim._rules.exports.changed_export import report_changed, report_renamed
 from symsim._rules.exports.extra_export import report_extra
 from symsim._rules.exports.facts import ExportFault, ExportIndex, Exports
 from symsim._rules.exports.missing_export import advise_on_missing_export, report_missing
+from symsim._rules.exports.summary import COMPARING_RULES
 from symsim._rules.rule import check
 
 _KIND_WORDS = {"function": "a function", "data": "data", "tls": "thread-local data"}
@@ -24,8 +25,8 @@ _WRONG_STORAGE = "mix up an address and an offset in a thread's storage, and rea
 _Pairs = Sequence[tuple[Symbol, Symbol]]
 
 
-@check(Exports, "missing-export", "changed-export", "extra-export", advise=advise_on_missing_export)
-def _judge(exports: Exports, _settings: Settings) -> Iterator[Fault]:
+@check(Exports, *COMPARING_RULES, advise=advise_on_missing_export)
+def _judge(exports: Exports, settings: Settings) -> Iterator[Fault]:
     """Yield what has been removed, changed and added since the older build."""
     index, library, old = exports.index, exports.library, exports.old
     if old is None:
@@ -34,15 +35,16 @@ def _judge(exports: Exports, _settings: Settings) -> Iterator[Fault]:
     pairs = []
     for symbol in old.exports:
         if successor := _successor(index, symbol):
-            pairs.append((symbol, successor))
-        elif not is_linker_defined(symbol.name):
+            if successor != symbol and symbol.name in settings.api:
+                pairs.append((symbol, successor))
+        elif not is_linker_defined(symbol.name) and symbol.name in settings.api:
             removed.setdefault(_effect_of_removing(symbol), []).append(symbol)
     for effect, symbols in removed.items():
         yield _report_removed(index, old, symbols, effect)
     yield from report_renamed(library, old)
     yield from _report_kinds(library, old, pairs)
     yield from _report_ordinals(library, old, pairs, _ordinals_matter(exports))
-    yield from report_extra(library, old.exports.names, "the baseline")
+    yield from report_extra(library, old.exports.names, "the baseline", settings.api)
 
 
 def _ordinals_matter(exports: Exports) -> bool:
@@ -82,6 +84,7 @@ def _report_removed(
         source="the baseline",
         verb="has",
         paths=[old.path],
+        known=old.exports.names,
         effect=effect,
     )
     hints = []

@@ -22,28 +22,29 @@ from symsim._rules.exports.changed_export import report_changed
 from symsim._rules.exports.extra_export import report_extra
 from symsim._rules.exports.facts import ExportFault, ExportIndex, Exports, lacks_versions
 from symsim._rules.exports.missing_export import advise_on_missing_export, describe, report_missing
+from symsim._rules.exports.summary import COMPARING_RULES
 from symsim._rules.rule import check
 
 _SHOWN = 8
 
 
-@check(Exports, "missing-export", "changed-export", "extra-export", advise=advise_on_missing_export)
-def _judge(exports: Exports, _settings: Settings) -> Iterator[Fault]:
+@check(Exports, *COMPARING_RULES, advise=advise_on_missing_export)
+def _judge(exports: Exports, settings: Settings) -> Iterator[Fault]:
     """Yield what the library lacks, what it has otherwise than listed, and what it has besides."""
     index, expected = exports.index, exports.expected
     if expected is None:
         return
     entries = [_for_format(index, entry) for entry in expected.entries]
     matches = {entry: _match(index, entry) for entry in entries}
-    unmatched = [entry for entry, found in matches.items() if not found]
+    known = frozenset(symbol.name for found in matches.values() for symbol in found)
+    unmatched = [e for e, found in matches.items() if not found and e.name in settings.api]
     for is_wildcard in (False, True):
         if missing := [entry for entry in unmatched if entry.is_wildcard == is_wildcard]:
-            yield _report_missing(index, expected, missing)
-    pairs = [(entry, symbol) for entry, found in matches.items() for symbol in found]
-    known = {symbol.name for _, symbol in pairs}
+            yield attrs.evolve(_report_missing(index, expected, missing), known=known)
+    pairs = [(e, s) for e, found in matches.items() for s in found if s.name in settings.api]
     yield from _report_differences(index, expected, pairs)
     yield from _report_other_dll(index.library, expected)
-    yield from report_extra(index.library, known, _title(expected))
+    yield from report_extra(index.library, known, _title(expected), settings.api)
 
 
 def _report_other_dll(library: Binary, expected: ExportList) -> Iterator[Fault]:

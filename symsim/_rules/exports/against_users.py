@@ -17,24 +17,27 @@ from symsim._rules.rule import check
 
 @check(Exports, "missing-export", "changed-export", advise=advise_on_missing_export)
 def _judge(exports: Exports, _settings: Settings) -> Iterator[Fault]:
-    """Yield a fault for each set of missing symbols, with all the files that lack just those."""
+    """Yield a fault for each set of missing symbols, with all the files that lack just those.
+
+    A private name counts too, as the file that imports it does not load.
+    """
     index, uses, old = exports.index, exports.uses, exports.old
     groups: dict[frozenset[tuple[str, str | None]], list[Use]] = {}
     for use in uses:
-        if missing := tuple(symbol for symbol in use.symbols if not index.provides(symbol)):
-            key = frozenset((symbol.name, symbol.version) for symbol in missing)
-            groups.setdefault(key, []).append(Use(path=use.path, symbols=missing))
+        if key := frozenset((s.name, s.version) for s in use.symbols if not index.provides(s)):
+            groups.setdefault(key, []).append(use)
     for group in groups.values():
         paths = [use.path for use in group]
         names = dict.fromkeys(map(base_name, paths))
         verb = "imports" if len(names) == 1 else "import"
         yield report_missing(
             index.library,
-            group[0].symbols,
+            [symbol for symbol in group[0].symbols if not index.provides(symbol)],
             kind="importer",
             source=listing(names, 3),
             verb=verb,
             paths=paths,
+            known=old.exports.names if old else frozenset(s.name for s in group[0].symbols),
         )
     if old is not None:
         names_then = {symbol.ordinal: symbol.name for symbol in old.exports}

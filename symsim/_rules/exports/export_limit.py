@@ -1,48 +1,16 @@
-"""export-limit: a DLL or a static library is at or near a limit of its format."""
+"""export-limit in a DLL whose exports are listed or compared."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
 from symsim._model.faults import Fault
-from symsim._model.hints import Hint
-from symsim._model.paths import base_name
-from symsim._model.pe import MAX_EXPORTS, PeBinary
-from symsim._model.roles import roles
 from symsim._model.settings import Settings
 from symsim._rules.exports.facts import Exports
-from symsim._rules.rule import Rule, check
-
-RULE = Rule(
-    name="export-limit",
-    summary="a DLL is near the limit of 65,535 exports",
-    explanation="""\
-A DLL can have at most 65,535 exports, because an ordinal has 16 bits. `symsim exports` warns from
-90% of that, since the link fails outright at the first export too many (LNK1189 with MSVC, "too
-many exported symbols" with lld, "export ordinal too large" with GNU ld).
-
-`symsim link` reports the like limits of a .lib file under this rule: 65,535 members, and 4 GiB.
-
-To fix it, export only what is marked (turn off WINDOWS_EXPORT_ALL_SYMBOLS or
---export-all-symbols), or split the library.
-""",
-)
-_WARN_FROM = MAX_EXPORTS * 9 // 10
+from symsim._rules.process.export_limit import RULE, report_crowded
+from symsim._rules.rule import check
 
 
 @check(Exports, RULE.name, applies=lambda exports: exports.library.format == "pe")
 def _judge(exports: Exports, _settings: Settings) -> Iterator[Fault]:
-    """Yield a warning if a DLL has nearly all the exports that it can have."""
-    dll = exports.library
-    used = len(set(dll.directory.ordinals)) if isinstance(dll, PeBinary) else 0
-    if used >= _WARN_FROM:
-        yield Fault(
-            rule=RULE.name,
-            effect="risky",
-            message=f"{base_name(dll.path)} has {used:,} exports, and the limit is {MAX_EXPORTS:,}",
-            files=roles(subject=dll.path),
-            hints=(
-                Hint.cause("an ordinal has 16 bits, so the link fails once the limit is passed"),
-                Hint.guess("export only what users need, or split the DLL"),
-            ),
-        )
+    yield from report_crowded(exports.library)

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Set
 
 from symsim._model.binary import Binary
+from symsim._model.export_list import PublicApi
 from symsim._model.faults import Fault
 from symsim._model.paths import base_name
-from symsim._model.phrases import count, symbol_lines
+from symsim._model.phrases import count
 from symsim._model.roles import roles
+from symsim._rules.exports.summary import lines_by_scope
 from symsim._rules.rule import Rule
 
 RULE = Rule(
@@ -17,19 +19,20 @@ RULE = Rule(
     explanation="""\
 `symsim exports` found names that the library exports, and that the list or the older build does
 not have. Nothing breaks, so this is a note: see it with --notes. Users may come to depend on an
-export that was not meant, and then it cannot be taken back.
+export that was not meant, and then it cannot be taken back. To fail on such a leak, set
+extra-export = "error" under [severity] in the settings.
 """,
 )
 
 
-def report_extra(library: Binary, known: Set[str], source: str) -> Iterator[Fault]:
-    """Yield a note on the exports that are not among the ``known`` raw names."""
-    if extra := sorted(library.exports.names - known):
+def report_extra(library: Binary, known: Set[str], source: str, api: PublicApi) -> Iterator[Fault]:
+    """Yield a note on the public exports that are not among the ``known`` raw names."""
+    if extra := sorted(name for name in library.exports.names - known if name in api):
         yield Fault(
             rule=RULE.name,
             effect="harmless",
             message=f"{base_name(library.path)} has {count(len(extra), 'export')} not in {source}",
             files=roles(subject=library.path),
             symbols=tuple(extra),
-            evidence=tuple(symbol_lines(extra, 8)),
+            evidence=tuple(lines_by_scope(extra)),
         )

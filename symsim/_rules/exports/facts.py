@@ -119,10 +119,14 @@ def lacks_versions(library: Binary) -> bool:
 
 
 class Use(NamedTuple):
-    """What one file takes from the library."""
+    """What one file must get from the library, and the ``names`` that it takes if they are there.
+
+    Those are an ELF file's weak references, and the variables that a program copies.
+    """
 
     path: str
     symbols: tuple[Symbol, ...]
+    names: frozenset[str] = frozenset()
 
 
 @attrs.frozen(kw_only=True)
@@ -142,7 +146,11 @@ class Exports:
 
 @attrs.frozen(kw_only=True)
 class ExportFault(Fault):
-    """Missing exports. ``source`` names who asks for the ``wanted`` ones, in a message."""
+    """Missing exports. ``source`` names who asks for the ``wanted`` ones, in a message.
+
+    It has the ``known`` names too, so none of those has replaced a missing one.
+    """
 
     wanted: tuple[Symbol, ...] = ()
+    known: frozenset[str] = frozenset()
     source: str = ""

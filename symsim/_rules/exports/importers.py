@@ -54,11 +54,11 @@ def survey_users(
     elf = _ElfUsers(system=system, library=library, names=names, old=old, neighbours=users)
     for user in users:
         if isinstance(user, PeBinary):
-            symbols = list(_taken_from_dll(user, names)) or None
-        else:
-            symbols = elf.taken_by(user, survey.assumptions)
-        if symbols is not None:
-            survey.uses.append(Use(path=user.path, symbols=tuple(symbols)))
+            if symbols := tuple(_taken_from_dll(user, names)):
+                survey.uses.append(Use(user.path, symbols))
+        elif (taken := elf.taken_by(user, survey.assumptions)) is not None:
+            copied = user.exports.names if user.kind == "program" else frozenset()
+            survey.uses.append(Use(user.path, tuple(taken), user.imports.names | copied))
     if not survey.uses:
         survey.assumptions.append(
             f"no user was checked: of {count(len(users), 'file')} read, none imports from "

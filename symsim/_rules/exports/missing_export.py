@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
+import attrs
+
 from symsim._formats.binaries import read_static_symbols
 from symsim._model.advice import Advice
 from symsim._model.binary import Binary
@@ -13,12 +15,13 @@ from symsim._model.faults import Effect, Fault
 from symsim._model.hints import Hint
 from symsim._model.paths import base_name
 from symsim._model.pe import PeBinary
-from symsim._model.phrases import count, listing, show_symbol, symbol_lines
+from symsim._model.phrases import count, listing, show_symbol
 from symsim._model.roles import roles
-from symsim._model.symbols import Symbol
+from symsim._model.symbols import Symbol, table_of
 from symsim._rules.advice.near_miss import describe_misses, share
-from symsim._rules.advice.nearest import Place, find_near_misses
+from symsim._rules.advice.nearest import NearMiss, Place, find_near_misses
 from symsim._rules.exports.facts import ExportFault, Exports, lacks_versions
+from symsim._rules.exports.summary import lines_by_scope
 from symsim._rules.rule import Rule
 
 RULE = Rule(
@@ -50,19 +53,19 @@ def report_missing(
     source: str,
     verb: str,
     paths: Sequence[str] = (),
+    known: frozenset[str] = frozenset(),
     effect: Effect = "broken",
     evidence: Sequence[str] = (),
 ) -> ExportFault:
     """Return the fault. ``source`` and ``verb`` say who wants the symbols: "app.exe", "imports"."""
     names = list(dict.fromkeys(symbol.name for symbol in wanted))
-    first = describe(wanted[0])
     if len(names) == 1:
+        first = describe(wanted[0])
         message = f"{base_name(library.path)} does not export {first}, which {source} {verb}"
     else:
         lacks = f"{base_name(library.path)} lacks {count(len(names), 'export')}"
-        message = f"{lacks} that {source} {verb}, such as {first}"
-    shown = symbol_lines(names, 8) if len(names) > 1 else []
-
+        message = f"{lacks} that {source} {verb}"
+    shown = lines_by_scope(names) if len(names) > 1 else []
     return ExportFault(
         rule=RULE.name,
         effect=effect,
@@ -74,6 +77,7 @@ def report_missing(
         symbols=tuple(names),
         evidence=tuple(evidence or shown),
         wanted=tuple(wanted),
+        known=known,
         source=source,
     )
 
@@ -123,11 +127,23 @@ def advise_on_missing_export(exports: Exports, fault: Fault) -> Iterator[Advice]
             Hint.guess("link it with its version script again: -Wl,--version-script=FILE"),
         ]
     wanted = [symbol for symbol in wanted if symbol.name not in bare]
-    near = find_near_misses(wanted, [Place(name=name, symbols=library.exports)])
+    old = fault.known.difference(fault.symbols)  # the name itself may be there at another version
+    new = table_of([symbol for symbol in library.exports if symbol.name not in old])
+    found = find_near_misses(wanted, [Place(name=name, symbols=new)])
+    near = {raw: _as_moved(miss) for raw, miss in found.items()}
     rest = [s.name for s in wanted if s.name in near or s.name not in hidden]
     total = max(total, len(rest)) if hints else len(rest)
     is_code = fault.kind == "importer"
-    hints += describe_misses(rest, near, user=fault.source, total=total, can_rebuild=is_code)
+    described = describe_misses(rest, near, user=fault.source, total=total, can_rebuild=is_code)
+    hints += (hint for hint in described if hint.kind != "note" or not hint.details)  # no list
     if all(hint.kind == "note" for hint in (*fault.hints, *hints)):
         hints.append(Hint.guess(f"if it is still in the source, {_HOW_TO_EXPORT[library.format]}"))
     yield Advice(hints=tuple(hints))
+
+
+def _as_moved(miss: NearMiss) -> NearMiss:
+    """A name that has left a namespace does not show that the namespace is gone."""
+    if miss.difference.kind != "namespace" or miss.difference.offered:
+        return miss
+    moved = attrs.evolve(miss.difference, offered="the name outside it")
+    return attrs.evolve(miss, difference=moved)

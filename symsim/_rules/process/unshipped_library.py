@@ -114,6 +114,7 @@ def _report(
         files=roles(importer=users, provider=(request.provider for request in requests)),
         names=tuple(names),
         causes=(frozenset(names),),
+        is_about_names=True,
         step=requests[0].step,
         module=requests[0].requester,
         hints=(Hint.cause(cause), Hint.guess(guess)),

@@ -21,7 +21,7 @@ from symsim._loaders.windows.toolsets import (
     toolset_of,
 )
 from symsim._model.advice import Advice
-from symsim._model.faults import CommonCause, Fault
+from symsim._model.faults import CommonCause, Effect, Fault
 from symsim._model.hints import Hint
 from symsim._model.linkmap import Dependency, Module
 from symsim._model.phrases import listing
@@ -45,9 +45,10 @@ the newest toolset that built any of its users. An older one has the same export
 
 Toolset 14.40 (Visual Studio 2022 17.10) changed how a std::mutex starts out. With an older
 msvcp140.dll, the first lock is an access violation; at load time that shows as "A dynamic link
-library (DLL) initialization routine failed". So it is a warning when msvcp140.dll is older than
-14.40 and its user is not, unless that user imports none of its functions for mutexes and condition
-variables. Any other older runtime is unsupported but usually works, and is a note.
+library (DLL) initialization routine failed". So it is an error when msvcp140.dll is older than
+14.40, and a newer module has it lock a mutex and never construct one. It is a warning if the module
+may do so in some of its parts. Any other older runtime is unsupported but usually works, and is a
+note.
 
 A process has one DLL of each name. A package that loads its own old copy first therefore breaks
 those that come after it.
@@ -150,14 +151,22 @@ def _report(simulation: Simulation, uses: Sequence[_Use]) -> Summary:
     if users[1:]:
         evidence.append(f"also built by a newer toolset: {listing(u.name for u in users[1:])}")
     cause = "Microsoft supports no runtime that is older than the toolset"
-    if first.crosses_break:
+    effect: Effect = "harmless"
+    locking = [each.name for each in users if has_constexpr_mutex(each.binary)]
+    if first.crosses_break and locking:
+        effect = "broken"
         cause = "from toolset 14.40 on, locking a std::mutex crashes in an older msvcp140.dll"
-        if locking := [each.name for each in users if has_constexpr_mutex(each.binary)]:
-            evidence.append(f"a std::mutex is locked in {listing(locking)}")
+        evidence.append(f"a std::mutex is locked in {listing(locking)}")
+    elif first.crosses_break:
+        effect = "risky"
+        cause = (
+            "from toolset 14.40 on, a std::mutex suits an older msvcp140.dll only in code that is "
+            "built with _DISABLE_CONSTEXPR_MUTEX_CONSTRUCTOR"
+        )
     return Summary(
         rule=RULE.name,
         kind="old-runtime",
-        effect="risky" if first.crosses_break else "harmless",
+        effect=effect,
         message=f"{runtime.name} is version {_dotted(first.release)}, older than the toolset "
         f"{_dotted(first.toolset)} that built {user.name}",
         files=roles(provider=[runtime, *(use.runtime for use in uses)], importer=users),

@@ -1,0 +1,51 @@
+"""Keeps the advice on a Windows folder to what will go with it to another machine."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import attrs
+
+from symsim._fs.overlay import Overlay
+from symsim._fs.system import vary
+from symsim._loaders.simulation import Recipe
+from symsim._model.advice import Advice
+from symsim._model.faults import Fault
+from symsim._model.hints import HEADLINE, Hint
+from symsim._model.paths import base_name, folder_of, normalize
+from symsim._plan.scenario import Scenario
+from symsim._rules.advice.neighbourhood import walk_libraries
+from symsim._rules.process import missing_library
+
+_MAX_DEPTH = 20
+
+
+def without_neighbours(scenario: Scenario, top: str) -> Scenario:
+    """Return a scenario in which a search for other copies finds nothing beside the folder."""
+    process, top = scenario.process, normalize(top)
+    files, parent = process.files, folder_of(top)
+    beside = (files.join(parent, n) for n in files.list_folder(parent) if n != base_name(top))
+    system = vary(process.system, files=Overlay(files).remove(beside if parent != top else ()))
+    recipe = attrs.evolve(process.recipe, system=system)
+    return attrs.evolve(scenario, simulation=attrs.evolve(process, recipe=recipe))
+
+
+def as_shipped(
+    scenario: Scenario, top: str, fault: Fault, advice: Sequence[Advice]
+) -> Iterator[Advice]:
+    """Say what the folder lacks, and leave out the changes to this machine's variables."""
+    env = scenario.process.system.env
+    for each in advice:
+        proposals = list(each.proposals)
+        kept = [
+            p for p in proposals if not isinstance(p.change, Recipe) or p.change.system.env == env
+        ]
+        if len(kept) < len(proposals) and fault.rule == missing_library.RULE.name:
+            each = attrs.evolve(each, otherwise=(Hint.guess("put it beside the program"),))
+        yield attrs.evolve(each, proposals=kept)
+    if fault.rule == missing_library.RULE.name:
+        name = base_name(fault.names[0])
+        held = walk_libraries(scenario.process.files, top, _MAX_DEPTH, lambda n: n.lower() == name)
+        if not any(held):
+            lack = Hint.cause(f"{name} is not in {base_name(normalize(top))}", topic=HEADLINE)
+            yield Advice(hints=(lack,))
