@@ -35,7 +35,8 @@ def check(
 
     Args:
         paths: The targets. A Python script's imports are followed. Any other text file, or an open
-            file, is read for the failures that it shows.
+            file, is read for the failures that it shows. With none, the system must be an image,
+            and its entry point is taken.
         system: The machine; by default ``System.host()``.
         host: The program that opens each library; by default a bare one.
         python: The interpreter for extension modules and wheels; by default one that suits them.
@@ -51,7 +52,7 @@ def check(
         try_releases: Fetch other releases of the Python packages at fault from their index, and
             simulate each, to find pins that cure it. Progress goes to the logger ``symsim``.
         max_version: The newest versions that the targets may need of the machine, as ``needs``
-            names them: ``GLIBC_2.28``, ``GLIBCXX_3.4.25``, ``MSVC_14.29``.
+            names them: ``GLIBC_2.28``, ``GLIBCXX_3.4.25``, ``MSVC_14.29``, ``WINDOWS_10.0.17763``.
         fail_on: The least severity that makes the verdict ``fail``: ``error`` or ``warning``.
     """
     settings = make_settings(

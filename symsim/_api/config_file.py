@@ -44,6 +44,15 @@ _TOP_KEYS = {
     "accept": _TABLES,
     "runtime": _TABLES,
 }
+# Windows' names and kernel versions, as Microsoft's table of functions numbers those releases.
+_ALIASES = {
+    "WINDOWS_7": "WINDOWS_6.1",
+    "WINDOWS_6.2": "WINDOWS_8.0",
+    "WINDOWS_6.3": "WINDOWS_8.1",
+    "WINDOWS_10": "WINDOWS_10.0.10240",
+    "WINDOWS_10.0": "WINDOWS_10.0.10240",
+    "WINDOWS_11": "WINDOWS_10.0.22000",
+}
 _OF_PYPROJECT = ("tool", "project", "build-system")
 _ACCEPT_KEYS = dict.fromkeys(("rule", "library", "symbol", "key", "reason"), _TEXT)
 _RUNTIME_KEYS = {
@@ -105,7 +114,7 @@ def version_limits(versions: Iterable[str]) -> tuple[str, ...]:
     for version in map(str.strip, _each(versions)):
         if not re.fullmatch(r"[A-Za-z]\w*_[0-9]{1,9}(\.[0-9]{1,9}){0,5}", version, re.ASCII):
             raise SymsimError(f"a max-version looks like GLIBC_2.28 or MSVC_14.29, not {version!r}")
-        limits[version_key(version.upper())[0]] = version.upper()
+        limits[version_key(version.upper())[0]] = _ALIASES.get(version.upper(), version.upper())
     return tuple(limits.values())
 
 
@@ -153,7 +162,7 @@ def _settings(table: Any, prefix: str, path: str) -> Settings:
         host=host,
         host_dlls=tuple(_each(table.get("host-dll", ()))),
         max_versions=version_limits(table.get("max-version", ())),
-        severities=tuple(_severity(*pair, prefix) for pair in table.get("severity", {}).items()),
+        severities=tuple(_severity(*pair) for pair in table.get("severity", {}).items()),
         listed=(unused_export.RULE.name,) if table.get("unused") else (),
         api=public_api(table.get("public", ()), table.get("private", ())),
         accepted=tuple(_acceptance(t, f"[[{prefix}accept]]") for t in table.get("accept", ())),
@@ -161,9 +170,9 @@ def _settings(table: Any, prefix: str, path: str) -> Settings:
     )
 
 
-def _severity(rule: str, level: Any, prefix: str) -> tuple[str, Severity]:
+def _severity(rule: str, level: Any) -> tuple[str, Severity]:
     if level not in SEVERITIES:
-        raise SymsimError(f'in [{prefix}severity], {rule} must be "error", "warning" or "note"')
+        raise SymsimError(f'the severity of {rule} must be "error", "warning" or "note"')
     return find_rule(rule).name, level
 
 

@@ -22,9 +22,9 @@ from symsim._model.findings import Report
 from symsim._model.linkmap import Dependency, Module
 from symsim._model.phrases import count
 from symsim._model.settings import Settings
-from symsim._plan.plan import Plan
 from symsim._plan.request import Request
 from symsim._plan.scenario import Scenario, of_process
+from symsim._plan.targets import plan_bundles
 from symsim._render.tree import describe_subject
 
 if TYPE_CHECKING:
@@ -153,8 +153,13 @@ class Process(Explorer, Displayable):
             scenario = of_process(self._simulation)
         scenario = _with_settings(scenario, settings)
         real_path = self._simulation.files.real_path
-        plan = Plan([scenario], real_paths={path: real_path(path) for path in self._shipped})
-        return Targets(plan, self._title(), Request(system=self.system), self._shipped)
+        request = Request(system=self.system)
+        plan = attrs.evolve(
+            plan_bundles(request, self._shipped),
+            scenarios=[scenario],
+            real_paths={path: real_path(path) for path in self._shipped},
+        )
+        return Targets(plan, self._title(), request, self._shipped)
 
     def _after(self, step: steps.Step) -> Self:
         simulation = self._simulation.apply(step)

@@ -97,6 +97,10 @@ def find_targets(
         python=None if python is None else os.fspath(python),
         opens=as_steps(opens),
     )
+    if not given and system.root:
+        from symsim._plan.entry_point import find_entry_point
+
+        given = find_entry_point(system)[0]
     if not given:
         raise SymsimError("there is nothing to check: give at least one path")
     paths = _locate([each for each in given if isinstance(each, str | os.PathLike)], request)

@@ -9,7 +9,10 @@ from symsim._model.errors import FileError
 from symsim._model.library_names import is_library_name, is_wheel, is_windows_name
 
 ZIP_MAGIC, DEB_MAGIC = (b"PK\x03\x04", b"PK\x05\x06"), b"!<arch>\ndebian-binary"
-_NAME = re.compile(r"(?i)\.(?:zip|nupkg|conda|deb|tar(?:\.(?:gz|bz2|xz|zst))?|t(?:gz|bz2|xz|zst))$")
+OLE_MAGIC = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
+_NAME = re.compile(
+    r"(?i)\.(?:zip|nupkg|conda|deb|msi|tar(?:\.(?:gz|bz2|xz|zst))?|t(?:gz|bz2|xz|zst))$"
+)
 
 
 def is_archive_name(path: str) -> bool:

@@ -1,8 +1,8 @@
-"""Opens the archives that releases come in: zip, tar, NuGet, conda and Debian packages.
+"""Opens the archives that releases come in: zip, tar, NuGet, conda, Debian and installers.
 
 They are read as wheels are, and under the same limits: no member's name reaches this machine's
 file system. A compressed tar cannot be read out of order, so it goes through one unnamed temporary
-file.
+file. An installer's files go there too, as a tar archive.
 """
 
 from __future__ import annotations
@@ -14,17 +14,20 @@ import re
 import stat
 import tarfile
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import IO, Literal
 from urllib.parse import unquote
 
 import attrs
 
-from symsim._formats.archive_kinds import DEB_MAGIC, ZIP_MAGIC
+from symsim._formats.archive_kinds import DEB_MAGIC, ZIP_MAGIC, is_archive_name
+from symsim._formats.binaries import sniff_format
 from symsim._formats.bounded import Region
+from symsim._formats.bundles import unpack_bundle
+from symsim._formats.msi import read_msi
 from symsim._formats.objects.archive import read_archive
 from symsim._fs import scratch
-from symsim._fs.archive import Archive, Wheel
+from symsim._fs.archive import Archive, Entry, Wheel
 from symsim._fs.files import FileSystem
 from symsim._fs.images.streams import decompressed, open_tar, reporting_damage
 from symsim._fs.overlay import Overlay
@@ -61,6 +64,10 @@ def open_package(files: Overlay, path: str) -> Package:
     try:
         if head == DEB_MAGIC or path.lower().endswith(".deb"):
             return _open_deb(files, path)
+        if path.lower().endswith(".msi"):
+            return _open_installer(files, path, read_msi)
+        if sniff_format(head) and not (is_archive_name(path) or is_wheel(path)):
+            return _open_installer(files, path, unpack_bundle)
         if head.startswith(ZIP_MAGIC) or path.lower().endswith(
             (".zip", ".nupkg", ".conda", ".whl")
         ):
@@ -75,8 +82,9 @@ def open_package(files: Overlay, path: str) -> Package:
 class Tar(Archive):
     """A tar archive. It is all or part of the file ``path``."""
 
-    def __init__(self, files: Overlay, path: str, stream: IO[bytes]) -> None:
+    def __init__(self, files: Overlay, path: str, stream: IO[bytes], packed_size: int = 0) -> None:
         super().__init__(files, path)
+        self.packed_size = packed_size or self.packed_size
         self._entries: dict[str, tarfile.TarInfo] = {}
         with reporting_damage(path, "it"):
             if (contents := decompressed(stream)) is not stream:
@@ -150,6 +158,27 @@ def _spool(files: Overlay, limits: Archive, chunks: Iterable[bytes]) -> IO[bytes
     with scratch.writing():
         spool.seek(0)
     return spool
+
+
+def _open_installer(
+    files: Overlay, path: str, read: Callable[[FileSystem, str, Archive], Iterable[Entry]]
+) -> Package:
+    limits = Archive(files, path)
+
+    def as_tar() -> Iterator[bytes]:
+        for entry in read(files, path, limits):
+            header = tarfile.TarInfo(f"./{limits.checked_name(entry.name)}")
+            if entry.is_link:
+                header.type = tarfile.SYMTYPE
+                header.linkname = entry.data[:_MAX_LINK].decode("utf-8", "surrogateescape")
+            else:
+                header.size = len(entry.data)
+            padding = bytes(-header.size % tarfile.BLOCKSIZE)
+            yield from (header.tobuf(), entry.data[: header.size], padding)
+        yield bytes(tarfile.RECORDSIZE)
+
+    spool = _spool(files, limits, as_tar())
+    return Package(archive=Tar(files, path, spool, limits.packed_size))
 
 
 def _open_zip(files: Overlay, path: str) -> Package:

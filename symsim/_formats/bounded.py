@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import re
+import struct
 from collections.abc import Sequence
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from symsim._model.errors import FileError, FileErrorKind
 
@@ -56,6 +57,9 @@ class Region:
         if len(data) < size:
             raise FileError(self.path, "it shrank while it was being read", "truncated")
         return data
+
+    def unpack(self, layout: struct.Struct, offset: int, what: str) -> tuple[Any, ...]:
+        return layout.unpack(self.read(offset, layout.size, what))
 
     def head(self, size: int) -> bytes:
         return self.read(0, min(size, self.size), "header")

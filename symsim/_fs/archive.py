@@ -8,7 +8,7 @@ import weakref
 import zipfile
 import zlib
 from collections.abc import Iterator
-from typing import IO
+from typing import IO, NamedTuple
 
 from symsim._fs.files import FileSystem
 from symsim._model.errors import FileError
@@ -34,6 +34,14 @@ _ZIP_ERRORS = (
 )
 
 
+class Entry(NamedTuple):
+    """An unpacked file of an installer. The ``data`` of a symbolic link is its target."""
+
+    name: str
+    data: bytes
+    is_link: bool = False
+
+
 class Archive:
     """An open archive whose member names and sizes have been checked.
 
@@ -44,6 +52,7 @@ class Archive:
     def __init__(self, files: FileSystem, path: str) -> None:
         self.path = path
         self.stamp = files.stamp(path)
+        self.packed_size = self.stamp[2]
         self.members: dict[str, tuple[int, int]] = {}
         self.links: dict[str, str] = {}
 
@@ -55,7 +64,7 @@ class Archive:
         """Raise ``FileError`` if so many members, of this size in all, are too much."""
         if count > MAX_MEMBERS:
             raise FileError(self.path, f"has more than the limit of {MAX_MEMBERS:,} members")
-        limit = min(MAX_UNPACKED_SIZE, max(_SIZE_OF_ANY_RATIO, MAX_RATIO * self.stamp[2]))
+        limit = min(MAX_UNPACKED_SIZE, max(_SIZE_OF_ANY_RATIO, MAX_RATIO * self.packed_size))
         if size > limit:
             raise FileError(self.path, f"unpacks to {size:,} bytes, over the limit of {limit:,}")
 

@@ -65,6 +65,10 @@ class FileSystem:
     def is_link(self, path: str) -> bool:
         return os.path.islink(path)
 
+    def read_link(self, path: str) -> str:
+        """Return the target of a symbolic link, as it is written."""
+        return os.readlink(path)
+
     def has_capabilities(self, path: str) -> bool:
         """Tell whether a program has file capabilities, which start it in secure mode."""
         try:

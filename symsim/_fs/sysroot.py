@@ -51,10 +51,13 @@ class Sysroot(FileSystem):
 
     def is_link(self, path: str) -> bool:
         try:
-            here = os.path.join(self.locate(folder_of(path)), base_name(path))
-            return self.link_target(here, os.lstat(here)) is not None
+            return bool(self.read_link(path))
         except (OSError, ValueError):
             return False
+
+    def read_link(self, path: str) -> str:
+        here = os.path.join(self.locate(folder_of(path)), base_name(path))
+        return self.link_target(here, os.lstat(here)) or ""
 
     def link_target(self, host_path: str, info: os.stat_result) -> str | None:
         """Return where a file on this machine leads, if it stands for a symbolic link."""

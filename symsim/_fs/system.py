@@ -14,7 +14,7 @@ from symsim._fs.disk import Disk
 from symsim._fs.files import FileSystem
 from symsim._fs.sysroot import Sysroot, outside_path
 from symsim._model.errors import FileError, SymsimError
-from symsim._model.paths import is_windows_path, join
+from symsim._model.paths import has_folder, is_windows_path, join
 
 StrPath = str | os.PathLike[str]
 
@@ -139,6 +139,7 @@ def subject_path(system: System, path: StrPath) -> str:
 
     It is sought on the simulated machine, then as a path of this machine. Under a root, that
     lets people name a file by its path inside, by its path outside, or from a build folder.
+    A bare name is at last sought on the root's PATH.
     """
     files, given = files_of(system), os.fspath(path)
     if not given:
@@ -152,6 +153,8 @@ def subject_path(system: System, path: StrPath) -> str:
             choices.reverse()
         if re.match(r"[cC]:[/\\]", given):
             choices.insert(0, Disk(files).locate(given, system.cwd))
+        if not has_folder(given):
+            choices += programs_on_path(system, given)
     elif is_windows_path(system.cwd):
         choices = [Disk(files).locate(given.replace("/", "\\"), system.cwd), ours]
     else:

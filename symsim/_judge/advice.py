@@ -8,7 +8,6 @@ import attrs
 
 from symsim._judge.changes import changed
 from symsim._judge.groups import Group
-from symsim._judge.shipping import as_shipped, without_neighbours
 from symsim._loaders.windows.toolsets import runtime_release
 from symsim._model.advice import Advice, Proposal
 from symsim._model.faults import Fault
@@ -39,8 +38,10 @@ def advise_on_group(group: Group) -> list[Advice]:
 def advise(scenario: Scenario, faults: Sequence[Fault]) -> list[Advice]:
     """Return the advice on the first of some faults that have one cause."""
     if top := scenario.shipped:
-        alone = scenario.remember(without_neighbours, lambda: without_neighbours(scenario, top))
-        return list(as_shipped(scenario, top, faults[0], list(_of_rule(alone, faults[0]))))
+        from symsim._judge.shipping import as_shipped, without_neighbours
+
+        near = without_neighbours(scenario, top, faults[0])
+        return list(as_shipped(scenario, top, faults[0], _of_rule(near, faults[0])))
     advice = list(_of_rule(scenario, faults[0]))
     if scenario.imports:
         from symsim._rules.python.advice import advise_on_import

@@ -6,7 +6,7 @@ import contextlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from symsim._formats.bundles import find_bundler
+from symsim._formats.bundles import is_app_image
 from symsim._fs.files import FileSystem
 from symsim._judge.advice import advise_on_group
 from symsim._judge.assumptions import list_assumptions
@@ -82,12 +82,12 @@ def _account_for(scenario: Scenario, groups: Sequence[Group], settings: Settings
 
 
 def _find_bundled(scenario: Scenario) -> Iterator[Skipped]:
-    """Name the libraries inside a program, unless a record or a message shows what they did."""
+    """Name the libraries inside an AppImage, unless a record or a message shows what they did."""
     simulation = scenario.simulation
     if simulation and not (scenario.record or scenario.evidence or simulation.program.assumed):
         path = simulation.program.path
         with contextlib.suppress(FileError):  # it has gone since it was simulated
-            if tool := find_bundler(simulation.files, path):
-                reason = f"the libraries that {tool} packed into it are not read"
+            if is_app_image(simulation.files, path):
+                reason = "the libraries that AppImage packed into it are not read"
                 advice = "record it with symsim run, or check the folder that it was packed from"
                 yield Skipped(f"{path}/*", reason, incomplete=True, advice=advice)

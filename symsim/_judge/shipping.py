@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 import attrs
 
@@ -16,12 +16,15 @@ from symsim._model.paths import base_name, folder_of, normalize
 from symsim._plan.scenario import Scenario
 from symsim._rules.advice.neighbourhood import walk_libraries
 from symsim._rules.process import missing_library
+from symsim._rules.process.skew import old_runtime
 
 _MAX_DEPTH = 20
 
 
-def without_neighbours(scenario: Scenario, top: str) -> Scenario:
+def without_neighbours(scenario: Scenario, top: str, fault: Fault) -> Scenario:
     """Return a scenario in which a search for other copies finds nothing beside the folder."""
+    if fault.rule == old_runtime.RULE.name:  # any copy will do that is new enough
+        return scenario
     process, top = scenario.process, normalize(top)
     files, parent = process.files, folder_of(top)
     beside = (files.join(parent, n) for n in files.list_folder(parent) if n != base_name(top))
@@ -31,7 +34,7 @@ def without_neighbours(scenario: Scenario, top: str) -> Scenario:
 
 
 def as_shipped(
-    scenario: Scenario, top: str, fault: Fault, advice: Sequence[Advice]
+    scenario: Scenario, top: str, fault: Fault, advice: Iterable[Advice]
 ) -> Iterator[Advice]:
     """Say what the folder lacks, and leave out the changes to this machine's variables."""
     env = scenario.process.system.env

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from fnmatch import fnmatchcase
-
 import attrs
 
 from symsim._demangle import demangle
 from symsim._demangle.structure import parse_name
+from symsim._model.patterns import matches_any
 from symsim._model.symbols import SymbolTable
 
 
@@ -62,14 +60,13 @@ class PublicApi:
         return (not self.public or _fits(name, self.public)) and not _fits(name, self.private)
 
 
-def _fits(raw: str, patterns: Iterable[str]) -> bool:
+def _fits(raw: str, patterns: tuple[str, ...]) -> bool:
     """A C++ name also fits by its scope and name alone, without the type that MSVC puts first."""
-    for pattern in patterns:
-        name = parse_name(raw)
-        spellings = (raw, demangle(raw), *((name.qualified, name.signature) if name else ()))
-        if any(each == pattern or fnmatchcase(each, pattern) for each in spellings):
-            return True
-    return False
+    if not patterns:
+        return False
+    name = parse_name(raw)
+    spellings = (raw, demangle(raw), *((name.qualified, name.signature) if name else ()))
+    return any(each in patterns or matches_any(each, patterns) for each in spellings)
 
 
 @attrs.frozen(kw_only=True)

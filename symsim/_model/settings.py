@@ -47,7 +47,7 @@ class Settings:
     max_versions: tuple[str, ...] = ()
     severities: tuple[tuple[str, Severity], ...] = ()
     listed: tuple[str, ...] = ()
-    api: PublicApi = PublicApi()
+    api: PublicApi = attrs.Factory(PublicApi)
 
     @property
     def filters(self) -> str:

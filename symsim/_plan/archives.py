@@ -12,8 +12,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import attrs
 
+from symsim._formats.archive_kinds import is_archive
 from symsim._formats.archives import Package, Tar, open_package
 from symsim._fs.display_names import PACKAGES
+from symsim._fs.files import FileSystem
 from symsim._fs.images.manifest import holds_image
 from symsim._fs.overlay import Overlay
 from symsim._fs.system import System, vary
@@ -24,6 +26,7 @@ from symsim._model.paths import base_name, below, folder_of, join, normalize
 from symsim._packages.dpkg import find_dpkg
 from symsim._plan.dependencies import stand_in_for_dependencies
 from symsim._plan.folders import Folder, plan_folders
+from symsim._plan.hosts.launch import as_launched
 from symsim._plan.inventory import MAX_NESTING, Inventory, take_inventory
 from symsim._plan.plan import Plan, Task
 from symsim._plan.request import Request
@@ -76,6 +79,14 @@ def _open_archives(request: Request, paths: Sequence[str], plan_folder: _FolderP
     return plan
 
 
+def is_image(files: FileSystem, path: str) -> bool:
+    """Tell whether a file or folder is a container image."""
+    with Overlay(files) as opened:
+        if is_archive(files, path):
+            return _is_image(open_package(opened, path))
+    return files.is_file(files.join(path, "oci-layout"))
+
+
 def _is_image(package: Package) -> bool:
     """Tell what ``docker save`` or ``docker export`` writes, or any tar file of a whole root."""
     archive = package.archive
@@ -111,7 +122,8 @@ def _unpack(
     if kind == "conda" and found.pe and not found.elf:
         # They are one prefix, whose folders of DLLs serve all its files.
         files.add_file(join(top, "conda-meta", "history"), b"")
-        plan_folders([Folder(top, found)], request, plan := Plan())
+        launched, _ = as_launched(request, top, is_windows=True)
+        plan_folders([Folder(top, found, launched)], request, plan := Plan())
     else:
         plan = plan_folder(request, top)
     plan.caveats += stand_ins.caveats

@@ -9,12 +9,13 @@ import attrs
 from symsim._formats.archive_kinds import is_archive
 from symsim._formats.archives import open_package
 from symsim._formats.binaries import read_binary
+from symsim._formats.bundles import is_one_file
 from symsim._fs.overlay import Overlay
 from symsim._model.binary import Binary
 from symsim._model.errors import FileError
 from symsim._model.findings import Skipped
 from symsim._model.library_names import is_wheel
-from symsim._model.paths import normalize
+from symsim._model.paths import join, normalize
 from symsim._plan.inventory import MAX_NESTING, take_inventory
 
 
@@ -35,8 +36,7 @@ class Contents:
         """Read a file, a folder or an archive, or raise ``FileError``."""
         if not self.files.is_folder(path):
             if not is_collection(self.files, path):
-                self.binaries.append(read_binary(self.files, path))
-                self.paths.append(path)
+                self._add_binary(path, depth)
                 return
             archive = open_package(self.files, path).archive
             self.files.mount_archive(archive, path := normalize(path))
@@ -48,6 +48,14 @@ class Contents:
         self.paths += found.real_paths
         if depth <= MAX_NESTING and not is_wheel(path):  # an installer opens nothing in a wheel
             self._add_each((*found.wheels, *found.archives_to_open(path)), depth)
+
+    def _add_binary(self, path: str, depth: int) -> None:
+        self.binaries.append(binary := read_binary(self.files, path))
+        self.paths.append(path)
+        if binary.kind == "program" and depth <= MAX_NESTING and is_one_file(self.files, path):
+            inside = join(normalize(path), "(unpacked)")  # its own path must stay a program's
+            self.files.mount_archive(open_package(self.files, path).archive, inside)
+            self.add(inside, depth + 1)
 
     def _add_each(self, paths: Iterable[str], depth: int) -> None:
         for path in paths:

@@ -25,11 +25,13 @@ from symsim._plan.request import Request
 class Folder:
     """A folder's contents. Its Python packages lie in ``sites``.
 
-    An environment or a wheel is for one system, so that ``only_format`` can be loaded in it.
+    Its ``request`` has the variables that its launcher sets. An environment or a wheel is for one
+    system, so that ``only_format`` can be loaded in it.
     """
 
     top: str
     found: Inventory
+    request: Request
     sites: tuple[str, ...] = ()
     only_format: Literal["elf", "pe"] | None = None
 
@@ -59,7 +61,7 @@ def plan_folders(folders: Sequence[Folder], request: Request, plan: Plan) -> Non
                         neighbours=neighbours,
                         is_packaged=folder.is_packaged(path),
                     ),
-                    request,
+                    folder.request,
                     path,
                     folder=top,
                     turn=turns[path],
@@ -71,7 +73,7 @@ def plan_folders(folders: Sequence[Folder], request: Request, plan: Plan) -> Non
         aside = found.pe if folder.only_format == "elf" else _windows_prebuilds(folder)
         plan.skipped += [Skipped(p, "it is for Windows", other_platform=True) for p in aside]
         if windows_files := [path for path in found.pe if path not in aside]:
-            plan.tasks.append(_windows_task(folder, windows_files, request))
+            plan.tasks.append(_windows_task(folder, windows_files))
 
 
 def _find_lost(files: FileSystem, sites: Sequence[str]) -> Iterator[Skipped]:
@@ -83,7 +85,7 @@ def _find_lost(files: FileSystem, sites: Sequence[str]) -> Iterator[Skipped]:
             yield Skipped(path, reason, incomplete=True, advice=advice)
 
 
-def _windows_task(folder: Folder, paths: Sequence[str], request: Request) -> Task:
+def _windows_task(folder: Folder, paths: Sequence[str]) -> Task:
     """It is one task, because what the programs load decides which DLLs are plug-ins."""
     from symsim._plan.windows_folder import WindowsFolder
 
@@ -91,7 +93,7 @@ def _windows_task(folder: Folder, paths: Sequence[str], request: Request) -> Tas
     packaged = frozenset(filter(folder.is_packaged, paths)) if in_python else None
     return Task(
         WindowsFolder(top=folder.top, paths=tuple(paths), packaged=packaged).plan,
-        request,
+        folder.request,
         folder.top,
         folder=folder.top,
         turn=int(in_python),

@@ -27,7 +27,7 @@ _NEVER_CODE = re.compile(
     r"\.(?:py[ci]?|h|hpp|c|cc|cpp|txt|md|rst|json|js|ts|map|html|css|xml|pm|pod|rb|png|svg|mo|a|o|class)$"
     r"|(?<!\.tar)\.gz$"
 )
-_RELEASE_NAME = re.compile(r"(?i)\.(?:aar|apk|appx|msix|vsix|rpm|msi|dmg|pkg|7z|snap|flatpak)$")
+_RELEASE_NAME = re.compile(r"(?i)\.(?:aar|apk|appx|msix|vsix|rpm|dmg|pkg|7z|snap|flatpak)$")
 _LOADABLE_NAME = re.compile(r"(?i)\.(?:so(?:\.\d+)*|dll|pyd|exe|ocx|drv|cpl|node)$")
 
 # The manual page ld.so.8, and endings that Windows shares with others, such as CUPS's .drv.

@@ -6,6 +6,8 @@ import contextlib
 import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
+import attrs
+
 from symsim._demangle.predicates import is_linker_defined
 from symsim._fs.overlay import Overlay
 from symsim._fs.system import System, files_of, vary
@@ -17,7 +19,7 @@ from symsim._model.elf import ElfBinary
 from symsim._model.errors import FileError
 from symsim._model.findings import Skipped
 from symsim._model.needs import Need, Needs
-from symsim._model.paths import below
+from symsim._model.paths import base_name, below
 from symsim._model.pe import PeBinary
 from symsim._model.phrases import listing
 from symsim._plan.contents import Contents, is_collection
@@ -25,11 +27,12 @@ from symsim._plan.plan import Plan
 from symsim._plan.request import Request
 from symsim._plan.scenario import Scenario
 from symsim._python.wheels import supply
-from symsim._rules.files.demands import MSVC, Demand, Shipped, newest
+from symsim._rules.files.demands import MAIN_FAMILIES, MSVC, Demand, Shipped, list_caveats, newest
 
 # The search rules that lead to what a file brings with it.
 _OWN_RULES = ("rpath", "runpath", "path", "program-folder", "dll-folder", "manifest", ".local")
 _SYSTEM_FOLDERS = ("/lib", "/lib64", "/usr/lib", "/usr/lib64")
+_SYSTEMS = {"elf": "Linux", "pe": "Windows"}
 _ORIGINS = {
     "api-set": "part of Windows",
     "redistributable": "Visual C++ Redistributable",
@@ -47,14 +50,15 @@ def survey_needs(system: System, paths: Sequence[str]) -> Needs:
             _add_target(contents, system, path)
         shipped = _as_shipped(contents)
         unused, unseen = _find_unused(system, shipped)
+        platforms = sorted(set(map(_platform_of, shipped.binaries)))
         assumptions = ["libraries that code opens with dlopen or LoadLibrary are not listed"]
         if unseen:
             assumptions.append(f"{listing(unseen)} cannot be found here, and is taken to be used")
         return Needs(
-            versions=tuple(_floors(shipped.demands)),
+            versions=tuple(need for each in platforms for need in _floors(shipped, each)),
             libraries=tuple(_outside_libraries(shipped)),
             unused=unused,
-            assumptions=(*assumptions, *_shipped_runtimes(shipped)),
+            assumptions=(*assumptions, *_shipped_runtimes(shipped), *list_caveats(shipped.demands)),
             checked=tuple(binary.path for binary in shipped.binaries),
             skipped=(*contents.skipped, *(Skipped(e.path, e.cause) for e in contents.errors)),
         )
@@ -107,11 +111,19 @@ def _shipped_runtimes(shipped: Shipped) -> Iterator[str]:
         yield f"the shipped {listing(names)} is loaded, and not the machine's"
 
 
-def _floors(demands: Sequence[Demand]) -> Iterator[Need]:
+def _platform_of(binary: Binary) -> str:
+    """No machine runs the files of two platforms, so their needs are kept apart."""
+    is_musl = any("musl" in base_name(name) for name in (binary.interpreter or "", *binary.needed))
+    return f"{_SYSTEMS[binary.format]} {binary.machine}{' (musl)' if is_musl else ''}"
+
+
+def _floors(shipped: Shipped, platform: str) -> Iterator[Need]:
+    own = {binary for binary in shipped.binaries if _platform_of(binary) == platform}
     families: dict[str, list[Demand]] = {}
-    for demand in demands:
-        families.setdefault(demand.family, []).append(demand)
-    first = ("GLIBC_", "GLIBCXX_", "CXXABI_", "GCC_", MSVC)
+    for demand in shipped.demands:
+        if demand.binary in own:
+            families.setdefault(demand.family, []).append(demand)
+    first = MAIN_FAMILIES
     for family in sorted(families, key=lambda f: (first.index(f) if f in first else len(first), f)):
         top = newest(families[family])
         forcing = [demand for demand in families[family] if demand.numbers == top.numbers]
@@ -128,16 +140,22 @@ def _floors(demands: Sequence[Demand]) -> Iterator[Need]:
             paths=_distinct(demand.binary.path for demand in forcing),
             symbols=_distinct(name for demand in forcing for name in demand.symbols),
             note=note,
+            platform=platform,
         )
 
 
 def _outside_libraries(shipped: Shipped) -> Iterator[Need]:
-    users: dict[str, list[Binary]] = {}
-    for binary, name in shipped.outside_libraries():
-        users.setdefault(name, []).append(binary)
-    for name, binaries in sorted(users.items()):
+    for need, users in _by_library(shipped.outside_libraries()):
+        yield attrs.evolve(need, note=_describe_library(need.name, users))
+
+
+def _by_library(uses: Iterable[tuple[Binary, str]]) -> Iterator[tuple[Need, list[Binary]]]:
+    users: dict[tuple[str, str], list[Binary]] = {}
+    for binary, name in uses:
+        users.setdefault((_platform_of(binary), name), []).append(binary)
+    for (platform, name), binaries in sorted(users.items()):
         paths = _distinct(binary.path for binary in binaries)
-        yield Need(name=name, paths=paths, note=_describe_library(name, binaries))
+        yield Need(name=name, paths=paths, platform=platform), binaries
 
 
 def _describe_library(name: str, users: Sequence[Binary]) -> str | None:
@@ -156,7 +174,7 @@ def _describe_library(name: str, users: Sequence[Binary]) -> str | None:
 
 def _find_unused(system: System, shipped: Shipped) -> tuple[tuple[Need, ...], list[str]]:
     """Return the libraries that supply no symbol to a file, and those that are not at hand."""
-    users: dict[str, list[str]] = {}
+    uses: list[tuple[Binary, str]] = []
     unseen: dict[str, None] = {}
     for binary in shipped.binaries:
         idle = []
@@ -175,10 +193,8 @@ def _find_unused(system: System, shipped: Shipped) -> tuple[tuple[Need, ...], li
                     unseen[name] = None
                 elif all(map(is_linker_defined, wanted & library.exports.names)):
                     idle.append(name)
-        for name in idle:
-            users.setdefault(name, []).append(binary.path)
-    unused = (Need(name=name, paths=_distinct(paths)) for name, paths in sorted(users.items()))
-    return tuple(unused), list(unseen)
+        uses += ((binary, name) for name in idle)
+    return tuple(need for need, _ in _by_library(uses)), list(unseen)
 
 
 def _finder(system: System, binary: ElfBinary) -> Callable[[str], Binary | None]:

@@ -8,12 +8,13 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Sequence, Set
+from collections.abc import Iterable, Sequence, Set
 
 import attrs
 
 from symsim._formats.archive_kinds import is_archive
 from symsim._formats.binaries import sniff_format, wrong_format_error
+from symsim._formats.bundles import is_one_file
 from symsim._formats.mentions import may_mention
 from symsim._formats.probe import is_build_folder
 from symsim._formats.text import is_text
@@ -24,6 +25,7 @@ from symsim._model.library_names import is_library_name, is_wheel, is_windows_na
 from symsim._model.paths import base_name, enclosing_sites
 from symsim._plan.elf_files import plan_file
 from symsim._plan.folders import Folder, plan_folders
+from symsim._plan.hosts.launch import as_launched
 from symsim._plan.inventory import MAX_NESTING, Inventory, take_inventory
 from symsim._plan.plan import Plan, Task
 from symsim._plan.request import Request
@@ -36,6 +38,13 @@ def plan_targets(request: Request, paths: Sequence[str]) -> Plan:
     planner = _Planner(request)
     for path in paths:
         planner.add(path)
+    return planner.finish()
+
+
+def plan_bundles(request: Request, paths: Iterable[str]) -> Plan:
+    """Return the plan for what is packed into those of some files that are one-file programs."""
+    planner = _Planner(request)
+    planner.add_bundles(paths, named=True)
     return planner.finish()
 
 
@@ -53,7 +62,7 @@ class _Planner:
         self._folders: list[Folder] = []
         self._wheels: dict[str, bool] = {}  # did the user name it
         self._archives: dict[str, bool] = {}  # likewise
-        self._extensions: dict[bool, list[str]] = {True: [], False: []}  # by the same
+        self._extensions: dict[tuple[bool, Request], list[str]] = {(True, request): []}  # the same
 
     def add(self, path: str) -> None:
         request, plan = self._request, self._plan
@@ -79,18 +88,33 @@ class _Planner:
         else:
             plan.real_paths[path] = self._files.real_path(path)
             if self._is_extension(path) or (self._is_installed(path) and is_library_name(path)):
-                self._extensions[True].append(path)
+                self._extensions[True, request].append(path)
             else:
                 planner = functools.partial(plan_file, path=path)
                 plan.tasks.append(Task(planner, request, path))
+                self.add_bundles([path], named=True)
+
+    def add_bundles(self, paths: Iterable[str], *, named: bool) -> None:
+        """A one-file program is judged as a program, and also as an archive."""
+        for path in paths:
+            if is_library_name(path) or not is_one_file(self._files, path):
+                continue
+            if self._request.depth <= MAX_NESTING:
+                self._archives.setdefault(path, named)
+            else:
+                self._skip_as_too_deep([f"{path}/*"])
+
+    def _skip_as_too_deep(self, paths: Iterable[str]) -> None:
+        reason, advice = "it lies too deep in other archives", "unpack it, and name it"
+        self._plan.skipped += [Skipped(p, reason, incomplete=True, advice=advice) for p in paths]
 
     def finish(self) -> Plan:
         plan, request = self._plan, self._request
-        for named, paths in self._extensions.items():
+        for (named, launched), paths in self._extensions.items():
             if paths:
                 from symsim._plan.python.planning import plan_extensions
 
-                plan.tasks += plan_extensions(paths, request, named=named)
+                plan.tasks += plan_extensions(paths, launched, named=named)
         if self._wheels:
             from symsim._plan.python.staged import plan_wheels
 
@@ -117,18 +141,23 @@ class _Planner:
         if self._request.depth < MAX_NESTING:
             self._archives = dict.fromkeys(archives, False) | self._archives
         elif not found.real_paths:
-            reason, advice = "it lies too deep in other archives", "unpack it, and name it"
-            plan.skipped += [Skipped(p, reason, incomplete=True, advice=advice) for p in archives]
+            self._skip_as_too_deep(archives)
         if not (found.real_paths or found.errors):  # it is a folder of releases
             releases = [*found.wheels, *archives, *(s.path for s in found.skipped if s.incomplete)]
             plan.artefacts[-1:] = releases or [top]
-        is_hosted = self._request.host is not None
-        self._folders.append(Folder(top, found) if is_hosted else self._plan_python(top, found))
+        request, assumptions = as_launched(self._request, top, is_windows=not found.elf)
+        plan.caveats += assumptions
+        folder = Folder(top, found, request)
+        self._folders.append(folder := folder if request.host else self._plan_python(folder))
+        # PyInstaller's own package holds bootloaders with no archive.
+        programs = (*(path for path, kind in found.elf.items() if kind == "program"), *found.pe)
+        self.add_bundles((p for p in programs if not folder.is_packaged(p)), named=False)
         if found.is_empty and (len(plan.tasks), len(plan.skipped)) == known:
             raise FileError(top, "the folder holds no program, library or wheel")
 
-    def _plan_python(self, top: str, found: Inventory) -> Folder:
+    def _plan_python(self, folder: Folder) -> Folder:
         """Add the tasks for the Python packages in a folder, and return what is known of it."""
+        top, found = folder.top, folder.found
         names = set(self._files.list_folder(top))
         is_environment = not names.isdisjoint(("pyvenv.cfg", "conda-meta"))
         sites = dict.fromkeys(site for p in found.real_paths for site in enclosing_sites(p)[:1])
@@ -137,7 +166,7 @@ class _Planner:
             has_packages and not self._is_application(top, names, found)
         ):
             sites = {top: None}
-        folder = Folder(top, found, sites=tuple(sites))
+        folder = attrs.evolve(folder, sites=tuple(sites))
         tasks = None
         if is_environment or sites:
             from symsim._plan.python import planning
@@ -154,7 +183,8 @@ class _Planner:
         self._plan.tasks += [attrs.evolve(task, folder=top) for task in tasks or ()]
         if folder.only_format is None:
             loose = (path for path in found.elf if not folder.is_packaged(path))
-            self._extensions[False] += filter(self._is_extension, loose)
+            extensions = self._extensions.setdefault((False, folder.request), [])
+            extensions += filter(self._is_extension, loose)
         return folder
 
     def _kind_of(self, path: str) -> str | None:

@@ -18,7 +18,6 @@ from symsim._model.paths import base_name
 from symsim._model.pe import PeBinary
 from symsim._model.phrases import count, listing
 from symsim._model.steps import AddDllDirectory
-from symsim._plan.hosts.launch import searching_first
 from symsim._plan.hosts.windows import Build
 from symsim._plan.plan import Plan
 from symsim._plan.request import Request
@@ -51,7 +50,7 @@ class WindowsFolder:
         foreign = self._for_other_machines(request, binaries, covered)
         binaries = [binary for binary in binaries if binary not in foreign]
         loadable = [binary for binary in binaries if binary.is_user_mode]
-        build = Build(loadable, self._activated(request), covered, self.packaged)
+        build = Build(loadable, request, covered, self.packaged)
         processes = list(build.processes())
         requests = [d for process, _ in processes for d in process.link_map.dependencies]
         shipment = Shipment(
@@ -106,17 +105,6 @@ class WindowsFolder:
         if is_offered and not find_target(request.system, native).is_clean:
             machines = {native}
         return [b for b in bundled if machines and b.machine not in machines]
-
-    def _activated(self, request: Request) -> Request:
-        """A conda prefix is used with its folders of DLLs on PATH."""
-        files = request.files
-        if not files.is_folder(files.join(self.top, "conda-meta")):
-            return request
-        inner = ("", "Library/mingw-w64/bin", "Library/usr/bin", "Library/bin", "Scripts", "bin")
-        folders = [files.join(self.top, folder) for folder in inner]
-        return attrs.evolve(
-            request, system=searching_first(request.system, folders, is_windows=True)
-        )
 
     def _read(self, request: Request) -> tuple[list[PeBinary], list[FileError]]:
         binaries, errors = [], []

@@ -1,4 +1,4 @@
-"""What some targets need of the machine, as three tables."""
+"""What some targets need of the machine, as three tables for each platform, or as files."""
 
 from __future__ import annotations
 
@@ -15,19 +15,13 @@ _WIDEST_NAME = 32
 
 def render_needs(needs: Needs, pen: Pen, *, verbose: bool = False) -> str:
     """Return the versions, the libraries and the unused ones. ``verbose`` shortens no list."""
-    usual = [] if verbose else [n for n in needs.libraries if n.note == "part of Windows"]
-    sections = {
-        "lowest versions": needs.versions,
-        "libraries": [need for need in needs.libraries if need not in usual],
-        "linked, and no symbol is used": needs.unused,
-    }
-    blocks = [
-        "\n".join((pen(title, "strong"), *_rows(rows, pen, verbose)))
-        for title, rows in sections.items()
-        if rows
-    ]
-    if usual:
-        blocks.append(pen(f"of Windows itself: {listing((need.name for need in usual), 8)}"))
+    if needs.files:
+        return "\n".join(map(pen, needs.files))
+    platforms = sorted({n.platform for n in (*needs.versions, *needs.libraries, *needs.unused)})
+    blocks = []
+    for platform in platforms:
+        blocks += [pen(f"== {platform} ==", "strong")] if platforms[1:] else []
+        blocks += _tables(needs, platform, pen, verbose)
     closing = [pen(f"assumed: {line}", "faint") for line in needs.assumptions]
     shown = needs.skipped if verbose else needs.skipped[:_SHOWN]
     closing += [pen(f"skipped: {each.path}: {each.reason}", "faint") for each in shown]
@@ -35,6 +29,24 @@ def render_needs(needs: Needs, pen: Pen, *, verbose: bool = False) -> str:
     libraries = count(len(needs.libraries), "outside library", "outside libraries")
     closing.append(f"{libraries} ({count(len(needs.checked), 'file')} read{skipped})")
     return "\n\n".join([*blocks, "\n".join(closing)])
+
+
+def _tables(needs: Needs, platform: str, pen: Pen, verbose: bool) -> Iterator[str]:
+    versions, libraries, unused = (
+        [need for need in part if need.platform == platform]
+        for part in (needs.versions, needs.libraries, needs.unused)
+    )
+    usual = [] if verbose else [need for need in libraries if need.note == "part of Windows"]
+    sections = {
+        "lowest versions": versions,
+        "libraries": [need for need in libraries if need not in usual],
+        "linked, and no symbol is used": unused,
+    }
+    for title, rows in sections.items():
+        if rows:
+            yield "\n".join((pen(title, "strong"), *_rows(rows, pen, verbose)))
+    if usual:
+        yield pen(f"of Windows itself: {listing((need.name for need in usual), 8)}")
 
 
 def _rows(needs: Sequence[Need], pen: Pen, verbose: bool) -> Iterator[str]:

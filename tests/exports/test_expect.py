@@ -102,7 +102,7 @@ def test_the_def_file_that_built_a_dll_is_satisfied_by_it(win):
     for abi, flag in (("msvc", f"/def:{definition}"), ("mingw", definition)):
         dll = win.dll("a.dll", C.replace("EXPORT", ""), flag, abi=abi)
         assert symsim_cli("exports", dll, "--expect", definition, "--notes").out.startswith(
-            "no export"
+            "a.dll: 0 added, 0 removed, 0 changed\n\nno export"
         )
 
 

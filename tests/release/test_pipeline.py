@@ -1,5 +1,6 @@
 """Adopting the check in a pipeline: stored options, accepted findings, SARIF and CTest."""
 
+import json
 import os
 import re
 import shutil
@@ -72,15 +73,58 @@ def test_an_unused_entry_is_reported_and_fails_nothing(shop, built, dist):
     )
 
 
-def test_an_accepted_finding_is_a_suppression(shop, dist):
+def test_an_accepted_finding_opens_no_alert(shop, dist):
     shop.library("dist/plug.so", needs=[shop.library("libgone.so")])
     shop.write("symsim.toml", '[[accept]]\nlibrary = "libwork.so.1"\nreason = "ours"')
-    results = symsim_cli("check", dist, "--format", "sarif").json["runs"][0]["results"]
-    suppression = {"kind": "external", "status": "accepted", "justification": "ours"}
-    assert [result["suppressions"] for result in results] == [[], [suppression]]
-    assert (
-        len({result["partialFingerprints"]["primaryLocationLineHash"] for result in results}) == 2
-    )
+    (log,) = symsim_cli("check", dist, "--format", "sarif").json["runs"]
+    (result,) = log["results"]
+    assert "libgone.so" in result["message"]["text"]
+    notes = [
+        each["message"]["text"] for each in log["invocations"][0]["toolExecutionNotifications"]
+    ]
+    assert any("libwork.so.1" in note and note.endswith("ours") for note in notes)
+
+
+def test_a_finding_with_no_file_still_has_a_location(shop, dist):
+    log = shop.write("log.txt", "ImportError: libnowhere.so.3: cannot open shared object file")
+    symsim_cli("run", "-o", "run.sarif", "--", "sh", "-c", "exit 3")
+    symsim_cli("check", log, "-o", "log.sarif")
+    for name in ("run.sarif", "log.sarif"):
+        (result,) = json.loads((shop / name).read_text())["runs"][0]["results"]
+        (location,) = result["locations"]
+        assert location["physicalLocation"]["artifactLocation"]["uri"]
+
+
+@pytest.mark.parametrize("name", ["out.sarif", "out.json", "out.txt"])
+def test_the_log_has_the_findings_and_the_verdict_when_the_report_goes_to_a_file(dist, name):
+    result = symsim_cli("check", dist, "-o", name)
+    assert (result.code, result.out) == (1, "")
+    assert "error[missing-library]" in result.err
+    assert result.err.endswith(f"symsim: fail; the report is in {name}\n")
+
+
+@pytest.mark.parametrize(("level", "status"), [("error", 1), ("warning", 0), ("note", 0)])
+def test_the_settings_give_a_rule_its_level(shop, dist, level, status):
+    shop.write("symsim.toml", f'[severity]\nmissing-library = "{level}"')
+    result = symsim_cli("check", dist, "--format", "json", "--notes")
+    assert (result.code, [f["severity"] for f in result.json["findings"]]) == (status, [level])
+    assert len(symsim.check(dist, config="symsim.toml").findings) == (level != "note")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('[severity]\nmissing-library = "fatal"', 'must be "error", "warning" or "note"'),
+        ('[severity]\nmissing-libary = "note"', "did you mean missing-library"),
+        ('severity = "note"', "must be a table"),
+        ('unused = "yes"', "must be true or false"),
+        ("public = [1]", "must be a string or a list of strings"),
+    ],
+)
+def test_a_bad_setting_is_refused(shop, dist, text, cause):
+    shop.write("symsim.toml", text)
+    result = symsim_cli("check", dist)
+    assert result.code == 2 and "symsim.toml" in result.err and cause in result.err
 
 
 def test_the_stored_limit_applies_and_the_option_overrides_it(shop, built, monkeypatch):

@@ -1,7 +1,6 @@
 """What was asked for and not judged is never a pass."""
 
 import json
-import struct
 import zipfile
 from pathlib import Path
 
@@ -216,14 +215,12 @@ def test_an_empty_folder_is_refused_wherever_it_stands(shop, good):
             check(*targets)
 
 
-@pytest.mark.parametrize(("kind", "verdict"), [(b"b", "incomplete"), (b"z", "pass")])
-def test_the_libraries_inside_a_one_file_program_are_not_checked(good, kind, verdict):
-    entry = struct.pack("!I13xc14s", 32, kind, b"libx.so")
-    end = struct.pack("!8sIII68x", b"MEI\x0c\x0b\x0a\x0b\x0e", 32 + 88, 0, 32)
-    with (good / "app").open("ab") as stream:
-        stream.write(entry + end)
+def test_the_libraries_inside_an_app_image_are_not_checked(good):
+    with (good / "app").open("r+b") as stream:
+        stream.seek(8)
+        stream.write(b"AI\x02")
 
-    assert check(good).verdict == symsim.load(good / "app").check().verdict == verdict
+    assert check(good / "app").verdict == symsim.load(good / "app").check().verdict == "incomplete"
 
 
 def test_a_library_that_is_left_open_counts_against_its_own_package(shop, good, bad):

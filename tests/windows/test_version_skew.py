@@ -62,8 +62,8 @@ def ship(win, stock, *names):
 @pytest.mark.parametrize(
     ("program", "toolset", "runtime", "severity"),
     [
-        ("locks.exe", (14, 40), "14.29", "warning"),
-        ("locks.exe", (14, 0), "14.29", "warning"),  # lld-link: only the imports tell
+        ("locks.exe", (14, 40), "14.29", "error"),
+        ("locks.exe", (14, 0), "14.29", "error"),  # lld-link: only the imports tell
         ("calm.exe", (14, 40), "14.29", "note"),
         ("locks.exe", (14, 38), "14.29", "note"),
         ("locks.exe", (14, 44), "14.40", "note"),
@@ -71,7 +71,7 @@ def ship(win, stock, *names):
         ("locks.exe", (2, 40), "14.29", None),  # MinGW's linker
     ],
 )
-def test_an_older_runtime_warns_only_across_the_break(
+def test_an_older_runtime_fails_only_across_the_break(
     win, stock, program, toolset, runtime, severity
 ):
     built_by(win, stock / program, "dist/app.exe", toolset)

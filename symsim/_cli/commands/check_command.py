@@ -17,8 +17,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "paths",
         metavar="PATH",
         nargs="*",
-        help="a program, library, folder, Python environment, wheel, archive, package, Python "
-        "script or log; or - to read an error message from standard input",
+        help="a program, library, folder, Python environment, wheel, archive, package, "
+        "installer, Python script or log; or - to read an error message from standard input "
+        "(default: the entry point of the image that --root names)",
     )
     parser.add_argument(
         "--python",
@@ -33,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=[],
         type=lambda text: text.split(","),
         help="fail if a target needs a newer one of the machine: GLIBC_2.28, GLIBCXX_3.4.25, "
-        "MSVC_14.29",
+        "MSVC_14.29, WINDOWS_10.0.17763",
     )
     options.add_system_options(parser)
     options.add_process_options(parser)

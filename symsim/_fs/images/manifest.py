@@ -30,12 +30,13 @@ OpenMember = Callable[[str], IO[bytes] | None]
 
 @attrs.frozen(kw_only=True)
 class Manifest:
-    """An image's layers, lowest first, and the environment that a container starts with."""
+    """An image's layers, lowest first, and what a container starts with."""
 
     layers: tuple[str, ...]
     env: tuple[tuple[str, str], ...] = ()
     cwd: str | None = None
     user: str = ""
+    command: tuple[str, ...] = ()
 
 
 def holds_image(open_member: OpenMember) -> bool:
@@ -75,6 +76,7 @@ def read_manifest(open_member: OpenMember, path: str) -> Manifest | None:
             env=tuple((name, value) for name, _, value in variables),
             cwd=str(settings.get("WorkingDir") or "/"),
             user=str(settings.get("User") or ""),
+            command=tuple(str(w) for key in ("Entrypoint", "Cmd") for w in settings.get(key) or ()),
         )
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         cause = f"{type(error).__name__}: {error}"

@@ -1,4 +1,7 @@
-"""Tells whose DLL a name is, with no Windows at hand. The names are in ``dll_names.txt``."""
+"""Tells whose DLL a name is, with no Windows at hand. The names are in ``dll_names.txt``.
+
+``functions.txt`` has the release of Windows that brought each function.
+"""
 
 from __future__ import annotations
 
@@ -60,6 +63,12 @@ def is_listed(name: str, section: str) -> bool:
     return _stem(name) in _sections()[section]
 
 
+@functools.cache
+def first_releases() -> Mapping[str, str]:
+    """Return the first Windows, such as ``10.0.14393``, for the functions that XP lacks."""
+    return {name: title for title, names in _sections("functions.txt").items() for name in names}
+
+
 def _stem(name: str) -> str:
     return name.lower().removesuffix(".dll")
 
@@ -70,9 +79,9 @@ def _pattern(section: str) -> re.Pattern[str]:
 
 
 @functools.cache
-def _sections() -> Mapping[str, frozenset[str]]:
-    text = resources.files(__package__).joinpath("dll_names.txt").read_text("utf-8")
-    parts = re.split(r"(?m)^\[([a-z0-9-]+)\]$", re.sub(r"(?m)^#.*", "", text))
+def _sections(table: str = "dll_names.txt") -> Mapping[str, frozenset[str]]:
+    text = resources.files(__package__).joinpath(table).read_text("utf-8")
+    parts = re.split(r"(?m)^\[([a-z0-9.-]+)\]$", re.sub(r"(?m)^#.*", "", text))
     return {
         title: frozenset(body.split()) for title, body in zip(parts[1::2], parts[2::2], strict=True)
     }

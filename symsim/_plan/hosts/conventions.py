@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import functools
-import re
 from collections.abc import Collection, Iterable, Sequence
-from fnmatch import fnmatchcase, translate
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
 import attrs
 
 from symsim._model.paths import base_name, with_slashes
+from symsim._model.patterns import matches_any
 
 
 @attrs.frozen(kw_only=True)
@@ -25,13 +25,13 @@ class Convention:
     stable: bool = False
 
     def is_program(self, path: str) -> bool:
-        return _matches(base_name(path), self.programs)
+        return matches_any(base_name(path), self.programs)
 
     def has_library(self, name: str) -> bool:
-        return _matches(name.lower(), [pattern.lower() for pattern in self.libraries])
+        return matches_any(name.lower(), [pattern.lower() for pattern in self.libraries])
 
     def exported_among(self, symbols: Iterable[str]) -> set[str]:
-        return {name for name in symbols if _matches(name, self.symbols)}
+        return {name for name in symbols if matches_any(name, self.symbols)}
 
 
 def conventions_for(symbols: Collection[str], libraries: Collection[str]) -> list[Convention]:
@@ -45,15 +45,6 @@ def why_set_aside(folder: str) -> str | None:
     path = with_slashes(folder)
     tables = (t for t in _tables()["aside"] if fnmatchcase(path, f"*/{t['folder']}"))
     return next((table["reason"] for table in tables), None)
-
-
-def _matches(text: str, patterns: Iterable[str]) -> bool:
-    return _compile(*patterns).match(text) is not None
-
-
-@functools.cache
-def _compile(*patterns: str) -> re.Pattern[str]:
-    return re.compile("|".join(map(translate, patterns)) or "(?!)")
 
 
 @functools.cache

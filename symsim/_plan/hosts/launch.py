@@ -10,9 +10,10 @@ from symsim._formats.binaries import read_binary
 from symsim._fs.system import System, vary
 from symsim._loaders.simulation import Simulation
 from symsim._loaders.start import simulate
+from symsim._loaders.startup import launchers
 from symsim._model.binary import Binary
 from symsim._model.linkmap import Dependency
-from symsim._model.paths import folder_of, is_windows_path
+from symsim._model.paths import folder_of, is_windows_path, normalize
 from symsim._model.pe import PeBinary
 from symsim._model.phrases import listing
 from symsim._plan.request import Request
@@ -39,6 +40,18 @@ def searching_first(system: System, folders: Sequence[str], *, is_windows: bool 
     if ";" in env.get(name, "") or is_windows_path(env.get(name, "")):
         listed += f";{env[name]}"
     return vary(system, env={**env, name: listed + ";"})
+
+
+def as_launched(request: Request, top: str, *, is_windows: bool) -> tuple[Request, list[str]]:
+    """Return the request with the variable that a folder's launcher sets, and that assumption."""
+    files, lines = request.files, []
+    for launcher in launchers("pe" if is_windows else "elf"):
+        if files.exists(mark := files.join(top, launcher.mark)) and not files.is_link(mark):
+            folders = [normalize(files.join(top, folder)) for folder in launcher.folders]
+            system = searching_first(request.system, folders, is_windows=is_windows)
+            request = attrs.evolve(request, system=system)
+            lines.append(f"{launcher.name} puts {listing(folders)} on the search path")
+    return request, lines
 
 
 def launch_packaged(

@@ -129,7 +129,7 @@ def _install_wheels(request: Request, wheels: Sequence[Tags]) -> Plan:
     host = python.program if python and not python.is_windows else None
     request = attrs.evolve(request, system=system, host=host)
     found = take_inventory(files, WHEELS)
-    folder = Folder(WHEELS, found, sites=tuple(site_folders(files, WHEELS)))
+    folder = Folder(WHEELS, found, request, sites=tuple(site_folders(files, WHEELS)))
     if platform := next(filter(None, (wheel.platform for wheel in wheels)), None):
         folder = attrs.evolve(folder, only_format="pe" if platform.startswith("win") else "elf")
     plan_folders([folder], request, plan)

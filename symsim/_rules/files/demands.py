@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import attrs
 
-from symsim._loaders.windows.names import with_extension
+from symsim._loaders.windows.names import first_releases, origin_of, with_extension
 from symsim._loaders.windows.toolsets import is_runtime, toolset_of
 from symsim._model.binary import Binary
 from symsim._model.elf import ElfBinary
@@ -18,16 +18,22 @@ from symsim._model.pe import PeBinary
 from symsim._model.phrases import count, listing, symbol_lines
 
 MSVC = "MSVC_"  # the family of the Visual C++ runtime, which has no symbol versions of its own
+WINDOWS = "WINDOWS_"
+MAIN_FAMILIES = ("GLIBC_", "GLIBCXX_", "CXXABI_", "GCC_", WINDOWS, MSVC)  # in the order shown
 _FIRST_IN = {"GLIBC_ABI_DT_RELR": "GLIBC_2.36"}  # a version that marks a feature of the loader
 
 
 class Demand(NamedTuple):
-    """One file's need of one version of a library. A ``shipped`` library is among the files."""
+    """One file's need of one version of a library. A ``shipped`` library is among the files.
+
+    Where symbols have no versions, ``names`` are those that call for it.
+    """
 
     binary: Binary
     library: str
     version: str
     shipped: bool = False
+    names: tuple[str, ...] = ()
 
     @property
     def numbered(self) -> str:
@@ -48,6 +54,8 @@ class Demand(NamedTuple):
 
     @property
     def symbols(self) -> list[str]:
+        if self.names:
+            return list(self.names)
         wanted = (self.library, self.version)
         return [s.name for s in self.binary.imports if (s.library, s.version) == wanted]
 
@@ -74,10 +82,21 @@ class Shipped:
                 names = [] if binary.is_managed else [r.library for r in binary.requests]
             yield from ((binary, _fold(binary, n)) for n in names if not self.holds(binary, n))
 
+    def _of_windows(self, binary: PeBinary) -> Iterator[Demand]:
+        """A delay-loaded function is needed only if it is called."""
+        for request in binary.requests:
+            is_systems = origin_of(with_extension(request.library)) in ("windows", "api-set")
+            if is_systems and not (request.delayed or self.holds(binary, request.library)):
+                for name in request.hints:
+                    if release := first_releases().get(name):
+                        library = _fold(binary, request.library)
+                        yield Demand(binary, library, WINDOWS + release, names=(name,))
+
     @functools.cached_property
     def demands(self) -> list[Demand]:
-        """The versions that are needed of outside libraries, and of the Visual C++ runtime."""
-        demands = []
+        """The versions that are needed of outside libraries, the Visual C++ runtime and Windows."""
+        dlls = (binary for binary in self.binaries if isinstance(binary, PeBinary))
+        demands = [demand for dll in dlls for demand in self._of_windows(dll)]
         for binary in self.binaries:
             if isinstance(binary, ElfBinary):
                 needs = (n for n in binary.version_needs if not n.weak)
@@ -112,6 +131,12 @@ def _fold(user: Binary, name: str) -> str:
     if user.format == "pe":
         return with_extension(name).lower()
     return base_name(name) if name.startswith("$") else name
+
+
+def list_caveats(demands: Iterable[Demand]) -> Iterator[str]:
+    """Yield what a floor that is drawn from some demands leaves out."""
+    if any(demand.family == WINDOWS for demand in demands):
+        yield "the release of Windows is a lower bound, as the table lacks some newer functions"
 
 
 def newest(demands: Iterable[Demand]) -> Demand:

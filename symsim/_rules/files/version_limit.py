@@ -11,7 +11,14 @@ from symsim._model.library_names import version_key
 from symsim._model.phrases import listing
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
-from symsim._rules.files.demands import MSVC, Shipped, describe_demands
+from symsim._rules.files.demands import (
+    MAIN_FAMILIES,
+    MSVC,
+    WINDOWS,
+    Shipped,
+    describe_demands,
+    list_caveats,
+)
 from symsim._rules.rule import Rule, check
 
 RULE = Rule(
@@ -23,16 +30,18 @@ machine with an older library it does not load: "version `GLIBC_2.34' not found"
 
 --max-version names the newest version that the targets may need, one for each family: GLIBC_2.28,
 GLIBCXX_3.4.25, CXXABI_1.3.11, GCC_7.0.0. MSVC_14.29 limits the toolset of the files that use the
-machine's Visual C++ runtime. A library that is shipped with the targets is not the machine's, so
-its versions do not count. `symsim needs` shows what the targets need today.
+machine's Visual C++ runtime, and WINDOWS_10.0.17763 the functions that are imported from Windows at
+load time. A library that is shipped with the targets is not the machine's, so its versions do not
+count. `symsim needs` shows what the targets need today.
 
 To fix it, build on the oldest system that you support, or against a sysroot of it.
 """,
 )
-_WELL_KNOWN = ("GLIBC_", "GLIBCXX_", "CXXABI_", "GCC_", "LIBATOMIC_", "GOMP_", "ZLIB_", MSVC)
+_WELL_KNOWN = (*MAIN_FAMILIES, "LIBATOMIC_", "GOMP_", "ZLIB_")
 _CURES = {
     "GLIBC_": "build on the oldest system that you support, or against a sysroot of it",
     MSVC: "ship the Visual C++ runtime beside the program, or build with an older toolset",
+    WINDOWS: "delay-load those functions, or look them up with GetProcAddress, and do without them",
 }
 _OTHER_CURE = "build against an older release of {}, link it statically, or ship it"
 
@@ -43,6 +52,7 @@ def _unchecked(shipped: Shipped, settings: Settings) -> Iterator[str]:
         family = version_key(limit)[0]
         if not any(demand.family.upper() == family for demand in outside):
             yield f"no file needs a version like {limit} of the machine, so that limit holds"
+        yield from list_caveats(demand for demand in outside if demand.family == family)
         odd = (d.version for d in outside if d.version.startswith(family) and not d.numbers)
         if unnumbered := dict.fromkeys(odd):
             yield f"{listing(unnumbered)} has no number, and is taken to be within {limit}"

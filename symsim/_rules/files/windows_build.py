@@ -7,11 +7,18 @@ from collections.abc import Iterator, Sequence
 import attrs
 
 from symsim._fs.disk import case_twins
+from symsim._loaders.startup import find_starts, search_folders
+from symsim._loaders.windows.names import origin_of
 from symsim._loaders.windows.target import Target
 from symsim._model.faults import Fault
 from symsim._model.linkmap import Dependency
 from symsim._model.settings import Settings
-from symsim._rules.process import case_collision, debug_runtime, unshipped_library
+from symsim._rules.process import (
+    case_collision,
+    debug_runtime,
+    missing_runtime_file,
+    unshipped_library,
+)
 from symsim._rules.rule import check
 
 
@@ -46,3 +53,15 @@ def _judge(shipment: Shipment, _settings: Settings) -> Iterator[Fault]:
         yield from unshipped_library.report_unshipped(
             target, requests, in_python=shipment.in_python, folder=shipment.folder
         )
+
+
+@check(Shipment, missing_runtime_file.RULE.name)
+def _judge_bindings(shipment: Shipment, _settings: Settings) -> Iterator[Fault]:
+    """A runtime is also started through an extension module, as Qt is by PyQt and PySide."""
+    of_modules = (r for r in shipment.requests if r.requester.name.lower().endswith(".pyd"))
+    starts = find_starts((request.requester, request.provider) for request in of_modules)
+    if shipment.target is not None:
+        for start in {start.runtime: start for start in starts}.values():
+            is_running = origin_of(start.library.name) == "python"
+            if not (is_running or search_folders(shipment.target.system, start)):
+                yield missing_runtime_file.report_lack(start)

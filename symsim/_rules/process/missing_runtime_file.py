@@ -1,0 +1,89 @@
+"""missing-runtime-file: a runtime lacks a file that it opens by itself."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+
+from symsim._formats.bundles import read_bundle
+from symsim._fs.display_names import is_stub
+from symsim._loaders.simulation import Simulation
+from symsim._loaders.startup import Start, find_runtime_files
+from symsim._model.errors import FileError
+from symsim._model.hints import Hint
+from symsim._model.linkmap import Module
+from symsim._model.paths import folder_of
+from symsim._model.roles import roles
+from symsim._model.settings import Settings
+from symsim._model.steps import Open
+from symsim._rules.rule import ProcessFault, Rule, check
+
+RULE = Rule(
+    name="missing-runtime-file",
+    summary="a runtime lacks a file that it opens by itself",
+    explanation="""\
+Some runtimes need a file that no import table names. The program loads, and then stops.
+
+  Qt            a platform plug-in, such as platforms/qwindows.dll, once a QGuiApplication is made
+  glibc         libgcc_s.so.1, to unwind a thread in pthread_exit and pthread_cancel
+  Python        its standard library, as a folder or a zip file
+  PyInstaller   Python's library, and base_library.zip
+
+The usual folders are searched, and those that the runtime's variables and settings name. If code
+names another one, say so with the variable, as in --env QT_PLUGIN_PATH=FOLDER.
+""",
+)
+
+
+def report_lack(start: Start) -> ProcessFault:
+    """Return the fault of a runtime that finds none of its files."""
+    runtime = start.runtime
+    return _report(start.user, runtime.name, runtime.needs, runtime.symptom, runtime.cure)
+
+
+def _report(user: Module, runtime: str, part: str, symptom: str, cure: str) -> ProcessFault:
+    return ProcessFault(
+        rule=RULE.name,
+        kind=runtime,
+        message=f"{user.name} uses {runtime}, which does not find {part}",
+        files=roles(importer=user),
+        names=(part,),
+        causes=(part,),
+        hints=(
+            Hint.cause(f"{runtime} opens that by itself; without it {symptom}"),
+            Hint.guess(cure),
+        ),
+        step=user.step,
+        module=user,
+    )
+
+
+def _is_program(simulation: Simulation) -> bool:
+    """Tell a real program. The Python of an import is not what was asked about."""
+    is_import = any(isinstance(step, Open) and step.module for step in simulation.recipe.steps)
+    return not (simulation.program.assumed or is_stub(simulation.program.path) or is_import)
+
+
+@check(Simulation, RULE.name, applies=_is_program)
+def _judge(simulation: Simulation, _settings: Settings) -> Iterator[ProcessFault]:
+    if 0 not in simulation.link_map.failed_steps:
+        lacking = (start for start, found in find_runtime_files(simulation) if not found)
+        yield from map(report_lack, lacking)
+
+
+@check(Simulation, RULE.name, applies=_is_program)
+def _judge_bundle(simulation: Simulation, _settings: Settings) -> Iterator[ProcessFault]:
+    """Yield what PyInstaller's bootloader will not find, inside the program or beside it."""
+    files, program, bundle = simulation.files, simulation.program, None
+    with contextlib.suppress(FileError):  # a damaged archive is reported when it is opened
+        bundle = read_bundle(files, program.path)
+    if bundle is None:
+        return
+    for name in bundle.essentials:
+        if bundle.members:
+            is_held = any(member.name == name for member in bundle.members)
+        else:
+            is_held = files.is_file(files.join(folder_of(program.real_path), bundle.folder, name))
+        if not is_held:
+            cure = "build it again, and exclude or delete no such file"
+            yield _report(program, "PyInstaller", name, "Python does not start", cure)
