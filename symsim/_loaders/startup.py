@@ -48,6 +48,7 @@ class Launcher:
     formats: Sequence[str]
     mark: str
     folders: Sequence[str]
+    opens: Sequence[str] = ()
 
 
 @attrs.frozen

@@ -71,13 +71,14 @@ def _fits(raw: str, patterns: tuple[str, ...]) -> bool:
 
 @attrs.frozen(kw_only=True)
 class Comparison:
-    """The raw public names in which a library differs from its baseline or list."""
+    """The raw public names in which a library differs from its ``baseline``, or from a list."""
 
     path: str
+    baseline: str | None
     added: tuple[str, ...]
     removed: tuple[str, ...]
     changed: tuple[str, ...]
 
     def to_dict(self) -> dict[str, object]:
         names = {"added": [*self.added], "removed": [*self.removed], "changed": [*self.changed]}
-        return {"path": self.path, **names}
+        return {"path": self.path, "baseline": self.baseline, **names}

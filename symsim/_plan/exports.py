@@ -102,7 +102,7 @@ def _scenario(
         covers=covers,
         caveats=caveats,
         skipped=skipped,
-        summarise=functools.partial(summarise, library.path) if old or expected else None,
+        summarise=functools.partial(summarise, exports),
     )
 
 

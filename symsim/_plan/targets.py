@@ -62,7 +62,7 @@ class _Planner:
         self._folders: list[Folder] = []
         self._wheels: dict[str, bool] = {}  # did the user name it
         self._archives: dict[str, bool] = {}  # likewise
-        self._extensions: dict[tuple[bool, Request], list[str]] = {(True, request): []}  # the same
+        self._extensions: dict[bool, list[str]] = {True: [], False: []}  # by the same
 
     def add(self, path: str) -> None:
         request, plan = self._request, self._plan
@@ -88,7 +88,7 @@ class _Planner:
         else:
             plan.real_paths[path] = self._files.real_path(path)
             if self._is_extension(path) or (self._is_installed(path) and is_library_name(path)):
-                self._extensions[True, request].append(path)
+                self._extensions[True].append(path)
             else:
                 planner = functools.partial(plan_file, path=path)
                 plan.tasks.append(Task(planner, request, path))
@@ -110,11 +110,11 @@ class _Planner:
 
     def finish(self) -> Plan:
         plan, request = self._plan, self._request
-        for (named, launched), paths in self._extensions.items():
+        for named, paths in self._extensions.items():
             if paths:
                 from symsim._plan.python.planning import plan_extensions
 
-                plan.tasks += plan_extensions(paths, launched, named=named)
+                plan.tasks += plan_extensions(paths, request, named=named)
         if self._wheels:
             from symsim._plan.python.staged import plan_wheels
 
@@ -145,10 +145,13 @@ class _Planner:
         if not (found.real_paths or found.errors):  # it is a folder of releases
             releases = [*found.wheels, *archives, *(s.path for s in found.skipped if s.incomplete)]
             plan.artefacts[-1:] = releases or [top]
-        request, assumptions = as_launched(self._request, top, is_windows=not found.elf)
+        is_windows = len(found.pe) > len(found.elf)
+        request, assumptions = as_launched(self._request, top, is_windows=is_windows)
         plan.caveats += assumptions
         folder = Folder(top, found, request)
-        self._folders.append(folder := folder if request.host else self._plan_python(folder))
+        if request.host is None:
+            folder = self._plan_python(folder)
+        self._folders.append(folder)
         # PyInstaller's own package holds bootloaders with no archive.
         programs = (*(path for path, kind in found.elf.items() if kind == "program"), *found.pe)
         self.add_bundles((p for p in programs if not folder.is_packaged(p)), named=False)
@@ -181,10 +184,10 @@ class _Planner:
                     for task in planning.plan_site_folder(site, self._request)
                 ]
         self._plan.tasks += [attrs.evolve(task, folder=top) for task in tasks or ()]
-        if folder.only_format is None:
+        # The modules of a bundle are for its own Python, which its launcher opens.
+        if folder.only_format is None and folder.request.opens == self._request.opens:
             loose = (path for path in found.elf if not folder.is_packaged(path))
-            extensions = self._extensions.setdefault((False, folder.request), [])
-            extensions += filter(self._is_extension, loose)
+            self._extensions[False] += filter(self._is_extension, loose)
         return folder
 
     def _kind_of(self, path: str) -> str | None:

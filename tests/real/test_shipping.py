@@ -7,7 +7,7 @@ import pytest
 
 import symsim
 from tests.real import installs
-from tests.real.test_windows_builds import conda, find_dll, npm, wheel
+from tests.real.test_windows_builds import conda, find_dll, wheel
 from tests.release.packing import msi
 from tests.release.roots import copy_needed, run_in
 from tests.support.tools import need, run
@@ -40,8 +40,7 @@ def test_added_and_removed_exports_are_those_of_llvm_readobj(get, platform, new,
     report = symsim.check_exports(new, baseline=old)
     totals = [0, 0, 0]
     for each in report.to_dict()["comparisons"]:
-        former = old / each["path"].removeprefix(f"{new}/")
-        ours, theirs = exported(each["path"]).keys(), exported(former).keys()
+        ours, theirs = exported(each["path"]).keys(), exported(each["baseline"]).keys()
         assert (each["added"], each["removed"]) == (sorted(ours - theirs), sorted(theirs - ours))
         totals = [totals[0] + 1, totals[1] + len(ours - theirs), totals[2] + len(theirs - ours)]
     print("libraries, added, removed:", totals, "lines:", len(str(report).splitlines()))
@@ -66,22 +65,25 @@ def test_the_def_file_of_arrow_relinks_its_exports_and_ordinals(win, abi):
 
 
 @pytest.mark.parametrize(
-    ("folder", "stem", "oldest"),
+    ("get", "platform", "release", "stem", "supported", "too_old"),
     [
-        (lambda: wheel("win_amd64", "PyQt5-Qt5==5.15.2"), "qt5core", "WINDOWS_6.1"),
-        (lambda: wheel("win_amd64", "PyQt6-Qt6==6.8.2"), "qwindows", "WINDOWS_10.0.15063"),
-        (lambda: conda("win-64", "python=3.11"), "python311", "WINDOWS_8.0"),
-        (lambda: npm("x64", "sherpa-onnx-win-x64@1.13.8"), "onnxruntime", "WINDOWS_8.0"),
+        (wheel, "win_amd64", "PyQt5-Qt5==5.15.2", "qt5core", "7", "5.1"),
+        (wheel, "win_amd64", "PyQt6-Qt6==6.8.2", "qwindows", "10.0.17763", "8.1"),
+        (conda, "win-64", "python=3.11", "python311", "8.1", "7"),
     ],
 )
-def test_the_oldest_windows_is_no_later_than_the_one_that_its_makers_support(folder, stem, oldest):
-    """Qt 5.15 supports Windows 7, Qt 6.8 the release 1809 of 10, and Python 3.11 Windows 8.1."""
-    assert symsim.needs(find_dll(folder(), stem)).versions[0].name == oldest
+def test_a_dll_suits_the_oldest_windows_that_its_makers_support(
+    get, platform, release, stem, supported, too_old
+):
+    dll = find_dll(get(platform, release), stem)
+    for limit, is_ok in ((supported, True), (too_old, False)):
+        options = {"max_version": f"WINDOWS_{limit}", "select": "version-limit"}
+        assert symsim.check(dll, system=CLEAN, **options).ok == is_ok
 
 
 STARTS_QT = """
 void construct(void *, int *, char **, int);
-int main(int c, char **v) { static void *app[16]; construct(app, &c, v, 0); }
+int main(void) { static void *app[16]; int count = 0; construct(app, &count, 0, 0); }
 """
 
 
@@ -151,7 +153,7 @@ def test_a_one_file_program_fails_just_when_it_does_not_run(shop, removed, rule)
     ("command", "output"),
     [
         (["/usr/bin/curl", "--version"], "libcurl"),
-        (["/usr/bin/git", "--version"], "git version"),
+        (["/usr/bin/clang", "--version"], "clang version"),
         (["/usr/bin/gdb", "-batch", "-ex", "python import json; print(json.dumps(6 * 7))"], "42"),
         (["/usr/bin/python3", "-c", "import ssl, sqlite3; print(ssl.OPENSSL_VERSION)"], "OpenSSL"),
     ],

@@ -142,9 +142,11 @@ def bundled(tmp_path_factory):
     text = "Could not load PyInstaller's embedded PKG archive"
     bootloader = shop.program("run", f'int main(int n) {{ return n > 9 && puts("{text}"); }}')
     helper = shop.library("libhelper.so.1")
+    module = "extern int Py_Ours; int PyInit_m(void) { return Py_Ours; }"  # no other Python has it
     return bootloader.read_bytes(), {
         "base_library.zip": b"PK\x05\x06" + bytes(18),
-        "libpython3.11.so.1.0": shop.library("libpython3.11.so.1.0").read_bytes(),
+        "libpython3.11.so.1.0": shop.library("libpython3.11.so.1.0", "int Py_Ours;").read_bytes(),
+        "m.cpython-311-x86_64-linux-gnu.so": shop.library("m.so", module).read_bytes(),
         "pkg/libplug.so": shop.library("libplug.so", needs=[helper]).read_bytes(),
         "pkg.libs/libhelper.so.1": helper.read_bytes(),
         "libhelper.so.1": Link("pkg.libs/libhelper.so.1"),

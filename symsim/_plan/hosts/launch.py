@@ -14,8 +14,10 @@ from symsim._loaders.startup import launchers
 from symsim._model.binary import Binary
 from symsim._model.linkmap import Dependency
 from symsim._model.paths import folder_of, is_windows_path, normalize
+from symsim._model.patterns import matches_any
 from symsim._model.pe import PeBinary
 from symsim._model.phrases import listing
+from symsim._model.steps import Open
 from symsim._plan.request import Request
 
 MAX_ADDED_FOLDERS = 32
@@ -43,13 +45,15 @@ def searching_first(system: System, folders: Sequence[str], *, is_windows: bool 
 
 
 def as_launched(request: Request, top: str, *, is_windows: bool) -> tuple[Request, list[str]]:
-    """Return the request with the variable that a folder's launcher sets, and that assumption."""
+    """Return the request with what a folder's launcher sets and opens, and that assumption."""
     files, lines = request.files, []
     for launcher in launchers("pe" if is_windows else "elf"):
         if files.exists(mark := files.join(top, launcher.mark)) and not files.is_link(mark):
             folders = [normalize(files.join(top, folder)) for folder in launcher.folders]
             system = searching_first(request.system, folders, is_windows=is_windows)
-            request = attrs.evolve(request, system=system)
+            names = (n for n in files.list_folder(folders[0]) if matches_any(n, launcher.opens))
+            opens = (Open(name=files.join(folders[0], name), scope="global") for name in names)
+            request = attrs.evolve(request, system=system, opens=(*opens, *request.opens))
             lines.append(f"{launcher.name} puts {listing(folders)} on the search path")
     return request, lines
 

@@ -10,23 +10,29 @@ from symsim._model.export_list import Comparison
 from symsim._model.faults import Fault
 from symsim._model.phrases import listing, show_symbol
 from symsim._model.settings import Settings
+from symsim._rules.exports.facts import Exports
 
 COMPARING_RULES = ("extra-export", "missing-export", "changed-export")
 _SHOWN_LINES = 8
 _WIDTH = 100
 
 
-def summarise(path: str, faults: Sequence[Fault], settings: Settings) -> Iterator[Comparison]:
+def summarise(
+    exports: Exports, faults: Sequence[Fault], settings: Settings
+) -> Iterator[Comparison]:
     """Yield what a library's faults add up to, also those that are not reported."""
-    added, removed, changed = COMPARING_RULES
-    told = [f for f in faults if f.kind != "importer" and (f.is_alarm or f.rule != changed)]
 
-    def names(rule: str) -> tuple[str, ...]:
-        return tuple(sorted({name for f in told if f.rule == rule for name in f.symbols}))
+    def names(rule: str, *, alarms_only: bool = False) -> tuple[str, ...]:
+        own = (f for f in faults if f.rule == rule and f.kind != "importer")
+        return tuple(sorted({n for f in own if f.is_alarm or not alarms_only for n in f.symbols}))
 
-    if any(map(settings.wants, COMPARING_RULES)):
+    if (exports.old or exports.expected) and any(map(settings.wants, COMPARING_RULES)):
         yield Comparison(
-            path=path, added=names(added), removed=names(removed), changed=names(changed)
+            path=exports.library.path,
+            baseline=exports.old.path if exports.old else None,
+            added=names("extra-export"),
+            removed=names("missing-export"),
+            changed=names("changed-export", alarms_only=True),  # not the linker's own renumbering
         )
 
 
