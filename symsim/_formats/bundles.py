@@ -25,6 +25,7 @@ _END = struct.Struct("!8sIII4x64s")  # its size, the offset and size of its inde
 _ENTRY = struct.Struct("!IIII?c")  # its own size; a member's offset, sizes, compression and kind
 _UNPACKED, _LINK, _OPTION = b"bxZn", b"n", b"o"
 _BOOTLOADER = re.compile(rb"PyInstaller's embedded PKG archive|Cannot open PyInstaller archive")
+_TEMPORARY_FOLDER = "_MEI"  # the bootloader adds a random ending
 _HEAD, _TAIL = 384 << 10, 64 << 10
 _MAX_INDEX = 16 << 20
 
@@ -106,7 +107,8 @@ def unpack_bundle(files: FileSystem, path: str, limits: Archive) -> Iterator[Ent
             if len(data) != member.size:
                 raise file.corrupt(f"its member {member.name!r} has the wrong size")
             is_link = member.kind == _LINK
-            yield Entry(member.name, data.rstrip(b"\0") if is_link else data, is_link)
+            name = f"{_TEMPORARY_FOLDER}/{limits.checked_name(member.name)}"
+            yield Entry(name, data.rstrip(b"\0") if is_link else data, is_link)
 
 
 def _list_members(file: Region, index: bytes, first: int) -> Iterator[_Member]:

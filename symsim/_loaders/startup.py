@@ -20,7 +20,7 @@ from symsim._model.patterns import matches_any
 from symsim._model.steps import Open
 from symsim._packages.distributions import read_text
 
-_SETTING = re.compile(r'(?m)^[ \t]*(\w+)[ \t]*=[ \t]*"?([^"\r\n]*)')
+_SETTING = re.compile(r'(?m)^[ \t]*(\w+)[ \t]*=[ \t]*"?([^";\r\n]*)')
 
 
 @attrs.frozen(kw_only=True, eq=False)

@@ -18,6 +18,7 @@ from symsim._render.terminal import Pen
 
 _USUAL_LINES = 12  # for a report of one finding
 _SCREEN_LINES = 25  # which the findings of a comparison share
+_SHOWN_LIBRARIES = 8
 _SHOWN_ASSUMPTIONS = 5
 _ASSUMPTION_WIDTH = 300
 _LISTED = 20  # of artefacts that pass, and of files that are not checked
@@ -43,21 +44,24 @@ def render_report(report: Report, pen: Pen, *, verbose: bool = False) -> str:
     more = "; -v has the rest" if any(block.is_cut for block in blocks) else ""
     summary = pen(summarise(report), "good" if report.ok and not blocks else None)
     closing.append(f"{summary} ({pen(describe_extent(report))}){more}")
-    parts = (list(_comparison_lines(details.comparisons, pen)), *(b.lines for b in blocks), closing)
+    opening = list(_comparison_lines(details.comparisons, pen, verbose))
+    parts = (opening, *(b.lines for b in blocks), closing)
     return "\n\n".join("\n".join(lines) for lines in parts if lines)
 
 
-def _comparison_lines(comparisons: Sequence[Comparison], pen: Pen) -> Iterator[str]:
-    differing = [each for each in comparisons if each.added or each.removed or each.changed]
-    shown = differing if len(comparisons) > 1 else comparisons
-    for each in shown:
-        counts = (
-            f"{len(each.added):,} added, {len(each.removed):,} removed, "
-            f"{len(each.changed):,} changed"
-        )
-        yield f"{pen(base_name(each.path), 'strong')}: {counts}"
-    if same := len(comparisons) - len(shown):
-        yield f"{count(same, 'library', 'libraries')}: 0 added, 0 removed, 0 changed"
+def _comparison_lines(comparisons: Sequence[Comparison], pen: Pen, verbose: bool) -> Iterator[str]:
+    """Yield the counts of the libraries that have lost the most, and the sums for the rest."""
+    differing = [c for c in comparisons if c.added or c.removed or c.changed or not comparisons[1:]]
+    differing.sort(key=lambda each: -len(each.removed) - len(each.changed))
+    shown = differing if verbose else differing[:_SHOWN_LIBRARIES]
+    rows = [(base_name(each.path), [each]) for each in shown]
+    if rest := [each for each in comparisons if each not in shown]:
+        title = ("other library", "other libraries") if shown else ("library", "libraries")
+        rows.append((count(len(rest), *title), rest))
+    for name, row in rows:
+        words = ("added", "removed", "changed")
+        sums = (f"{sum(len(getattr(each, word)) for each in row):,} {word}" for word in words)
+        yield f"{pen(name, 'strong')}: {', '.join(sums)}"
 
 
 def _unchecked_lines(report: Report, pen: Pen, *, verbose: bool) -> Iterator[str]:

@@ -17,7 +17,6 @@ SCREEN = 40  # lines
 PAIRS = [
     (wheel, "win_amd64", "pyarrow==18.1.0", "pyarrow==17.0.0"),
     (wheel, "win_amd64", "h5py==3.13.0", "h5py==3.10.0"),
-    (wheel, "win_amd64", "PyQt6-Qt6==6.8.2", "PyQt6-Qt6==6.7.3"),
     (conda, "win-64", "openssl=3.0.7", "openssl=3.6.4"),
 ]
 
@@ -45,6 +44,16 @@ def test_added_and_removed_exports_are_those_of_llvm_readobj(get, platform, new,
         totals = [totals[0] + 1, totals[1] + len(ours - theirs), totals[2] + len(theirs - ours)]
     print("libraries, added, removed:", totals, "lines:", len(str(report).splitlines()))
     assert totals[1] + totals[2] and len(str(report).splitlines()) <= SCREEN
+
+
+def test_the_counts_of_many_libraries_are_summed():
+    new, old = (wheel("win_amd64", f"PyQt6-Qt6=={release}") for release in ("6.8.2", "6.7.3"))
+    opening = str(symsim.check_exports(new, baseline=old)).partition("\n\n")[0]
+    sums = [
+        sum(int(n.replace(",", "")) for n in re.findall(rf"([\d,]+) {word}", opening))
+        for word in ("added", "removed")
+    ]
+    assert len(opening.splitlines()) == 9 and sums == [2092, 521]  # as llvm-readobj has them
 
 
 @pytest.mark.parametrize("abi", ["msvc", "mingw"])

@@ -159,6 +159,7 @@ def bundled(tmp_path_factory):
         ((), None),
         (("libhelper.so.1", "pkg.libs/libhelper.so.1"), "missing-library"),
         (("libpython3.11.so.1.0",), "missing-runtime-file"),
+        (("base_library.zip",), "missing-runtime-file"),
     ],
 )
 def test_a_one_file_program_is_judged_by_what_it_unpacks(shop, bundled, removed, rule):
@@ -167,7 +168,7 @@ def test_a_one_file_program_is_judged_by_what_it_unpacks(shop, bundled, removed,
     app = shop.write("dist/app", one_file(bootloader, kept))
     for report in (symsim.scan(app.parent).check(), symsim.load(app).check()):
         assert rules(report) == ([rule] if rule else []) and report.ok == (not rule)
-        assert f"{app}/pkg/libplug.so" in report.checked
+        assert f"{app}/_MEI/pkg/libplug.so" in report.checked
     outside = [need.name for need in symsim.needs(app).libraries]
     assert ("libhelper.so.1" in outside) == (rule == "missing-library")
 
@@ -196,7 +197,7 @@ def test_a_damaged_or_hostile_one_file_program_is_no_pass(shop, bundled):
         "is damaged": whole[: len(bootloader)] + b"xx" + whole[len(bootloader) + 2 :],
         "over the limit": bomb,
         "outside the archive": one_file(bootloader, {**entries, "../libx.so": b""}),
-        "leads outside": one_file(bootloader, {**entries, "up": Link("../..")}),
+        "leads outside": one_file(bootloader, {**entries, "up": Link("../../..")}),
     }
     for cause, data in cases.items():
         report = symsim.scan(shop.write("app", data)).check()

@@ -46,7 +46,7 @@ def qt(tmp_path_factory):
         ("dist/bin/platforms", None, True),
         ("dist/bin/Plugins/Platforms", None, True),
         ("dist/plugins/platforms", None, True),
-        ("dist/share/qt/platforms", "[Paths]\r\nPrefix = ..\r\nPlugins=share/qt\r\n", True),
+        ("dist/share/qt/platforms", "[Paths]\r\nPrefix = ..\r\nPlugins=share/qt ; ours\r\n", True),
         ("dist/share/qt/platforms", None, False),
         ("dist/bin", None, False),
         ("other/platforms", None, False),
