@@ -19,9 +19,11 @@ REQUIREMENTS = (
     "lief",
     "lz4",
     "networkx",
+    "olefile",
     "packaging",
     "pip",
     "pycxxfilt",
+    "pymsi",
     "rich",
     "zstandard",
 )

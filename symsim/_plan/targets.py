@@ -185,7 +185,7 @@ class _Planner:
                 ]
         self._plan.tasks += [attrs.evolve(task, folder=top) for task in tasks or ()]
         # The modules of a bundle are for its own Python, which its launcher opens.
-        if folder.only_format is None and folder.request.opens == self._request.opens:
+        if folder.only_format is None and folder.request is self._request:
             loose = (path for path in found.elf if not folder.is_packaged(path))
             self._extensions[False] += filter(self._is_extension, loose)
         return folder

@@ -121,7 +121,8 @@ def test_requirements_may_come_from_pythonpath(shop):
 def test_the_requirements_are_those_of_the_package():
     declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
 
-    assert {re.match(r"[\w-]+", d)[0].replace("-", "_") for d in declared} == set(REQUIREMENTS)
+    names = {re.match(r"[\w-]+", d)[0].replace("-", "_") for d in declared}
+    assert {{"python_msi": "pymsi"}.get(name, name) for name in names} == set(REQUIREMENTS)
 
 
 def test_ctrl_c_does_not_land_inside_the_import_of_lief(shop):
