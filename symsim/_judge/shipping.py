@@ -17,6 +17,7 @@ from symsim._plan.scenario import Scenario
 from symsim._rules.advice.neighbourhood import walk_libraries
 from symsim._rules.process import missing_library
 from symsim._rules.process.skew import old_runtime
+from symsim._rules.rule import ProcessFault
 
 _MAX_DEPTH = 20
 
@@ -37,18 +38,17 @@ def as_shipped(
     scenario: Scenario, top: str, fault: Fault, advice: Iterable[Advice]
 ) -> Iterator[Advice]:
     """Say what the folder lacks, and leave out the changes to this machine's variables."""
-    env = scenario.process.system.env
+    env, is_missing = scenario.process.system.env, fault.rule == missing_library.RULE.name
     for each in advice:
         proposals = list(each.proposals)
         kept = [
             p for p in proposals if not isinstance(p.change, Recipe) or p.change.system.env == env
         ]
-        if len(kept) < len(proposals) and fault.rule == missing_library.RULE.name:
+        if len(kept) < len(proposals) and is_missing:
             each = attrs.evolve(each, otherwise=(Hint.guess("put it beside the program"),))
         yield attrs.evolve(each, proposals=kept)
-    if fault.rule == missing_library.RULE.name:
-        name = base_name(fault.names[0])
-        held = walk_libraries(scenario.process.files, top, _MAX_DEPTH, lambda n: n.lower() == name)
-        if not any(held):
+    if is_missing and isinstance(fault, ProcessFault) and fault.dependency:
+        name, files = base_name(fault.dependency.name), scenario.process.files
+        if not any(walk_libraries(files, top, _MAX_DEPTH, lambda n: n.lower() == name.lower())):
             lack = Hint.cause(f"{name} is not in {base_name(normalize(top))}", topic=HEADLINE)
             yield Advice(hints=(lack,))

@@ -16,7 +16,7 @@ from symsim._loaders.simulation import Simulation
 from symsim._model.library_names import fold_name
 from symsim._model.linkmap import Module
 from symsim._model.paths import folder_of, join, normalize
-from symsim._model.patterns import matches_any
+from symsim._model.patterns import matches_any, matching
 from symsim._model.steps import Open
 from symsim._packages.distributions import read_text
 
@@ -72,7 +72,7 @@ def find_starts(uses: Iterable[tuple[Module, Module | None]]) -> Iterator[Start]
             continue
         for runtime in _runtimes_named(fold_name(library.path)):
             table = user.binary.exports if user is library else user.binary.imports
-            names = (name for name in table.names if matches_any(name, runtime.symbols))
+            names = matching(table.names, runtime.symbols)
             # Code that is built with or without threads has a weak reference, as a mere test.
             is_used = any(s.binding != "weak" for name in names for s in table._named(name))
             if is_used and user.binary.imports.names.isdisjoint(runtime.unless):

@@ -219,7 +219,6 @@ class Report(Displayable):
 
     def to_dict(self) -> dict[str, Any]:
         """Return the report as plain data, as ``--format json`` prints it."""
-        comparisons = [each.to_dict() for each in self._details.comparisons]
         return {
             "schema_version": SCHEMA_VERSION,
             "verdict": self.verdict,
@@ -229,7 +228,7 @@ class Report(Displayable):
             "findings": [finding.to_dict() for finding in self.findings],
             "checked": list(self.checked),
             "skipped": [each.to_dict() for each in self.skipped],
-            **({"comparisons": comparisons} if comparisons else {}),
+            "comparisons": [each.to_dict() for each in self._details.comparisons],
         }
 
     def accept_all(self, config: str | os.PathLike[str], /) -> int:
