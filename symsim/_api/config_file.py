@@ -16,15 +16,20 @@ from symsim._formats.text import decode_text
 from symsim._fs.files import FileSystem
 from symsim._model.acceptance import Acceptance
 from symsim._model.errors import FileError, SymsimError
+from symsim._model.export_list import PublicApi
+from symsim._model.faults import SEVERITIES, Severity
 from symsim._model.findings import Finding
 from symsim._model.library_names import version_key
 from symsim._model.paths import has_folder
 from symsim._model.settings import Runtime, Settings
 from symsim._render.terminal import printable
 from symsim._rules.catalogue import find_rule
+from symsim._rules.exports import unused_export
 
 _TEXT, _TEXTS, _TABLES = "a string", "a list of strings", "an array of tables"
-_ONE_OR_MORE = "a string or a list of strings"
+_ONE_OR_MORE, _FLAG, _TABLE = "a string or a list of strings", "true or false", "a table"
+_SINGLE_TYPES = {_TEXT: str, _ONE_OR_MORE: str, _FLAG: bool, _TABLE: dict}
+_ITEM_TYPES = {_TEXTS: str, _ONE_OR_MORE: str, _TABLES: dict}
 _TOP_KEYS = {
     "select": _TEXTS,
     "ignore": _TEXTS,
@@ -32,8 +37,21 @@ _TOP_KEYS = {
     "host": _TEXT,
     "host-dll": _ONE_OR_MORE,
     "max-version": _ONE_OR_MORE,
+    "public": _ONE_OR_MORE,
+    "private": _ONE_OR_MORE,
+    "unused": _FLAG,
+    "severity": _TABLE,
     "accept": _TABLES,
     "runtime": _TABLES,
+}
+# Windows' names and kernel versions, as Microsoft's table of functions numbers those releases.
+_ALIASES = {
+    "WINDOWS_7": "WINDOWS_6.1",
+    "WINDOWS_6.2": "WINDOWS_8.0",
+    "WINDOWS_6.3": "WINDOWS_8.1",
+    "WINDOWS_10": "WINDOWS_10.0.10240",
+    "WINDOWS_10.0": "WINDOWS_10.0.10240",
+    "WINDOWS_11": "WINDOWS_10.0.22000",
 }
 _OF_PYPROJECT = ("tool", "project", "build-system")
 _ACCEPT_KEYS = dict.fromkeys(("rule", "library", "symbol", "key", "reason"), _TEXT)
@@ -96,8 +114,13 @@ def version_limits(versions: Iterable[str]) -> tuple[str, ...]:
     for version in map(str.strip, _each(versions)):
         if not re.fullmatch(r"[A-Za-z]\w*_[0-9]{1,9}(\.[0-9]{1,9}){0,5}", version, re.ASCII):
             raise SymsimError(f"a max-version looks like GLIBC_2.28 or MSVC_14.29, not {version!r}")
-        limits[version_key(version.upper())[0]] = version.upper()
+        limits[version_key(version.upper())[0]] = _ALIASES.get(version.upper(), version.upper())
     return tuple(limits.values())
+
+
+def public_api(public: Iterable[str], private: Iterable[str]) -> PublicApi:
+    """Return the API that some patterns describe."""
+    return PublicApi(public=tuple(_each(public)), private=tuple(_each(private)))
 
 
 def _each(names: Iterable[str]) -> Iterable[str]:
@@ -139,9 +162,18 @@ def _settings(table: Any, prefix: str, path: str) -> Settings:
         host=host,
         host_dlls=tuple(_each(table.get("host-dll", ()))),
         max_versions=version_limits(table.get("max-version", ())),
+        severities=tuple(_severity(*pair) for pair in table.get("severity", {}).items()),
+        listed=(unused_export.RULE.name,) if table.get("unused") else (),
+        api=public_api(table.get("public", ()), table.get("private", ())),
         accepted=tuple(_acceptance(t, f"[[{prefix}accept]]") for t in table.get("accept", ())),
         runtimes=tuple(_runtime(t, f"[[{prefix}runtime]]") for t in table.get("runtime", ())),
     )
+
+
+def _severity(rule: str, level: Any) -> tuple[str, Severity]:
+    if level not in SEVERITIES:
+        raise SymsimError(f'the severity of {rule} must be "error", "warning" or "note"')
+    return find_rule(rule).name, level
 
 
 def _acceptance(table: Mapping[str, Any], title: str) -> Acceptance:
@@ -174,10 +206,9 @@ def _validate(table: object, keys: Mapping[str, str], title: str) -> None:
     for key, value in table.items():
         if key not in keys:
             raise SymsimError(f"{title} has no key {key!r}; its keys are {', '.join(keys)}")
-        item = dict if keys[key] == _TABLES else str
-        if isinstance(value, list):
-            valid = keys[key] != _TEXT and all(isinstance(v, item) and v for v in value)
+        if isinstance(value, list) and keys[key] in _ITEM_TYPES:
+            valid = all(isinstance(each, _ITEM_TYPES[keys[key]]) and each for each in value)
         else:
-            valid = keys[key] in (_TEXT, _ONE_OR_MORE) and isinstance(value, str)
+            valid = type(value) is _SINGLE_TYPES.get(keys[key])
         if not valid:
             raise SymsimError(f"in {title}, {key} must be {keys[key]}")

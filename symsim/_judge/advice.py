@@ -37,6 +37,11 @@ def advise_on_group(group: Group) -> list[Advice]:
 
 def advise(scenario: Scenario, faults: Sequence[Fault]) -> list[Advice]:
     """Return the advice on the first of some faults that have one cause."""
+    if top := scenario.shipped:
+        from symsim._judge.shipping import as_shipped, without_neighbours
+
+        near = without_neighbours(scenario, top, faults[0])
+        return list(as_shipped(scenario, top, faults[0], _of_rule(near, faults[0])))
     advice = list(_of_rule(scenario, faults[0]))
     if scenario.imports:
         from symsim._rules.python.advice import advise_on_import

@@ -8,12 +8,13 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Sequence, Set
+from collections.abc import Iterable, Sequence, Set
 
 import attrs
 
 from symsim._formats.archive_kinds import is_archive
 from symsim._formats.binaries import sniff_format, wrong_format_error
+from symsim._formats.bundles import is_one_file
 from symsim._formats.mentions import may_mention
 from symsim._formats.probe import is_build_folder
 from symsim._formats.text import is_text
@@ -24,6 +25,7 @@ from symsim._model.library_names import is_library_name, is_wheel, is_windows_na
 from symsim._model.paths import base_name, enclosing_sites
 from symsim._plan.elf_files import plan_file
 from symsim._plan.folders import Folder, plan_folders
+from symsim._plan.hosts.launch import as_launched
 from symsim._plan.inventory import MAX_NESTING, Inventory, take_inventory
 from symsim._plan.plan import Plan, Task
 from symsim._plan.request import Request
@@ -36,6 +38,13 @@ def plan_targets(request: Request, paths: Sequence[str]) -> Plan:
     planner = _Planner(request)
     for path in paths:
         planner.add(path)
+    return planner.finish()
+
+
+def plan_bundles(request: Request, paths: Iterable[str]) -> Plan:
+    """Return the plan for what is packed into those of some files that are one-file programs."""
+    planner = _Planner(request)
+    planner.add_bundles(paths, named=True)
     return planner.finish()
 
 
@@ -83,6 +92,21 @@ class _Planner:
             else:
                 planner = functools.partial(plan_file, path=path)
                 plan.tasks.append(Task(planner, request, path))
+                self.add_bundles([path], named=True)
+
+    def add_bundles(self, paths: Iterable[str], *, named: bool) -> None:
+        """A one-file program is judged as a program, and also as an archive."""
+        for path in paths:
+            if is_library_name(path) or not is_one_file(self._files, path):
+                continue
+            if self._request.depth <= MAX_NESTING:
+                self._archives.setdefault(path, named)
+            else:
+                self._skip_as_too_deep([f"{path}/*"])
+
+    def _skip_as_too_deep(self, paths: Iterable[str]) -> None:
+        reason, advice = "it lies too deep in other archives", "unpack it, and name it"
+        self._plan.skipped += [Skipped(p, reason, incomplete=True, advice=advice) for p in paths]
 
     def finish(self) -> Plan:
         plan, request = self._plan, self._request
@@ -117,18 +141,26 @@ class _Planner:
         if self._request.depth < MAX_NESTING:
             self._archives = dict.fromkeys(archives, False) | self._archives
         elif not found.real_paths:
-            reason, advice = "it lies too deep in other archives", "unpack it, and name it"
-            plan.skipped += [Skipped(p, reason, incomplete=True, advice=advice) for p in archives]
+            self._skip_as_too_deep(archives)
         if not (found.real_paths or found.errors):  # it is a folder of releases
             releases = [*found.wheels, *archives, *(s.path for s in found.skipped if s.incomplete)]
             plan.artefacts[-1:] = releases or [top]
-        is_hosted = self._request.host is not None
-        self._folders.append(Folder(top, found) if is_hosted else self._plan_python(top, found))
+        is_windows = len(found.pe) > len(found.elf)
+        request, assumptions = as_launched(self._request, top, is_windows=is_windows)
+        plan.caveats += assumptions
+        folder = Folder(top, found, request)
+        if request.host is None:
+            folder = self._plan_python(folder)
+        self._folders.append(folder)
+        # PyInstaller's own package holds bootloaders with no archive.
+        programs = (*(path for path, kind in found.elf.items() if kind == "program"), *found.pe)
+        self.add_bundles((p for p in programs if not folder.is_packaged(p)), named=False)
         if found.is_empty and (len(plan.tasks), len(plan.skipped)) == known:
             raise FileError(top, "the folder holds no program, library or wheel")
 
-    def _plan_python(self, top: str, found: Inventory) -> Folder:
+    def _plan_python(self, folder: Folder) -> Folder:
         """Add the tasks for the Python packages in a folder, and return what is known of it."""
+        top, found = folder.top, folder.found
         names = set(self._files.list_folder(top))
         is_environment = not names.isdisjoint(("pyvenv.cfg", "conda-meta"))
         sites = dict.fromkeys(site for p in found.real_paths for site in enclosing_sites(p)[:1])
@@ -137,7 +169,7 @@ class _Planner:
             has_packages and not self._is_application(top, names, found)
         ):
             sites = {top: None}
-        folder = Folder(top, found, sites=tuple(sites))
+        folder = attrs.evolve(folder, sites=tuple(sites))
         tasks = None
         if is_environment or sites:
             from symsim._plan.python import planning
@@ -152,7 +184,8 @@ class _Planner:
                     for task in planning.plan_site_folder(site, self._request)
                 ]
         self._plan.tasks += [attrs.evolve(task, folder=top) for task in tasks or ()]
-        if folder.only_format is None:
+        # The modules of a bundle are for its own Python, which its launcher opens.
+        if folder.only_format is None and folder.request is self._request:
             loose = (path for path in found.elf if not folder.is_packaged(path))
             self._extensions[False] += filter(self._is_extension, loose)
         return folder

@@ -18,7 +18,6 @@ from symsim._model.paths import base_name
 from symsim._model.pe import PeBinary
 from symsim._model.phrases import count, listing
 from symsim._model.steps import AddDllDirectory
-from symsim._plan.hosts.launch import searching_first
 from symsim._plan.hosts.windows import Build
 from symsim._plan.plan import Plan
 from symsim._plan.request import Request
@@ -51,7 +50,7 @@ class WindowsFolder:
         foreign = self._for_other_machines(request, binaries, covered)
         binaries = [binary for binary in binaries if binary not in foreign]
         loadable = [binary for binary in binaries if binary.is_user_mode]
-        build = Build(loadable, self._activated(request), covered, self.packaged)
+        build = Build(loadable, request, covered, self.packaged)
         processes = list(build.processes())
         requests = [d for process, _ in processes for d in process.link_map.dependencies]
         shipment = Shipment(
@@ -62,9 +61,11 @@ class WindowsFolder:
             paths=self.paths,
         )
         dlls = [dll for _, dll in processes if dll and not build.is_imported(dll)]
+        # With a host or among Python packages, the folder is only a part of what is installed.
+        is_whole = request.host is None and self.packaged is None
         plug_ins = PlugIns(
             folder=self.top,
-            dlls=dlls if request.host is None and self.packaged is None else (),
+            dlls=dlls if is_whole else (),
             binaries=binaries,
             in_python=build.holds_python,
         )
@@ -83,7 +84,9 @@ class WindowsFolder:
                 *_state_layout(processes, dlls, binaries),
             ],
         )
-        return Plan([*_scenarios_of(processes, build), whole])
+        shipped = self.top if is_whole else None
+        scenarios = (attrs.evolve(s, shipped=shipped) for s in _scenarios_of(processes, build))
+        return Plan([*scenarios, whole])
 
     def _is_own_python(self, request: Dependency) -> bool:
         """A program among Python packages is meant for the Python that they are installed in."""
@@ -102,17 +105,6 @@ class WindowsFolder:
         if is_offered and not find_target(request.system, native).is_clean:
             machines = {native}
         return [b for b in bundled if machines and b.machine not in machines]
-
-    def _activated(self, request: Request) -> Request:
-        """A conda prefix is used with its folders of DLLs on PATH."""
-        files = request.files
-        if not files.is_folder(files.join(self.top, "conda-meta")):
-            return request
-        inner = ("", "Library/mingw-w64/bin", "Library/usr/bin", "Library/bin", "Scripts", "bin")
-        folders = [files.join(self.top, folder) for folder in inner]
-        return attrs.evolve(
-            request, system=searching_first(request.system, folders, is_windows=True)
-        )
 
     def _read(self, request: Request) -> tuple[list[PeBinary], list[FileError]]:
         binaries, errors = [], []
