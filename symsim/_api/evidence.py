@@ -20,7 +20,7 @@ from symsim._model.errors import SymsimError
 from symsim._model.findings import Skipped
 from symsim._model.paths import base_name
 from symsim._model.settings import Settings
-from symsim._plan.elf_files import plan_file
+from symsim._plan.files import plan_file
 from symsim._plan.recorded import of_replay, plan_evidence
 from symsim._plan.request import Request
 

@@ -16,7 +16,7 @@ from symsim._plan.scenario import of_process
 
 
 def read(path: StrPath, /, *, system: System | None = None) -> Binary:
-    """Return the facts of one ELF or PE file: ``.exports``, ``.imports``, ``.needed`` and more.
+    """Return the facts of one program or library: ``.exports``, ``.imports``, ``.needed`` and more.
 
     The path is one of ``system``, if that is given.
     """
@@ -36,7 +36,7 @@ def load(
     """Simulate the start of a program, or the opening of a library.
 
     Args:
-        path: An ELF or PE program or library.
+        path: An ELF, PE or Mach-O program or library.
         system: The machine; by default ``System.host()``.
         host: The program that opens the library; by default one that needs nothing else.
         opens: Libraries to open after the program starts, as for ``check``.

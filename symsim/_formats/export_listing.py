@@ -14,7 +14,7 @@ from symsim._formats.def_file import looks_like_def, parse_def
 from symsim._formats.import_library import is_static_archive, read_import_library
 from symsim._formats.text import decode_text
 from symsim._fs.files import FileSystem
-from symsim._model.binary import Binary
+from symsim._model.binary import SYSTEMS, Binary
 from symsim._model.errors import FileError
 from symsim._model.export_list import Baseline
 from symsim._model.pe import ordinal_name
@@ -106,7 +106,7 @@ def parse_listing(text: str, path: str) -> Baseline:
         ) from None
     except (ValueError, RecursionError) as error:
         raise FileError(path, f"it is not valid JSON: {error}", "syntax") from None
-    if not isinstance(data.get("exports"), list) or data.get("format") not in ("elf", "pe"):
+    if not isinstance(data.get("exports"), list) or data.get("format") not in tuple(SYSTEMS):
         raise FileError(path, f"is JSON, but no listing of exports; {advice}", "unknown-format")
     if (version := data.get("listing_version")) != LISTING_VERSION:
         raise FileError(

@@ -1,4 +1,4 @@
-"""Reads an ELF or PE file by address, for evidence that no symbol table holds.
+"""Reads a program or library by address, for evidence that no symbol table holds.
 
 Such evidence is optional, so an address outside the file gives no bytes, and no error.
 """
@@ -9,7 +9,7 @@ import contextlib
 from collections.abc import Iterable, Iterator, Sequence
 from typing import BinaryIO, NamedTuple
 
-from symsim._formats.binaries import sniff_format
+from symsim._formats.binaries import format_of
 from symsim._formats.bounded import Region
 from symsim._formats.elf.image import PF_W, PF_X, Image
 from symsim._fs.files import FileSystem
@@ -101,8 +101,20 @@ class Memory:
 def open_memory(files: FileSystem, path: str) -> Iterator[Memory]:
     """Open a program or library, or raise ``FileError``."""
     with files.open(path) as stream:
-        is_pe = sniff_format(files.read_head(path, 4)) == "pe"
-        yield _map_pe(stream, path) if is_pe else _map_elf(stream, path)
+        mappers = {"pe": _map_pe, "macho": _map_macho}
+        yield mappers.get(format_of(files, path) or "", _map_elf)(stream, path)
+
+
+def _map_macho(stream: BinaryIO, path: str) -> Memory:
+    from symsim._formats.macho import image as macho
+
+    image = macho.Image(stream, path)
+    extents = [
+        Extent(s.address, s.offset, s.file_size, s.writable, s.executable)
+        for s in image.segments
+        if s.name not in ("__LINKEDIT", "__DWARF")
+    ]
+    return Memory(image, extents)
 
 
 def _map_elf(stream: BinaryIO, path: str) -> Memory:

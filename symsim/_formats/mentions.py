@@ -6,7 +6,7 @@ import contextlib
 import functools
 from collections.abc import Iterable, Iterator
 
-from symsim._formats.binaries import sniff_format
+from symsim._formats.binaries import format_of, read_binary
 from symsim._formats.probe import MAX_PROBED, dynamic_strings
 from symsim._fs.files import FileSystem, Stamp
 from symsim._model.errors import FileError
@@ -23,7 +23,7 @@ class Mentions:
         self._tables: dict[str, _Strings | None] = {}
 
     def among(self, paths: Iterable[str], names: Iterable[str]) -> Iterator[str]:
-        """Yield the ELF files whose dynamic strings have any of some names."""
+        """Yield the ELF and Mach-O files whose dynamic strings have any of some names."""
         sought = _Sought(names)
         if sought.texts:
             for path in paths:
@@ -31,7 +31,7 @@ class Mentions:
                     yield path
 
     def in_file(self, path: str, names: Iterable[str]) -> bool:
-        """Tell whether an ELF or PE file may have any of some names."""
+        """Tell whether a file of any format may have any of some names."""
         sought = _Sought(names)
         if table := self._table(path):
             return table.holds_any(sought)
@@ -93,8 +93,12 @@ class _Strings:
 
 @functools.lru_cache(maxsize=8192)
 def _strings_of(files: FileSystem, path: str, _stamp: Stamp) -> _Strings | None:
-    """Return an ELF file's dynamic strings; None for a PE file, whose names lie anywhere."""
-    kind = sniff_format(files.read_head(path, 4))
+    """Return a file's dynamic strings; None for a PE file, whose names lie anywhere."""
+    kind = format_of(files, path)
+    if kind == "macho":  # its exports are in a trie, and so not there as text
+        binary = read_binary(files, path)
+        names = (*binary.exports.names, *binary.imports.names, *binary.needed, "")
+        return _Strings("\0".join(names).encode("utf-8", "surrogateescape"))
     if kind != "elf":
         return None if kind else _Strings()
     with contextlib.suppress(FileError):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Literal
 
-from symsim._formats.binaries import read_binary, sniff_format
+from symsim._formats.binaries import format_of, read_binary
 from symsim._formats.elf import tags
 from symsim._formats.elf.dynamic import read_bare_dynamic
 from symsim._formats.elf.image import Image
@@ -19,6 +19,7 @@ from symsim._model.paths import base_name
 
 _CHUNK = 1 << 20
 _MAX_NAME = 255
+_NOT_LOADABLE = ("unknown-format", "wrong-elf-type", "no-dynamic-section", "mach-o", "archive")
 MAX_PROBED = 64 << 20
 # auditwheel and delvewheel put a hash of the original file in the name of the copy that they patch.
 _CONTENT_HASH = re.compile(r"-[0-9a-f]{8,64}(?=[.-])")
@@ -27,10 +28,10 @@ _CONTENT_HASH = re.compile(r"-[0-9a-f]{8,64}(?=[.-])")
 def kind_of(files: FileSystem, path: str) -> Literal["program", "library"] | None:
     """Return what ``Binary.kind`` would be, from the headers alone.
 
-    None means that it is no loadable ELF or PE file: a script, an object or debug information, say.
+    None means that it is no program or library: a script, an object or debug information, say.
     Raise ``FileError`` if it cannot be read, is truncated, or has damaged headers.
     """
-    file_format = sniff_format(files.read_head(path, 4))
+    file_format = format_of(files, path)
     if file_format is None:
         return None
     with files.open(path) as stream:
@@ -38,13 +39,18 @@ def kind_of(files: FileSystem, path: str) -> Literal["program", "library"] | Non
             if file_format == "elf":
                 image = Image(stream, path)
                 return classify(image, dict(require_loadable(image)))
+            if file_format == "macho":
+                from symsim._formats.macho.image import Image as MachOImage
+
+                whole = MachOImage(stream, path)
+                return whole.kind if whole.segments else None
             from symsim._formats.pe.image import Image as PeImage
 
             pe_image = PeImage(stream, path)
             pe_image.require_loadable()
             return pe_image.kind
         except FileError as error:
-            if error.kind in ("unknown-format", "wrong-elf-type", "no-dynamic-section"):
+            if error.kind in _NOT_LOADABLE:
                 return None
             raise
 
@@ -55,7 +61,7 @@ def read_outline(files: FileSystem, path: str) -> Binary:
     Of a dynamic ELF file it leaves out the versions, the SONAME and the search paths. That needs no
     LIEF, whose import takes a third of a second.
     """
-    if sniff_format(files.read_head(path, 4)) == "elf":
+    if format_of(files, path) == "elf":
         with files.open(path) as stream:
             image = Image(stream, path)
             if entries := require_loadable(image):
@@ -114,8 +120,10 @@ def dynamic_strings(files: FileSystem, path: str) -> bytes:
 
 
 def needed_names(files: FileSystem, path: str) -> list[str]:
-    """Return an ELF file's DT_NEEDED names; none if it is damaged."""
+    """Return the names of the libraries that an ELF or Mach-O file needs; none if it is damaged."""
     try:
+        if format_of(files, path) == "macho":
+            return list(map(base_name, read_binary(files, path).needed))
         with files.open(path) as stream:
             image = Image(stream, path)
             entries = require_loadable(image)
@@ -131,7 +139,7 @@ def needed_names(files: FileSystem, path: str) -> list[str]:
 
 
 def _build_id(files: FileSystem, path: str) -> bytes | None:
-    if sniff_format(files.read_head(path, 4)) != "elf":
+    if format_of(files, path) != "elf":
         return None
     with files.open(path) as stream:
         return read_build_id(Image(stream, path))

@@ -50,7 +50,8 @@ class System:
         cwd: The working directory; None means ours, or ``/`` under a root.
         hwcaps: The ``glibc-hwcaps`` levels that the CPU supports, best first, such as
             ``["x86-64-v3", "x86-64-v2"]``. None means this machine's CPU.
-        platform: The value of ``$PLATFORM``. None means this machine's, or the usual one.
+        platform: The value of ``$PLATFORM``; None means this machine's, or the usual one. For a
+            universal macOS file, ``arm64`` or ``x86_64``; None means arm64, or in a check both.
         glibc_version: Follow the rules of this glibc, such as ``"2.41"``, whatever the loader says.
         secure: Whether programs start in the loader's secure mode. None means that a set-id
             program does, as it would for an ordinary user.
@@ -115,13 +116,14 @@ def vary(
     env: Mapping[str, str] | None = None,
     cwd: str | None = None,
     files: FileSystem | None = None,
+    platform: str | None = None,
 ) -> System:
-    """Return a system that differs in its whole environment, its working directory or its files."""
+    """Return a system that differs in some fields. ``env`` is the whole environment."""
     varied = object.__new__(System)
     for field in attrs.fields(System):
         object.__setattr__(varied, field.name, getattr(system, field.name))
     changes = {"_env": None if env is None else _variables(env), "cwd": cwd, "_files": files}
-    for name, value in changes.items():
+    for name, value in (*changes.items(), ("platform", platform)):
         if value is not None:
             object.__setattr__(varied, name, value)
     return varied

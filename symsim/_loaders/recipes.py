@@ -10,7 +10,7 @@ import attrs
 from symsim._formats.binaries import read_binary
 from symsim._fs.system import StrPath, System, files_of, programs_on_path, subject_path
 from symsim._loaders.simulation import Recipe
-from symsim._model.binary import Binary
+from symsim._model.binary import SYSTEMS, Binary
 from symsim._model.errors import FileError
 from symsim._model.paths import has_folder
 from symsim._model.steps import Open
@@ -29,7 +29,7 @@ def make_recipe(
         if opener.kind != "program":
             raise FileError(host, "is a library, and a host must be a program")
         if opener.format != binary.format:
-            formats = f"{opener.format.upper()}, and {path} is {binary.format.upper()}"
+            formats = f"for {SYSTEMS[opener.format]}, and {path} is for {SYSTEMS[binary.format]}"
             raise FileError(host, f"cannot be the host: it is {formats}")
         if binary.kind == "program":
             return Recipe(system=system, program=path, steps=steps)

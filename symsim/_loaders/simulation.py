@@ -11,6 +11,7 @@ import attrs
 
 from symsim._fs.files import FileSystem
 from symsim._fs.system import System, files_of
+from symsim._model.binary import SEARCH_VARIABLES
 from symsim._model.linkmap import Attempt, BindingGroup, Dependency, LinkMap, Module
 from symsim._model.steps import Open, Step
 
@@ -90,6 +91,15 @@ class Simulation:
     @property
     def is_windows(self) -> bool:
         return self.program.binary.format == "pe"
+
+    @property
+    def is_macos(self) -> bool:
+        return self.program.binary.format == "macho"
+
+    @property
+    def search_variable(self) -> str:
+        """The variable that lists folders to search for libraries."""
+        return SEARCH_VARIABLES[self.program.binary.format]
 
     def source(self, module: Module) -> str:
         """Return what names a module's file in any process: its real path, or ARCHIVE/MEMBER."""

@@ -16,6 +16,10 @@ def simulate(recipe: Recipe) -> Simulation:
         from symsim._loaders.start_elf import start as start_elf
 
         loader, link_map = start_elf(recipe.system, binary)
+    elif binary.format == "macho":
+        from symsim._loaders.dyld.loader import start as start_macos
+
+        loader, link_map = start_macos(recipe.system, binary)
     else:
         from symsim._loaders.windows.start import start as start_windows
 

@@ -9,28 +9,32 @@ import attrs
 from symsim._model.display import Displayable
 from symsim._model.symbols import SymbolTable
 
+Format = Literal["elf", "pe", "macho"]
+SYSTEMS = {"elf": "Linux", "pe": "Windows", "macho": "macOS"}
+SEARCH_VARIABLES = {"elf": "LD_LIBRARY_PATH", "pe": "PATH", "macho": "DYLD_LIBRARY_PATH"}
+
 
 @attrs.frozen(kw_only=True, eq=False, repr=False)
 class Binary(Displayable):
-    """What one ELF or PE file says about itself.
+    """What one ELF, PE or Mach-O file says about itself.
 
     Attributes:
         path: The path that it was read by.
-        format: ``elf`` or ``pe``.
-        machine: ``x86_64``, ``x86``, ``aarch64``, ``arm`` and so on, spelled alike in both formats.
+        format: ``elf``, ``pe`` or ``macho``.
+        machine: ``x86_64``, ``x86``, ``aarch64``, ``arm`` and so on, spelled alike in all formats.
         bits: 32 or 64.
         kind: ``program`` or ``library``, by its contents and never by its name.
-        soname: The name that it gives itself: DT_SONAME, or the name in a DLL's export table.
+        soname: The name that it gives itself: DT_SONAME, an install name, or a DLL's own name.
         needed: The libraries that it asks for at load time, in order.
         exports: The definitions that it offers to others.
         imports: The symbols that it uses and does not define.
         interpreter: The loader that an ELF program names, or None.
-        rpath: An ELF file's DT_RPATH as it is written, or None.
+        rpath: DT_RPATH as it is written, or the LC_RPATHs with colons between them; or None.
         runpath: Its DT_RUNPATH, or None.
     """
 
     path: str
-    format: Literal["elf", "pe"]
+    format: Format
     machine: str
     bits: int
     kind: Literal["program", "library"]

@@ -14,7 +14,7 @@ FileErrorKind = Literal[
     "archive",
     "lfs-pointer",
     "linker-script",
-    "mach-o",
+    "mach-o",  # but of no use here: an object, say, or for another CPU
     "zip",
     "unknown-format",
     # It is a sound ELF file, but of no use here.

@@ -7,7 +7,7 @@ import re
 from symsim._model.paths import base_name
 
 _LIBRARY = re.compile(
-    r"(?P<stem>.+?)(?P<own>(?:[-_.]\d+)*)\.(?:so(?P<numbers>(?:\.\w+)*)|dll)", re.I
+    r"(?P<stem>.+?)(?P<own>(?:[-_.]\d+)*)\.(?:so(?P<numbers>(?:\.\w+)*)|dll|dylib)", re.I
 )
 _SHARED_OBJECT = re.compile(r"\.so(?:\.\d[\w.+~-]*)?$", re.I)
 _DLL_ENDINGS = (".dll", ".pyd", ".ocx", ".drv", ".cpl")
@@ -23,17 +23,22 @@ def is_system_path(path: str) -> bool:
     return _SYSTEM_FILE.fullmatch(path) is not None
 
 
+def is_macos_system_path(path: str) -> bool:
+    """Tell a path in the folders that only Apple writes to."""
+    return path.startswith(("/usr/lib/", "/System/Library/", "/System/iOSSupport/"))
+
+
 def is_shared_object(path: str) -> bool:
     """Tell whether a file is named as an ELF library is: libz.so or libz.so.1.3, not my.solver."""
     return _SHARED_OBJECT.search(path[-255:]) is not None
 
 
 def is_library_name(path: str) -> bool:
-    """Tell whether a file is named like a library or plug-in of either platform.
+    """Tell whether a file is named like a library or plug-in of any platform.
 
     A name is only a promise. What a file is comes from its contents (``probe.kind_of``).
     """
-    return is_shared_object(path) or path.lower().endswith((*_DLL_ENDINGS, ".node"))
+    return is_shared_object(path) or path.lower().endswith((*_DLL_ENDINGS, ".node", ".dylib"))
 
 
 def is_windows_name(path: str) -> bool:

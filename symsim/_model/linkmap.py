@@ -15,7 +15,15 @@ from symsim._model.paths import base_name, folder_of
 from symsim._model.symbols import Symbol
 
 DependencyKind = Literal[
-    "needed", "interpreter", "preload", "filter", "auxiliary", "open", "delay", "forward"
+    "needed",
+    "interpreter",
+    "preload",
+    "inserted",
+    "filter",
+    "auxiliary",
+    "open",
+    "delay",
+    "forward",
 ]
 Outcome = Literal["chosen", "absent", "skipped", "refused", "passed-over"]
 ReferenceKind = Literal["call", "address", "copy", "tls"]
@@ -33,7 +41,7 @@ class Module:
         parent: The module whose request first loaded it; None for the program.
         step: 0 if it came at start-up, n if the n-th later call (``open`` and the like) brought it.
         loaded: False if the ``open`` that brought it failed. It is then in no later scope.
-        assumed: True if there is no file behind it: a DLL of a Windows that is not at hand, or the
+        assumed: True if there is no file behind it: a library of Windows or macOS, or the
             minimal program that opens a library which is checked with no host.
     """
 
@@ -116,8 +124,8 @@ class Dependency:
     Attributes:
         requester: Who asked.
         name: What it asked for.
-        kind: ``needed``, ``interpreter``, ``preload``, ``filter``, ``auxiliary``, ``open``,
-            ``delay`` or ``forward``.
+        kind: ``needed``, ``interpreter``, ``preload``, ``inserted`` (macOS's preload, which must
+            not fail), ``filter``, ``auxiliary`` (which may), ``open``, ``delay`` or ``forward``.
         provider: Who won; None if the request failed.
         rule: The rule that chose the provider; ``loaded`` if it was in the process already.
         attempts: What was tried, in order.
@@ -180,8 +188,8 @@ class Binding:
 class BindingGroup(abc.ABC):
     """References of one importer that the loader treated alike, kept as a set of names.
 
-    Unresolved references, weak ones included, are in groups whose provider is None. On Windows,
-    ``target`` is the module that the import names, or None if that DLL did not load.
+    Unresolved references, weak ones included, are in groups whose provider is None. On Windows
+    and macOS, ``target`` is the module that the import names, or None if that did not load.
     """
 
     importer: Module

@@ -97,3 +97,9 @@ def relative_path(path: str, folder: str) -> str:
 def enclosing_sites(path: str) -> list[str]:
     """Return the site-packages folders that hold a path, or are it, the outermost first."""
     return [path[: match.end()] for match in _SITE.finditer(path)]
+
+
+def app_around(path: str) -> str | None:
+    """Return the outermost macOS application that a file is part of."""
+    before, mark, _ = path.partition(".app/Contents/")
+    return f"{before}.app" if mark else None

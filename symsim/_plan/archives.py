@@ -119,10 +119,10 @@ def _unpack(
         vary(request.system, files=files), files, packages, found
     )
     request = attrs.evolve(request, system=system, depth=request.depth + 1)
-    if kind == "conda" and found.pe and not found.elf:
+    if kind == "conda" and found.pe and not found.unix:
         # They are one prefix, whose folders of DLLs serve all its files.
         files.add_file(join(top, "conda-meta", "history"), b"")
-        launched, _ = as_launched(request, top, is_windows=True)
+        launched, _ = as_launched(request, top, "pe")
         plan_folders([Folder(top, found, launched)], request, plan := Plan())
     else:
         plan = plan_folder(request, top)

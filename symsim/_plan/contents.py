@@ -8,7 +8,7 @@ import attrs
 
 from symsim._formats.archive_kinds import is_archive
 from symsim._formats.archives import open_package
-from symsim._formats.binaries import read_binary
+from symsim._formats.binaries import read_every_machine
 from symsim._formats.bundles import is_one_file
 from symsim._fs.overlay import Overlay
 from symsim._model.binary import Binary
@@ -44,13 +44,14 @@ class Contents:
         found = take_inventory(self.files, path)
         self.errors += found.errors
         self.skipped += found.skipped
-        self._add_each((*found.elf, *found.pe), depth)
+        self._add_each((*found.unix, *found.pe), depth)
         self.paths += found.real_paths
         if depth <= MAX_NESTING and not is_wheel(path):  # an installer opens nothing in a wheel
             self._add_each((*found.wheels, *found.archives_to_open(path)), depth)
 
     def _add_binary(self, path: str, depth: int) -> None:
-        self.binaries.append(binary := read_binary(self.files, path))
+        self.binaries += read_every_machine(self.files, path)
+        binary = self.binaries[-1]
         self.paths.append(path)
         if binary.kind == "program" and depth <= MAX_NESTING and is_one_file(self.files, path):
             inside = join(normalize(path), "(unpacked)")  # its own path must stay a program's

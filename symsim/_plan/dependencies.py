@@ -39,7 +39,7 @@ def stand_in_for_dependencies(
     absent = _absent(files, packages)
     binaries = []
     if absent.names:
-        for path in (*found.elf, *found.pe):
+        for path in (*found.unix, *found.pe):
             with contextlib.suppress(FileError):  # the check reports it
                 binaries.append(read_binary(files, path))
     expected = _expected(binaries, packages, absent)
@@ -76,7 +76,7 @@ def _expected(
     return [
         name
         for name in supply.left_to_others(supply.external_needs(binaries), binaries)
-        if library_stem(name) is None or library_stem(name) not in own
+        if (library_stem(base_name(name)) or name) not in own
         if (is_brought := absent.bring(name)) is not False
         if not supply.is_c_library(name)
         if is_brought or origin_of(name) is None

@@ -5,19 +5,20 @@ from __future__ import annotations
 import functools
 import os
 from collections.abc import Iterator, Sequence
-from typing import Literal
 
 import attrs
 
 from symsim._formats.probe import needed_names
 from symsim._fs.files import FileSystem
 from symsim._fs.system import files_of
+from symsim._model.binary import SYSTEMS, Format
 from symsim._model.findings import Skipped
 from symsim._model.paths import base_name, below, folder_of
-from symsim._plan.elf_files import plan_file
+from symsim._plan.files import plan_file
 from symsim._plan.hosts.neighbours import Neighbours
 from symsim._plan.inventory import Inventory
 from symsim._plan.plan import Plan, Task
+from symsim._plan.platforms import is_in_a_package
 from symsim._plan.request import Request
 
 
@@ -33,15 +34,26 @@ class Folder:
     found: Inventory
     request: Request
     sites: tuple[str, ...] = ()
-    only_format: Literal["elf", "pe"] | None = None
+    only_format: Format | None = None
 
     def is_packaged(self, path: str) -> bool:
         return any(below(path, site) for site in self.sites)
 
+    def format_of(self, path: str) -> Format:
+        return "macho" if path in self.found.macho else "elf"
+
+    def own_unix_files(self) -> list[str]:
+        """Return the ELF and Mach-O files, without a package's prebuilds for another system."""
+        if self.only_format:
+            return [path for path in self.found.unix if self.format_of(path) == self.only_format]
+        macho = self.found.macho
+        is_mixed = len(macho) < len(self.found.unix) + len(self.found.pe)
+        return [p for p in self.found.unix if not (p in macho and is_mixed and is_in_a_package(p))]
+
 
 def plan_folders(folders: Sequence[Folder], request: Request, plan: Plan) -> None:
-    """Add a task for each ELF file, and one for each folder's PE files."""
-    kinds = {path: kind for folder in folders for path, kind in folder.found.elf.items()}
+    """Add a task for each ELF or Mach-O file, and one for each folder's PE files."""
+    kinds = {path: kind for folder in folders for path, kind in folder.found.unix.items()}
     neighbours = Neighbours.of(kinds)
     turns = _choose_turns(files_of(request.system), folders)
     for folder in folders:
@@ -50,27 +62,30 @@ def plan_folders(folders: Sequence[Folder], request: Request, plan: Plan) -> Non
         plan.errors += found.errors
         plan.skipped += found.skipped
         plan.skipped += _find_lost(request.files, folder.sites)
-        if folder.only_format == "pe":
-            plan.skipped += [Skipped(p, "it is for Linux", other_platform=True) for p in found.elf]
-        else:
-            plan.tasks += [
-                Task(
-                    functools.partial(
-                        plan_file,
-                        path=path,
-                        neighbours=neighbours,
-                        is_packaged=folder.is_packaged(path),
-                    ),
-                    folder.request,
-                    path,
-                    folder=top,
-                    turn=turns[path],
-                    files=frozenset([found.real_paths[path]]),
-                    is_library=turns[path] > 0,
-                )
-                for path in found.elf
-            ]
-        aside = found.pe if folder.only_format == "elf" else _windows_prebuilds(folder)
+        own = dict.fromkeys(folder.own_unix_files())
+        plan.skipped += [
+            Skipped(path, f"it is for {SYSTEMS[folder.format_of(path)]}", other_platform=True)
+            for path in found.unix
+            if path not in own
+        ]
+        plan.tasks += [
+            Task(
+                functools.partial(
+                    plan_file,
+                    path=path,
+                    neighbours=neighbours,
+                    is_packaged=folder.is_packaged(path),
+                ),
+                folder.request,
+                path,
+                folder=top,
+                turn=turns[path],
+                files=frozenset([found.real_paths[path]]),
+                is_library=turns[path] > 0,
+            )
+            for path in own
+        ]
+        aside = _windows_prebuilds(folder) if folder.only_format in (None, "pe") else found.pe
         plan.skipped += [Skipped(p, "it is for Windows", other_platform=True) for p in aside]
         if windows_files := [path for path in found.pe if path not in aside]:
             plan.tasks.append(_windows_task(folder, windows_files))
@@ -106,7 +121,7 @@ def _choose_turns(files: FileSystem, folders: Sequence[Folder]) -> dict[str, int
 
     Most of the last are loaded by then. Judged each alone, a chain would cost its length squared.
     """
-    kinds = {path: kind for folder in folders for path, kind in folder.found.elf.items()}
+    kinds = {path: kind for folder in folders for path, kind in folder.found.unix.items()}
     reals = {path: real for folder in folders for path, real in folder.found.real_paths.items()}
     libraries = [path for path, kind in kinds.items() if kind == "library"]
     names = {name for path in libraries for name in needed_names(files, path)}
@@ -117,6 +132,8 @@ def _choose_turns(files: FileSystem, folders: Sequence[Folder]) -> dict[str, int
 def _windows_prebuilds(folder: Folder) -> list[str]:
     """Return each PE file that has an ELF build of the same name, with the DLLs beside it."""
     found = folder.found
-    twins = set(map(base_name, found.elf if folder.only_format is None and os.name != "nt" else ()))
+    twins = set(
+        map(base_name, found.unix if folder.only_format is None and os.name != "nt" else ())
+    )
     homes = {folder_of(path) for path in found.pe if base_name(path) in twins}
     return [path for path in found.pe if folder_of(path) in homes]

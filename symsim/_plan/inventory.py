@@ -11,10 +11,11 @@ from typing import Literal
 import attrs
 
 from symsim._formats.archive_kinds import is_archive, is_archive_name
-from symsim._formats.binaries import read_binary, sniff_format, wrong_format_error
+from symsim._formats.binaries import format_of, read_binary, sniff_format, wrong_format_error
 from symsim._formats.probe import kind_of
 from symsim._fs.display_names import PACKAGES
 from symsim._fs.files import FileSystem
+from symsim._model.binary import Format
 from symsim._model.errors import FileError
 from symsim._model.findings import Skipped
 from symsim._model.library_names import is_wheel
@@ -28,7 +29,7 @@ _NEVER_CODE = re.compile(
     r"|(?<!\.tar)\.gz$"
 )
 _RELEASE_NAME = re.compile(r"(?i)\.(?:aar|apk|appx|msix|vsix|rpm|dmg|pkg|7z|snap|flatpak)$")
-_LOADABLE_NAME = re.compile(r"(?i)\.(?:so(?:\.\d+)*|dll|pyd|exe|ocx|drv|cpl|node)$")
+_LOADABLE_NAME = re.compile(r"(?i)\.(?:so(?:\.\d+)*|dylib|dll|pyd|exe|ocx|drv|cpl|node)$")
 
 # The manual page ld.so.8, and endings that Windows shares with others, such as CUPS's .drv.
 _ALSO_NAMES_TEXT = re.compile(r"(?i)(?:(?:^|/)(?!lib)[^/]*\.so\.\d+|\.(?:ocx|drv|cpl))$")
@@ -36,13 +37,15 @@ _ALSO_NAMES_TEXT = re.compile(r"(?i)(?:(?:^|/)(?!lib)[^/]*\.so\.\d+|\.(?:ocx|drv
 
 @attrs.define(kw_only=True)
 class Inventory:
-    """The ELF and PE files with their kinds, each file once, the wheels and other archives.
+    """The programs and libraries, each file once, the wheels and other archives.
 
+    ``unix`` has the kinds of the ELF and Mach-O files, and ``macho`` tells which are the latter.
     ``real_paths`` has every path that leads to code. ``errors`` are files that are named as
     libraries or start like one, and that nothing could load.
     """
 
-    elf: dict[str, Literal["program", "library"]] = attrs.Factory(dict)
+    unix: dict[str, Literal["program", "library"]] = attrs.Factory(dict)
+    macho: set[str] = attrs.Factory(set)
     pe: list[str] = attrs.Factory(list)
     wheels: list[str] = attrs.Factory(list)
     archives: list[str] = attrs.Factory(list)
@@ -53,6 +56,13 @@ class Inventory:
     @property
     def is_empty(self) -> bool:
         return not (self.real_paths or self.wheels or self.archives or self.errors or self.skipped)
+
+    @property
+    def main_format(self) -> Format:
+        """The format of most of the files."""
+        counts: dict[Format, int] = {"elf": len(self.unix) - len(self.macho), "pe": len(self.pe)}
+        counts["macho"] = len(self.macho)
+        return max(counts, key=counts.__getitem__)
 
     def archives_to_open(self, top: str) -> list[str]:
         """A folder of archives is one of releases. Deeper among binaries, one is mostly data."""
@@ -86,7 +96,7 @@ def take_inventory(files: FileSystem, top: str) -> Inventory:
                 if real_path not in seen and kind == "pe":
                     found.pe.append(path)
                 elif real_path not in seen and kind != "pe":
-                    found.elf[path] = kind
+                    found.unix[path] = kind
                 seen.add(real_path)
     return found
 
@@ -122,7 +132,7 @@ def _enter(folder: str, siblings: Sequence[str], found: Inventory) -> list[str]:
 def _sort_file(
     files: FileSystem, path: str, found: Inventory
 ) -> Literal["program", "library", "pe"] | None:
-    """Return the kind of an ELF file, or ``pe``. Note what is wrong with any other."""
+    """Return the kind of an ELF or Mach-O file, or ``pe``. Note what is wrong with any other."""
     is_promised = _LOADABLE_NAME.search(path[-255:]) is not None
     try:
         head = files.read_head(path, 256)
@@ -130,16 +140,17 @@ def _sort_file(
         if file_format is None:
             raise wrong_format_error(path, head)
         if kind := kind_of(files, path):
+            found.macho.update([path] if file_format == "macho" else ())
             return "pe" if file_format == "pe" else kind
         if is_promised or file_format == "elf":
             read_binary(files, path)  # it says what the file is instead
     except FileError as error:
-        is_elf = error.is_damage and files.read_head(path, 4) == b"\x7fELF"
+        is_code = error.is_damage and format_of(files, path) in ("elf", "macho")
         if error.kind in ("linker-script", "script", "mach-o", "no-dynamic-section"):
             if is_promised or error.kind in ("no-dynamic-section", "mach-o"):
                 is_foreign = error.kind == "mach-o"
                 found.skipped.append(Skipped(path, error.cause, other_platform=is_foreign))
-        elif is_elf or (is_promised and _must_be_code(path, error)):
+        elif is_code or (is_promised and _must_be_code(path, error)):
             found.errors.append(error)
         elif error.kind == "unreadable":
             found.skipped.append(_unreadable(path, error.cause))

@@ -14,10 +14,12 @@ from symsim._fs.system import System, files_of, vary
 from symsim._loaders.recipes import make_recipe
 from symsim._loaders.start import simulate
 from symsim._loaders.windows.names import editions_without, is_of_windows, origin_of
-from symsim._model.binary import Binary
+from symsim._model.binary import SYSTEMS, Binary
 from symsim._model.elf import ElfBinary
 from symsim._model.errors import FileError
 from symsim._model.findings import Skipped
+from symsim._model.library_names import is_macos_system_path
+from symsim._model.macho import LIBSYSTEM, MachOBinary
 from symsim._model.needs import Need, Needs
 from symsim._model.paths import base_name, below
 from symsim._model.pe import PeBinary
@@ -30,9 +32,12 @@ from symsim._python.wheels import supply
 from symsim._rules.files.demands import MAIN_FAMILIES, MSVC, Demand, Shipped, list_caveats, newest
 
 # The search rules that lead to what a file brings with it.
-_OWN_RULES = ("rpath", "runpath", "path", "program-folder", "dll-folder", "manifest", ".local")
+_OWN_RULES = (
+    *("rpath", "runpath", "path"),
+    *("program-folder", "dll-folder", "manifest", ".local"),
+    *("LC_RPATH", "@loader_path", "@executable_path"),
+)
 _SYSTEM_FOLDERS = ("/lib", "/lib64", "/usr/lib", "/usr/lib64")
-_SYSTEMS = {"elf": "Linux", "pe": "Windows"}
 _ORIGINS = {
     "api-set": "part of Windows",
     "redistributable": "Visual C++ Redistributable",
@@ -97,7 +102,7 @@ def _add_target(contents: Contents, system: System, path: str) -> None:
 
 
 def _as_shipped(contents: Contents) -> Shipped:
-    distinct = {contents.files.real_path(b.path): b for b in reversed(contents.binaries)}
+    distinct = {(contents.files.real_path(b.path), b.machine): b for b in contents.binaries[::-1]}
     return Shipped(list(reversed(distinct.values())), contents.paths)
 
 
@@ -114,7 +119,7 @@ def _shipped_runtimes(shipped: Shipped) -> Iterator[str]:
 def _platform_of(binary: Binary) -> str:
     """No machine runs the files of two platforms, so their needs are kept apart."""
     is_musl = any("musl" in base_name(name) for name in (binary.interpreter or "", *binary.needed))
-    return f"{_SYSTEMS[binary.format]} {binary.machine}{' (musl)' if is_musl else ''}"
+    return f"{SYSTEMS[binary.format]} {binary.machine}{' (musl)' if is_musl else ''}"
 
 
 def _floors(shipped: Shipped, platform: str) -> Iterator[Need]:
@@ -159,6 +164,8 @@ def _by_library(uses: Iterable[tuple[Binary, str]]) -> Iterator[tuple[Need, list
 
 
 def _describe_library(name: str, users: Sequence[Binary]) -> str | None:
+    if users[0].format == "macho":
+        return "part of macOS" if is_macos_system_path(name) else None
     if users[0].format == "elf":
         is_loader = any(user.interpreter == name for user in users)
         return "the loader" if is_loader else "graphics driver" if supply.is_driver(name) else None
@@ -180,6 +187,9 @@ def _find_unused(system: System, shipped: Shipped) -> tuple[tuple[Need, ...], li
         idle = []
         if isinstance(binary, PeBinary):
             idle = [request.library.lower() for request in binary.requests if not request.hints]
+        elif isinstance(binary, MachOBinary) and not binary.is_flat:
+            used = {each.library for each in binary.references} | {LIBSYSTEM}
+            idle = [d.name for d in binary.dylibs if not (d.name in used or d.is_reexported)]
         elif isinstance(binary, ElfBinary):
             find = _finder(system, binary)
             versioned = {need.library for need in binary.version_needs}

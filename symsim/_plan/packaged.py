@@ -31,8 +31,9 @@ def is_left_to_the_user(files: FileSystem, path: str, missing: Collection[str]) 
         files.join(p, name) for p in prefixes if p != "/usr" for name in ("lib", "Library/bin")
     ]
     stems = {library_stem(name) for folder in folders for name in files.list_folder(folder)}
-    for stem in filter(None, (library_stem(base_name(name)) for name in missing)):
-        pattern = rf"(?:^|/){re.escape(stem)}[-.\d]*\.(?:so|dll)"
+    for name in map(base_name, missing):
+        stem = library_stem(name) or name  # a framework's file has no ending
+        pattern = rf"(?:^|/){re.escape(stem)}(?:[-.\d]*\.(?:so|dll|dylib)|\.framework/)"
         if stem in stems or any(d.mentions(stem) and d.members(pattern) for d in installed):
             return False  # another release is installed, or this one was
     return not _is_main_library(files, path, sites[0] if sites else folder_of(path))

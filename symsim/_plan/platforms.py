@@ -15,6 +15,11 @@ from symsim._python.wheels.supply import is_platform_library
 _IN_A_PACKAGE = re.compile(r"/(?:(?:site|dist)-packages|node_modules|gems|runtimes|prebuilds)/")
 
 
+def is_in_a_package(path: str) -> bool:
+    """Tell whether a file lies where packages keep their builds for every platform."""
+    return _IN_A_PACKAGE.search(path) is not None
+
+
 def skip_if_foreign(simulation: Simulation, binary: Binary, *, is_named: bool) -> Skipped | None:
     """Return a file as skipped, if being for another platform is why its process cannot work.
 
@@ -24,7 +29,7 @@ def skip_if_foreign(simulation: Simulation, binary: Binary, *, is_named: bool) -
         return None  # the loader's own failure answers whether it would run here
     if (reason := _why_foreign(simulation, binary)) is None:
         return None
-    is_prebuild = binary.kind == "library" or _IN_A_PACKAGE.search(binary.path)
+    is_prebuild = binary.kind == "library" or is_in_a_package(binary.path)
     return Skipped(
         binary.path,
         reason,

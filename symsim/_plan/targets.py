@@ -23,7 +23,7 @@ from symsim._model.errors import FileError
 from symsim._model.findings import Skipped
 from symsim._model.library_names import is_library_name, is_wheel, is_windows_name
 from symsim._model.paths import base_name, enclosing_sites
-from symsim._plan.elf_files import plan_file
+from symsim._plan.files import plan_file
 from symsim._plan.folders import Folder, plan_folders
 from symsim._plan.hosts.launch import as_launched
 from symsim._plan.inventory import MAX_NESTING, Inventory, take_inventory
@@ -79,8 +79,8 @@ class _Planner:
         elif is_archive(self._files, path):
             self._archives[path] = True
         elif self._kind_of(path) == "mach-o":
-            advice = "load it on macOS"
-            plan.skipped.append(Skipped(path, "it is for macOS", incomplete=True, advice=advice))
+            reason, advice = "it is for a 32-bit macOS", "load it there"
+            plan.skipped.append(Skipped(path, reason, incomplete=True, advice=advice))
         elif self._is_text(path):
             from symsim._plan.text import task_for_text_file
 
@@ -145,15 +145,14 @@ class _Planner:
         if not (found.real_paths or found.errors):  # it is a folder of releases
             releases = [*found.wheels, *archives, *(s.path for s in found.skipped if s.incomplete)]
             plan.artefacts[-1:] = releases or [top]
-        is_windows = len(found.pe) > len(found.elf)
-        request, assumptions = as_launched(self._request, top, is_windows=is_windows)
+        request, assumptions = as_launched(self._request, top, found.main_format)
         plan.caveats += assumptions
         folder = Folder(top, found, request)
         if request.host is None:
             folder = self._plan_python(folder)
         self._folders.append(folder)
         # PyInstaller's own package holds bootloaders with no archive.
-        programs = (*(path for path, kind in found.elf.items() if kind == "program"), *found.pe)
+        programs = (*(path for path, kind in found.unix.items() if kind == "program"), *found.pe)
         self.add_bundles((p for p in programs if not folder.is_packaged(p)), named=False)
         if found.is_empty and (len(plan.tasks), len(plan.skipped)) == known:
             raise FileError(top, "the folder holds no program, library or wheel")
@@ -175,8 +174,8 @@ class _Planner:
             from symsim._plan.python import planning
 
             if is_environment and (planned := planning.plan_environment(top, found, self._request)):
-                tasks, is_windows = planned
-                folder = attrs.evolve(folder, only_format="pe" if is_windows else "elf")
+                tasks, only_format = planned
+                folder = attrs.evolve(folder, only_format=only_format)
             else:
                 tasks = [
                     task
@@ -186,12 +185,12 @@ class _Planner:
         self._plan.tasks += [attrs.evolve(task, folder=top) for task in tasks or ()]
         # The modules of a bundle are for its own Python, which its launcher opens.
         if folder.only_format is None and folder.request is self._request:
-            loose = (path for path in found.elf if not folder.is_packaged(path))
+            loose = (path for path in folder.own_unix_files() if not folder.is_packaged(path))
             self._extensions[False] += filter(self._is_extension, loose)
         return folder
 
     def _kind_of(self, path: str) -> str | None:
-        """Return what a file is, if it is neither ELF nor PE."""
+        """Return what a file is, if it is no program or library."""
         try:
             head = self._files.read_head(path, 256)
         except FileError:

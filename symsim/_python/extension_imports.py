@@ -10,6 +10,7 @@ import re
 import struct
 from typing import BinaryIO
 
+from symsim._formats.binaries import sniff_format
 from symsim._fs.files import FileSystem
 from symsim._model.errors import FileError
 
@@ -34,6 +35,10 @@ def modules_named_in(files: FileSystem, path: str) -> list[str]:
 
 def _constants(stream: BinaryIO) -> bytes:
     head = stream.read(4096)
+    if sniff_format(head) == "macho":
+        from symsim._formats.macho.image import Image
+
+        return Image(stream, "").read_section("__cstring", MAX_SCANNED)
     offset, size = _rdata(head) if head.startswith(b"MZ") else _rodata(stream, head)
     stream.seek(offset)
     return stream.read(min(size, MAX_SCANNED))

@@ -10,7 +10,7 @@ from symsim._formats.probe import read_outline
 from symsim._fs.disk import Disk
 from symsim._fs.files import FileSystem
 from symsim._fs.system import System, files_of
-from symsim._model.binary import Binary
+from symsim._model.binary import Binary, Format
 from symsim._model.errors import FileError
 from symsim._model.paths import ancestors, base_name, folder_of, join, normalize
 from symsim._packages.distributions import read_text
@@ -19,6 +19,8 @@ from symsim._python.build import Build, identify_build, linked_runtime
 
 C_API = re.compile(r"_?Py[A-Z_]")
 
+_PLATFORM_SYSTEMS = {"elf": "Linux", "pe": "Windows", "macho": "Darwin"}
+_SYS_PLATFORMS = {"elf": "linux", "pe": "win32", "macho": "darwin"}
 _WINDOWS_PLATFORMS = {"x86_64": "win_amd64", "x86": "win32", "aarch64": "win_arm64"}
 
 
@@ -47,7 +49,7 @@ class Interpreter:
     micro: int = 0
     machine: str
     bits: int
-    is_windows: bool
+    format: Format
     prefix: str
     base_prefix: str
     stdlib: tuple[str, ...] = ()
@@ -59,6 +61,10 @@ class Interpreter:
     is_stub: bool = False
 
     @property
+    def is_windows(self) -> bool:
+        return self.format == "pe"
+
+    @property
     def label(self) -> str:
         return "Python {}.{}".format(*self.version) + ("t" if self.is_free_threaded else "")
 
@@ -67,7 +73,8 @@ class Interpreter:
         """What ``platform.machine()`` says."""
         windows = {"x86_64": "AMD64", "aarch64": "ARM64"}
         linux = {"x86": "i686", "ppc64": "ppc64le", "arm": "armv7l"}
-        return (windows if self.is_windows else linux).get(self.machine, self.machine)
+        names = {"pe": windows, "elf": linux, "macho": {"aarch64": "arm64"}}
+        return names[self.format].get(self.machine, self.machine)
 
     @property
     def is_free_threaded(self) -> bool:
@@ -106,10 +113,10 @@ class Interpreter:
             "os_name": "nt" if self.is_windows else "posix",
             "platform_machine": self.machine_name,
             "platform_python_implementation": "CPython",
-            "platform_system": "Windows" if self.is_windows else "Linux",
+            "platform_system": _PLATFORM_SYSTEMS[self.format],
             "python_full_version": f"{number}.{self.micro}",
             "python_version": number,
-            "sys_platform": "win32" if self.is_windows else "linux",
+            "sys_platform": _SYS_PLATFORMS[self.format],
         }
 
     def accepts(self, path: str) -> bool:
@@ -124,6 +131,8 @@ def extension_tag(version: tuple[int, int], binary: Binary, flags: str = "") -> 
     if binary.format == "pe":
         platform = _WINDOWS_PLATFORMS.get(binary.machine, binary.machine)
         return f"cp{number.removesuffix('d')}-{platform}"
+    if binary.format == "macho":
+        return f"cpython-{number}-darwin"
     machine = {"x86": "i386", "ppc64": "powerpc64le"}.get(binary.machine, binary.machine)
     libc = "musl" if any("musl" in name for name in binary.needed) else "gnu"
     return f"cpython-{number}-{machine}-linux-{libc}" + ("eabihf" if machine == "arm" else "")
@@ -170,7 +179,7 @@ def read_interpreter(system: System, executable: str) -> Interpreter:
         micro=int(micro[1]) if micro else _find_micro(files, base, build),
         machine=binary.machine,
         bits=binary.bits,
-        is_windows=is_windows,
+        format=binary.format,
         prefix=prefix or base,
         base_prefix=base,
         stdlib=stdlib,

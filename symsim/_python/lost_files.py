@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from symsim._formats.binaries import sniff_format
+from symsim._formats.binaries import format_of
 from symsim._fs.files import FileSystem
 from symsim._model.library_names import is_library_name
 from symsim._model.paths import base_name, folder_of, relative_path
@@ -23,10 +23,10 @@ def lost_file(files: FileSystem, distribution: Distribution, module: str) -> str
 
 def damaged_libraries(files: FileSystem, distribution: Distribution) -> Iterator[str]:
     """Yield the libraries of a distribution that are gone, or are no binaries any more."""
-    for path in distribution.members(r"\.(?:so(?:\.\d+)*|dll)$"):
+    for path in distribution.members(r"\.(?:so(?:\.\d+)*|dll|dylib)$"):
         if not files.is_file(path):
             yield path
-        elif files.is_readable(path) and sniff_format(files.read_head(path, 4)) is None:
+        elif files.is_readable(path) and format_of(files, path) is None:
             size, _ = distribution.fingerprint(relative_path(path, distribution.site))
             if size not in (None, files.stamp(path)[2]):
                 yield path

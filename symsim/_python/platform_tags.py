@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from packaging.tags import mac_platforms
+
 from symsim._loaders.simulation import Simulation
 from symsim._model.elf import ElfBinary
 from symsim._model.library_names import version_key
@@ -16,6 +18,8 @@ def platform_tags(python: Interpreter, simulation: Simulation) -> list[str]:
     machine = python.machine_name
     if python.is_windows:
         return [python.tag.partition("-")[2]]
+    if python.format == "macho":  # the release of macOS is not known, so a recent one is taken
+        return list(mac_platforms((15, 0), machine))
     glibc = glibc_release(simulation)
     portable = manylinux_tags(glibc, machine) if glibc else []
     if "musl" in python.tag:

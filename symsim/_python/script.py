@@ -5,7 +5,7 @@ from __future__ import annotations
 import attrs
 
 from symsim._fs.files import FileSystem
-from symsim._fs.system import System, files_of, vary
+from symsim._fs.system import System, files_of, vary, with_host_dlls
 from symsim._loaders.simulation import Recipe
 from symsim._model.steps import AddDllDirectory, Open, Step
 from symsim._python.finder import Finder
@@ -77,4 +77,9 @@ class Script:
         if python.is_windows and python.is_stub:
             runtime = "python{}{}".format(*python.version) + "t" * python.is_free_threaded
             steps = (Open(name=f"{runtime}.dll"), *steps)
-        return Recipe(system=environment.system, program=python.program, steps=steps)
+        system = environment.system
+        if python.format == "macho" and python.is_stub:
+            runtime = "libpython{}.{}.dylib".format(*python.version)
+            system = with_host_dlls(system, [runtime])
+            steps = (Open(name=f"@executable_path/{runtime}", scope="global"), *steps)
+        return Recipe(system=system, program=python.program, steps=steps)

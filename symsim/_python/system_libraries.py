@@ -6,6 +6,7 @@ import re
 
 from symsim._formats.binaries import read_binary
 from symsim._formats.ld_cache import LdCache
+from symsim._loaders.dyld.system import is_in_shared_cache
 from symsim._loaders.glibc.cache import cache_flags, read_cache
 from symsim._loaders.simulation import Simulation
 from symsim._model.elf import ElfBinary
@@ -19,6 +20,8 @@ _FOLDERS = ("/usr/local/lib", "/usr/lib", "/lib")
 def find_library(simulation: Simulation, python: Interpreter, name: str) -> str | None:
     """Return the SONAME of ``libNAME``: from ld.so.cache, or else from where ld would find it."""
     files, program = simulation.files, simulation.program.binary
+    if simulation.is_macos:
+        return _find_on_macos(simulation, python, name)
     pattern = re.compile(rf"lib{re.escape(name)}\.so(?:\.\d+)*")
     own = files.join(python.base_prefix, "lib", f"lib{name}.so")
     if files.is_folder(files.join(python.base_prefix, "conda-meta")) and files.is_file(own):
@@ -40,3 +43,15 @@ def find_library(simulation: Simulation, python: Interpreter, name: str) -> str 
             except FileError:
                 continue
     return None
+
+
+def _find_on_macos(simulation: Simulation, python: Interpreter, name: str) -> str | None:
+    """ctypes has its own copy of dyld's old search. conda's also looks in its prefix."""
+    env, files = simulation.system.env, simulation.files
+    listed = (env.get(each, "") for each in ("DYLD_LIBRARY_PATH", "DYLD_FALLBACK_LIBRARY_PATH"))
+    folders = [*filter(None, ":".join(listed).split(":")), f"{python.base_prefix}/lib", *_FOLDERS]
+    paths = [f"{folder}/{start}{name}.dylib" for start in ("lib", "") for folder in folders]
+    paths.append(f"/System/Library/Frameworks/{name}.framework/{name}")
+    return next(
+        (p for p in paths if files.is_file(p) or is_in_shared_cache(p, is_named=False)), None
+    )

@@ -78,8 +78,9 @@ class ProcessFault(Fault):
     """A fault in a process, with the parts of the link map that its advice starts from.
 
     It shows at ``step``. ``module`` is the one that suffers, and ``other`` the one on the other
-    side, if any. ``wanted`` has the importer's entries for unresolved symbols. A harmless one
-    ``may_crash`` if only the lack of a symptom speaks for it.
+    side, if any. ``wanted`` has the importer's entries for unresolved symbols, and ``target`` the
+    only library that they are sought in, if the imports name one. A harmless one ``may_crash``
+    if only the lack of a symptom speaks for it.
     """
 
     step: int
@@ -87,6 +88,7 @@ class ProcessFault(Fault):
     other: Module | None = None
     dependency: Dependency | None = None
     wanted: tuple[Symbol, ...] = ()
+    target: Module | None = None
     may_crash: bool = False
 
 

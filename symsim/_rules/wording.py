@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from symsim._loaders.simulation import Simulation
 from symsim._model.linkmap import Attempt, Dependency, Module
+from symsim._model.macho import MachOBinary, apple_name
 from symsim._model.paths import base_name, folder_of
 from symsim._model.phrases import listing
 from symsim._model.steps import SourceLine
@@ -39,7 +40,7 @@ def describe_arrival(simulation: Simulation, module: Module) -> str:
     arrival = simulation.arrival(module)
     if arrival is None or not arrival.attempts:
         return "the program" if module.index == 0 else "already in the process"
-    if arrival.kind == "preload":
+    if arrival.kind in ("preload", "inserted"):
         return "preloaded"
     winner = arrival.attempts[-1]
     return (
@@ -54,7 +55,10 @@ def chain_line(simulation: Simulation, module: Module) -> list[str]:
     names = [link.name for link in chain]
     if opening and opening.reason:
         names = [opening.reason, *(link.name for link in chain if link.step == module.step)]
-    return [f"loaded by: {' -> '.join(names)}"] if len(names) > 1 else []
+    lines = [f"loaded by: {' -> '.join(names)}"] if len(names) > 1 else []
+    if isinstance(module.binary, MachOBinary) and module.binary.machines[1:]:
+        lines.append(f"in the {apple_name(module.binary.machine)} part of {module.name}")
+    return lines
 
 
 def with_code(message: str, code: int | None) -> str:

@@ -91,3 +91,27 @@ def test_another_release_of_the_hosts_interface_is_not_offered_as_a_preload(shop
     report = symsim.check(module, host=host)
     assert "another release of lua" in causes(only(report, "unresolved-symbol"))
     assert "LD_PRELOAD" not in report.render()
+
+
+def test_a_library_below_the_working_folder(shop, venv):
+    """github.com/buffer/pylibemu/issues/13"""
+    emu = shop.library("work-1/opt/libemu/lib/libemu.so.2", "void f(void) {}")
+    venv.extension("pylibemu", needs=[emu])
+    system = symsim.System(cwd=shop / "work-1")
+    report = symsim.load_python("pylibemu", python=venv.python, system=system).check()
+    assert str(emu) in causes(only(report, "missing-library"))
+
+
+def test_a_bundled_library_is_not_blamed_for_the_systems_old_one(shop):
+    """github.com/Aharoni-Lab/Miniscope-DAQ-QT-Software/pull/124"""
+    old = "void FcInit(void) {} void FcFini(void) {} void FcMatch(void) {}"
+    fonts = shop.library("system/libfonts.so", old)
+    uses = "void FcInit(void), FcNew(void); void draw(void) { FcInit(); %s }"
+    shop.library("system/libpango.so", uses % "", needs=[fonts])
+    pango = shop.library("app/lib/libpango.so", uses % "FcNew();", needs=[fonts])
+    source = "void draw(void); int main() { draw(); }"
+    flags = ("-Wl,--allow-shlib-undefined", "-Wl,--disable-new-dtags")
+    app = shop.program("app/bin/app", source, *flags, needs=[pango], rpath="$ORIGIN/../lib")
+    system = symsim.System(env={"LD_LIBRARY_PATH": str(fonts.parent)})
+    finding = only(symsim.check(app, system=system), "unresolved-symbol")
+    assert "libfonts.so has other names of the form Fc*" in finding.causes[0].text

@@ -98,6 +98,8 @@ def _carry_out(proposal, changed, targets):
     if isinstance(proposal.change, Command):
         return _link(proposal, names | symbols, is_whole)
     simulation = changed.simulation
+    if simulation.is_macos:
+        raise CannotRunError("it is for macOS")
     with _really_copied(simulation.files):
         if simulation.is_windows:
             return _under_wine(simulation, symbols)

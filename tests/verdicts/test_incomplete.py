@@ -48,7 +48,7 @@ def test_a_healthy_check_prints_one_line(good, venv):
 
 
 def test_a_wheel_for_another_platform_is_named_and_has_its_own_verdict(shop, good):
-    ours, other = wheel(shop, good, "linux_x86_64"), wheel(shop, good, "macosx_11_0_arm64")
+    ours, other = wheel(shop, good, "linux_x86_64"), wheel(shop, good, "ios_13_0_arm64_iphoneos")
 
     result = symsim_cli("check", ours, other)
 
@@ -59,8 +59,8 @@ def test_a_wheel_for_another_platform_is_named_and_has_its_own_verdict(shop, goo
 
 
 def test_what_is_unchecked_can_be_accepted(shop, good):
-    wheel(shop, good, "linux_x86_64"), wheel(shop, good, "macosx_11_0_arm64")
-    by_pattern = shop.write("a.toml", '[[accept]]\nrule = "not-checked"\nlibrary = "*-macosx_*"\n')
+    wheel(shop, good, "linux_x86_64"), wheel(shop, good, "ios_13_0_arm64_iphoneos")
+    by_pattern = shop.write("a.toml", '[[accept]]\nrule = "not-checked"\nlibrary = "*-ios_*"\n')
     by_key = shop / "symsim.toml"
 
     assert check(shop / "dist").accept_all(by_key) == 1
@@ -70,7 +70,7 @@ def test_what_is_unchecked_can_be_accepted(shop, good):
 
 
 def test_a_failure_outranks_what_is_unchecked(shop, good, bad):
-    assert check(bad, wheel(shop, good, "macosx_11_0_arm64")).verdict == "fail"
+    assert check(bad, wheel(shop, good, "ios_13_0_arm64_iphoneos")).verdict == "fail"
 
 
 def test_each_archive_beside_a_wheel_is_judged(shop, good, bad):

@@ -12,7 +12,7 @@ import struct
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Literal
 
-from symsim._formats.binaries import sniff_format
+from symsim._formats.binaries import format_of
 from symsim._formats.bounded import Region
 from symsim._formats.debug.elf_sections import (
     DWARF_SECTIONS,
@@ -40,7 +40,9 @@ def read_module_debug_info(files: FileSystem, path: str) -> DebugInfo:
 
     def read() -> DebugInfo:
         with files.open(path) as stream:
-            if sniff_format(files.read_head(path, 4)) == "elf":
+            if (file_format := format_of(files, path)) == "macho":
+                raise FileError(path, "its debug information is in a .dSYM, which is not read")
+            if file_format == "elf":
                 return _read_elf_module(files, Region(stream, path))
             from symsim._formats.pe.image import Image
 

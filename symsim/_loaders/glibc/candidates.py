@@ -10,12 +10,13 @@ import errno
 import stat
 from typing import NamedTuple
 
-from symsim._formats.binaries import read_binary, wrong_format_error
+from symsim._formats.binaries import read_binary, sniff_format, wrong_format_error
 from symsim._formats.elf import header as elf
 from symsim._formats.elf.machines import machine_name
 from symsim._fs.files import FileSystem
 from symsim._loaders.elf.platforms import EF_ARM_ABI_FLOAT_HARD, EF_ARM_ABI_FLOAT_SOFT
 from symsim._loaders.glibc.profile import Profile
+from symsim._model.binary import SYSTEMS
 from symsim._model.elf import ElfBinary
 from symsim._model.errors import FileError, FileErrorKind
 from symsim._model.linkmap import Outcome
@@ -72,9 +73,9 @@ def judge_header(files: FileSystem, path: str, program: ElfBinary, profile: Prof
             "file too short",
         )
     if not head.startswith(elf.MAGIC):
-        reason = (
-            "it is a Windows file" if head.startswith(b"MZ") else wrong_format_error("", head).cause
-        )
+        other_format = sniff_format(head)
+        reason = wrong_format_error("", head).cause
+        reason = f"it is a {SYSTEMS[other_format]} file" if other_format else reason
         return _refuse(reason, "invalid ELF header")
     if head[elf.EI_CLASS] != program.bits // 32:
         other = 96 - program.bits

@@ -18,6 +18,7 @@ from symsim._fs.system import System, files_of
 from symsim._loaders.elf.base import absolute, is_path
 from symsim._loaders.elf.platforms import describe_platform, musl_architecture
 from symsim._loaders.elf.step_log import Found, Mapped
+from symsim._model.binary import SYSTEMS
 from symsim._model.elf import ElfBinary
 from symsim._model.errors import FileError
 from symsim._model.linkmap import Attempt, Outcome
@@ -120,7 +121,7 @@ class MuslSearch:
         except FileError as error:
             return refused(reason=error.cause), None
         if not isinstance(binary, ElfBinary):
-            return refused(reason="it is a Windows file"), None
+            return refused(reason=f"it is a {SYSTEMS[binary.format]} file"), None
         # musl does not check the machine: it maps such a file, and the process crashes.
         theirs, ours = describe_platform(binary), describe_platform(self._program.binary)
         if theirs != ours:

@@ -151,7 +151,7 @@ class DllSearch:
         except FileError as error:
             return attrs.evolve(candidate, outcome="refused", reason=error.cause), None
         if not isinstance(binary, PeBinary):
-            reason = "it is an ELF file, for Linux"
+            reason = "it is an ELF file, for Linux" if binary.format == "elf" else "it is for macOS"
             return attrs.evolve(candidate, outcome="refused", reason=reason), None
         if self._suits(binary):
             return attrs.evolve(candidate, outcome="chosen"), binary

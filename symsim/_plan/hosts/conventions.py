@@ -1,11 +1,10 @@
-"""Reads conventions.toml: the well-known hosts of plug-ins, for ELF and PE alike."""
+"""Reads conventions.toml: the well-known hosts of plug-ins, for every format."""
 
 from __future__ import annotations
 
 import functools
 from collections.abc import Collection, Iterable, Sequence
-from fnmatch import fnmatchcase
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import attrs
@@ -43,7 +42,7 @@ def conventions_for(symbols: Collection[str], libraries: Collection[str]) -> lis
 def why_set_aside(folder: str) -> str | None:
     """Return the reason not to search a folder, if there is one."""
     path = with_slashes(folder)
-    tables = (t for t in _tables()["aside"] if fnmatchcase(path, f"*/{t['folder']}"))
+    tables = (t for t in _tables()["aside"] if PurePosixPath(path).match(t["folder"]))
     return next((table["reason"] for table in tables), None)
 
 

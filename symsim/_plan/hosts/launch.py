@@ -11,7 +11,7 @@ from symsim._fs.system import System, vary
 from symsim._loaders.simulation import Simulation
 from symsim._loaders.start import simulate
 from symsim._loaders.startup import launchers
-from symsim._model.binary import Binary
+from symsim._model.binary import SEARCH_VARIABLES, Binary, Format
 from symsim._model.linkmap import Dependency
 from symsim._model.paths import folder_of, is_windows_path, normalize
 from symsim._model.patterns import matches_any
@@ -25,18 +25,18 @@ MAX_ADDED_FOLDERS = 32
 
 def host_for(request: Request, binary: Binary) -> str | None:
     """Return the host that the user named, if it could open a file of this format and machine."""
-    host = request.host and read_binary(request.files, request.host)
+    host = request.host and read_binary(request.files, request.host, binary.machine)
     machine = host.process_machine if isinstance(host, PeBinary) else host and host.machine
     fits = host and (host.format, machine) == (binary.format, binary.machine)
     return request.host if fits else None
 
 
-def searching_first(system: System, folders: Sequence[str], *, is_windows: bool = False) -> System:
-    """Return a system in which some folders lead LD_LIBRARY_PATH, or on Windows PATH."""
+def searching_first(system: System, folders: Sequence[str], format: Format = "elf") -> System:
+    """Return a system in which some folders lead the loader's search path."""
     env = system.env
-    if not is_windows:
-        listed = ":".join(filter(None, (*folders, env.get("LD_LIBRARY_PATH"))))
-        return vary(system, env={**env, "LD_LIBRARY_PATH": listed})
+    if format != "pe":
+        listed = ":".join(filter(None, (*folders, env.get(SEARCH_VARIABLES[format]))))
+        return vary(system, env={**env, SEARCH_VARIABLES[format]: listed})
     name = next((name for name in env if name.upper() == "PATH"), "PATH")
     listed = ";".join(folders)  # the variable of a Linux host means nothing to Windows
     if ";" in env.get(name, "") or is_windows_path(env.get(name, "")):
@@ -44,13 +44,13 @@ def searching_first(system: System, folders: Sequence[str], *, is_windows: bool 
     return vary(system, env={**env, name: listed + ";"})
 
 
-def as_launched(request: Request, top: str, *, is_windows: bool) -> tuple[Request, list[str]]:
+def as_launched(request: Request, top: str, format: Format) -> tuple[Request, list[str]]:
     """Return the request with what a folder's launcher sets and opens, and that assumption."""
     files, lines = request.files, []
-    for launcher in launchers("pe" if is_windows else "elf"):
+    for launcher in launchers(format):
         if files.exists(mark := files.join(top, launcher.mark)) and not files.is_link(mark):
             folders = [normalize(files.join(top, folder)) for folder in launcher.folders]
-            system = searching_first(request.system, folders, is_windows=is_windows)
+            system = searching_first(request.system, folders, format)
             names = (n for n in files.list_folder(folders[0]) if matches_any(n, launcher.opens))
             opens = (Open(name=files.join(folders[0], name), scope="global") for name in names)
             request = attrs.evolve(request, system=system, opens=(*opens, *request.opens))
@@ -65,7 +65,7 @@ def launch_packaged(
 
     Return the process, and the guess that it rests on.
     """
-    recipe, is_windows = process.recipe, process.is_windows
+    recipe, format = process.recipe, process.program.binary.format
     folders: list[str] = []
     while len(folders) < MAX_ADDED_FOLDERS:
         missing = (each for each in process.link_map.dependencies if each.provider is None)
@@ -73,8 +73,8 @@ def launch_packaged(
         if not (more := set(map(folder_of, copies)).difference(folders)):
             break
         folders += sorted(more)
-        system = searching_first(recipe.system, folders, is_windows=is_windows)
+        system = searching_first(recipe.system, folders, format)
         process = simulate(attrs.evolve(recipe, system=system))
-    variable = "PATH" if is_windows else "LD_LIBRARY_PATH"
+    variable = process.search_variable
     guess = f"its package starts {recipe.program} with {listing(folders)} on {variable}"
     return process, [guess] if folders else []

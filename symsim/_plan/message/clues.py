@@ -10,7 +10,7 @@ import attrs
 
 from symsim._evidence.logs import Failure
 from symsim._evidence.messages import Message
-from symsim._formats.binaries import sniff_format
+from symsim._formats.binaries import format_of
 from symsim._fs.disk import Disk
 from symsim._fs.files import FileSystem
 from symsim._fs.system import System, files_of, programs_on_path
@@ -134,7 +134,7 @@ class Clues:
 
     def _is_binary(self, path: str) -> bool:
         try:
-            return sniff_format(self.files.read_head(path, 4)) is not None
+            return format_of(self.files, path) is not None
         except FileError:
             return False
 

@@ -19,7 +19,7 @@ from symsim._model.errors import FileError
 from symsim._model.library_names import is_library_name, is_windows_name
 from symsim._model.paths import base_name, enclosing_sites, has_folder
 from symsim._model.steps import Open
-from symsim._plan.elf_files import plan_file
+from symsim._plan.files import plan_file
 from symsim._plan.hosts.launch import host_for
 from symsim._plan.hosts.neighbours import mentioning, programs_of_prefix
 from symsim._plan.pasted.search import named, tree_around
@@ -112,6 +112,10 @@ class ProgramSuspects(Suspects):
             is_known = host in (request.host, self.clues.program)
             guesses = () if is_known else (f"the program is taken to be {host}",)
             yield Candidate(of_process(simulation), f"{host} opening {path}").guessing(*guesses)
+            if simulation.is_windows:  # that open had the flags which suit the DLL best
+                plain = simulate(make_recipe(request.system, host, None, request.opens))
+                what = f"{host} opening {path} with plain LoadLibrary"
+                yield Candidate(of_process(plain.apply(Open(name=path))), what).guessing(*guesses)
 
     def _in_supplier(self, path: str) -> Iterator[Candidate]:
         """Open a plug-in in the program nearby that defines most of what it leaves to a host."""

@@ -6,6 +6,7 @@ import functools
 from collections.abc import Sequence
 
 from symsim._fs.system import files_of
+from symsim._model.binary import Format
 from symsim._model.errors import FileError
 from symsim._model.paths import below, enclosing_sites, folder_of, join
 from symsim._plan.inventory import Inventory
@@ -20,8 +21,8 @@ from symsim._python.packages import import_root, native_files
 
 def plan_environment(
     prefix: str, found: Inventory, request: Request
-) -> tuple[list[Task], bool] | None:
-    """Return the tasks for an environment's imports, and whether it is for Windows.
+) -> tuple[list[Task], Format] | None:
+    """Return the tasks for an environment's imports, and the format of its files.
 
     None means that it has no Python.
     """
@@ -44,7 +45,7 @@ def plan_environment(
     standard = [path for path in found.real_paths if folder_of(path) in python.stdlib]
     tasks = site.plan_site(environment, paths, request, prefix)
     of_python = (each.task(request) for each in site.find_packages(environment, standard, request))
-    return [*of_python, *tasks], python.is_windows
+    return [*of_python, *tasks], python.format
 
 
 def plan_site_folder(folder: str, request: Request) -> list[Task]:

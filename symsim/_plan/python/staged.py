@@ -33,7 +33,7 @@ from symsim._python.wheels.tags import Tags, group_wheels, read_tags
 from symsim._rules.files.windows_build import Shipment
 from symsim._rules.python.wrong_python import UnfitWheel
 
-_NOT_SIMULATED = "it is not a wheel for CPython 3.8 or later on Linux or Windows"
+_NOT_SIMULATED = "it is not a wheel for CPython 3.8 or later on Linux, Windows or macOS"
 
 
 def plan_wheels(named: Mapping[str, bool], request: Request, plan: Plan) -> None:
@@ -47,7 +47,8 @@ def plan_wheels(named: Mapping[str, bool], request: Request, plan: Plan) -> None
     plan.skipped += [
         Skipped(p, _NOT_SIMULATED, incomplete=True, advice=advice) for p in unsupported
     ]
-    for group in group_wheels([wheel for wheel in wheels if wheel.is_supported]):
+    supported = (wheel for wheel in wheels if wheel.is_supported)
+    for group in group_wheels([each for wheel in supported for each in wheel.for_each_machine()]):
         paths = tuple(wheel.path for wheel in group)
         folder = "" if named[paths[0]] else folder_of(paths[0])
         planner = functools.partial(_install_wheels, wheels=group)
@@ -77,7 +78,7 @@ def _plan_imports(stage: Stage, packages: Iterable[PackageFiles]) -> Plan:
     requested = {request.name for request in requests}
     is_windows = examined and stage.environment.python.is_windows
     target = target_of(examined[0][0].process) if is_windows else None
-    # What a clean Windows lacks is said once, for all the packages.
+    # What a clean machine lacks is said once, for all the packages.
     whole = Scenario(
         ("files",),
         (Shipment(target=target, requests=requests, in_python=True),),
@@ -111,6 +112,9 @@ def _libraries_near(files: Overlay, root: str, paths: Sequence[str]) -> Iterator
 
 def _install_wheels(request: Request, wheels: Sequence[Tags]) -> Plan:
     """Plan the imports of wheels that are installed together, and then the files that are left."""
+    platform = next(filter(None, (wheel.platform for wheel in wheels)), "")
+    if platform.startswith("macOS "):
+        request = attrs.evolve(request, system=vary(request.system, platform=platform.split()[1]))
     files = request.overlay()
     site = install_wheels(files, wheels)
     chosen = find_python(request.system, request.python) if request.python else None
@@ -126,16 +130,16 @@ def _install_wheels(request: Request, wheels: Sequence[Tags]) -> Plan:
         plan = _plan_sources(system, site, wheels, chosen)
     # Where the platform is a stub, only the stub of its Python can open a library.
     python = stage.environment.python if stage and stage.of_platform else None
-    host = python.program if python and not python.is_windows else None
+    host = python.program if python and python.format == "elf" else None
     request = attrs.evolve(request, system=system, host=host)
     found = take_inventory(files, WHEELS)
     folder = Folder(WHEELS, found, request, sites=tuple(site_folders(files, WHEELS)))
-    if platform := next(filter(None, (wheel.platform for wheel in wheels)), None):
-        folder = attrs.evolve(folder, only_format="pe" if platform.startswith("win") else "elf")
+    formats = (wheel.format for wheel in wheels if wheel.platform)
+    folder = attrs.evolve(folder, only_format=next(formats, None))
     plan_folders([folder], request, plan)
     processes = (each.simulation for each in plan.scenarios if each.simulation)
     imported = {module.real_path for each in processes for module in each.link_map.modules}
-    tagged = TaggedWheels(wheels=wheels, paths=list(found.elf), stage=stage, imported=imported)
+    tagged = TaggedWheels(wheels=wheels, paths=list(found.unix), stage=stage, imported=imported)
     plan.tasks.append(tagged.task(request))
     holders = {innermost(files.source(path), {w.path for w in wheels}) for path in plan.real_paths}
     plan.skipped += [
@@ -167,4 +171,5 @@ def _fits(wheel: Tags, python: Interpreter) -> bool:
     if wheel.platform is None or python.is_windows:
         return wheel.platform is None or python.tag.endswith(wheel.platform)
     is_new_enough = python.version >= (wheel.oldest or (3, 0))
-    return is_new_enough and wheel.platform.endswith(" " + python.machine_name)
+    is_alike = wheel.format == python.format
+    return is_new_enough and is_alike and wheel.platform.endswith(" " + python.machine_name)

@@ -12,6 +12,7 @@ from symsim._fs.files import FileSystem
 from symsim._model.elf import ElfBinary
 from symsim._model.errors import FileError
 from symsim._model.faults import Effect
+from symsim._model.macho import MachOBinary
 from symsim._model.paths import below, enclosing_sites, folder_of
 from symsim._packages.system_packages import debian_packages
 from symsim._plan.packaged import is_left_to_the_user
@@ -24,14 +25,14 @@ from symsim._python.wheels.staging import Stage
 from symsim._python.wheels.tags import Tags
 from symsim._python.wrappers import Wrappers
 from symsim._rules.files.demands import Shipped
-from symsim._rules.files.wheel_tag import TaggedWheel
+from symsim._rules.files.wheel_tag import MacWheel, TaggedWheel
 
 _LAST_TURN = 3  # by then it is known which files are optional
 
 
 @attrs.frozen(kw_only=True)
 class TaggedWheels:
-    """Some wheels with their ELF files. Importing their packages loads the ``imported`` ones."""
+    """Some wheels with their files. Importing their packages loads the ``imported`` ones."""
 
     wheels: Sequence[Tags]
     paths: Sequence[str]
@@ -48,13 +49,17 @@ class TaggedWheels:
         binaries = []
         for path in self.paths:
             with contextlib.suppress(FileError):  # its own task says so
-                binaries.append(read_binary(request.files, path))
+                binaries.append(read_binary(request.files, path, request.system.platform))
         shipped, aside = Shipped(binaries), request.skipped - request.covered
-        facts = [
+        facts: list[TaggedWheel | MacWheel] = [
             self._tagged(request.files, wheel, policy, shipped, aside)
             for wheel in self.wheels
             if (policy := find_policy(wheel))
         ]
+        for wheel in (wheel for wheel in self.wheels if wheel.macos):
+            held = (b for b in binaries if below(request.files.source(b.path), wheel.path))
+            own = [b for b in held if isinstance(b, MachOBinary) and b.path not in aside]
+            facts.append(MacWheel(*wheel.macos[0], own=own, imported=self.imported))
         covers = {each.path: each.path for wheel in facts for each in wheel.own}
         return Plan([Scenario(("files",), tuple(facts), covers=covers)] if facts else [])
 

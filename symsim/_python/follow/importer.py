@@ -16,7 +16,7 @@ from symsim._python.finder import Finder, Spec, spec_of_file
 from symsim._python.follow import load_models
 from symsim._python.follow.fileless import may_be_made_up
 from symsim._python.follow.library_models import BACKPORTS, absolute_name, spec_record
-from symsim._python.follow.loads import Loads, open_with_flags
+from symsim._python.follow.loads import RTLD_GLOBAL, Loads, open_with_flags
 from symsim._python.follow.relevance import names_a_loader
 from symsim._python.follow.skim import Skim
 from symsim._python.follow.source import Snippet, decode_source
@@ -141,7 +141,9 @@ class Importer(Skim):
         if self.python.is_windows:
             flags = load_models.DEFAULT_DIRS | load_models.DLL_LOAD_DIR
             return Open(name=path, flags=flags, module=name)
-        return open_with_flags(path, self.loads.flags, name)
+        # On macOS an open is global unless it says RTLD_LOCAL, which Python's flags do not.
+        unsaid = RTLD_GLOBAL if self.python.format == "macho" else 0
+        return open_with_flags(path, self.loads.flags | unsaid, name)
 
     @property
     def has_hooks(self) -> bool:

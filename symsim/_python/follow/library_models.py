@@ -137,8 +137,8 @@ def _fixed(value: Value) -> Callable[..., Value]:
     return lambda *_args, **_options: value
 
 
-def _by_platform(linux: Value, windows: Value) -> Callable[..., Value]:
-    return lambda state, *_args: windows if state.python.is_windows else linux
+def _by_platform(posix: Value, windows: Value) -> Callable[..., Value]:
+    return lambda state, *_args: windows if state.python.is_windows else posix
 
 
 def _version(state: State) -> _Version:
@@ -146,7 +146,7 @@ def _version(state: State) -> _Version:
 
 
 def _uname(state: State) -> Value:
-    system = "Windows" if state.python.is_windows else "Linux"
+    system = state.python.markers["platform_system"]
     return Record(
         "uname", {"system": system, "sysname": system, "machine": state.python.machine_name}
     )
@@ -200,7 +200,7 @@ CONSTANTS.update(
         "sys.maxsize": lambda state: 2 ** (state.python.bits - 1) - 1,
         "sys.modules": lambda state: state.modules,
         "sys.path": lambda state: state.path,
-        "sys.platform": _by_platform("linux", "win32"),
+        "sys.platform": lambda state: state.python.markers["sys_platform"],
         "sys.version": lambda state: "{}.{}.{} (main)".format(*_version(state)),
         "sys.version_info": _version,
         "site.ENABLE_USER_SITE": lambda state: state.python.sees_base_packages,
@@ -215,7 +215,7 @@ FUNCTIONS.update(
         "os.getenv": lambda state, key, default=None: state.environ.get(key + "", default),
         "os.uname": _uname,
         "platform.uname": _uname,
-        "platform.system": _by_platform("Linux", "Windows"),
+        "platform.system": lambda state: state.python.markers["platform_system"],
         "platform.machine": lambda state: state.python.machine_name,
         "platform.architecture": lambda state: (f"{state.python.bits}bit", UNKNOWN),
         "platform.python_implementation": _fixed("CPython"),

@@ -112,7 +112,7 @@ def _find_library(state: State, name: Value) -> Value:
         return UNKNOWN
     found = state.loads.native.find_library(name)
     if found is None and name:
-        state.note_unfound(f"lib{name}.so")
+        state.note_unfound(f"lib{name}.{'so' if state.python.format == 'elf' else 'dylib'}")
     return found
 
 
@@ -220,10 +220,10 @@ def guess_unread_preloads(state: State, module: PyModule, error: RaisedError) ->
         return False
     home = folder_of(top.file or "")
     place = next((p for p in state.loads.unread if below(p.path, home)), None)
-    missing = state.loads.failed_opens[error.steps[0]].missing
+    missing = set(map(base_name, state.loads.failed_opens[error.steps[0]].missing))
     if place is None or not missing:
         return False
-    listed = (p for d in state.finder.distributions() for p in d.members(r"\.so|\.dll"))
+    listed = (p for d in state.finder.distributions() for p in d.members(r"\.so|\.dll|\.dylib"))
     held = {base_name(path): path for path in (*listed, *state.files.walk(home))}
     if not missing <= held.keys():
         return False

@@ -21,8 +21,7 @@ _STATEMENT = r"(?:import|from) [^\n(]*+(?:\([^)]*+\))?"
 _INNER_IMPORT = re.compile(rf"\n[ \t]++({_STATEMENT})")
 _OUTER_IMPORT = re.compile(rf"(?m)^{_STATEMENT}")
 _IMPORT_BY_NAME = re.compile(r"""import(?:_module|__)\(\s*["']([\w.]+)["']""")
-_SHARED_OBJECT = re.compile(r"""(?<=["'])[\w./+-]*\w\.so(?:\.\d+)*(?=["'])""")
-_DLL = re.compile(r"""(?<=["'])[\w./+-]*\w\.dll(?=["'])""")
+_ENDINGS = {"elf": ".so", "pe": ".dll", "macho": ".dylib"}
 _OTHER_LOADERS = ("load_library(", "exec_module(")
 
 
@@ -57,9 +56,8 @@ class LoadSites:
             yield from (
                 LoadSite(module, call) for call in dict.fromkeys(LOAD_CALL.findall(texts[module]))
             )
-        ending, pattern = (
-            (".dll", _DLL) if self._finder.python.is_windows else (".so", _SHARED_OBJECT)
-        )
+        ending = _ENDINGS[self._finder.python.format]
+        pattern = re.compile(rf"""(?<=["'])[\w./+-]*\w\{ending}(?:\.\d+)*(?=["'])""")
         for module, text in texts.items():
             if loaders and any(f"{ending}{after}" in text for after in ".'\""):
                 yield from (LoadSite(module, name, name) for name in pattern.findall(text))

@@ -15,6 +15,7 @@ from symsim._loaders.simulation import Simulation
 from symsim._model.binary import Binary
 from symsim._model.elf import ElfBinary
 from symsim._model.errors import FileError
+from symsim._model.paths import base_name
 from symsim._model.phrases import listing
 from symsim._packages.distributions import distributions_in
 from symsim._packages.providers import AbsentDependencies
@@ -85,7 +86,7 @@ def stage_packages(
 
     ``chosen`` is the interpreter that the user named. What is installed for it then counts too.
     """
-    binaries = _read_libraries(files, natives)
+    binaries = _read_libraries(files, natives, system.platform)
     if not binaries:
         return None
     files.mount(STUBS)
@@ -135,12 +136,12 @@ def _own_path(system: System, python: Interpreter, site: str) -> SearchPath:
     return attrs.evolve(own, entries=(*stdlib, *own.entries))
 
 
-def _read_libraries(files: Overlay, paths: Sequence[str]) -> list[Binary]:
+def _read_libraries(files: Overlay, paths: Sequence[str], platform: str | None) -> list[Binary]:
     """Return the libraries that are for the same machine as the extension modules."""
     binaries = []
     for path in paths:
         try:
-            binaries.append(read_binary(files, path))
+            binaries.append(read_binary(files, path, platform))
         except FileError:
             continue  # the loader reports it, if anything asks for it
     binaries = [binary for binary in binaries if binary.kind == "library"]
@@ -172,7 +173,7 @@ def _wanted_python(
         version=version,
         machine=sample.machine,
         bits=sample.bits,
-        is_windows=sample.format == "pe",
+        format=sample.format,
         prefix=site,
         base_prefix=site,
         tag=next(own, extension_tag(version, sample, flags)),
@@ -216,7 +217,7 @@ def _may_be_brought(files: Overlay, site: str, binaries: Sequence[Binary]) -> li
     return [
         name
         for name in supply.left_to_others(supply.external_needs(binaries), binaries)
-        if not any(each.members(rf"(?i)(?:^|/){re.escape(name)}$") for each in recorded)
+        if not any(each.members(rf"(?i)(?:^|/){re.escape(base_name(name))}$") for each in recorded)
     ]
 
 

@@ -53,7 +53,8 @@ def external_needs(binaries: Sequence[Binary]) -> list[str]:
     """Return the libraries that some files need, and that none of them is."""
     held = {name for binary in binaries for name in names_of(binary)}
     needs = (name for binary in binaries for name in binary.needed)
-    return list(dict.fromkeys(n for n in needs if n.lower() not in held and "/" not in n))
+    sought = (name for name in needs if "/" not in name or name.startswith("@rpath/"))
+    return list(dict.fromkeys(name for name in sought if base_name(name).lower() not in held))
 
 
 def left_to_others(names: Iterable[str], binaries: Sequence[Binary]) -> Iterator[str]:
@@ -68,7 +69,7 @@ def left_to_others(names: Iterable[str], binaries: Sequence[Binary]) -> Iterator
         is_gpu_build = toolkit_of(name) and without_device(name) in families
         if (
             without_content_hash(name) == name
-            and library_stem(name) not in stems
+            and (library_stem(base_name(name)) or name) not in stems
             and not is_gpu_build
         ):
             yield name

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import attrs
 
+from symsim._model.binary import Format
 from symsim._model.paths import base_name
 from symsim._packages.distributions import canonical_name
 from symsim._python.interpreter import Interpreter
 
 _NAME = re.compile(r"(?i)([^-]+)-.+-([^-]+)-([^-]+)-([^-]+)\.whl")
 _PLATFORM = re.compile(r"(many|musl)?linux(?:_(\d{1,3})_(\d{1,3})|(\d{1,4}))?_(\w+)")
+_MACOS = re.compile(r"macosx_(\d{1,3})_(\d{1,3})_(\w+)")
+_MACOS_MACHINES = {"arm64": ("arm64", "universal2"), "x86_64": ("x86_64", "universal2", "intel")}
+_FIRST_FOR_ARM = (11, 0)
 _LEGACY_GLIBC = {"1": (2, 5), "2010": (2, 12), "2014": (2, 17)}
 
 
@@ -21,7 +25,8 @@ class Tags:
     """What a wheel's name says. A field is None if the wheel fits any.
 
     ``python`` is an exact version such as ``3.13t``; ``oldest`` is the least of a stable-ABI wheel,
-    and ``stable_abis`` are those that it has, of ``abi3`` and ``abi3t``.
+    and ``stable_abis`` are those that it has, of ``abi3`` and ``abi3t``. ``macos`` has each machine
+    with the oldest release for it.
     """
 
     path: str
@@ -31,7 +36,17 @@ class Tags:
     stable_abis: tuple[str, ...] = ()
     platform: str | None = None
     glibc: tuple[int, int] | None = None
+    macos: tuple[tuple[str, tuple[int, int]], ...] = ()
     is_supported: bool = True
+
+    @property
+    def format(self) -> Format:
+        return "macho" if self.macos else "pe" if (self.platform or "").startswith("win") else "elf"
+
+    def for_each_machine(self) -> list[Tags]:
+        """Return a universal wheel as if it were one for each of its machines."""
+        each = (attrs.evolve(self, platform=f"macOS {m[0]}", macos=(m,)) for m in self.macos)
+        return list(each) or [self]
 
     def suits_abi(self, python: Interpreter) -> bool:
         """Tell whether a Python has the ABI that the wheel was built for."""
@@ -57,6 +72,7 @@ def read_tags(path: str) -> Tags:
     stable_abis = tuple(each for each in abi.split(".") if each in ("abi3", "abi3t"))
     is_recent = exact and (int(exact[1]), int(exact[2])) >= (3, 8)
     is_cpython = bool(is_recent or stable_abis) or abi == "none"
+    macos = tuple(_macos_of(platforms))
     return Tags(
         path=path,
         project=canonical_name(project),
@@ -65,8 +81,16 @@ def read_tags(path: str) -> Tags:
         stable_abis=stable_abis,
         platform=None if platform == "any" else platform,
         glibc=glibc,
-        is_supported=is_cpython and (bool(linux) or platforms.startswith(("win", "any"))),
+        macos=macos,
+        is_supported=is_cpython and (bool(linux or macos) or platforms.startswith(("win", "any"))),
     )
+
+
+def _macos_of(platforms: str) -> Iterator[tuple[str, tuple[int, int]]]:
+    tags = _MACOS.findall(platforms)
+    for machine, names in _MACOS_MACHINES.items():
+        if releases := [(int(major), int(minor)) for major, minor, name in tags if name in names]:
+            yield machine, max(min(releases), _FIRST_FOR_ARM if machine == "arm64" else (0, 0))
 
 
 def _glibc_of(platform: str) -> tuple[int, int] | None:

@@ -25,12 +25,12 @@ _ALTERED_SEARCH_PATH = 0x8
 
 
 class _SearchPath:
-    """The variable that lists folders to search: LD_LIBRARY_PATH, or PATH on Windows."""
+    """The variable that lists folders to search, such as LD_LIBRARY_PATH."""
 
     def __init__(self, simulation: Simulation) -> None:
         self._simulation = simulation
         env = simulation.system.env
-        self.name = "LD_LIBRARY_PATH"
+        self.name = simulation.search_variable
         if simulation.is_windows:
             self.name = next((name for name in env if name.upper() == "PATH"), "PATH")
         value = env.get(self.name, "")
@@ -146,9 +146,10 @@ def copy_dll(simulation: Simulation, path: str, request: Dependency) -> Iterator
 def preload(simulation: Simulation, path: str) -> Iterator[Proposal]:
     """Load a library before all others, at start-up."""
     if not simulation.is_windows:
-        value = ":".join(filter(None, (path, simulation.system.env.get("LD_PRELOAD"))))
-        recipe = _with_variable(simulation, "LD_PRELOAD", value)
-        yield _propose(f"preload it: LD_PRELOAD={shlex.quote(value)}", recipe, path)
+        name = "DYLD_INSERT_LIBRARIES" if simulation.is_macos else "LD_PRELOAD"
+        value = ":".join(filter(None, (path, simulation.system.env.get(name))))
+        recipe = _with_variable(simulation, name, value)
+        yield _propose(f"preload it: {name}={shlex.quote(value)}", recipe, path)
 
 
 def add_tunable(simulation: Simulation, setting: str) -> Iterator[Proposal]:
@@ -179,7 +180,7 @@ def open_first(
 def reopen(simulation: Simulation, module: Module, how: str) -> Iterator[Proposal]:
     """Change the open that brought a module to RTLD_GLOBAL, RTLD_LOCAL or RTLD_DEEPBIND."""
     opening = simulation.opening(module.step)
-    if opening is None or simulation.is_windows:
+    if opening is None or simulation.is_windows or (simulation.is_macos and how == "RTLD_DEEPBIND"):
         return
     if how == "RTLD_GLOBAL" and (opening.module or _is_python(simulation)):
         yield from open_first(simulation, opening.name, module.step, globally=True)

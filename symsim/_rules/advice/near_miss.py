@@ -25,6 +25,10 @@ _WORDS = {
         "{home} with _GLIBCXX_USE_CXX11_ABI={offered}",
         "rebuild {user} with -D_GLIBCXX_USE_CXX11_ABI={offered}, or install a matching pair",
     ),
+    "old-libstdc++": (
+        "{home} is from before GCC 5: it lacks the std::string that {user} was built with",
+        "use the {home} of the compiler that built {user}",
+    ),
     "standard-library": (
         "two C++ standard libraries: {user} was built with {wanted}, and {home} with {offered}",
         "rebuild {user} with -stdlib={offered}",
@@ -88,7 +92,7 @@ def describe_misses(
     ranked = sorted(groups.values(), key=lambda group: (-len(group), group[0].difference.rank))
     shown = ranked[:_SHOWN_CAUSES]
     hints = [_cause(group, user, total) for group in shown]
-    kind = shown[0][0].difference.kind if shown else "case"
+    kind = _kind_of(shown[0][0]) if shown else "case"
     advice = _WORDS[kind][1]
     if can_rebuild and advice is _REBUILD and hints[0].is_provider_older:
         advice = "upgrade {home}: it is older than the one that {user} was built for"
@@ -103,6 +107,12 @@ def describe_misses(
     if shown and len(names) > MAX_EXAMINED:
         hints.append(Hint.note(f"only the first {MAX_EXAMINED} symbols were compared"))
     return hints
+
+
+def _kind_of(miss: NearMiss) -> str:
+    """libstdc++ itself has both kinds of string, unless it is old."""
+    is_runtime = miss.difference.kind == "string-abi" and miss.place.name.startswith("libstdc++")
+    return "old-libstdc++" if is_runtime and miss.difference.wanted == "1" else miss.difference.kind
 
 
 def _join_suffixes(groups: dict[tuple[str, str, str], list[NearMiss]]) -> None:
@@ -123,7 +133,7 @@ def share(part: int, total: int) -> str:
 
 def _cause(group: Sequence[NearMiss], user: str, total: int) -> Hint:
     difference = group[0].difference
-    title = _WORDS[difference.kind][0].format(**_fields(group, user))
+    title = _WORDS[_kind_of(group[0])][0].format(**_fields(group, user))
     lines = []
     if difference.kind != "version":
         # Where the title names the difference, one pair shows it; otherwise each is news.

@@ -6,12 +6,11 @@ import re
 import stat
 from collections.abc import Callable, Iterable, Iterator
 
-from symsim._formats.binaries import read_binary
+from symsim._formats.binaries import read_like
 from symsim._formats.ld_conf import configured_folders
 from symsim._fs.disk import Disk
 from symsim._fs.files import FileSystem
 from symsim._loaders.simulation import Simulation
-from symsim._model.errors import FileError
 from symsim._model.library_names import is_library_name
 from symsim._model.linkmap import Module
 from symsim._model.paths import ancestors, base_name, enclosing_sites, folder_of, is_windows_path
@@ -22,6 +21,7 @@ _MAX_DEPTH = 5
 _COPIES_TRIED = 3
 _TOO_WIDE = ("/", "/usr", "/home", "/var", "/mnt", "/opt", "/usr/local", "/proc", "/sys", "/dev")
 _USUAL_PLACES = (("/usr/local/lib", 1), ("/usr/local/lib64", 1), ("/usr/lib", 2), ("/usr/lib64", 1))
+_OF_MACOS_PACKAGES = ("/opt/homebrew/lib", "/usr/local/lib", "/opt/local/lib")
 _SKIPPED = ("__pycache__", "node_modules", "include", "share", "man", "doc")
 # The system's libraries that a link most often lacks.
 _OFTEN_LEFT_OUT = ("m", "stdc++", "pthread", "dl", "rt", "atomic", "gomp", "gfortran", "z")
@@ -36,7 +36,7 @@ def likeliest_first(paths: Iterable[str]) -> list[str]:
 
 
 def nearby_libraries(simulation: Simulation, module: Module) -> list[str]:
-    """Return the libraries around a module and its program, the nearest first."""
+    """Return the libraries around a module, its program and the working folder, nearest first."""
     places: list[tuple[str, int]] = []
     for near in (module, simulation.program):
         if not near.assumed:
@@ -45,7 +45,10 @@ def nearby_libraries(simulation: Simulation, module: Module) -> list[str]:
     for site in enclosing_sites(module.path)[-1:]:  # lib and lib64 may each have one
         prefix = folder_of(folder_of(folder_of(site)))
         places += [(each, _MAX_DEPTH) for each in site_folders(simulation.files, prefix)]
-    if simulation.is_windows:
+    places += [(top, _MAX_DEPTH) for top in homes(simulation.files, simulation.system.cwd)][:1]
+    if simulation.is_macos:
+        places += [(folder, 0) for folder in _OF_MACOS_PACKAGES]
+    elif simulation.is_windows:
         places += [(folder, 0) for folder in folders_on_path(simulation)]
     else:
         places += [(folder, 0) for folder in configured_folders(simulation.files)]
@@ -128,11 +131,7 @@ def usable_copies(simulation: Simulation, paths: Iterable[str]) -> list[str]:
     files, program = simulation.files, simulation.program.binary
     found: dict[str, str] = {}
     for path in dict.fromkeys(paths):
-        try:
-            binary = read_binary(files, path)
-        except FileError:
-            continue
-        if (binary.format, binary.machine) == (program.format, program.machine):
+        if read_like(files, path, program):
             found.setdefault(files.real_path(path), path)
         if len(found) == _COPIES_TRIED:
             break

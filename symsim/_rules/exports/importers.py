@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import attrs
 
 from symsim._demangle.structure import parse_name, without_template
-from symsim._formats.binaries import read_binary, read_static_symbols, sniff_format
+from symsim._formats.binaries import format_of, read_binary, read_static_symbols
 from symsim._fs.files import FileSystem
 from symsim._fs.system import StrPath, System, files_of, subject_path
 from symsim._loaders.recipes import make_recipe
@@ -19,6 +19,7 @@ from symsim._model.binary import Binary
 from symsim._model.errors import FileError
 from symsim._model.export_list import Baseline
 from symsim._model.library_names import is_library_name, is_windows_name, library_stem
+from symsim._model.macho import MachOBinary
 from symsim._model.paths import base_name
 from symsim._model.pe import PeBinary, ordinal_of
 from symsim._model.phrases import count, listing, show_symbol
@@ -56,6 +57,10 @@ def survey_users(
         if isinstance(user, PeBinary):
             if symbols := tuple(_taken_from_dll(user, names)):
                 survey.uses.append(Use(user.path, symbols))
+        elif isinstance(user, MachOBinary):
+            if symbols := tuple(_taken_from_dylib(user, library)):
+                needed = tuple(symbol for symbol in symbols if symbol.binding != "weak")
+                survey.uses.append(Use(user.path, needed, frozenset(s.name for s in symbols)))
         elif (taken := elf.taken_by(user, survey.assumptions)) is not None:
             copied = user.exports.names if user.kind == "program" else frozenset()
             survey.uses.append(Use(user.path, tuple(taken), user.imports.names | copied))
@@ -81,13 +86,24 @@ def _read_place(
     unlisted: list[str] = []
     for file in files.walk(path, unlisted):
         try:
-            if sniff_format(files.read_head(file, 4)) == library.format:
+            if format_of(files, file) == library.format:
                 yield read_binary(files, file)
         except FileError as error:
             if is_library_name(file) or is_windows_name(file) or error.is_damage:
                 survey.errors.append(error)
     if unlisted:
         survey.assumptions.append(f"no user is taken to be in the unreadable {listing(unlisted)}")
+
+
+def _taken_from_dylib(user: MachOBinary, library: Binary) -> Iterator[Symbol]:
+    """The names that a library re-exports from another are not its own to answer for."""
+    assert isinstance(library, MachOBinary)
+    names = {base_name(library.path), base_name(library.soname or "")}
+    has_more = any(dylib.is_reexported for dylib in library.dylibs)
+    for symbol in user.imports:
+        is_named = symbol.library and base_name(symbol.library) in names
+        if is_named and (not has_more or symbol.name in library.exports.names):
+            yield symbol
 
 
 def _taken_from_dll(user: PeBinary, names: frozenset[str]) -> Iterator[Symbol]:

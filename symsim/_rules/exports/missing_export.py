@@ -93,6 +93,7 @@ def describe(symbol: Symbol) -> str:
 
 _HOW_TO_EXPORT = {
     "pe": "mark it __declspec(dllexport), or list it in the .def file",
+    "macho": 'give it visibility("default"), and list it in -exported_symbols_list if there is one',
     "elf": 'give it visibility("default"), and list it in the version script if there is one',
 }
 

@@ -13,13 +13,22 @@ from symsim._loaders.windows.toolsets import is_runtime, toolset_of
 from symsim._model.binary import Binary
 from symsim._model.elf import ElfBinary
 from symsim._model.library_names import version_key
+from symsim._model.macho import MachOBinary, dotted
 from symsim._model.paths import base_name
 from symsim._model.pe import PeBinary
 from symsim._model.phrases import count, listing, symbol_lines
 
 MSVC = "MSVC_"  # the family of the Visual C++ runtime, which has no symbol versions of its own
-WINDOWS = "WINDOWS_"
-MAIN_FAMILIES = ("GLIBC_", "GLIBCXX_", "CXXABI_", "GCC_", WINDOWS, MSVC)  # in the order shown
+WINDOWS, MACOS = "WINDOWS_", "MACOS_"
+MAIN_FAMILIES = (
+    "GLIBC_",
+    "GLIBCXX_",
+    "CXXABI_",
+    "GCC_",
+    WINDOWS,
+    MSVC,
+    MACOS,
+)  # in the order shown
 _FIRST_IN = {"GLIBC_ABI_DT_RELR": "GLIBC_2.36"}  # a version that marks a feature of the loader
 
 
@@ -94,7 +103,7 @@ class Shipped:
 
     @functools.cached_property
     def demands(self) -> list[Demand]:
-        """The versions that are needed of outside libraries, the Visual C++ runtime and Windows."""
+        """The versions that are needed of outside libraries, and of the operating system."""
         dlls = (binary for binary in self.binaries if isinstance(binary, PeBinary))
         demands = [demand for dll in dlls for demand in self._of_windows(dll)]
         for binary in self.binaries:
@@ -102,6 +111,8 @@ class Shipped:
                 needs = (n for n in binary.version_needs if not n.weak)
                 outside = (n for n in needs if not self.holds(binary, n.library))
                 demands += [Demand(binary, need.library, need.name) for need in outside]
+            elif isinstance(binary, MachOBinary):
+                demands.append(Demand(binary, "macOS", MACOS + dotted(binary.minimum_os)))
             elif isinstance(binary, PeBinary) and (toolset := toolset_of(binary)):
                 version = "{}{}.{}".format(MSVC, *toolset)
                 runtimes = (r.library for r in binary.requests if is_runtime(r.library))
@@ -130,7 +141,7 @@ class Shipped:
 def _fold(user: Binary, name: str) -> str:
     if user.format == "pe":
         return with_extension(name).lower()
-    return base_name(name) if name.startswith("$") else name
+    return base_name(name) if name.startswith(("$", "@")) else name
 
 
 def list_caveats(demands: Iterable[Demand]) -> Iterator[str]:

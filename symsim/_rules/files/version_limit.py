@@ -12,6 +12,7 @@ from symsim._model.phrases import listing
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
 from symsim._rules.files.demands import (
+    MACOS,
     MAIN_FAMILIES,
     MSVC,
     WINDOWS,
@@ -31,7 +32,9 @@ machine with an older library it does not load: "version `GLIBC_2.34' not found"
 --max-version names the newest version that the targets may need, one for each family: GLIBC_2.28,
 GLIBCXX_3.4.25, CXXABI_1.3.11, GCC_7.0.0. MSVC_14.29 limits the toolset of the files that use the
 machine's Visual C++ runtime, and WINDOWS_10.0.17763 the functions that are imported from Windows at
-load time. A library that is shipped with the targets is not the machine's, so its versions do not
+load time. MACOS_11.0 limits the deployment target.
+
+A library that is shipped with the targets is not the machine's, so its versions do not
 count. `symsim needs` shows what the targets need today.
 
 To fix it, build on the oldest system that you support, or against a sysroot of it.
@@ -40,6 +43,7 @@ To fix it, build on the oldest system that you support, or against a sysroot of 
 _WELL_KNOWN = (*MAIN_FAMILIES, "LIBATOMIC_", "GOMP_", "ZLIB_")
 _CURES = {
     "GLIBC_": "build on the oldest system that you support, or against a sysroot of it",
+    MACOS: "build it with that MACOSX_DEPLOYMENT_TARGET",
     MSVC: "ship the Visual C++ runtime beside the program, or build with an older toolset",
     WINDOWS: "delay-load those functions, or look them up with GetProcAddress, and do without them",
 }

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 
 import attrs
 
 from symsim._model.elf import ElfBinary
 from symsim._model.faults import Effect, Fault
 from symsim._model.hints import Hint
+from symsim._model.macho import MachOBinary, Version, apple_name, dotted
 from symsim._model.paths import base_name
 from symsim._model.phrases import listing
 from symsim._model.roles import roles
@@ -19,7 +20,7 @@ from symsim._rules.rule import Rule, check
 
 RULE = Rule(
     name="wheel-tag",
-    summary="a wheel needs more of the system than its manylinux or musllinux tag allows",
+    summary="a wheel needs more of the system than its platform tag allows",
     explanation="""\
 A tag is a promise. manylinux_2_17 says that the wheel works on any mainstream distribution with
 glibc 2.17 or later, and pip installs it on all of them. It can load here and still break that:
@@ -34,6 +35,9 @@ glibc 2.17 or later, and pip installs it on all of them. It can load here and st
 The lists are auditwheel's. A graphics driver's libraries are allowed too.
 
 To fix it, build in the manylinux image of that tag, and run `auditwheel repair`.
+
+A macOS wheel must have code for each architecture of its tag. A file that is built for a later
+macOS than the tag says is a warning: dyld loads it, and it fails if it uses anything newer.
 """,
 )
 
@@ -74,6 +78,41 @@ def _judge(wheel: TaggedWheel, _settings: Settings) -> Iterator[Fault]:
             "includes: it asks for an executable stack",
             paths,
             "relink with -z noexecstack, or run patchelf --clear-execstack",
+        )
+
+
+@attrs.frozen
+class MacWheel:
+    """The ``own`` files of a wheel for macOS, for one of its architectures."""
+
+    architecture: str
+    oldest: Version
+    own: Sequence[MachOBinary]
+    imported: Set[str]
+
+
+@check(MacWheel, RULE.name)
+def _judge_for_macos(wheel: MacWheel, _settings: Settings) -> Iterator[Fault]:
+    fitting = [each for each in wheel.own if apple_name(each.machine) == wheel.architecture]
+    if paths := [each.path for each in wheel.own if each not in fitting]:
+        yield _fault(
+            wheel.architecture,
+            "risky" if wheel.imported.isdisjoint(paths) else "broken",
+            f"the tag promises {wheel.architecture}, but that is missing in {_names(paths)}",
+            paths,
+            f"build it with -arch {wheel.architecture}, or give the wheel the tag of its machine",
+        )
+    # From macOS 11 on, a tag has only the first number.
+    limit = wheel.oldest if wheel.oldest < (11, 0) else (wheel.oldest[0], 99)
+    if newer := [each for each in fitting if each.minimum_os > limit]:
+        tagged, needed = map(dotted, (wheel.oldest, max(each.minimum_os for each in newer)))
+        paths = [each.path for each in newer]
+        yield _fault(
+            f"MACOS_{needed}",
+            "risky",
+            f"the tag promises macOS {tagged}, but {needed} is the target of {_names(paths)}",
+            paths,
+            f"build it with MACOSX_DEPLOYMENT_TARGET={tagged}, or give the wheel a later tag",
         )
 
 

@@ -32,6 +32,7 @@ _SOURCES = (
     requirements.explain_other_unmet,
     releases.explain_mismatch,
     records.explain_damaged_importer,
+    supply.explain_unshipped,
 )
 
 

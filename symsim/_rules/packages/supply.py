@@ -91,6 +91,17 @@ def explain_absent_libraries(case: Case) -> Iterator[Explanation]:
     yield Explanation(headline=headline if is_packaged else "", hints=hints, is_final=not unknown)
 
 
+def explain_unshipped(case: Case) -> Iterator[Explanation]:
+    """A Python package was built with a library that nobody is known to supply."""
+    absent = _absent(case, case.missing) if case.fault.module.binary.format == "elf" else ()
+    if absent and case.importer and case.importer.distribution and case.fault.module.step:
+        cause = (
+            f"{case.importer} was linked with {listing(absent)} where it was built, and does not "
+            "ship that; no package is known to have it"
+        )
+        yield Explanation(hints=(Hint.cause(cause),), is_weak=True)
+
+
 def _from_wheels(case: Case, names: Sequence[str]) -> tuple[list[str], tuple[Hint, ...]]:
     """Return those of some libraries that well-known wheels have, and how to get them."""
     installation, simulation = case.installation, case.simulation

@@ -24,7 +24,7 @@ from symsim._model.phrases import listing
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
 from symsim._packages.owners import find_shipper
-from symsim._rules.advice import changes, windows
+from symsim._rules.advice import changes, macos, windows
 from symsim._rules.advice.neighbourhood import (
     folders_on_path,
     homes,
@@ -61,7 +61,8 @@ def _look_around(simulation: Simulation, request: Dependency) -> Advice:
     if request.kind == "interpreter":
         return guessing("if it was built for another system, name that system with --root")
     name = base_name(request.name)
-    if has_folder(request.name) and (moved := _advise_on_path(simulation, request)):
+    is_by_path = has_folder(request.name) and not (simulation.is_macos and request.kind == "needed")
+    if is_by_path and (moved := _advise_on_path(simulation, request)):
         return moved
     searched = dict.fromkeys(folder_of(attempt.path) for attempt in request.attempts)
     pool = [
@@ -102,14 +103,16 @@ def _look_around(simulation: Simulation, request: Dependency) -> Advice:
         skipped = next(a for a in request.attempts if a.outcome == "skipped")
         hint = Hint.cause(f"{skipped.path} is skipped: {skipped.reason}", roles(other=skipped.path))
         return Advice(hints=(hint,), otherwise=(Hint.guess(f"install a usable build of {name}"),))
-    if has_folder(request.name):
+    if simulation.is_macos and (known := macos.explain_missing(simulation, request)).hints:
+        return known
+    if is_by_path:
         return guessing("put the file there, or correct the path; no folder is searched for it")
     if left_out := _advise_on_own_library(simulation, request):
         return left_out
     verb = (
         "ship it beside the program"
         if simulation.is_windows
-        else "add its folder to LD_LIBRARY_PATH"
+        else f"add its folder to {simulation.search_variable}"
     )
     return guessing(f"install the package that provides it, or {verb}")
 
@@ -176,6 +179,8 @@ def _advise_on_copies(simulation: Simulation, request: Dependency, copies: list[
         always = (guess,)
     else:
         why = "in a folder that is not searched"
+    if simulation.is_macos and request.kind == "needed":
+        always = (macos.advise_relinking(request, first),)
     hints = [Hint.cause(f"{first} is {why}", roles(other=first))]
     if copies[1:]:
         hints.append(Hint.note(f"there is also {listing(copies[1:])}"))
@@ -191,7 +196,7 @@ def _advise_on_relatives(simulation: Simulation, request: Dependency, others: li
     name, user = base_name(request.name), request.requester.name
     for path in others:
         if (
-            read_binary(simulation.files, path).soname == name
+            base_name(read_binary(simulation.files, path).soname or "") == name
             or base_name(path).lower() == name.lower()
         ):
             link = ["ln", "-s", base_name(path), f"{folder_of(path)}/{name}"]
@@ -202,7 +207,7 @@ def _advise_on_relatives(simulation: Simulation, request: Dependency, others: li
             cure = Hint.guess(f"give it that name: {shlex.join(link)}", link)
             cure = Hint.guess(f"rename it to {name}") if simulation.is_windows else cure
             return Advice(hints=(hint,), otherwise=(cure,))
-    names = [read_binary(simulation.files, path).soname or base_name(path) for path in others]
+    names = [base_name(read_binary(simulation.files, path).soname or path) for path in others]
     if simulation.is_windows and re.findall(r"\d+", names[0]) == re.findall(r"\d+", name):
         hint = Hint.cause(
             f"{others[0]} has nearly that name, as another toolchain would spell it",
@@ -229,8 +234,9 @@ The loader looked for a library and found no file that it could use.
 
 It looks only where its rules say. On Linux that is the RPATH, LD_LIBRARY_PATH, the RUNPATH,
 ld.so.cache and the default folders; on Windows, the program's folder, the system folders, the
-working directory and PATH. A copy anywhere else does not count, and a file for another
-architecture is skipped. The finding lists the folders that were tried.
+working directory and PATH; on macOS, DYLD_LIBRARY_PATH and the install name, in which @rpath stands
+for each LC_RPATH. A copy anywhere else does not count, and a file for another architecture is
+skipped. The finding lists the folders that were tried.
 
 Symbols that the missing library might have supplied are not reported separately.
 

@@ -1,10 +1,11 @@
-"""unshipped-library: a DLL that many machines have, and that a clean one does not."""
+"""unshipped-library: a library that many machines have, and that a clean one does not."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
 from symsim._fs.disk import is_below
+from symsim._fs.display_names import WHEELS
 from symsim._loaders.simulation import Simulation
 from symsim._loaders.windows.loader import target_of
 from symsim._loaders.windows.names import is_listed, origin_of
@@ -12,14 +13,16 @@ from symsim._loaders.windows.order import AMBIENT_RULES
 from symsim._loaders.windows.target import Target
 from symsim._model.hints import Hint
 from symsim._model.linkmap import Dependency
+from symsim._model.paths import app_around, below
 from symsim._model.phrases import listing
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
+from symsim._rules.advice import macos
 from symsim._rules.rule import ProcessFault, Rule, check, on_windows
 
 RULE = Rule(
     name="unshipped-library",
-    summary="a DLL is neither shipped nor part of Windows",
+    summary="a library is neither shipped nor part of Windows or macOS",
     explanation="""\
 A Windows build needs a DLL that is neither shipped with it nor part of Windows. It runs on the
 machine that built it, and on many others, and fails with error 126 on a clean one.
@@ -35,6 +38,9 @@ machine that built it, and on many others, and fails with error 126 on a clean o
                            releases of Windows have an old one of that name, which comes first.
 
 If an installer or a host program does supply the DLL, say so with --host-dll.
+
+On macOS it is an error when an application or a wheel loads a library from outside itself, such as
+one of Homebrew's. That works only on a machine like the one that built it.
 """,
 )
 
@@ -126,3 +132,27 @@ def _judge(simulation: Simulation, _settings: Settings) -> Iterator[ProcessFault
     requests = simulation.link_map.dependencies
     in_python = simulation.program.assumed and any(origin_of(r.name) == "python" for r in requests)
     yield from report_unshipped(target_of(simulation), requests, in_python=in_python)
+
+
+@check(Simulation, RULE.name, applies=lambda simulation: simulation.is_macos)
+def _judge_on_macos(simulation: Simulation, _settings: Settings) -> Iterator[ProcessFault]:
+    yield from report_outside(simulation.link_map.dependencies)
+
+
+def report_outside(requests: Sequence[Dependency]) -> Iterator[ProcessFault]:
+    """Yield what a macOS application or wheel gets from outside itself."""
+    for request in (each for each in requests if each.requester.binary.format == "macho"):
+        user, found = request.requester, request.provider
+        top = WHEELS if below(user.real_path, WHEELS) else app_around(user.real_path)
+        is_own_choice = request.kind == "needed" and not (request.rule or "").startswith("DYLD_")
+        if top and found and is_own_choice and not (found.assumed or below(found.real_path, top)):
+            yield ProcessFault(
+                rule=RULE.name,
+                message=f"{user.name} loads {found.path}, which is not shipped with it",
+                files=roles(importer=user, provider=found),
+                names=(request.name,),
+                causes=(found.path,),
+                step=request.step,
+                module=user,
+                hints=(Hint.cause("it is no part of macOS"), macos.advise_bundling(request)),
+            )

@@ -48,7 +48,7 @@ _AARCH64_ADDRESSES = (
 def is_same_code(files: FileSystem, pair: Interposition) -> bool:
     """Tell whether the clashing definitions look like one library that was linked twice."""
     clashes = pair.clashes
-    if any(clash.differs_in_layout for clash in clashes):
+    if pair.winner.binary.format != "elf" or any(clash.differs_in_layout for clash in clashes):
         return False
     sample = clashes[:: -(-len(clashes) // MAX_COMPARED_NAMES)]
     interposed, winner = pair.ends

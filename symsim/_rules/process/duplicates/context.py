@@ -34,11 +34,11 @@ class Packages:
         return bool(one and other and (one.name, one.version) == (other.name, other.version))
 
     def is_add_on(self, module: Module, base: Module) -> bool:
-        """Tell whether an ELF file's wheel was released for just this release of another's."""
+        """Tell whether a file's wheel was released for just this release of another's."""
         from symsim._packages.requirements import is_add_on
 
         one, other = self._wheel(module.path), self._wheel(base.path)
-        return bool(module.binary.format == "elf" and one and other and is_add_on(one, other))
+        return bool(module.binary.format != "pe" and one and other and is_add_on(one, other))
 
     def is_released(self, module: Module) -> bool:
         """Tell whether a file belongs to an installed package, so many have run it as it is."""

@@ -77,7 +77,7 @@ def _is_apart(simulation: Simulation, ends: Sequence[Module], name: str) -> bool
 def _is_unused(simulation: Simulation, module: Module, name: str) -> bool:
     """Tell whether an ELF library exports a variable and never refers to it."""
     binary = module.binary
-    if simulation.is_windows or binary.kind == "program" or is_symbolic(module):
+    if binary.format != "elf" or binary.kind == "program" or is_symbolic(module):
         return False
     exported = any(symbol.visibility == "default" for symbol in binary.exports._named(name))
     if not exported or any(name in group.names for group in simulation.groups_of(module)):

@@ -14,6 +14,7 @@ from symsim._model.binary import Binary
 from symsim._model.elf import ElfBinary
 from symsim._model.errors import FileError
 from symsim._model.linkmap import Module
+from symsim._model.macho import MachOBinary
 from symsim._model.paths import ancestors, base_name, enclosing_sites, with_slashes
 from symsim._model.pe import PeBinary
 from symsim._model.symbols import SymbolTable, table_of
@@ -105,6 +106,8 @@ def writable_names(files: FileSystem, binary: Binary) -> frozenset[str]:
     is_small = files.stamp(binary.path)[2] <= MAX_SIZE_FOR_SYMBOLS
     if binary.format == "elf":
         return elf_symtab.writable_names(files, binary.path) if is_small else frozenset()
+    if binary.format == "macho":
+        return frozenset()
     from symsim._formats.pe import symtab as pe_symtab
 
     own = pe_symtab.writable_names(files, binary.path) if is_small else frozenset()
@@ -151,4 +154,6 @@ def is_mutable(binary: Binary, name: str) -> bool:
     """Tell whether an export is a variable that the program can change."""
     if isinstance(binary, ElfBinary):
         return binary.is_mutable(name)
+    if isinstance(binary, MachOBinary):
+        return name in binary.writable
     return isinstance(binary, PeBinary) and binary.is_writable(name)

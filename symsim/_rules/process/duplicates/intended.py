@@ -75,7 +75,8 @@ def is_c_library(module: Module) -> bool:
 def overrides_on_purpose(simulation: Simulation, winner: Module) -> bool:
     """Tell whether a module was put in front of the others in order to take their references."""
     arrival = simulation.arrival(winner)
-    return arrival is not None and arrival.kind in ("preload", "filter", "auxiliary")
+    kinds = ("inserted",) if simulation.is_macos else ("preload", "filter", "auxiliary")
+    return arrival is not None and arrival.kind in kinds
 
 
 def _is_python(module: Module) -> bool:

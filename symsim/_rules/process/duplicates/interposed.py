@@ -2,7 +2,7 @@
 
 An ELF object's references to its own exports are looked up like any others, so an earlier
 definition takes them. It takes those of the library's users too, whichever library they were
-linked against. A PE import names its DLL, and cannot be taken in this way.
+linked against. An import that names its library, as on Windows and mostly on macOS, is safe.
 """
 
 from __future__ import annotations
@@ -113,7 +113,7 @@ def _find_taken(simulation: Simulation) -> dict[Module, dict[Module, dict[str, B
         if user.loaded:
             for group in simulation.groups_of(user):
                 winner = group.provider
-                if winner is None or winner is user or group.kind == "copy":
+                if winner is None or winner is user or group.kind == "copy" or group.target:
                     continue
                 for interposed in (
                     (user,)

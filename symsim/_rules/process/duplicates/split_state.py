@@ -191,6 +191,8 @@ def _why_apart(simulation: Simulation, route: Route, name: str) -> tuple[str, st
     if simulation.is_windows:
         why = "Windows never joins the variables of two modules, unless one imports the other's"
         return why, cure
+    if simulation.is_macos:
+        return "dyld joins only weak definitions that both files export", cure
     for end in route.ends[::-1]:
         if name not in end.binary.exports.names:
             if end is simulation.program:

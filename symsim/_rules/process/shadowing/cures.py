@@ -15,6 +15,7 @@ from symsim._model.elf import ElfBinary
 from symsim._model.errors import SymsimError
 from symsim._model.faults import faults_left
 from symsim._model.library_names import version_key
+from symsim._model.linkmap import Module
 from symsim._model.phrases import count, listing, show_symbol
 from symsim._model.symbols import Symbol, answers
 from symsim._rules.catalogue import load_faults
@@ -76,11 +77,18 @@ def _find_cures(simulation: Simulation) -> Iterator[Cure]:
         if cures:
             yield from _fewest(cures)
             continue
-        for loser in (x for x in near if x.winner == fault.module):
+        # A bundled library that lacks something of the system's is still the one that was meant.
+        is_of_system = fault.rule == "unresolved-symbol" and _is_bundled(simulation, fault.module)
+        for loser in (x for x in near if x.winner == fault.module and not is_of_system):
             substitutions += 1
             if substitutions <= _MAX_SUBSTITUTIONS and _loads_instead(simulation, fault, loser):
                 yield Cure(fault=fault, loser=loser, symbols=(), lack="is broken here")
                 break
+
+
+def _is_bundled(simulation: Simulation, module: Module) -> bool:
+    arrival = simulation.arrival(module)
+    return bool(arrival and arrival.attempts and arrival.attempts[-1].source)
 
 
 def _fewest(cures: Sequence[Cure]) -> Iterator[Cure]:
@@ -97,7 +105,7 @@ def _relevant_losers(simulation: Simulation, faults: Sequence[ProcessFault]) -> 
     """Yield the losers to each library that could have a part in one of the faults."""
     winners = {module for fault in faults for module in (fault.module, fault.other)}
     for fault in faults:
-        if fault.rule == "unresolved-symbol" and not simulation.is_windows:
+        if fault.rule == "unresolved-symbol" and not fault.target:
             winners.update(simulation.loader.scope(fault.module))
     last_step, importers = max(f.step for f in faults), {f.module for f in faults}
     requests = [
@@ -121,9 +129,7 @@ def _supplies(simulation: Simulation, fault: ProcessFault, loser: Loser) -> Cure
             lack = f"lacks version {listing(newest, 2)}"
             return Cure(fault=fault, loser=loser, symbols=fault.symbols, lack=lack)
     if fault.rule == "unresolved-symbol":
-        reachable = (
-            [fault.other] if simulation.is_windows else simulation.loader.scope(fault.module)
-        )
+        reachable = [fault.target] if fault.target else simulation.loader.scope(fault.module)
         if loser.winner in reachable and loser.request.step <= fault.step:
             names = _provided(loser.binary, fault.wanted)
             if names:

@@ -71,7 +71,11 @@ def _may_ship_its_own(simulation: Simulation, request: Dependency) -> bool:
     if winner is None or winner.assumed or user.assumed or user.folder == winner.folder:
         return False
     arrival = simulation.arrival(winner)
-    if arrival is None or arrival.kind in ("preload", "interpreter") or request.kind == "preload":
+    if (
+        arrival is None
+        or arrival.kind in ("preload", "inserted", "interpreter")
+        or request.kind == "preload"
+    ):
         return False
     if not isinstance(user.binary, ElfBinary):
         return True

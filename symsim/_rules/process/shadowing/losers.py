@@ -6,13 +6,12 @@ from collections.abc import Iterable, Iterator
 
 import attrs
 
-from symsim._formats.binaries import read_binary
+from symsim._formats.binaries import read_like
 from symsim._formats.probe import is_same_build
 from symsim._loaders.simulation import Simulation
 from symsim._loaders.windows.names import is_listed
 from symsim._model.binary import Binary
 from symsim._model.elf import ElfBinary
-from symsim._model.errors import FileError
 from symsim._model.linkmap import Attempt, Dependency, Module
 from symsim._model.paths import base_name
 
@@ -41,7 +40,8 @@ def losers_of(simulation: Simulation, request: Dependency) -> Iterator[Loser]:
     winner = request.provider
     if winner is None or winner.assumed or request.kind == "interpreter":
         return
-    if base_name(request.name) != request.name or request.rule == "api-set":  # no search is made
+    is_by_path = base_name(request.name) != request.name and not simulation.is_macos
+    if is_by_path or request.rule == "api-set":  # no search is made
         return
     if simulation.is_windows and is_listed(winner.name, "always-from-system"):
         return  # a shipped Universal CRT is for Windows before 10, and is meant to lose
@@ -53,11 +53,7 @@ def losers_of(simulation: Simulation, request: Dependency) -> Iterator[Loser]:
     for attempt in copies:
         if is_same_build(files, attempt.path, winner.path):
             continue
-        try:
-            binary = read_binary(files, attempt.path)
-        except FileError:
-            continue
-        if (binary.format, binary.machine) == (winner.binary.format, winner.binary.machine):
+        if binary := read_like(files, attempt.path, winner.binary):
             yield Loser(request=request, winner=winner, attempt=attempt, binary=binary)
 
 
@@ -75,7 +71,7 @@ def _search_setting(module: Module) -> object:
     """Return what a module's search depends on. Ancestors count only through what they add."""
     binary = module.binary
     if not isinstance(binary, ElfBinary):
-        return module.folder, module.step
+        return module.folder, module.step, binary.rpath
     inherited = set()
     ancestor = module.parent
     while ancestor is not None:
@@ -91,7 +87,7 @@ def copy_beside(simulation: Simulation, request: Dependency) -> str | None:
     if request.requester.assumed:
         return None
     files, folder = simulation.files, request.requester.folder
-    name = request.name
+    name = base_name(request.name)
     if simulation.is_windows:
         name = next((n for n in files.list_folder(folder) if n.lower() == name.lower()), name)
     path = files.join(folder, name)

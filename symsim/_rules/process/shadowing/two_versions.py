@@ -87,6 +87,8 @@ def _can_mix(simulation: Simulation, first: Module, second: Module, shared: Set[
         arrivals = map(simulation.arrival, (first, second))
         is_plug_in = all(a is not None and a.kind == "open" for a in arrivals)
         return first.name.lower() == second.name.lower() and not is_plug_in
+    if simulation.is_macos:  # each import names its library; those that do not have been counted
+        return False
     if first not in simulation.loader.scope(second) or second.binary.soname is None:
         return False
     sample = min(shared)

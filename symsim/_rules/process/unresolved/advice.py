@@ -6,17 +6,17 @@ Each source of causes takes the symbols that it explains, and leaves the rest to
 from __future__ import annotations
 
 import functools
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 import attrs
 
-from symsim._formats.binaries import read_binary, read_static_symbols
+from symsim._formats.binaries import read_binary, read_like, read_static_symbols
 from symsim._formats.mentions import may_mention
 from symsim._link.cover import choose_cover
 from symsim._loaders.simulation import Simulation
 from symsim._model.advice import Advice, guessing
-from symsim._model.errors import FileError
 from symsim._model.hints import REBUILD, Hint
 from symsim._model.library_names import library_stem
 from symsim._model.linkmap import Module
@@ -108,8 +108,8 @@ def _find_origin(case: _Case) -> list[Hint]:
     """Tell where the first symbol was meant to come from, by the headers or by its relatives."""
     simulation, importer, name = case.simulation, case.importer, case.fault.symbols[0]
     own = Place(name=importer.name, symbols=importer.binary.exports, path=importer.path)
-    if simulation.is_windows:
-        return explain_by_relatives(name, own, _places(case)) if case.fault.other else []
+    if case.fault.target:
+        return explain_by_relatives(name, own, _places(case))
     files = simulation.files
     includes = (join(folder, "include") for folder in ancestors(importer.real_path))
     project = () if enclosing_sites(importer.path) else homes(files, importer.folder)
@@ -126,7 +126,7 @@ def _places(case: _Case) -> list[Place]:
     simulation = case.simulation
     needed = [request.provider for request in simulation.requests_of(case.importer)]
     modules = [case.fault.other]
-    if not simulation.is_windows:
+    if not case.fault.target:
         modules += [*needed, *simulation.loader.scope(case.importer), *simulation.link_map.modules]
     distinct = dict.fromkeys(m for m in modules if m and m != case.importer and not m.assumed)
     return [
@@ -154,13 +154,14 @@ def _in_losing_copy(case: _Case, _wanted: list[Symbol]) -> _Explained:
 def _in_other_module(case: _Case, wanted: list[Symbol]) -> _Explained:
     """Find the definition in a module of the process that the reference cannot reach."""
     simulation, importer, step = case.simulation, case.importer, case.fault.step
-    scope = () if simulation.is_windows else simulation.loader.scope(importer)
+    scope = () if case.fault.target else simulation.loader.scope(importer)
     others = (m for m in simulation.link_map.modules if m != importer and m != case.fault.other)
     unreachable = (m for m in others if m not in scope or m.step > importer.step)
     for module, names in _providers(unreachable, lambda m: m.binary.exports, wanted):
-        if simulation.is_windows:
-            text = f"{module.name} exports it, but the import names another DLL"
-            guess = f"relink {importer.name} with the import library of {module.name}"
+        if case.fault.target:
+            what, via = ("DLL", "the import library of ") if simulation.is_windows else ("one", "")
+            text = f"{module.name} exports it, but the import names another {what}"
+            guess = f"relink {importer.name} with {via}{module.name}"
             hint = case.cause("other-dll", text, names, roles(other=module))
             yield names, Advice(hints=(hint, Hint.guess(guess)))
             continue
@@ -185,14 +186,14 @@ def _in_other_module(case: _Case, wanted: list[Symbol]) -> _Explained:
 def _hidden_in_needed(case: _Case, wanted: list[Symbol]) -> _Explained:
     simulation = case.simulation
     needed = [request.provider for request in simulation.requests_of(case.importer)]
-    modules = [case.fault.other] if simulation.is_windows else [simulation.program, *needed]
+    modules = [case.fault.target] if case.fault.target else [simulation.program, *needed]
     return _hidden(case, wanted, modules)
 
 
 def _hidden_in_scope(case: _Case, wanted: list[Symbol]) -> _Explained:
     """A stranger's private copy is the weakest lead: the JVM has one of libstdc++, for instance."""
     simulation = case.simulation
-    scope = () if simulation.is_windows else simulation.loader.scope(case.importer)
+    scope = () if case.fault.target else simulation.loader.scope(case.importer)
     return _hidden(case, wanted, scope)
 
 
@@ -241,7 +242,10 @@ def _further_off(case: _Case, wanted: list[Symbol]) -> _Explained:
     )
     for names, advice in _in_unloaded_library(case, wanted, paths):
         # So far off, a definition may be a coincidence: it is a lead, and a fix only if tried.
-        leads = tuple(attrs.evolve(h, kind="note") for h in advice.hints if h.kind == "cause")
+        causes = (hint for hint in advice.hints if hint.kind == "cause")
+        leads = tuple(
+            h if h.topic == "other-copy" else attrs.evolve(h, kind="note") for h in causes
+        )
         otherwise = _without_a_lead(case).otherwise
         yield names, Advice(hints=leads, proposals=advice.proposals, otherwise=otherwise)
 
@@ -271,7 +275,7 @@ def _in_unloaded_library(case: _Case, wanted: list[Symbol], paths: list[str]) ->
             guess = Hint.guess(f"rebuild {importer.name} against {twin.name}", topic=REBUILD)
             hint = case.cause("other-release", text, names, roles(provider=twin, other=path))
             yield names, Advice(hints=(hint, guess))
-        elif rival is not None or simulation.is_windows:
+        elif rival is not None or case.fault.target:
             text = (
                 f"{path} defines {_some(names)}, but {importer.name} does not ask for that library"
             )
@@ -315,14 +319,8 @@ def _candidates(case: _Case, wanted: Sequence[Symbol], paths: list[str]) -> Iter
 
 
 def _exports(case: _Case, path: str) -> SymbolTable | None:
-    try:
-        binary = read_binary(case.simulation.files, path)
-    except FileError:
-        return None
-    ours = case.importer.binary
-    return (
-        binary.exports if (binary.format, binary.machine) == (ours.format, ours.machine) else None
-    )
+    binary = read_like(case.simulation.files, path, case.importer.binary)
+    return binary.exports if binary else None
 
 
 def _providers(
@@ -342,13 +340,13 @@ def _providers(
 
 
 def _link_with(importer: Module, path: str) -> Hint:
-    stem = library_stem(base_name(path)) or ""
-    option = f"-l{stem[3:]}" if stem.startswith("lib") else path
+    named = re.fullmatch(r"lib([^.]+(?:\.\d+)*)\.(?:so[.\d]*|dylib)", base_name(path))
+    option = f"-l{named[1]}" if named else path
     return Hint.guess(f"for a lasting cure, link {importer.name} with {option}")
 
 
 def _without_a_lead(case: _Case) -> Advice:
-    if case.simulation.program.assumed and not case.simulation.is_windows:
+    if case.simulation.program.assumed and not case.fault.target:
         guess = "if a host program supplies it, name that program with --host"
     else:
         guess = f"install the release of the library that {case.importer.name} was built against"

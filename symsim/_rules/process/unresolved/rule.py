@@ -26,6 +26,7 @@ call: the program starts, and dies later. Both are errors here. A weak reference
 unresolved, and is not reported.
 
 On Windows, each import names one DLL, and the first file found under that name must export it.
+On macOS it is the same, except for the names that were left to a flat lookup, as Python's are.
 
 In `symsim link` it is the linker's undefined reference. With GNU ld, a library must come after the
 files that use it.
@@ -60,7 +61,7 @@ def _judge(simulation: Simulation, _settings: Settings) -> Iterator[ProcessFault
 
 
 def _may_be_in_missing_library(simulation: Simulation, group: BindingGroup, symbol: Symbol) -> bool:
-    if simulation.is_windows:
+    if symbol.library and group.importer.binary.format != "elf":
         return group.target is None
     if not simulation.link_map.failed_steps:
         return False
@@ -117,4 +118,5 @@ def _report(
         step=importer.step,
         module=importer,
         other=other,
+        target=target,
     )

@@ -1,4 +1,4 @@
-"""Works out how an ELF library that fails by itself is meant to be loaded.
+"""Works out how an ELF or Mach-O library that fails by itself is meant to be loaded.
 
 A plug-in relies on the program that opens it, and often on a sibling that was opened before it.
 Nothing in the file says which, so the likely ones are simulated, and the best process is judged.
@@ -16,7 +16,7 @@ from collections.abc import Iterable, Iterator, Sequence, Set
 
 import attrs
 
-from symsim._formats.binaries import read_binary
+from symsim._formats.binaries import read_binary, read_like
 from symsim._formats.memory import open_memory
 from symsim._formats.mentions import Mentions
 from symsim._formats.probe import without_content_hash
@@ -27,7 +27,7 @@ from symsim._loaders.simulation import Recipe, Simulation
 from symsim._loaders.start import simulate
 from symsim._model.errors import FileError
 from symsim._model.library_names import is_system_path, library_stem, release_numbers
-from symsim._model.paths import base_name
+from symsim._model.paths import app_around, base_name
 from symsim._model.steps import Open
 from symsim._packages.owners import programs_of_package
 from symsim._plan.hosts.conventions import conventions_for, describe_absent_host
@@ -151,6 +151,8 @@ class HostSearch:
         linked, so the program must also name it, or itself define something that it imports.
         """
         binary, simulation = read_binary(self._files, self.path), hosting.simulation
+        if (app := app_around(self.path)) and app == app_around(simulation.program.path):
+            return True
         own = [m for m in simulation.link_map.modules if not (m.step or is_c_library(m.name))]
         if all(module.binary.imports.names.isdisjoint(("dlopen", "dlmopen")) for module in own):
             return False
@@ -203,13 +205,11 @@ class HostSearch:
             return 0
 
     def _fits(self, path: str, kind: str) -> bool:
-        try:
-            ours, theirs = (read_binary(self._files, each) for each in (self.path, path))
-        except FileError:
-            return False
+        ours = read_binary(self._files, self.path, self.request.system.platform)
         if kind == "program" and _is_other_release(self._files.real_path(path), self.path):
             return False
-        return (theirs.kind, theirs.format, theirs.machine) == (kind, ours.format, ours.machine)
+        theirs = read_like(self._files, path, ours)
+        return theirs is not None and theirs.kind == kind
 
     def _with_siblings(self, start: Hosting) -> Hosting:
         """Open first the siblings that supply what is missing, and those that they need in turn."""
@@ -230,7 +230,7 @@ class HostSearch:
         def uses(path: str, other: str) -> bool:
             ours, theirs = binaries[path], binaries[other]
             shared = ours.imports.names & theirs.exports.names
-            return base_name(other) in ours.needed or bool(shared)
+            return base_name(other) in map(base_name, ours.needed) or bool(shared)
 
         def count_needs(path: str) -> int:
             found = [path]
@@ -267,7 +267,8 @@ class HostSearch:
         Otherwise the library has simply been given no path to them. A sign is a well-known engine,
         a name that no linker would look for, or the name as text in the host.
         """
-        near = (p for p in self._near("library") if base_name(p) in hosting.libraries)
+        missing = set(map(base_name, hosting.libraries))
+        near = (path for path in self._near("library") if base_name(path) in missing)
         copies = {base_name(p): p for p in reversed(list(near)) if self._fits(p, "library")}
         conventions = conventions_for((), copies)
         named = self._named_by_host(hosting.simulation, copies.keys())

@@ -1,4 +1,4 @@
-"""Plans an ELF file as it will be used: a program with all that it loads, a library as a plug-in.
+"""Plans one file as it will be used: a program with all that it loads, a library as a plug-in.
 
 A library may rely on its program's RPATH or symbols, so one that another target loads is judged
 only in that process.
@@ -6,17 +6,21 @@ only in that process.
 
 from __future__ import annotations
 
+import attrs
+
 from symsim._formats.binaries import read_binary
 from symsim._formats.probe import without_content_hash
+from symsim._fs.system import vary
 from symsim._loaders.recipes import make_recipe
 from symsim._loaders.simulation import Simulation
 from symsim._loaders.start import simulate
 from symsim._model.findings import Skipped
+from symsim._model.macho import MachOBinary, apple_name
 from symsim._model.paths import base_name
 from symsim._model.phrases import listing
-from symsim._plan.hosts.elf import Hosting, HostSearch
 from symsim._plan.hosts.launch import host_for, launch_packaged
 from symsim._plan.hosts.neighbours import Neighbours
+from symsim._plan.hosts.unix import Hosting, HostSearch
 from symsim._plan.packaged import is_left_to_the_user
 from symsim._plan.plan import Plan
 from symsim._plan.platforms import skip_if_foreign
@@ -37,19 +41,25 @@ def plan_file(
 
     It ``is_packaged`` if it lies among Python packages, whose code prepares the way for it.
     """
-    binary = read_binary(request.files, path)
+    binary = read_binary(request.files, path, request.system.platform)
+    if isinstance(binary, MachOBinary) and request.system.platform is None:
+        systems = (vary(request.system, platform=apple_name(each)) for each in binary.machines)
+        requests = (attrs.evolve(request, system=system) for system in systems)
+        plans = [plan_file(each, path, neighbours, is_packaged=is_packaged) for each in requests]
+        return Plan([scenario for plan in plans for scenario in plan.scenarios])
     host = host_for(request, binary) if neighbours else request.host
     simulation = simulate(make_recipe(request.system, path, host, request.opens))
     if binary.format == "pe":
         return Plan([of_process(simulation)])
-    if skipped := skip_if_foreign(simulation, binary, is_named=not neighbours):
+    is_elf = binary.format == "elf"
+    if is_elf and (skipped := skip_if_foreign(simulation, binary, is_named=not neighbours)):
         return Plan(skipped=[skipped])
     if not load_faults(simulation):
         return Plan([of_process(simulation)])
     if binary.kind == "program":
         near = neighbours.near(path, "library") if neighbours and is_packaged else []
         copies = {base_name(each): each for each in reversed(near)}
-        simulation, guesses = launch_packaged(simulation, lambda missing: copies.get(missing.name))
+        simulation, guesses = launch_packaged(simulation, lambda r: copies.get(base_name(r.name)))
         hosting = Hosting(simulation=simulation, host=host, assumptions=tuple(guesses))
     else:
         hosting = HostSearch(

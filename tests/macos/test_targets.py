@@ -1,0 +1,204 @@
+"""Wheels, applications, environments, pasted errors, and the other commands."""
+
+import json
+import random
+
+import pytest
+
+import symsim
+from tests.support.cli import only
+from tests.support.macos import MacWorkshop
+from tests.support.running import causes
+
+DEFINES = "int f(void) { return 0; }"
+CALLS = "int f(void); int main() { return f(); }"
+BOTH = ["arm64", "x86_64"]
+
+
+def package(mac, **options):
+    name = "@loader_path/.dylibs/libf.dylib"
+    library = mac.dylib("site/pkg/.dylibs/libf.dylib", DEFINES, install_name=name, **options)
+    mac.extension("site/pkg/_core", "f()", needs=[library], **options)
+    mac.write("site/pkg/__init__.py", "import sys\nif sys.platform == 'darwin': import pkg._core")
+    return library
+
+
+def test_a_wheel_passes_whole_and_fails_without_a_library(either):
+    library = package(either)
+    assert symsim.check(either.wheel("pkg", "macosx_11_0_arm64", "site")).verdict == "pass"
+    library.unlink()
+    finding = only(
+        symsim.check(either.wheel("pkg", "macosx_11_0_arm64", "site")), "missing-library"
+    )
+    assert "libf.dylib" in finding.message
+
+
+def test_an_extension_that_leaves_a_name_to_chance(mac):
+    mac.extension("site/_core", "forgotten()")
+    report = symsim.check(mac.wheel("pkg", "macosx_11_0_arm64", "site"))
+    assert only(report, "unresolved-symbol").symbols == ("forgotten",)
+
+
+@pytest.mark.parametrize(
+    ("tag", "options", "words"),
+    [
+        ("macosx_10_9_universal2", {}, "promises x86_64"),
+        ("macosx_11_0_arm64", {"oldest": "14.0"}, "promises macOS 11.0"),
+        ("macosx_10_9_x86_64", {"archs": ["x86_64"], "oldest": "10.15"}, "promises macOS 10.9"),
+    ],
+)
+def test_a_wheel_is_held_to_its_tag(mac, tag, options, words):
+    package(mac, **options)
+    assert words in only(symsim.check(mac.wheel("pkg", tag, "site")), "wheel-tag").message
+
+
+def test_a_universal_wheel_may_need_a_later_macos_on_arm(mac):
+    package(mac, archs=BOTH, oldest="10.9")
+    assert not symsim.check(mac.wheel("pkg", "macosx_10_9_universal2", "site")).findings
+
+
+def test_a_wheel_that_works_only_where_it_was_built(mac):
+    library = mac.dylib("brew/libf.dylib", DEFINES, install_name=str(mac / "brew/libf.dylib"))
+    mac.extension("site/_core", "f()", needs=[library])
+    report = symsim.check(mac.wheel("pkg", "macosx_11_0_arm64", "site"))
+    assert (only(report, "unshipped-library").severity, report.verdict) == ("error", "fail")
+
+
+def test_a_wheelhouse_for_three_systems(mac, shop, win):
+    package(mac).unlink()
+    mac.wheel("pkg", "macosx_11_0_arm64", "site")
+    shop.library("linux/pkg/libf.so", DEFINES)
+    win.dll("windows/pkg/f.dll", "__declspec(dllexport) " + DEFINES)
+    mac.wheel("pkg", "linux_x86_64", shop / "linux")
+    mac.wheel("pkg", "win_amd64", win / "windows")
+    verdicts = symsim.check(mac / "dist").to_dict()["verdicts"]
+    assert {each["path"].rpartition("-")[2]: each["verdict"] for each in verdicts} == {
+        "macosx_11_0_arm64.whl": "fail",
+        "linux_x86_64.whl": "pass",
+        "win_amd64.whl": "pass",
+    }
+
+
+def test_an_application_with_a_framework_and_a_plug_in(mac):
+    inside, name = "My.app/Contents", "F.framework/Versions/A/F"
+    framework = mac.dylib(f"{inside}/Frameworks/{name}", DEFINES, install_name=f"@rpath/{name}")
+    mac.program(f"{inside}/MacOS/My", rpaths=["@executable_path/../Frameworks"])
+    mac.bundle(f"{inside}/PlugIns/extra.dylib", CALLS, needs=[framework])
+    report = symsim.check(mac / "My.app")
+    assert (report.verdict, len(report.checked)) == ("pass", 3)
+    framework.unlink()
+    assert name in only(symsim.check(mac / "My.app"), "missing-library").message
+
+
+def test_an_environment_is_imported_by_its_own_python(mac):
+    mac.program(
+        "env/bin/python3.11", "void Py_Initialize(){} void PyModule_Create2(){} int main(){}"
+    )
+    mac.write("env/lib/python3.11/os.py", "")
+    mac.write("env/conda-meta/history", "")
+    mac.extension("env/lib/python3.11/site-packages/good")
+    mac.extension("env/lib/python3.11/site-packages/bad", "PyNew_Function()")
+    assert symsim.load_python("good", python=mac / "env").check().ok
+    assert "bad" in only(symsim.check(mac / "env"), "unresolved-symbol").paths[0]
+
+
+def test_a_packages_prebuild_for_macos_is_left_alone(mac, shop):
+    shop.library("node_modules/x/linux/x.node", DEFINES)
+    mac.bundle("node_modules/x/darwin/x.node", needs=[mac.stub("/gone/libf.dylib")])
+    assert symsim.check(mac / "node_modules").verdict == "pass"
+
+
+def test_needs_and_the_deployment_target(mac):
+    app = mac.program("app", needs=[mac.stub("/usr/lib/libz.1.dylib")], archs=BOTH, oldest="12.0")
+    needs = symsim.needs(app)
+    assert {(n.name, n.platform) for n in needs.versions} == {
+        ("MACOS_12.0", "macOS aarch64"),
+        ("MACOS_12.0", "macOS x86_64"),
+    }
+    assert {need.name for need in needs.unused} == {"/usr/lib/libz.1.dylib"}
+    assert symsim.check(app, max_version=["MACOS_12.0"]).ok
+    assert only(symsim.check(app, max_version=["MACOS_11.0"]), "version-limit")
+
+
+def test_exports_against_a_saved_listing_and_users(mac):
+    library = mac.dylib("libf.dylib", DEFINES)
+    app = mac.program("app", CALLS, needs=[library])
+    symsim.list_exports(library).save(mac / "old.json")
+    assert symsim.check_exports(library, baseline=mac / "old.json", used_by=app).ok
+    mac.dylib("libf.dylib", "int g;")
+    for options in ({"baseline": mac / "old.json"}, {"used_by": app}):
+        assert only(symsim.check_exports(library, **options), "missing-export").symbols == ("f",)
+
+
+def test_why_and_the_pictures(mac):
+    library = mac.dylib("libf.dylib", DEFINES)
+    process = symsim.load(mac.program("app", CALLS, needs=[library], rpaths=["@loader_path"]))
+    assert "LC_RPATH" in process.why("libf.dylib").render()
+    assert "libf.dylib" in process.why("f").render()
+    assert "libf.dylib" in process.check().render("html")
+    assert json.loads(process.render("json"))
+
+
+@pytest.mark.parametrize(
+    ("text", "rule"),
+    [
+        (
+            "dyld[41]: Library not loaded: @rpath/libgone.dylib\n"
+            "  Referenced from: <0A1B-2C> {top}/app\n"
+            "  Reason: tried: '/usr/local/lib/libgone.dylib' (no such file), "
+            "'/usr/lib/libgone.dylib' (no such file, not in dyld cache)\nzsh: abort      ./app",
+            "missing-library",
+        ),
+        (
+            "Error: dlopen({top}/plugin.so, 0x0006): symbol not found in flat namespace '_lost'",
+            "unresolved-symbol",
+        ),
+        (
+            "dlopen({top}/user.so, 0x0002): Symbol not found: _f\n"
+            "  Referenced from: <0A> {top}/user.so\n  Expected in:     <1B> {top}/libf.dylib",
+            "unresolved-symbol",
+        ),
+    ],
+)
+def test_a_pasted_error(mac, text, rule):
+    mac.program("app", needs=[mac.stub("@rpath/libgone.dylib")])
+    mac.bundle("plugin.so", "void run() { lost(); }", "-undefined", "dynamic_lookup")
+    mac.bundle("user.so", CALLS, needs=[mac.dylib("libf.dylib", DEFINES)], rpaths=["@loader_path"])
+    mac.dylib("libf.dylib", "int other;")
+    report = symsim.diagnose(text.format(top=mac.folder), system=symsim.System(cwd=mac.folder))
+    assert [finding.rule for finding in report.findings] == [rule]
+
+
+def test_a_pasted_error_from_another_machine(tmp_path):
+    text = (
+        "ImportError: dlopen(/Users/a/x.so, 0x0002): tried: '/Users/a/x.so' (mach-o file, but is "
+        "an incompatible architecture (have 'x86_64', need 'arm64'))"
+    )
+    report = symsim.diagnose(text, system=symsim.System(cwd=tmp_path))
+    assert "is built for x86_64, and the process is arm64" in causes(report.findings[0])
+
+
+def test_a_java_class_is_no_universal_file(tmp_path):
+    (tmp_path / "Main").write_bytes(b"\xca\xfe\xba\xbe\0\0\0\x34" + bytes(200))
+    with pytest.raises(symsim.FileError, match="not an ELF, PE or Mach-O file"):
+        symsim.read(tmp_path / "Main")
+
+
+@pytest.mark.parametrize("chained", [False, True])
+def test_fuzz(tmp_path, chained):
+    mac = MacWorkshop(tmp_path, chained=chained)
+    source = "int d = 1; __attribute__((weak)) int w; int f(void) { return puts(0) + w + g(); }"
+    sample = mac.dylib("libf.dylib", source, "-undefined", "dynamic_lookup", archs=BOTH)
+    data, chance, outcomes = sample.read_bytes(), random.Random(1), set()
+    busy = [at for at in range(len(data) - 4) if any(data[at : at + 4])]
+    for number in range(400):
+        mutant = bytearray(data[: chance.randrange(len(data))] if number % 20 == 0 else data)
+        for at in (at for at in chance.sample(busy, chance.randint(1, 6)) if at < len(mutant)):
+            mutant[at] = chance.choice((0, 0x7F, 0x80, 0xFF, chance.randrange(256)))
+        (path := tmp_path / f"{number}.dylib").write_bytes(mutant)
+        try:
+            outcomes.add(bool(symsim.load(path).modules))
+        except symsim.FileError as error:
+            outcomes.add(error.kind)
+        path.unlink()
+    assert outcomes >= {True, "corrupt", "truncated"}
