@@ -18,6 +18,7 @@ from symsim._formats.bounded import Region
 from symsim._fs.archive import Archive, Entry
 from symsim._fs.files import FileSystem
 from symsim._model.errors import FileError
+from symsim._model.paths import with_slashes
 
 # The archive ends in this record, which only section headers or a signature follow.
 _MAGIC = b"MEI\x0c\x0b\x0a\x0b\x0e"
@@ -64,7 +65,9 @@ def is_one_file(files: FileSystem, path: str) -> bool:
         is_bootloader = _BOOTLOADER.search(files.read_head(path, _HEAD)) is not None
     except FileError as error:
         return error.is_damage
-    return is_bootloader and not files.exists(path.removesuffix(".exe") + ".pkg")
+    # PyInstaller's own package holds bare bootloaders, and an archive may lie beside its program.
+    is_stock = "/PyInstaller/bootloader/" in with_slashes(path)
+    return is_bootloader and not (is_stock or files.exists(path.removesuffix(".exe") + ".pkg"))
 
 
 def read_bundle(files: FileSystem, path: str) -> Bundle | None:

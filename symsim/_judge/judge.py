@@ -6,7 +6,8 @@ import contextlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from symsim._formats.bundles import is_app_image
+from symsim._formats.bundles import is_app_image, is_one_file
+from symsim._fs.display_names import WHEELS, is_staged
 from symsim._fs.files import FileSystem
 from symsim._judge.advice import advise_on_group
 from symsim._judge.assumptions import list_assumptions
@@ -82,12 +83,16 @@ def _account_for(scenario: Scenario, groups: Sequence[Group], settings: Settings
 
 
 def _find_bundled(scenario: Scenario) -> Iterator[Skipped]:
-    """Name the libraries inside an AppImage, unless a record or a message shows what they did."""
+    """Name the libraries inside a program, unless a record or a message shows what they did.
+
+    A one-file program is opened by the planner, except in a wheel or a Windows conda package.
+    """
     simulation = scenario.simulation
     if simulation and not (scenario.record or scenario.evidence or simulation.program.assumed):
-        path = simulation.program.path
+        files, path = simulation.files, simulation.program.path
+        is_closed = path.startswith(WHEELS) or (simulation.is_windows and is_staged(path))
         with contextlib.suppress(FileError):  # it has gone since it was simulated
-            if is_app_image(simulation.files, path):
-                reason = "the libraries that AppImage packed into it are not read"
+            if is_app_image(files, path) or (is_closed and is_one_file(files, path)):
+                reason = "the libraries that are packed into it are not read"
                 advice = "record it with symsim run, or check the folder that it was packed from"
                 yield Skipped(f"{path}/*", reason, incomplete=True, advice=advice)

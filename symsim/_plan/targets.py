@@ -152,9 +152,7 @@ class _Planner:
         if request.host is None:
             folder = self._plan_python(folder)
         self._folders.append(folder)
-        # PyInstaller's own package holds bootloaders with no archive.
-        programs = (*(path for path, kind in found.elf.items() if kind == "program"), *found.pe)
-        self.add_bundles((p for p in programs if not folder.is_packaged(p)), named=False)
+        self.add_bundles((*found.elf, *found.pe), named=False)
         if found.is_empty and (len(plan.tasks), len(plan.skipped)) == known:
             raise FileError(top, "the folder holds no program, library or wheel")
 

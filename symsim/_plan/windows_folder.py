@@ -84,7 +84,8 @@ class WindowsFolder:
                 *_state_layout(processes, dlls, binaries),
             ],
         )
-        shipped = self.top if is_whole else None
+        is_prefix = request.files.is_folder(request.files.join(self.top, "conda-meta"))
+        shipped = self.top if is_whole and not is_prefix else None
         scenarios = (attrs.evolve(s, shipped=shipped) for s in _scenarios_of(processes, build))
         return Plan([*scenarios, whole])
 

@@ -16,7 +16,7 @@ from symsim._formats.cabinet import read_cabinet
 from symsim._fs import archive as limits
 from symsim._fs.files import FileSystem
 from symsim._fs.overlay import Overlay
-from tests.release.packing import cabinet, msi, one_file
+from tests.release.packing import cabinet, msi, one_file, pack
 from tests.support.cli import only, rules, symsim_cli
 from tests.support.images import Link
 from tests.support.mutation import mutate
@@ -171,6 +171,14 @@ def test_a_one_file_program_is_judged_by_what_it_unpacks(shop, bundled, removed,
         assert f"{app}/_MEI/pkg/libplug.so" in report.checked
     outside = [need.name for need in symsim.needs(app).libraries]
     assert ("libhelper.so.1" in outside) == (rule == "missing-library")
+
+
+def test_a_one_file_program_in_a_wheel_is_no_pass_and_a_stock_bootloader_is(shop, bundled):
+    bootloader, entries = bundled
+    name = "p-1-py3-none-linux_x86_64.whl"
+    wheel = shop.write(name, pack(name, {"p/tool": one_file(bootloader, entries)}))
+    assert symsim.check(wheel).verdict == "incomplete"
+    assert symsim.check(shop.write("PyInstaller/bootloader/Linux-64bit/run", bootloader)).ok
 
 
 def test_a_one_folder_build_has_its_folder_searched(shop, bundled):

@@ -50,7 +50,7 @@ def _report(user: Module, runtime: str, part: str, symptom: str, cure: str) -> P
         names=(part,),
         causes=(part,),
         hints=(
-            Hint.cause(f"{runtime} opens that by itself; without it {symptom}"),
+            Hint.cause(f"{runtime} opens that by itself; if it cannot, {symptom}"),
             Hint.guess(cure),
         ),
         step=user.step,
