@@ -60,4 +60,6 @@ def test_healthy_wheels_get_no_more_than_the_runtime_warning(wine, specs, module
     if module:
         assert run_python(wine, [site], "-c", f"import {module}").code == 0
     report = symsim.check(site)
-    assert report.ok and {finding.rule for finding in report.findings} <= {"unshipped-library"}
+    others = [f.message for f in report.findings if f.rule != "unshipped-library"]
+    crowded = ["ortools.dll has 61,725 exports, and the limit is 65,535"]  # as llvm-readobj counts
+    assert report.ok and others == (crowded if specs == ("ortools",) else [])
