@@ -4,10 +4,14 @@ import contextlib
 import os
 import statistics
 import subprocess
+import sys
 import time
 from typing import NamedTuple
 
 import psutil
+
+RUNS = 3
+SYMSIM = (sys.executable, "-m", "symsim")
 
 
 class Cost(NamedTuple):
@@ -62,3 +66,16 @@ def measure(commands, runs, statuses=(0,)):
         )
         for name in commands
     }
+
+
+def show(title, costs, target=None):
+    """Print one comparison. ``target`` is (symsim's row, the yardstick's row, times, megabytes)."""
+    print(f"\n{title}")
+    for name, cost in costs.items():
+        print(f"  {name:<28} {cost.seconds:7.2f} s {cost.megabytes:7.0f} MB")
+    if target:
+        ours, yardstick, times, megabytes = target
+        ratio = costs[ours].seconds / costs[yardstick].seconds
+        holds = ratio <= times and costs[ours].megabytes <= (megabytes or float("inf"))
+        limit = f"{times}x" + (f" and {megabytes} MB" if megabytes else "")
+        print(f"  {ratio:.2f}x; the target of {limit} {'holds' if holds else 'is MISSED'}")

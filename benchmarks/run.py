@@ -13,26 +13,10 @@ import tempfile
 from pathlib import Path
 from timeit import timeit
 
-from benchmarks import growth, odr
-from benchmarks.measure import Cost, measure, measure_once
+from benchmarks import calls, growth, odr, ratios
+from benchmarks.measure import RUNS, SYMSIM, Cost, measure, measure_once, show
 from tests.real.installs import venv
 from tests.support.tools import run
-
-RUNS = 3
-SYMSIM = (sys.executable, "-m", "symsim")
-
-
-def show(title, costs, target=None):
-    """Print one comparison. ``target`` is (symsim's row, the yardstick's row, times, megabytes)."""
-    print(f"\n{title}")
-    for name, cost in costs.items():
-        print(f"  {name:<28} {cost.seconds:7.2f} s {cost.megabytes:7.0f} MB")
-    if target:
-        ours, yardstick, times, megabytes = target
-        ratio = costs[ours].seconds / costs[yardstick].seconds
-        holds = ratio <= times and costs[ours].megabytes <= (megabytes or float("inf"))
-        limit = f"{times}x" + (f" and {megabytes} MB" if megabytes else "")
-        print(f"  {ratio:.2f}x; the target of {limit} {'holds' if holds else 'is MISSED'}")
 
 
 def library():
@@ -97,7 +81,7 @@ def folder():
         "a loop of ldd -r": ("sh", "-c", loop, "sh", *libraries),
     }
     costs = measure(commands, RUNS, statuses=(0, 1))
-    show(f"{len(libraries)} libraries in {top}", costs, (*commands, 1, 800))
+    show(f"{len(libraries)} libraries in {top}", costs, (*commands, 0.4, 800))
 
 
 HIGHS = ("ortools==9.15.6755", "highspy==1.15.1")
@@ -204,6 +188,13 @@ SECTIONS = {
     "diagnosis": diagnosis,
     "releases": releases,
     "folder": folder,
+    "scripts": ratios.scripts,
+    "broken": ratios.broken,
+    "graph": ratios.graph,
+    "tiny": ratios.tiny,
+    "explain": ratios.explain,
+    "build-logs": ratios.build_logs,
+    "calls": calls.everything,
     "odr": odr.speed,
     "logs": logs,
     "growth": grow,

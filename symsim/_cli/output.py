@@ -103,9 +103,12 @@ def deliver(result: _Result, args: argparse.Namespace, format: str | None = None
 
 
 def print_report(report: symsim.Report, args: argparse.Namespace) -> int:
-    """Print a report, and return the exit status. With ``-o``, the log still shows why."""
+    """Print a report, and return the exit status. With ``-o``, the log still shows why.
+
+    But the streams of a command that was run then stay its own.
+    """
     deliver(report, args)
-    if args.output:
+    if args.output and not hasattr(args, "command"):
         print(report.render("text", verbose=args.verbose), file=sys.stderr)
         complain(f"symsim: {report.verdict}; the report is in {args.output}")
     return exit_status(report, args)

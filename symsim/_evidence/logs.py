@@ -29,7 +29,7 @@ _NARROWEST = 40  # columns of a terminal
 _ENDINGS = (".so", ".dylib", ".dll", ".pyd", ".node", ".exe")
 _WITH_REASON = re.compile(r"\.(?:so[.\d]*+|node) ?: |\.dll|\.pyd")
 _DANGLING = (" undefined", " symbol", " version", " by", " importing")
-_DYLD_LINES = re.compile(r"\n.{0,60}?(Referenced from:.*)(?:\n.{0,60}?(?:Reason|Expected in):.*)?")
+_DYLD_LINES = re.compile(r"\n.{0,60}?(Referenced from:.*)(?:\n.{0,60}?(Reason:.*))?")
 _ESCAPE = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\a\x1b\n]*+(?:\a|\x1b\\)|\(B)")
 _MARGIN = re.compile(r"^(?:[\s>│|]|E  |\d{4}-\d\d-\d\dT[\d:.]+Z)+")
 _JSON_ESCAPES = {"\\n": "\n", "\\r": "", "\\t": " ", '\\"': '"', "\\\\": "\\", "\\/": "/"}
@@ -93,7 +93,7 @@ def _split_lines(block: str) -> list[str]:
     block = _ESCAPE.sub("", block) if "\x1b" in block else block
     block = block.replace("\xa0", " ").replace("\ufeff", "").removesuffix("\n")
     if "Referenced from:" in block:  # dyld's message goes on for some lines; one names the importer
-        block = _DYLD_LINES.sub(r" \1", block)
+        block = _DYLD_LINES.sub(r" \1 \2", block)
     lines = block.split("\n")
     if '"' in block and "\\" in block:
         lines = [part for line in lines for part in _unescape(line)]

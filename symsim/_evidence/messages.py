@@ -41,6 +41,7 @@ _NO_PATH = re.compile(rf"[{_QUOTES}]|: ")
 _NOT = re.compile("n['’]t ")  # noqa: RUF001
 _ALL_IS_WELL = re.compile(r" (?:no|0|without) (?:error|fail|missing|undefined|unresolved)\w*")
 _IDENTIFIER = re.compile(r"[A-Za-z_?][\w?@$]{2,}", re.ASCII)
+_OF_DYLD = re.compile(r"\.dylib\b|Referenced from:|\bdlopen\(\S+, 0x|mach-o")
 _REASON = re.compile(r" ?[:：] +[^\s/]")  # noqa: RUF001
 # dlerror ends with strerror: a sentence, a colon and another sentence, in any language.
 _SENTENCE = r"(?:[^\s:/]++ [^\s:/]++ |[^\0-\x7f]{4})[^:/]*+"
@@ -96,6 +97,10 @@ class Message:
         return not (any(subjects) or self.registered)
 
     @property
+    def is_of_macos(self) -> bool:
+        return _OF_DYLD.search(self.said) is not None
+
+    @property
     def names(self) -> tuple[str, ...]:
         """The file names of the libraries that it is most likely about."""
         return tuple(dict.fromkeys(map(base_name, self.blamed or self.plug_ins or self.libraries)))
@@ -117,10 +122,14 @@ def read_message(line: str) -> Message | None:
     weight = min([*weights, _weigh(line, found, with_reason)], key=WEIGHTS.index)
     if weight == "none":
         return None
-    libraries = [name for name, _ in found if is_library_name(name)]
+    # dyld's list of the paths that it tried names no further library.
+    last = line.find(" tried: ") if " tried: " in line else len(line)
+    libraries = [name for name, end in found if is_library_name(name) and end <= last]
     blamed = named["library"] or [name for name, _ in with_reason[-1:]]
     if not named["program"]:
-        named["program"] = _speakers(line, blamed) or [n for n, _ in found if n not in libraries]
+        named["program"] = _speakers(line, blamed) or [
+            n for n, _ in found if not is_library_name(n)
+        ]
     frameworks, interfaces = ({p.framework for p in phrases}, {p.interface for p in phrases})
     single = ("symbol", "version", "importer", "program", "module")
     symbol, version, importer, program, module = (next(iter(named[key]), None) for key in single)

@@ -42,7 +42,7 @@ def read_blocks(stream: IO[Any], path: str) -> Iterator[str]:
     """
     decoder: codecs.IncrementalDecoder | None = None
     line_ends = io.IncrementalNewlineDecoder(None, translate=True)
-    rest = ""
+    block = rest = ""
     while data := _read_block(stream, path):
         if not isinstance(data, str):
             if decoder is None:
@@ -52,11 +52,11 @@ def read_blocks(stream: IO[Any], path: str) -> Iterator[str]:
             data = decoder.decode(data)
         text = rest + line_ends.decode(data)
         end = text.rfind("\n") + 1 or (len(text) if len(text) > BLOCK_SIZE else 0)
-        rest = text[end:]
-        if end:
-            yield text[:end]
-    if rest:
-        yield rest
+        if block:
+            yield block
+        block, rest = text[:end], text[end:]
+    if block or rest:  # a last line with no end stays with its message
+        yield block + rest
 
 
 def is_text(head: bytes) -> bool:

@@ -50,7 +50,7 @@ def task_for_text(
         gaps=reader.gaps,
         error_output="".join(kept),
     )
-    cause = f"not a program or library, and its text {_NO_FAILURE}" if is_file else _NO_FAILURE
+    cause = f"not an ELF, PE or Mach-O file, and its text {_NO_FAILURE}" if is_file else _NO_FAILURE
     planner = functools.partial(
         _plan_text,
         recording=recording,

@@ -8,7 +8,6 @@ import pytest
 import symsim
 from tests.support.cli import only
 from tests.support.macos import MacWorkshop
-from tests.support.running import causes
 
 DEFINES = "int f(void) { return 0; }"
 CALLS = "int f(void); int main() { return f(); }"
@@ -169,13 +168,31 @@ def test_a_pasted_error(mac, text, rule):
     assert [finding.rule for finding in report.findings] == [rule]
 
 
-def test_a_pasted_error_from_another_machine(tmp_path):
-    text = (
-        "ImportError: dlopen(/Users/a/x.so, 0x0002): tried: '/Users/a/x.so' (mach-o file, but is "
-        "an incompatible architecture (have 'x86_64', need 'arm64'))"
-    )
-    report = symsim.diagnose(text, system=symsim.System(cwd=tmp_path))
-    assert "is built for x86_64, and the process is arm64" in causes(report.findings[0])
+WRONG = "'/a/x.so' (mach-o file, but is an incompatible architecture (have '%s', need '%s'))"
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("dlopen(/a/x.so, 0x0002): tried: " + WRONG % ("x86_64", "arm64"), "the process is arm64"),
+        ("dlopen(/a/x.so, 0x0002): tried: " + WRONG % ("x86_64", "arm64e"), "the process is arm64"),
+        (
+            "inserted dylib '/a/x.so' could not be loaded: tried: " + WRONG % ("arm64", "arm64e"),
+            "Apple's",
+        ),
+        ("dlopen(libcairo.2.dylib, 0x0002): tried: 'libcairo.2.dylib' (no such file)", "bare name"),
+        (
+            "dyld[1]: Library not loaded: @rpath/liba.dylib\n  Referenced from: /Users/me/app\n"
+            "  Reason: tried: '/Users/runner/build/liba.dylib' (no such file)",
+            "/Users/runner/build, a folder of the machine that built it",
+        ),
+    ],
+)
+def test_a_pasted_error_from_another_machine(tmp_path, text, cause):
+    (finding,) = symsim.diagnose(text, system=symsim.System(cwd=tmp_path)).findings
+    (only_cause,) = finding.causes
+    assert cause in only_cause.text
+    assert "symsim run" not in finding.render()
 
 
 def test_a_java_class_is_no_universal_file(tmp_path):
@@ -202,3 +219,14 @@ def test_fuzz(tmp_path, chained):
             outcomes.add(error.kind)
         path.unlink()
     assert outcomes >= {True, "corrupt", "truncated"}
+
+
+def test_a_damaged_count_of_imports_is_no_pass(tmp_path):
+    path = MacWorkshop(tmp_path, chained=True).dylib("libf.dylib", "void f() { puts(0); }")
+    data = bytearray(path.read_bytes())
+    command = data.index((0x8000_0034).to_bytes(4, "little"))
+    table = int.from_bytes(data[command + 8 : command + 12], "little")
+    data[table + 16 : table + 20] = b"\xff\xff\xff\x7f"
+    path.write_bytes(data)
+    with pytest.raises(symsim.FileError, match="more imports than"):
+        symsim.check(path)

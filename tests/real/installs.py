@@ -50,7 +50,8 @@ def conda(*specs, platform=None):
     def build(folder):
         options = ["--platform", platform] if platform else []
         create = (need("micromamba"), "create", "-y", "-q", "-p", folder, "-c", "conda-forge")
-        run(*create, *options, *specs, timeout=_INSTALL_SECONDS)
+        env = {**os.environ, "CONDA_OVERRIDE_OSX": "15.0"}  # for a macOS that is not at hand
+        run(*create, *options, *specs, env=env, timeout=_INSTALL_SECONDS)
 
     return cached(f"conda-{platform or 'native'}", specs, build)
 

@@ -201,8 +201,8 @@ def test_fail_on_is_part_of_the_verdict(win):
     assert json.loads(strict.render("json"))["ok"] is False
 
 
-def test_a_library_for_macos_is_not_checked(shop, good):
-    library = shop.write("libx.dylib", b"\xcf\xfa\xed\xfe" + bytes(60))
+def test_a_library_for_a_32_bit_macos_is_not_checked(shop, good):
+    library = shop.write("libx.dylib", b"\xce\xfa\xed\xfe" + bytes(60))
 
     assert unchecked(check(library)) == unchecked(check(good, library)) == ["libx.dylib"]
 

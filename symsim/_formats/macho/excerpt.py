@@ -31,6 +31,7 @@ _TABLES = {
     LC_EXPORTS_TRIE: (8,),
     LC_CHAINED_FIXUPS: (8,),
 }
+_IMPORTS = struct.Struct("<8xI4xI")  # in the header of chained fixups: their offset and number
 _MAX_SIZE = 192 << 20
 _EXTENT_AT, _SECTION_COUNT_AT = 40, 64
 
@@ -98,6 +99,10 @@ def _moved(image: Image, body: _Body, number: int, data: bytes) -> bytearray:
     for field in _TABLES[number]:
         offset, size = struct.unpack_from("<II", data, field)
         struct.pack_into("<II", command, field, body.add(offset, size) if size else 0, size)
+        if number == LC_CHAINED_FIXUPS:
+            imports_at, count = image.unpack(_IMPORTS, offset, "tables")
+            if imports_at + 4 * count > size:  # LIEF would take it for a file with none
+                raise image.corrupt("it counts more imports than its table holds")
     return command
 
 

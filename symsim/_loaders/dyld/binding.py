@@ -16,6 +16,7 @@ from symsim._model.symbols import Symbol
 _OF_THE_CPP_RUNTIME = re.compile(
     r"_Z[nd][wal]|_ZT[IS][PK]*[a-zD]\w?$|__cxa_|__gxx_|_Unwind_|__dyna"
 )
+_AS_APPLE_NAMES = re.compile(r"k?[A-Z]|_?objc_")  # CFRelease, kCFBooleanTrue, OBJC_CLASS_$_NSMenu
 _OF_PYTHON = re.compile(r"_?Py[A-Z_]")
 
 Needs = Mapping[Module, Sequence[Module | None]]  # the answer to each of a file's dylibs
@@ -137,6 +138,12 @@ class Binder:
         reached = self._with_reexported(library, set()) if library else ()
         return next((m for m in reached if m.assumed or there in m.binary.exports.names), None)
 
+    def _reaches_a_framework(self, importer: Module) -> bool:
+        reached = [importer]
+        for module in reached:
+            reached += {m for m in self.needs.get(module, ()) if m}.difference(reached)
+        return any(module.path.startswith("/System/") for module in reached)
+
     def _left_to_macos(self, importer: Module, names: Set[str]) -> _Found:
         """Split the names that no file has into the system's, an assumed Python's, and the rest.
 
@@ -145,11 +152,11 @@ class Binder:
         """
         facts, assumed = facts_of(importer), [m for m in self.visible[1:] if m.assumed]
         python = next((module for module in assumed if module.name.startswith("libpython")), None)
-        has_framework = any(name.startswith("/System/") for name in facts.needed)
+        has_framework = bool(names) and self._reaches_a_framework(importer)
         found: _Found = {None: set()}
         for name in names:
             is_cpp = is_standard(name) or _OF_THE_CPP_RUNTIME.match(name)
-            is_systems = is_cpp or facts.is_flat or (has_framework and not name.startswith("_Z"))
+            is_systems = is_cpp or facts.is_flat or (has_framework and _AS_APPLE_NAMES.match(name))
             home = (
                 python if _OF_PYTHON.match(name) else assumed[0] if assumed and is_systems else None
             )

@@ -40,7 +40,7 @@ def start(system: System, binary: Binary) -> tuple[Loader, LinkMap]:
     for name in filter(None, system.env.get("DYLD_INSERT_LIBRARIES", "").split(":")):
         walk.request(name, "inserted", [program])
     for module in list(walk.new):
-        walk.load_dependents(module, [program] if module.index else [])
+        walk.load_dependents(module, [program])
     loader, link_map = walk.bind(may_wait=True)
     return loader, attrs.evolve(link_map, assumptions=(_ASSUMED,))
 
@@ -88,7 +88,7 @@ class DyldLoader(Loader):
         if not call.name or (call.noload and not walk.is_loaded(call.name)):
             return self, LinkMap()
         if top := walk.request(call.name, "open", chain):
-            walk.load_dependents(top, chain)
+            walk.load_dependents(top, [top, *chain])  # dyld does list its LC_RPATHs twice
             # RTLD_LOCAL hides only the file itself, and only if this call loads it.
             if call.scope == "global":
                 walk.hidden.discard(top)

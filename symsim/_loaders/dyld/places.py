@@ -13,7 +13,7 @@ from symsim._model.macho import MachOBinary
 from symsim._model.paths import base_name, folder_of
 
 CRYPTEX = "/System/Volumes/Preboot/Cryptexes/OS"  # where Apple's quick security updates lie
-_FIRST_SDK_WITHOUT_FALLBACKS = (13, 0)
+_FIRST_SDK_WITHOUT_FALLBACKS = (14, 0)  # as Malformed::sdkOnOrAfter2022 has it
 _FRAMEWORK = re.compile(r"(?:\A|(?<=/))([^/]+)\.framework/(?:.*/)?\1\Z")
 _FALLBACKS = {
     "LIBRARY": ("/usr/local/lib", "/usr/lib"),

@@ -15,7 +15,7 @@ from symsim._model.errors import FileError
 from symsim._model.library_names import is_macos_system_path
 from symsim._model.linkmap import Attempt, Module
 from symsim._model.macho import MachOBinary, apple_name
-from symsim._model.paths import base_name, join
+from symsim._model.paths import base_name, folder_of, join
 from symsim._model.patterns import matches_any
 
 
@@ -58,9 +58,10 @@ class DyldSearch:
 
     def _real_path(self, name: str) -> list[str]:
         """A missing file has one if its folder exists. The system's folders are not this one's."""
-        path = join(self.system.cwd, name)
-        has_one = self.files.is_folder(path.rpartition("/")[0]) and not is_macos_system_path(path)
-        return [self.files.real_path(path)] if has_one else []
+        files, path = self.files, join(self.system.cwd, name)
+        if not files.is_folder(folder_of(path)) or is_macos_system_path(path):
+            return []
+        return [files.real_path(join(files.real_path(folder_of(path)), base_name(path)))]
 
     def _probe(self, place: Place, *, is_named: bool) -> Probe:
         path = join(self.system.cwd, place.path)

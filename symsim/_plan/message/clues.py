@@ -102,7 +102,7 @@ class Clues:
     def absent(self) -> list[str]:
         """The libraries and the program that the message names by a path that is not here."""
         named = filter(None, (*self.message.libraries, self.message.importer, self.message.program))
-        paths = (path for path in dict.fromkeys(named) if has_folder(path))
+        paths = (path for path in dict.fromkeys(named) if has_folder(path) and path[0] != "@")
         return [path for path in paths if not any(self._spelled_out(path))]
 
     def is_traced(self, path: str) -> bool:

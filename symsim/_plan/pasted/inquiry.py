@@ -207,7 +207,8 @@ class _Inquiry:
         """Report a failure as unexplained, with any other fault of the process that it names."""
         self._told.append(case)
         failure = describe_unexplained(case.clues, case.suspects, case.tried)
-        if self._is_recorded or case.clues.message.asks == "link":  # a record would tell no more
+        message = case.clues.message
+        if self._is_recorded or message.asks == "link" or message.is_of_macos:  # run tells no more
             failure = attrs.evolve(failure, command=None)
         self._scenarios.append(Scenario(("evidence",), (failure,)))
         for candidate in case.tried[:1]:

@@ -49,7 +49,7 @@ def _describe_by_words(clues: Clues) -> Unexplained:
         said=message.said,
         paths=tuple(inputs)[:1],
         hints=(*map(Hint.cause, message.causes), *map(Hint.guess, message.cures)),
-        command=None if message.asks == "link" else (),
+        command=(),
     )
 
 
@@ -68,7 +68,8 @@ def _differences(clues: Clues, suspects: Sequence[Suspects]) -> Iterator[str]:
     yield from message.notes
     if message.asks == "link":
         return
+    variables = "DYLD_LIBRARY_PATH" if message.is_of_macos else "LD_LIBRARY_PATH or PATH"
     yield (
-        "that process may have had other variables, such as LD_LIBRARY_PATH or PATH, or libraries "
+        f"that process may have had other variables, such as {variables}, or libraries "
         "that were opened earlier; or a file has changed since"
     )

@@ -22,13 +22,18 @@ def explain_missing(simulation: Simulation, request: Dependency) -> Advice:
         return Advice()
     if name.startswith("@rpath/") and not any(a.rule == "LC_RPATH" for a in request.attempts):
         cause = f"neither {user.name} nor what loads it has an LC_RPATH, so @rpath means nothing"
+        if simulation.program.assumed:
+            cause = (
+                f"{user.name} has no LC_RPATH, so it relies on its host's; name that with --host"
+            )
         guess = f"name its folder: install_name_tool -add_rpath FOLDER {shlex.quote(user.path)}"
         return Advice(hints=(Hint.cause(cause),), otherwise=(Hint.guess(guess),))
     outside = (a.path for a in request.attempts if a.rule in ("path", "LC_RPATH"))
     paths = [path for path in outside if not simulation.files.is_folder(folder_of(path))]
     formula = next(filter(None, map(_OF_HOMEBREW.match, paths)), None)
     if not (formula or (name.startswith("/") and paths)):
-        return Advice()
+        guess = "install the framework, or add its folder to DYLD_FRAMEWORK_PATH"
+        return Advice(hints=(Hint.guess(guess),) if ".framework/" in name else ())
     where = f"Homebrew's {formula[1]}" if formula else folder_of(name)
     hints = [Hint.cause(f"{user.name} names a path of the machine that built it, in {where}")]
     if formula:

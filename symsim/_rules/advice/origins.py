@@ -19,6 +19,7 @@ from symsim._model.roles import roles
 from symsim._rules.advice.nearest import Place
 
 _FEWEST_RELATIVES = 3  # for a prefix; one member of a class is enough
+_SHORTEST_NAME = 4  # a shorter one is in most headers by chance
 _MAX_SOURCES = 6_000
 _MAX_SOURCE_SIZE = 1 << 20
 _PREFIX = re.compile(r"_*(?:[A-Za-z0-9]{2,}?_|[A-Z]?[a-z0-9]+(?=[A-Z])|[A-Z]{2,}(?=[A-Z][a-z]))")
@@ -77,7 +78,7 @@ def explain_by_source(
     files: FileSystem, name: str, user: str, folders: Iterable[str]
 ) -> list[Hint]:
     """Return the cause and a guess, if C source makes a name a macro or an inline function."""
-    if parse_name(name) or not name.isidentifier():
+    if parse_name(name) or not name.isidentifier() or len(name) < _SHORTEST_NAME:
         return []
     word = re.escape(name.encode())
     pattern = re.compile(
