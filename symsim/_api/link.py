@@ -7,10 +7,11 @@ from collections.abc import Iterable
 from typing import IO, TYPE_CHECKING, Any
 
 from symsim._api.config import make_settings
-from symsim._api.streams import is_stream, read_stream
+from symsim._api.streams import is_stream, stream_name
 from symsim._fs.system import StrPath, System
 from symsim._judge.run import Runner
 from symsim._link.build.links import Links, simulate_links
+from symsim._link.build.log import read_log
 from symsim._link.trail import Trail, trace
 from symsim._model.display import Displayable
 from symsim._model.findings import About, Report
@@ -32,7 +33,7 @@ def link(args: StrPath | Iterable[StrPath] | IO[Any], /, *, system: System | Non
         system: The machine, whose working directory the command's paths start from; by default
             ``System.host()``.
     """
-    args = read_stream(args) if is_stream(args) else args
+    args = read_log(args, stream_name(args)) if is_stream(args) else args
     args = os.fspath(args) if isinstance(args, os.PathLike) else args
     words = args if isinstance(args, str) else [os.fspath(word) for word in args]
     return Link(simulate_links(words, system or System.host()))

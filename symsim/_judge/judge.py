@@ -13,6 +13,7 @@ from symsim._judge.advice import advise_on_group
 from symsim._judge.assumptions import list_assumptions
 from symsim._judge.detach import detach
 from symsim._judge.echoes import without_echoes
+from symsim._judge.first_of_a_cause import is_first
 from symsim._judge.groups import Group, group_by_cause
 from symsim._judge.outcome import Outcome
 from symsim._judge.trials import try_all
@@ -20,6 +21,7 @@ from symsim._model.acceptance import find_acceptances
 from symsim._model.errors import FileError
 from symsim._model.findings import Skipped
 from symsim._model.settings import Settings
+from symsim._plan.plan import Place
 from symsim._plan.scenario import Scenario
 from symsim._rules.files import unreadable_file
 
@@ -28,13 +30,13 @@ MAX_ADVISED, MAX_ADVISED_IN_A_LINK = 50, 12
 
 
 def judge_scenarios(
-    scenarios: Sequence[Scenario], settings: Settings, files: FileSystem
+    scenarios: Sequence[Scenario], settings: Settings, files: FileSystem, place: Place | None
 ) -> Outcome:
     """Return the faults of some scenarios, one for each cause, with their advice."""
     found = {each: without_echoes(each, each.faults(settings), settings) for each in scenarios}
     groups = group_by_cause(found)
     wanted = [group for group in groups if settings.keeps(group.fault)]
-    advice = {group: advise_on_group(group) for group in _worth_advice(wanted, settings)}
+    advice = {group: advise_on_group(group) for group in _worth_advice(wanted, settings, place)}
     tried = try_all(advice, settings)
     detached = (detach(each.scenario, tried.get(each, each.fault), files) for each in wanted)
     outcome = Outcome(faults=list(filter(None, detached)))
@@ -46,10 +48,12 @@ def judge_scenarios(
     return outcome
 
 
-def _worth_advice(groups: Sequence[Group], settings: Settings) -> Iterable[Group]:
+def _worth_advice(
+    groups: Sequence[Group], settings: Settings, place: Place | None
+) -> Iterable[Group]:
     advised = Counter[Scenario]()
     for group in sorted(groups, key=lambda group: not group.fault.is_alarm):
-        if not find_acceptances(settings.accepted, group.fault):
+        if not find_acceptances(settings.accepted, group.fault) and is_first(group.fault, place):
             advised[group.scenario] += 1
             limit = MAX_ADVISED_IN_A_LINK if group.scenario.link else MAX_ADVISED
             if advised[group.scenario] <= limit:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import os
 from collections.abc import Callable, Generator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
@@ -20,7 +21,7 @@ from symsim._judge.outcome import Outcome
 from symsim._model.errors import FileError, SymsimError
 from symsim._model.findings import Skipped
 from symsim._model.settings import Settings
-from symsim._plan.plan import Plan, Task
+from symsim._plan.plan import Place, Plan, Task
 from symsim._plan.scenario import Scenario
 
 if TYPE_CHECKING:
@@ -37,11 +38,13 @@ class Runner:
     Attributes:
         kept: If given, each task is planned only once, and its plan is kept here.
         files: The files that paths are of, inside a plan that has laid archives over the machine.
+        place: That of the task in hand, if it is for one of a folder's programs.
     """
 
     settings: Settings | None
     kept: dict[Task, Plan] | None = None
     files: FileSystem = attrs.Factory(FileSystem)
+    place: Place | None = None
 
     def run(
         self, plan: Plan, executor: Executor | None = None, progress: Progress | None = None
@@ -100,7 +103,7 @@ class Runner:
         try:
             with contextlib.ExitStack() as resources:
                 plan = self._plan(task, due, resources)
-                inner = attrs.evolve(self, files=plan.files or self.files)
+                inner = attrs.evolve(self, files=plan.files or self.files, place=due.place)
                 return inner._run_plan(plan, inner._run_here)
         except Exception as error:
             if not is_guarded:
@@ -125,7 +128,7 @@ class Runner:
 
     def _judge(self, scenarios: Sequence[Scenario]) -> Outcome:
         if self.settings is not None:
-            return judge_scenarios(scenarios, self.settings, self.files)
+            return judge_scenarios(scenarios, self.settings, self.files, self.place)
         covered = {real: path for each in scenarios for real, path in each.covers.items()}
         return Outcome(covered=covered, skipped=[s for each in scenarios for s in each.skipped])
 
@@ -164,13 +167,15 @@ def _still_due(tasks: Sequence[Task], earlier: Sequence[Outcome]) -> list[tuple[
     real_path = tasks[0].request.files.real_path
     covered = {real for outcome in earlier for real in outcome.covered}
     skipped = {real_path(each.path) for outcome in earlier for each in outcome.skipped}
-    due = []
-    for task in tasks:
+    due, run = [], os.urandom(8).hex()
+    for number, task in enumerate(tasks):
+        is_program = task.files and task.folder and not task.turn
+        place = Place(run, task.folder, number) if is_program else None
         request = attrs.evolve(
             task.request, covered=task.files & covered, skipped=task.files & skipped
         )
         if task.revisits or not task.files or task.files - request.covered - request.skipped:
-            due.append((task, attrs.evolve(task, request=request)))
+            due.append((task, attrs.evolve(task, request=request, place=place)))
     return due
 
 

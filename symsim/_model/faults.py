@@ -92,6 +92,11 @@ class Fault:
         return tuple(dict.fromkeys(file.path for file in self.files))
 
     @property
+    def shared_cause(self) -> Hashable:
+        """What it has in common with the faults of other processes that are told with it."""
+        return (self.kind, self.names, self.causes[0]) if self.causes else self.identity
+
+    @property
     def key(self) -> str:
         """Its lasting name. Users store it, so what goes into it must stay as it is."""
         return self.key_with(() if self.is_about_names else self.paths)

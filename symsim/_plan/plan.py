@@ -7,6 +7,7 @@ that can be pickled and made anywhere.
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import attrs
 
@@ -15,6 +16,14 @@ from symsim._model.errors import FileError
 from symsim._model.findings import Skipped
 from symsim._plan.request import Request
 from symsim._plan.scenario import Scenario
+
+
+class Place(NamedTuple):
+    """A task's ``number`` among those of one ``folder`` in one ``run``."""
+
+    run: str
+    folder: str
+    number: int
 
 
 @attrs.frozen(eq=False)
@@ -30,6 +39,7 @@ class Task:
         files: The real paths that it is for. It is dropped if earlier turns have dealt with them
             all, unless it ``revisits`` them.
         is_library: True if another task of its turn may load its file, and so do its work.
+        place: Set as it is started, if it is for one of a folder's programs.
     """
 
     planner: Callable[[Request], Plan]
@@ -41,6 +51,7 @@ class Task:
     files: frozenset[str] = attrs.field(default=frozenset(), kw_only=True)
     revisits: bool = attrs.field(default=False, kw_only=True)
     is_library: bool = attrs.field(default=False, kw_only=True)
+    place: Place | None = attrs.field(default=None, kw_only=True)
 
 
 @attrs.define(eq=False)

@@ -16,12 +16,8 @@ from symsim._rules.process import missing_library
 
 def join_by_cause(faults: Iterable[Fault]) -> list[Fault]:
     """Join what the processes of one build found of one cause, as a library that many lack."""
-
-    def cause(fault: Fault) -> Hashable:
-        shared = (fault.kind, fault.names, fault.causes[0]) if fault.causes else fault.identity
-        return fault.build, shared
-
-    return [join(group) if group[1:] else group[0] for group in _grouped(faults, cause)]
+    groups = _grouped(faults, lambda fault: (fault.build, fault.shared_cause))
+    return [join(group) if group[1:] else group[0] for group in groups]
 
 
 def join_by_remedy(faults: Iterable[Fault]) -> list[Fault]:

@@ -54,3 +54,15 @@ def test_a_pasted_double_free_is_traced_to_a_program_at_hand(shop):
     system = symsim.System(env={"PATH": os.environ["PATH"]}, cwd=shop.folder)
     finding = only(symsim.diagnose(text, system=system), "duplicate-definition")
     assert set(finding.paths) == set(map(str, pair))
+
+
+def test_a_preload_that_takes_a_name_by_chance(shop):
+    """github.com/boyski/audited-objects/issues/4"""
+    meant = shop.library("libhash.so", "int hash_init(void) { return 0; }")
+    hook = shop.library("libhook.so", CRASH.replace("run", "hash_init"))
+    app = shop.program("app", "int main() { return hash_init(); }", needs=[meant], rpath="$ORIGIN")
+    env = {"LD_PRELOAD": str(hook)}
+    assert only(symsim.run([app], env=env).check(), "duplicate-definition").symbols == (
+        "hash_init",
+    )
+    assert not symsim.check(app, system=symsim.System(env=env)).findings

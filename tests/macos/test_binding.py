@@ -124,3 +124,13 @@ def test_exports_have_their_kinds(either):
     assert kinds == {"data": "data", "fixed": "data", "own": "tls", "code": "function"}
     assert library.writable >= {"data"}
     assert "fixed" not in library.writable
+
+
+def test_a_missing_library_is_one_finding(mac):
+    inner = mac.dylib("lib/libinner.dylib", DEFINES, install_name="@loader_path/libinner.dylib")
+    umbrella = mac.dylib("lib/libumbrella.dylib", DEFINES)
+    needs = [umbrella, mac.stub("@rpath/libinner.dylib")]
+    app = mac.program("app", CALLS, needs=needs, rpaths=["@loader_path/lib"])
+    mac.dylib("lib/libumbrella.dylib", "", "-reexport_library", inner)
+    inner.unlink()
+    assert [finding.rule for finding in symsim.check(app).findings] == ["missing-library"]

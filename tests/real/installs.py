@@ -49,7 +49,7 @@ def conda(*specs, platform=None):
 
     def build(folder):
         options = ["--platform", platform] if platform else []
-        create = (need("micromamba"), "create", "-y", "-q", "-p", folder, "-c", "conda-forge")
+        create = (need("micromamba"), "create", "-y", "-p", folder, "-c", "conda-forge")
         env = {**os.environ, "CONDA_OVERRIDE_OSX": "15.0"}  # for a macOS that is not at hand
         run(*create, *options, *specs, env=env, timeout=_INSTALL_SECONDS)
 

@@ -26,9 +26,9 @@ WHEELS = [
     *((INTEL, name) for name in ("opencv-python-headless", "matplotlib", "netCDF4", "soundfile")),
 ]
 ENVIRONMENTS = [
-    ("osx-arm64", "python=3.12 numpy scipy"),
-    ("osx-64", "python=3.11 pillow h5py"),
-    ("osx-arm64", "ffmpeg"),
+    ("osx-arm64", "python numpy"),
+    ("osx-64", "python lxml"),
+    ("osx-arm64", "libcurl"),
 ]
 
 

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 import attrs
 
-from symsim._formats.text import decode_text, is_text
+from symsim._formats.text import is_text
 from symsim._fs.system import System, vary
 from symsim._link.build.folder import Build, Step, build_around, read_build_folder
-from symsim._link.build.log import find_failures, find_steps, is_log, search_for_missing
+from symsim._link.build.log import find_failures, find_steps, is_log, read_log, search_for_missing
 from symsim._link.input_cache import InputCache
 from symsim._link.line.command import read_command
 from symsim._link.line.shell import is_link_word, names_tool
@@ -74,7 +74,8 @@ def _read_path(text: str, paths: Paths) -> Build | None:
         return read_build_folder(files, folder_of(path), base_name(path))
     if base_name(path) == "link.txt" and folder_of(path).endswith(".dir"):
         paths = Paths(vary(paths.system, cwd=folder_of(folder_of(folder_of(path)))))
-    return _read_log(decode_text(files.read_bytes(path), path), paths)
+    with files.open(path) as stream:
+        return _read_log(read_log(stream, path), paths)
 
 
 def _read_log(text: str, paths: Paths) -> Build:

@@ -6,7 +6,9 @@ import re
 import shlex
 import textwrap
 from collections.abc import Iterator
+from typing import IO, Any
 
+from symsim._formats.text import read_blocks
 from symsim._link.build.folder import Step
 from symsim._link.line.shell import continues_command, is_link_line, names_tool
 from symsim._link.paths import Paths
@@ -18,14 +20,21 @@ _NOISE = re.compile(
     re.M,
 )
 _DIRECTORY = re.compile(
-    r"(?:\S*make\S*|ninja): (Entering|Leaving) directory [`'\u2018\"](.*)['\u2019\"]"
+    r"(?:\S{0,200}make\S{0,20}|ninja): (Entering|Leaving) directory [`'\u2018\"](.*)['\u2019\"]"
 )
 _LINK_SCRIPT = re.compile(r'(?:cd (?:/d )?"?(.+?)"? && )?.* cmake_link_script "?(.+?\.dir)\W')
 _FAILED = re.compile(
     r"\bld returned \d+ exit status|linker command failed with exit code \d+"
     r"|fatal error LNK\d{4}.{0,200}|lld-link: error: .{0,200}"
 )
+_COMPILE_LINE = re.compile(r"(?m)^(?=[^\n]* -c )[^&;\n]*+(?<![\\^])\n")
 _PROGRESS = re.compile(r"(?m)^(?:\[[\d /]+%?\] |FAILED: |g?make(?:\[\d+\])?: |ninja: )")
+
+
+def read_log(stream: IO[Any], name: str) -> str:
+    """Return a log of any length. Of a long one, leave out the lines that only compile."""
+    blocks = read_blocks(stream, name)
+    return next(blocks, "") + "".join(_COMPILE_LINE.sub("", block) for block in blocks)
 
 
 def find_failures(text: str) -> tuple[str, ...]:

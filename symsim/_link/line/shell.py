@@ -35,7 +35,7 @@ _UNQUOTED_FOLDER = re.compile(r'(?i)(?<!")\b[a-z]:[\\/][^"\n:]*[\\/](?=(?:lld-li
 
 _LINK_WORD = re.compile(r"(?i)@.+|-l.+|-shared|.+\.(?:o|obj|a|lib|so[.\d]*)")
 _MAY_NAME_TOOL = re.compile(
-    r"(?i)(?:cc|\+\+|cl|clang|link|fort|ld|collect2|cxx|ic|f90)[-.\w]*\"?\s"
+    r"(?i)(?:cc|\+\+|cl|clang|link|fort|ld|collect2|cxx|ic|f90)[-.\w]{0,80}\"?\s"
 )
 _WRAPPER = re.compile(r"mpi(?:i?cc|i?cxx|c\+\+|fort|f90)|nvcc|hipcc|ic(?:c|x|pc|px)")
 _ONLY_COMPILES = frozenset(("-c", "/c", "-E", "/E", "-S", "-M", "-MM", "-fsyntax-only"))

@@ -16,7 +16,7 @@ from symsim._model.symbols import Symbol
 _OF_THE_CPP_RUNTIME = re.compile(
     r"_Z[nd][wal]|_ZT[IS][PK]*[a-zD]\w?$|__cxa_|__gxx_|_Unwind_|__dyna"
 )
-_AS_APPLE_NAMES = re.compile(r"k?[A-Z]|_?objc_")  # CFRelease, kCFBooleanTrue, OBJC_CLASS_$_NSMenu
+_AS_APPLE_NAMES = re.compile(r"(?!_Z)_*(?:k?[A-Z]|objc_)")  # CFRelease, kCFBooleanTrue
 _OF_PYTHON = re.compile(r"_?Py[A-Z_]")
 
 Needs = Mapping[Module, Sequence[Module | None]]  # the answer to each of a file's dylibs
@@ -82,6 +82,8 @@ class Binder:
             special = {SELF: importer, MAIN_PROGRAM: self.visible[0]}
             target = special.get(imports.ordinal) or self.needs[importer][imports.ordinal - 1]
             found = self._in_library(target, names)
+            if target and found.get(None) and self._lacks_a_library(target):
+                target = None  # it may re-export the names from that one
         return _groups(importer, imports, target, found, lazy=lazy)
 
     def scope(self, importer: Module) -> list[Module]:
@@ -137,6 +139,10 @@ class Binder:
         library = self.needs[module][ordinal - 1] if ordinal else None
         reached = self._with_reexported(library, set()) if library else ()
         return next((m for m in reached if m.assumed or there in m.binary.exports.names), None)
+
+    def _lacks_a_library(self, module: Module) -> bool:
+        answers = zip(facts_of(module).dylibs, self.needs.get(module, ()), strict=False)
+        return any(answer is None and not dylib.is_weak for dylib, answer in answers)
 
     def _reaches_a_framework(self, importer: Module) -> bool:
         reached = [importer]

@@ -267,8 +267,7 @@ class HostSearch:
         Otherwise the library has simply been given no path to them. A sign is a well-known engine,
         a name that no linker would look for, or the name as text in the host.
         """
-        missing = set(map(base_name, hosting.libraries))
-        near = (path for path in self._near("library") if base_name(path) in missing)
+        near = (p for p in self._near("library") if base_name(p) in hosting.libraries)
         copies = {base_name(p): p for p in reversed(list(near)) if self._fits(p, "library")}
         conventions = conventions_for((), copies)
         named = self._named_by_host(hosting.simulation, copies.keys())

@@ -87,7 +87,9 @@ def explain_absent_libraries(case: Case) -> Iterator[Explanation]:
     if unknown := [name for name in own if name not in (*in_wheels, *packaged)]:
         hints += (Hint.note(f"no package is known to have {listing(unknown)}"),)
     headline = f"{case.importer} needs the system to have {listing(supplied)}"
-    is_packaged = supplied and case.importer and case.importer.kind != "dpkg"
+    if not supplied:
+        headline = f"{case.importer} was linked with {listing(own)}, and does not ship that"
+    is_packaged = case.importer and case.importer.kind != "dpkg"
     yield Explanation(headline=headline if is_packaged else "", hints=hints, is_final=not unknown)
 
 
@@ -99,7 +101,10 @@ def explain_unshipped(case: Case) -> Iterator[Explanation]:
             f"{case.importer} was linked with {listing(absent)} where it was built, and does not "
             "ship that; no package is known to have it"
         )
-        yield Explanation(hints=(Hint.cause(cause),), is_weak=True)
+        guess = (
+            f"install another release of {case.importer.name}, or build it and that library here"
+        )
+        yield Explanation(hints=(Hint.cause(cause), Hint.guess(guess)), is_weak=True)
 
 
 def _from_wheels(case: Case, names: Sequence[str]) -> tuple[list[str], tuple[Hint, ...]]:

@@ -82,6 +82,8 @@ def _look_around(simulation: Simulation, request: Dependency) -> Advice:
         relatives = [p for p in relatives if base_name(p).lower() != "python3.dll"]
     fold = str.lower if simulation.is_windows else str
     if copies := usable_copies(simulation, (p for p in pool if fold(base_name(p)) == fold(name))):
+        configured = configured_folders(simulation.files)  # ldconfig would make that one work
+        copies.sort(key=lambda path: folder_of(path) not in configured)
         advice = _advise_on_copies(simulation, request, copies)
         reached = (p for p in relatives if folder_of(p) in searched and base_name(p) != name)
         if others := usable_copies(simulation, reached):
@@ -272,6 +274,7 @@ def _judge(simulation: Simulation, _settings: Settings) -> Iterator[ProcessFault
         if no_loader and request.kind != "interpreter":  # most likely the wrong system altogether
             continue
         name = request.name.lower() if simulation.is_windows else request.name
+        name = base_name(name) if simulation.is_macos else name  # each user has its own way to it
         kind: str = request.kind if request.kind in ("preload", "delay") else ""
         groups.setdefault((request.step, name, kind), []).append(request)
     for (_, name, kind), requests in groups.items():

@@ -13,6 +13,7 @@ from symsim._rules.process.duplicates.code_equivalence import is_same_code
 from symsim._rules.process.duplicates.context import Context
 from symsim._rules.process.duplicates.data_access import first_destroyed
 from symsim._rules.process.duplicates.evidence import has_visible_marks
+from symsim._rules.process.duplicates.intended import overrides_on_purpose
 from symsim._rules.process.duplicates.interposed import Interposition
 from symsim._rules.process.duplicates.table import Entry
 
@@ -33,6 +34,8 @@ def find_exemption(
 ) -> Exemption | None:
     """Return why an interposition is harmless. ``runtimes`` are those that both ends hold."""
     packages = context.packages
+    if overrides_on_purpose(context.simulation, pair.winner):
+        return Exemption(f"{pair.winner.name} was put first, perhaps to do this", is_sure=False)
     fits = not any(clash.differs_in_layout for clash in pair.clashes)
     if runtimes and fits and not pair.is_whole_copy:
         return Exemption(f"the two copies of {runtimes[0].name} merge into one", is_sure=False)

@@ -89,7 +89,8 @@ def find_interpositions(context: Context) -> Iterator[Interposition]:
         _find_taken(simulation).items(), key=lambda item: item[0].index
     ):
         for winner, groups in taken.items():
-            if intended.overrides_on_purpose(simulation, winner):
+            may_be_chance = context.notes and not intended.is_c_library(interposed)
+            if intended.overrides_on_purpose(simulation, winner) and not may_be_chance:
                 continue
             if all(map(intended.is_interchangeable, groups)) or context.passes_over(
                 interposed, winner

@@ -246,7 +246,7 @@ def _further_off(case: _Case, wanted: list[Symbol]) -> _Explained:
         leads = tuple(
             h if h.topic == "other-copy" else attrs.evolve(h, kind="note") for h in causes
         )
-        otherwise = _without_a_lead(case).otherwise
+        otherwise = advice.otherwise or _without_a_lead(case).otherwise
         yield names, Advice(hints=leads, proposals=advice.proposals, otherwise=otherwise)
 
 
@@ -266,7 +266,8 @@ def _in_unloaded_library(case: _Case, wanted: list[Symbol], paths: list[str]) ->
             request = request or simulation.arrival(rival)
             proposals = changes.prefer_copy(simulation, request, path) if request else ()
             hint = case.cause("other-copy", text, names, roles(loser=path, winner=rival))
-            yield names, Advice(hints=(hint,), proposals=proposals)
+            relink = Hint.guess(f"replace the stale {rival.path} with a link to {path}")
+            yield names, Advice(hints=(hint,), proposals=proposals, otherwise=(relink,))
         elif twin := _other_release_in_process(case, path):
             text = (
                 f"{importer.name} was probably built for another release of {twin.name}: "
