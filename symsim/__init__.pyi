@@ -50,6 +50,6 @@ from ._model.needs import Needs as Needs
 from ._model.snapshot import Library as Library
 from ._model.symbols import Symbol as Symbol
 from ._model.symbols import SymbolTable as SymbolTable
-from ._rules.rule import Rule as Rule
+from ._rules.explanations import Rule as Rule
 
 __version__: str

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from typing import IO, TYPE_CHECKING, Any
 
-from symsim._api.config import Opens, make_settings
-from symsim._api.targets import find_targets
+from symsim._api.garbage import fewer_collections
 from symsim._fs.system import StrPath, System
-from symsim._judge.run import Progress
-from symsim._model.findings import Report
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
+    from symsim._api.config import Opens
+    from symsim._judge.run import Progress
+    from symsim._model.findings import Report
 
+
+@fewer_collections()
 def check(
     *paths: StrPath | IO[Any],
     system: System | None = None,
@@ -48,13 +51,24 @@ def check(
         config: A symsim.toml, or a pyproject.toml whose ``[tool.symsim]`` applies.
         executor: Runs the targets, in place of one local process for each core. Its workers need
             symsim, and must see the files under the same paths.
-        progress: Called with the number of targets done and their total, as each is done.
+        progress: Called with the number of targets done and their total, as each is done. By
+            default, a terminal or a notebook shows a bar.
         try_releases: Fetch other releases of the Python packages at fault from their index, and
             simulate each, to find pins that cure it. Progress goes to the logger ``symsim``.
         max_version: The newest versions that the targets may need of the machine, as ``needs``
             names them: ``GLIBC_2.28``, ``GLIBCXX_3.4.25``, ``MSVC_14.29``, ``WINDOWS_10.0.17763``.
         fail_on: The least severity that makes the verdict ``fail``: ``error`` or ``warning``.
     """
+    folders = (
+        path for path in paths if isinstance(path, str | os.PathLike) and os.path.isdir(path)
+    )
+    if executor is None and (paths[1:] or any(folders)):
+        from symsim._judge.pool import prepare_worker
+
+        prepare_worker()  # it starts up while this process imports the rest
+    from symsim._api.config import make_settings
+    from symsim._api.targets import find_targets
+
     settings = make_settings(
         select=select,
         ignore=ignore,

@@ -23,8 +23,7 @@ from symsim._model.library_names import version_key
 from symsim._model.paths import has_folder
 from symsim._model.settings import Runtime, Settings
 from symsim._render.terminal import printable
-from symsim._rules.catalogue import find_rule
-from symsim._rules.exports import unused_export
+from symsim._rules.explanations import find_rule
 
 _TEXT, _TEXTS, _TABLES = "a string", "a list of strings", "an array of tables"
 _ONE_OR_MORE, _FLAG, _TABLE = "a string or a list of strings", "true or false", "a table"
@@ -163,7 +162,7 @@ def _settings(table: Any, prefix: str, path: str) -> Settings:
         host_dlls=tuple(_each(table.get("host-dll", ()))),
         max_versions=version_limits(table.get("max-version", ())),
         severities=tuple(_severity(*pair) for pair in table.get("severity", {}).items()),
-        listed=(unused_export.RULE.name,) if table.get("unused") else (),
+        listed=(find_rule("unused-export").name,) if table.get("unused") else (),
         api=public_api(table.get("public", ()), table.get("private", ())),
         accepted=tuple(_acceptance(t, f"[[{prefix}accept]]") for t in table.get("accept", ())),
         runtimes=tuple(_runtime(t, f"[[{prefix}runtime]]") for t in table.get("runtime", ())),

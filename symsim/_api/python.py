@@ -1,22 +1,20 @@
 """``load_python``: the process that some imports make.
 
-The rules are imported late, so that the source is being followed while they load.
+Nearly all is imported late, so that the child which follows the source starts up meanwhile.
 """
 
 from __future__ import annotations
 
-from symsim._api.config import Opens, as_steps
-from symsim._api.process import Process
+from typing import TYPE_CHECKING
+
+from symsim._api.garbage import fewer_collections
 from symsim._fs.system import StrPath, System
-from symsim._loaders.recipes import locate_opens
 from symsim._model.errors import SymsimError
-from symsim._plan.scenario import of_imports
-from symsim._python.discovery import find_python
-from symsim._python.imports import Imports, follow_imports
-from symsim._python.interpreter import require_standard_library
-from symsim._python.script import Environment, Script
-from symsim._python.search_path import find_search_path
-from symsim._rules.read_ahead import read_ahead
+from symsim._python.child import prepare_child
+
+if TYPE_CHECKING:
+    from symsim._api.config import Opens
+    from symsim._api.process import Process
 
 
 def load_python(
@@ -37,30 +35,13 @@ def load_python(
     for name in modules:
         if not isinstance(name, str) or not all(map(str.isidentifier, name.split("."))):
             raise SymsimError(f"{name!r} is not the name of a module")
-    interpreter = find_python(system, python)
-    require_standard_library(system, interpreter)
-    path = find_search_path(system, interpreter)
-    environment = Environment(system=system, python=interpreter, search_path=path)
-    script = Script(
-        environment=environment,
-        modules=tuple(dict.fromkeys(modules)),
-        opens=locate_opens(environment.system, environment.python.program, as_steps(opens)),
-    )
-    imports = follow_imports(script, meanwhile=read_ahead)
-    _require_modules(imports)
-    return Process(of_imports(imports))
+    if system.root is None:
+        prepare_child()
+    with fewer_collections():
+        from symsim._api.config import as_steps
+        from symsim._plan.python.imports import plan_imports
 
+        scenario = plan_imports(system, modules, python, as_steps(opens))
+        from symsim._api.process import Process
 
-def _require_modules(imports: Imports) -> None:
-    """Refuse a module that is simply not there. One that is hidden or misbuilt is a finding."""
-    from symsim._rules.python.hidden_packages import find_hidden
-    from symsim._rules.python.missing_module import foreign_builds
-
-    environment = imports.script.environment
-    for absence in imports.absences:
-        is_asked = any(f"{m}.".startswith(f"{absence.name}.") for m in imports.script.modules)
-        if not is_asked or absence.importer_file or foreign_builds(environment.finder(), absence):
-            continue
-        if not any(hidden.has(imports, absence) for hidden in find_hidden(imports)):
-            executable = environment.python.executable
-            raise SymsimError(f"no module named {absence.name!r} is found for {executable}")
+        return Process(scenario)

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import json
 
-from symsim._api.config import make_settings
 from symsim._fs.system import StrPath
 from symsim._model.display import Displayable
-from symsim._rules.catalogue import all_rules, find_rule
-from symsim._rules.rule import Rule
+from symsim._rules.explanations import Rule, all_rules, find_rule
 
 
 class Rules(tuple[Rule, ...], Displayable):
@@ -26,6 +24,10 @@ class Rules(tuple[Rule, ...], Displayable):
 
 def rules(name: str | None = None, /, *, config: StrPath | None = None) -> Rules:
     """Return every rule, or only the one with this name. A ``config`` may turn some off."""
-    settings = make_settings(config=config)
     found = all_rules().values() if name is None else [find_rule(name)]
+    if config is None:
+        return Rules(found)
+    from symsim._api.config import make_settings
+
+    settings = make_settings(config=config)
     return Rules(rule for rule in found if settings.wants(rule.name))

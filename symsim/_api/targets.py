@@ -10,6 +10,7 @@ from typing import IO, TYPE_CHECKING, Any
 import attrs
 
 from symsim._api.config import Opens, as_steps
+from symsim._api.garbage import fewer_collections
 from symsim._api.streams import is_stream, stream_name
 from symsim._formats.archive_kinds import is_archive_name
 from symsim._fs.system import StrPath, System, files_of, subject_path, with_host_dlls
@@ -25,6 +26,7 @@ from symsim._plan.plan import Plan, Task
 from symsim._plan.request import Request
 from symsim._plan.scenario import Scenario
 from symsim._plan.targets import plan_targets
+from symsim._render.progress import progress_bar
 from symsim._report.build import build_report
 
 if TYPE_CHECKING:
@@ -46,11 +48,13 @@ class Targets:
     shipped: Sequence[str] = ()
     kept: dict[Task, Plan] | None = None
 
+    @fewer_collections()
     def check(
         self, settings: Settings, executor: Executor | None = None, progress: Progress | None = None
     ) -> Report:
         """Judge the targets. What has been simulated is not read from the disk again."""
-        outcome = Runner(settings, self.kept).run(self.plan, executor, progress)
+        with progress_bar() as bar:
+            outcome = Runner(settings, self.kept).run(self.plan, executor, progress or bar)
         if settings.max_versions and self.shipped:
             from symsim._plan.needs import plan_version_limits
 
@@ -63,11 +67,13 @@ class Targets:
         about = About(title=self.title, inputs=tuple(self.plan.artefacts), processes=self.processes)
         return build_report(outcome, settings, about)
 
+    @fewer_collections()
     def simulate(self, progress: Progress | None = None) -> dict[Simulation, Scenario]:
         """Return each process with the scenario that judges it, and keep them for ``check``."""
         if self.kept is None:
             kept: dict[Task, Plan] = {}
-            Runner(None, kept).run(self.plan, progress=progress)
+            with progress_bar() as bar:
+                Runner(None, kept).run(self.plan, progress=progress or bar)
             self.kept = kept
         scenarios = (each for plan in (self.plan, *self.kept.values()) for each in plan.scenarios)
         found = (

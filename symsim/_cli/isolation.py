@@ -24,7 +24,6 @@ REQUIREMENTS = (
     "pip",
     "pycxxfilt",
     "pymsi",
-    "rich",
     "zstandard",
 )
 _LOADER_VARIABLES = ("LD_LIBRARY_PATH", "LD_PRELOAD", "LD_AUDIT")

@@ -7,7 +7,6 @@ import contextlib
 
 import symsim
 from symsim._cli.options import system_from
-from symsim._cli.progress import progress_bar
 
 
 def load_file(args: argparse.Namespace, path: str) -> symsim.Process:
@@ -20,15 +19,13 @@ def load_targets(args: argparse.Namespace) -> symsim.Process | symsim.Scan:
     if len(args.paths) == 1 and not args.python:
         with contextlib.suppress(symsim.SymsimError):  # if it is a bad file, the scan says so
             return load_file(args, args.paths[0])
-    with progress_bar() as progress:
-        return symsim.scan(
-            *args.paths,
-            system=system_from(args),
-            host=args.host,
-            python=args.python,
-            opens=args.opens,
-            progress=progress,
-        )
+    return symsim.scan(
+        *args.paths,
+        system=system_from(args),
+        host=args.host,
+        python=args.python,
+        opens=args.opens,
+    )
 
 
 def add_import_options(parser: argparse.ArgumentParser) -> None:

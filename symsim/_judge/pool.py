@@ -14,21 +14,32 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, Executor, as_completed
+from typing import TYPE_CHECKING
 
-from symsim._children import count_cores
-from symsim._judge.outcome import Outcome
+from symsim._children import count_cores, has_spare_core
 from symsim._judge.worker import Worker, WorkerDiedError
 from symsim._model.errors import SymsimError
 
-Job = Callable[[], Outcome | SymsimError]
-_Result = Outcome | SymsimError | str  # a text says how the job's worker died
-_Results = Generator[tuple[int, _Result], None, None]
+if TYPE_CHECKING:
+    from symsim._judge.outcome import Outcome
+
+    Job = Callable[[], Outcome | SymsimError]
+    _Result = Outcome | SymsimError | str  # a text says how the job's worker died
+    _Results = Generator[tuple[int, _Result], None, None]
 
 MAX_WORKERS = 16  # each parses the common libraries again, and holds them
-_JOBS_PER_WORKER = 2
+_JOBS_PER_WORKER = 3
 _POLL_SECONDS = 0.1  # a wait without a timeout cannot be interrupted on Windows
 
 _idle: dict[int, deque[Worker]] = {}  # by parent, as a fork must not share the pipes
+
+
+def prepare_worker() -> None:
+    """Have a worker ready for the jobs that are about to be planned."""
+    idle = _idle.setdefault(os.getpid(), deque())
+    if not idle and has_spare_core():
+        with contextlib.suppress(OSError):  # a job will meet that again, and report it
+            idle.append(Worker())
 
 
 def run_anywhere(jobs: Sequence[Job], executor: Executor | None) -> _Results:
@@ -109,7 +120,7 @@ class _Pool:
         while True:
             with self._lock:
                 if self._stopped:
-                    return Outcome()
+                    return "it was stopped"
                 worker = self._take_worker(reuse=reuse)
                 self._busy.add(worker)
             try:

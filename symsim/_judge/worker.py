@@ -69,11 +69,21 @@ class Worker:
             with contextlib.suppress(OSError):
                 process.stdin.close()
             try:
-                process.wait(5)
+                process.wait(5 if self._stem else 0)  # one that had no job has nothing to finish
             except subprocess.TimeoutExpired:
                 process.kill()
         if self._stem:
             scratch.remove_leftovers(self._stem)
+
+
+def _import_ahead() -> None:
+    """Import what nearly every job needs, while the parent is still planning."""
+    from symsim._formats.lief_adapter import import_lief
+    from symsim._rules.catalogue import find_checks
+
+    with contextlib.suppress(SymsimError):  # the first job reports it
+        import_lief()
+    find_checks("process")
 
 
 def serve() -> None:
@@ -81,6 +91,7 @@ def serve() -> None:
     requests, answers = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints must not land among the answers
     gc.set_threshold(100_000, 20, 100)  # the parsed files are many long-lived containers
+    _import_ahead()
     while True:
         # faulthandler's watchdog is a C thread, so it fires even while native code spins.
         faulthandler.dump_traceback_later(IDLE_SECONDS, exit=True)

@@ -12,26 +12,24 @@ wrong with it, the caller follows the script by itself.
 
 from __future__ import annotations
 
-import atexit
 import contextlib
 import enum
 import functools
 import gc
 import itertools
 import os
-import subprocess
-import threading
 from collections.abc import Callable, Iterator
-from multiprocessing.connection import Connection, Pipe
+from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
-from symsim._children import IDLE_SECONDS, has_spare_core, start_service
+from symsim._children import IDLE_SECONDS
 from symsim._fs.files import FileSystem
 from symsim._loaders.simulation import Simulation
 from symsim._loaders.start import simulate
 from symsim._model.linkmap import Module
 from symsim._model.paths import is_absolute
 from symsim._model.steps import Open, Step
+from symsim._python.child import prepare_child, waiting
 from symsim._python.follow.native import FailedOpen, SimulatedSide
 from symsim._python.follower import Follower, Trace
 from symsim._python.script import Script
@@ -66,49 +64,19 @@ class _Message(NamedTuple):
     goes_on: bool
 
 
-class _Child:
-    """The parent's end."""
-
-    def __init__(self) -> None:
-        self.connection, theirs = Pipe()
-        with theirs:
-            self.process = start_service(__name__, stdin=theirs.fileno(), stdout=subprocess.DEVNULL)
-        self._parent = os.getpid()
-        atexit.register(self.end)
-
-    @property
-    def is_ours(self) -> bool:
-        """False in a fork of its parent, which must not share it."""
-        return self._parent == os.getpid()
-
-    def end(self) -> None:
-        """Leave no process behind, not even a zombie: a container may have no init to reap it."""
-        atexit.unregister(self.end)
-        self.connection.close()
-        if self.is_ours:
-            self.process.kill()
-            self.process.wait()
-
-
-_children: list[_Child] = []  # the one that waits for a script, if any
-
-
 def follow_in_parallel(script: Script, meanwhile: IdleWork | None) -> Stages | None:
     """Return each trace of a script with the process at that point; None if that cannot be done."""
     # An archive or an image unpacks its files on demand, which two processes cannot share.
     is_plain = type(script.environment.files) is FileSystem and not script.targets
-    is_main = threading.current_thread() is threading.main_thread()
-    if not (is_plain and is_main and os.name == "posix" and has_spare_core()):
+    if not (is_plain and prepare_child()):
         return None
-    if _children and not (_children[0].is_ours and _children[0].process.poll() is None):
-        _children.pop().end()
     with contextlib.suppress(OSError, EOFError), contextlib.ExitStack() as on_failure:
-        child = _children.pop() if _children else _Child()
+        child = waiting.pop()
         on_failure.callback(child.end)
         child.connection.send(script)
         stages = _answer(child.connection, script, meanwhile)
         on_failure.pop_all()
-        _children.append(child)
+        waiting.append(child)
         return stages
     return None
 
@@ -163,7 +131,8 @@ def serve() -> None:
     parent: Connection[Any, Any] = Connection(0)
     gc.disable()  # following keeps nearly all that it makes, and its steps are limited
     try:
-        _follow(parent, parent.recv(), guesses=True)
+        if parent.poll(IDLE_SECONDS):
+            _follow(parent, parent.recv(), guesses=True)
         while parent.poll(IDLE_SECONDS):
             gc.collect(0)
             _follow(parent, parent.recv(), guesses=False)  # its libraries are mostly parsed

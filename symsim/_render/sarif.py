@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from symsim._model.findings import Finding, Report
 from symsim._render.terminal import printable
-from symsim._rules.catalogue import all_rules
+from symsim._rules.explanations import all_rules
 from symsim._version import __version__
 
 _SCHEMA = (

@@ -1,12 +1,11 @@
-"""Finds the rules and their checks, and runs the checks.
+"""Finds the rules' checks, and runs them.
 
-Nothing registers them: every ``Rule`` and ``Check`` at the top level of a module is found. Only the
-folders that a subject names are imported, so a process does not pay for the rules of a link.
+Nothing registers them: every ``Check`` at the top level of a module is found. Only the folders that
+a subject names are imported, so a process does not pay for the rules of a link.
 """
 
 from __future__ import annotations
 
-import difflib
 import functools
 import importlib
 import pkgutil
@@ -17,32 +16,15 @@ from typing import TypeVar
 import attrs
 
 from symsim._loaders.simulation import Simulation
-from symsim._model.errors import SymsimError
 from symsim._model.faults import Fault
 from symsim._model.settings import Settings
-from symsim._rules.rule import Check, ProcessFault, Rule
+from symsim._rules.rule import Check, ProcessFault
 
 # The failures of a load, in the order in which the loader meets them. They are always judged,
 # because other faults are told in their light.
 LOAD_RULES = ("missing-library", "unloadable-library", "missing-version", "unresolved-symbol")
 LOAD_FAILURES = Settings(select=LOAD_RULES)
 _T = TypeVar("_T")
-
-
-def all_rules() -> Mapping[str, Rule]:
-    """Return every rule by name."""
-    rules = sorted(_find(Rule, __package__), key=lambda rule: (_rank(rule.name), rule.name))
-    return {rule.name: rule for rule in rules}
-
-
-def find_rule(name: str) -> Rule:
-    """Return a rule, or raise an error that suggests the nearest name."""
-    rules = all_rules()
-    if name in rules:
-        return rules[name]
-    near = difflib.get_close_matches(name, rules, n=1)
-    advice = f"did you mean {near[0]}?" if near else f"the rules are {', '.join(rules)}"
-    raise SymsimError(f"there is no rule named {name!r}; {advice}")
 
 
 @functools.cache

@@ -1,4 +1,4 @@
-"""What a rule is, and how a function becomes one of its checks."""
+"""How a function becomes one of a rule's checks."""
 
 from __future__ import annotations
 
@@ -14,21 +14,6 @@ from symsim._model.linkmap import Dependency, Module
 from symsim._model.symbols import Symbol
 
 Judge = Callable[..., Iterable[Fault]]
-
-
-@attrs.frozen(kw_only=True)
-class Rule:
-    """A kind of fault.
-
-    Attributes:
-        name: Its lasting name, as in ``Finding.rule``.
-        summary: One line that describes it.
-        explanation: What it means and how to fix it, as ``symsim explain`` prints it.
-    """
-
-    name: str
-    summary: str
-    explanation: str
 
 
 @attrs.frozen(kw_only=True)

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 import symsim
-from symsim._rules.catalogue import all_rules
+from symsim._rules.explanations import all_rules
 from tests.support.cli import symsim_cli
 from tests.support.tools import run
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from symsim._rules.catalogue import all_rules
+from symsim._rules.explanations import all_rules
 from tests.real.installs import venv
 from tests.support.cli import symsim_cli
 from tests.support.tools import need, run

@@ -11,7 +11,7 @@ import pytest
 
 import symsim
 from symsim._cli.main import COMMANDS
-from symsim._rules.catalogue import all_rules
+from symsim._rules.explanations import all_rules
 from tests.support.cli import symsim_cli
 
 PINNED = (Path(__file__).parent / "surface.txt").read_text().splitlines()

@@ -7,7 +7,7 @@ from unittest import mock
 
 import pytest
 
-from symsim._python import imports, parallel
+from symsim._python import child, imports
 from tests.python.venvs import BROKEN
 from tests.support.cli import symsim_cli
 from tests.support.tools import run
@@ -47,7 +47,7 @@ from symsim._python import imports, parallel
 
 mode, child = sys.argv.pop(1), sys.argv.pop(1)
 _children.count_cores = lambda: 2
-parallel.start_service = lambda _, **more: _children.start_helper("-c", child, site=True, **more)
+starter.start_service = lambda _, **more: _children.start_helper("-c", child, site=True, **more)
 if mode != "dies":
     imports.Session = None  # it must not fall back
 sys.exit(_start())
@@ -58,9 +58,9 @@ MODES = ("guesses", "waits", "dies")
 def compare(venv, mode, *modules):
     """Return the report, the child's pids with one for each script, and its wrong guesses."""
     words, log = ("import", *modules, "--python", venv.python, "--format", "json"), venv.cwd / "log"
-    child = CHILD.format(path=sys.path, mode=mode, log=str(log))
-    both = run(sys.executable, "-c", DRIVER, mode, child, *words, check=False)
-    with mock.patch.object(parallel, "has_spare_core", return_value=False):
+    code = CHILD.format(path=sys.path, mode=mode, log=str(log))
+    both = run(sys.executable, "-c", DRIVER, mode, code, *words, check=False)
+    with mock.patch.object(child, "has_spare_core", return_value=False):
         alone = symsim_cli(*words)
     assert (both.returncode, both.stderr) == (alone.code, "")
     assert json.loads(both.stdout) == alone.json
@@ -115,13 +115,13 @@ def test_one_child_follows_each_order_once(venv):
 
 
 def test_a_script_has_the_child_too_and_is_never_forked(venv, monkeypatch):
-    monkeypatch.setattr(parallel, "has_spare_core", lambda: True)
+    monkeypatch.setattr(child, "has_spare_core", lambda: True)
     monkeypatch.setattr(imports, "Session", None)
     monkeypatch.setattr(os, "fork", pytest.fail)
     venv.extension("pkg/_core")
     venv.package("pkg", "from . import _core")
     assert venv.loaded("pkg") == ["_core"]
 
-    parallel._children[0].process.kill()  # as it ends when it has been idle
-    parallel._children[0].process.wait()
+    child.waiting[0].process.kill()  # as it ends when it has been idle
+    child.waiting[0].process.wait()
     assert venv.loaded("pkg") == ["_core"]

@@ -93,7 +93,7 @@ def test_an_environment(tmp_path, platform, specs):
     assert (report.verdict, alarms(report)) == ("pass", [])
     assert_needs_equal_otools(prefix / "lib")
     run("cp", "-a", prefix, copy := tmp_path / "env")
-    for path in (copy / "lib").glob("libz.*dylib"):
+    for path in (copy / "lib").glob("libcrypto.*dylib"):
         path.unlink()
     (error,) = (f for f in symsim.check(copy).findings if f.severity == "error")
-    assert (error.rule, "libz.1.dylib" in error.message) == ("missing-library", True)
+    assert (error.rule, "libcrypto.3.dylib" in error.render()) == ("missing-library", True)

@@ -8,7 +8,6 @@ import sys
 import symsim
 from symsim._cli import options
 from symsim._cli.output import print_report
-from symsim._cli.progress import progress_bar
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -47,20 +46,15 @@ def run(args: argparse.Namespace) -> int:
         return print_report(_attach(args).check(**options.report_options(args)), args)
     if "-" in args.paths and sys.stdin and sys.stdin.isatty():
         print("Paste the error, then press Ctrl-D (Ctrl-Z on Windows).", file=sys.stderr)
-    with progress_bar() as progress:
-        report = symsim.check(
-            *(
-                options.standard_input() if path == "-" else path
-                for path in dict.fromkeys(args.paths)
-            ),
-            system=options.system_from(args),
-            host=args.host,
-            python=args.python,
-            opens=args.opens,
-            progress=progress,
-            max_version=args.max_version,
-            **options.report_options(args),
-        )
+    report = symsim.check(
+        *(options.standard_input() if path == "-" else path for path in dict.fromkeys(args.paths)),
+        system=options.system_from(args),
+        host=args.host,
+        python=args.python,
+        opens=args.opens,
+        max_version=args.max_version,
+        **options.report_options(args),
+    )
     return print_report(report, args)
 
 

@@ -25,24 +25,11 @@ from symsim._model.settings import Settings
 from symsim._packages.distributions import Distribution, distributions_in
 from symsim._packages.owners import Owner, find_installers, find_owner
 from symsim._python.packages import is_extension
+from symsim._rules.explanations import find_rule
 from symsim._rules.packages.installation import Installation
-from symsim._rules.rule import Rule, check
+from symsim._rules.rule import check
 
-RULE = Rule(
-    name="mismatched-build",
-    summary="a plug-in was built for another release or copy of what opens it",
-    explanation="""\
-The loader finds every library and symbol, and then the plug-in or its host refuses to go on.
-
-An extension module that was built for NumPy 1 does not work with NumPy 2. It reaches NumPy through
-a table of pointers, so no symbol is missing; a string in the file tells which it was built for.
-Upgrade its package, or install the older NumPy.
-
-A Qt plug-in must use the same copy of Qt as the application. A package that bundles its own Qt, as
-opencv-python does, may point Qt at its own plug-ins. These then bring a second Qt into the process.
-That is reported only for a failure that a message or a run shows.
-""",
-)
+RULE = find_rule("mismatched-build")
 
 
 @attrs.frozen(kw_only=True)

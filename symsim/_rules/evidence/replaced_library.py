@@ -11,19 +11,10 @@ from symsim._model.paths import base_name
 from symsim._model.phrases import listing
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
-from symsim._rules.rule import Rule, check
+from symsim._rules.explanations import find_rule
+from symsim._rules.rule import check
 
-RULE = Rule(
-    name="replaced-library",
-    summary="a running process has a library that has since been deleted or replaced",
-    explanation="""\
-A process keeps the code that it has mapped, whatever happens to the file. After an upgrade it still
-runs the old library, and whatever it opens next was built for the new one. That is why an import
-can fail in a notebook, and work after a restart.
-
-symsim can read only the files that are on disk now, so the rest of the report describes those.
-""",
-)
+RULE = find_rule("replaced-library")
 
 
 @check(Live, RULE.name)

@@ -11,22 +11,10 @@ from symsim._model.faults import Effect, Fault
 from symsim._model.hints import Hint
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
-from symsim._rules.rule import Rule, check
+from symsim._rules.explanations import find_rule
+from symsim._rules.rule import check
 
-RULE = Rule(
-    name="unexplained-failure",
-    summary="a failure that really happened does not show in the simulation",
-    explanation="""\
-A message or a recorded run shows a failure, and the simulated process does not have it. So the two
-differ: in a variable, in a library that was opened earlier, or in a file that has changed since.
-
-`symsim run -- COMMAND` records what the loader is really asked, and removes those guesses. If the
-failure happened on another machine, run symsim there, or name that machine's files with --root.
-
-It is only a warning if a recorded command failed and none of its loads did. The cause then
-probably lies outside the loader.
-""",
-)
+RULE = find_rule("unexplained-failure")
 
 
 @attrs.frozen(kw_only=True)

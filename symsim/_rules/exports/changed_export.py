@@ -11,28 +11,9 @@ from symsim._model.hints import Hint
 from symsim._model.paths import base_name
 from symsim._model.phrases import count, show_symbol
 from symsim._model.roles import roles
-from symsim._rules.rule import Rule
+from symsim._rules.explanations import find_rule
 
-RULE = Rule(
-    name="changed-export",
-    summary="an export has another ordinal, kind or size",
-    explanation="""\
-`symsim exports` found an export that differs from its list or from an older build in a way that
-the loader does not notice.
-
-  ordinal   It has another number. A user that imports by ordinal calls whatever now has the old
-            one. If the linker merely counted on past added or removed names, that is a note; it
-            is a warning if there is any sign that ordinals were chosen or are imported.
-  kind      A function has become data, or data a function.
-  size      An ELF variable has another size. A program with a copy relocation still sets aside
-            the old one, so this is a warning.
-  name      The library has another SONAME or DLL name, and old users ask for the old one. That may
-            be meant, so it is a warning.
-
-To fix it, pin the ordinals in a .def file (name @5), give the changed thing a new name, or
-rebuild the users.
-""",
-)
+RULE = find_rule("changed-export")
 _SHOWN = 8
 
 

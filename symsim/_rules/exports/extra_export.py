@@ -10,19 +10,10 @@ from symsim._model.faults import Fault
 from symsim._model.paths import base_name
 from symsim._model.phrases import count
 from symsim._model.roles import roles
+from symsim._rules.explanations import find_rule
 from symsim._rules.exports.summary import lines_by_scope
-from symsim._rules.rule import Rule
 
-RULE = Rule(
-    name="extra-export",
-    summary="a library exports more than its list or baseline has",
-    explanation="""\
-`symsim exports` found names that the library exports, and that the list or the older build does
-not have. Nothing breaks, so this is a note: see it with --notes. Users may come to depend on an
-export that was not meant, and then it cannot be taken back. To fail on such a leak, set
-extra-export = "error" under [severity] in the settings.
-""",
-)
+RULE = find_rule("extra-export")
 
 
 def report_extra(library: Binary, known: Set[str], source: str, api: PublicApi) -> Iterator[Fault]:

@@ -20,29 +20,11 @@ from symsim._model.roles import roles
 from symsim._model.symbols import Symbol, table_of
 from symsim._rules.advice.near_miss import describe_misses, share
 from symsim._rules.advice.nearest import NearMiss, Place, find_near_misses
+from symsim._rules.explanations import find_rule
 from symsim._rules.exports.facts import ExportFault, Exports, lacks_versions
 from symsim._rules.exports.summary import lines_by_scope
-from symsim._rules.rule import Rule
 
-RULE = Rule(
-    name="missing-export",
-    summary="a library lacks an export that its list, baseline or users call for",
-    explanation="""\
-`symsim exports` found that a library does not export something that is wanted of it.
-
-  --expect    An entry of the .def file, import library, version script or list matches no export.
-              A wildcard that matches nothing is a warning, as the linker accepts it.
-  --baseline  An older build exported the name, at that version if it has one. A changed C++
-              signature is a changed name, so it shows here, with the new signature as a hint. A
-              weak C++ definition that has gone is a warning: users of an inline function have
-              their own copy, and users of an explicit instantiation do not. Of two folders or
-              archives, the older one may also have a whole library that is gone.
-  --used-by   A program or library imports the name from this one.
-
-Common causes are a lost __declspec(dllexport) or visibility attribute, a missing extern "C",
-stdcall decoration on x86 (_f@8), and mixing MinGW with MSVC. The hints name the nearest export.
-""",
-)
+RULE = find_rule("missing-export")
 
 
 def report_missing(

@@ -11,18 +11,11 @@ from symsim._model.pe import ordinal_name
 from symsim._model.phrases import count, show_symbol
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
+from symsim._rules.explanations import find_rule
 from symsim._rules.exports.facts import Exports
-from symsim._rules.rule import Rule, check
+from symsim._rules.rule import check
 
-RULE = Rule(
-    name="unused-export",
-    summary="no file of --used-by takes an export",
-    explanation="""\
-`symsim exports --used-by PATH --unused` lists the exports that none of those files imports, by name
-or by ordinal, or forwards to. They are the candidates for hiding. A name that code looks up with
-GetProcAddress or dlsym is listed too, so this is a note.
-""",
-)
+RULE = find_rule("unused-export")
 
 
 @check(Exports, RULE.name, applies=lambda exports: bool(exports.uses))

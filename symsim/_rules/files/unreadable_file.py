@@ -9,20 +9,10 @@ from symsim._model.faults import Fault
 from symsim._model.paths import base_name
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
-from symsim._rules.rule import Rule, check
+from symsim._rules.explanations import find_rule
+from symsim._rules.rule import check
 
-RULE = Rule(
-    name="unreadable-file",
-    summary="one of several targets could not be read",
-    explanation="""\
-A file in a scan is named like a library, and is empty, a Git LFS pointer or a link that leads
-nowhere. Or it is truncated, corrupt, over one of symsim's limits, or not readable by this user.
-The other files are judged as usual.
-
-A single file that cannot be read is no finding: the command stops with exit status 2, and the
-library raises SymsimError.
-""",
-)
+RULE = find_rule("unreadable-file")
 
 
 @check(FileError, RULE.name)

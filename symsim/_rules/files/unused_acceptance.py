@@ -10,20 +10,9 @@ from symsim._model.hints import Hint
 from symsim._model.paths import base_name
 from symsim._model.phrases import count
 from symsim._model.roles import roles
-from symsim._rules.rule import Rule
+from symsim._rules.explanations import find_rule
 
-RULE = Rule(
-    name="unused-acceptance",
-    summary="an accepted entry of the settings matches no finding",
-    explanation="""\
-An `accept` entry in symsim.toml or [tool.symsim] accepted nothing in this check. Its fault may have
-been fixed, it may now involve other files or symbols, or the pattern may have a mistake.
-
-It is a note, so it never fails a build, but it is shown without --notes. An entry for a rule that
-this check did not judge is not reported. If several checks share one file, an entry for one of
-them can be unused in the others; --ignore unused-acceptance silences that.
-""",
-)
+RULE = find_rule("unused-acceptance")
 
 
 def report_unused(entries: Sequence[Acceptance], source: str) -> Fault:

@@ -11,6 +11,7 @@ from symsim._model.library_names import version_key
 from symsim._model.phrases import listing
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
+from symsim._rules.explanations import find_rule
 from symsim._rules.files.demands import (
     MACOS,
     MAIN_FAMILIES,
@@ -20,26 +21,9 @@ from symsim._rules.files.demands import (
     describe_demands,
     list_caveats,
 )
-from symsim._rules.rule import Rule, check
+from symsim._rules.rule import check
 
-RULE = Rule(
-    name="version-limit",
-    summary="a file needs a newer version of a system library than --max-version allows",
-    explanation="""\
-A file is bound to the newest version of each symbol that the machine which linked it had. On a
-machine with an older library it does not load: "version `GLIBC_2.34' not found".
-
---max-version names the newest version that the targets may need, one for each family: GLIBC_2.28,
-GLIBCXX_3.4.25, CXXABI_1.3.11, GCC_7.0.0. MSVC_14.29 limits the toolset of the files that use the
-machine's Visual C++ runtime, and WINDOWS_10.0.17763 the functions that are imported from Windows at
-load time. MACOS_11.0 limits the deployment target.
-
-A library that is shipped with the targets is not the machine's, so its versions do not
-count. `symsim needs` shows what the targets need today.
-
-To fix it, build on the oldest system that you support, or against a sysroot of it.
-""",
-)
+RULE = find_rule("version-limit")
 _WELL_KNOWN = (*MAIN_FAMILIES, "LIBATOMIC_", "GOMP_", "ZLIB_")
 _CURES = {
     "GLIBC_": "build on the oldest system that you support, or against a sysroot of it",

@@ -15,31 +15,11 @@ from symsim._model.phrases import listing
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
 from symsim._python.wheels.policy import Policy
+from symsim._rules.explanations import find_rule
 from symsim._rules.files.demands import Demand, Shipped, describe_demands
-from symsim._rules.rule import Rule, check
+from symsim._rules.rule import check
 
-RULE = Rule(
-    name="wheel-tag",
-    summary="a wheel needs more of the system than its platform tag allows",
-    explanation="""\
-A tag is a promise. manylinux_2_17 says that the wheel works on any mainstream distribution with
-glibc 2.17 or later, and pip installs it on all of them. It can load here and still break that:
-
-  A version   It needs a newer glibc, libstdc++ or zlib than the oldest of those systems has.
-  A library   It needs one that this machine has, but that it does not hold and the policy does not
-              list. That is a warning if a requirement that is not at hand might bring it, or if
-              only an add-on module needs it; and a note for a back end that is optional.
-  The stack   A library asks for an executable stack, which dlopen refuses from glibc 2.41 on. That
-              is a warning.
-
-The lists are auditwheel's. A graphics driver's libraries are allowed too.
-
-To fix it, build in the manylinux image of that tag, and run `auditwheel repair`.
-
-A macOS wheel must have code for each architecture of its tag. A file that is built for a later
-macOS than the tag says is a warning: dyld loads it, and it fails if it uses anything newer.
-""",
-)
+RULE = find_rule("wheel-tag")
 
 
 @attrs.frozen(kw_only=True)

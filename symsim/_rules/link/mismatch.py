@@ -8,24 +8,11 @@ from symsim._link.session import Session
 from symsim._model.hints import Hint
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
+from symsim._rules.explanations import find_rule
 from symsim._rules.link.fault import LinkFault, paths_of, pulled_line
-from symsim._rules.rule import Rule, check
+from symsim._rules.rule import check
 
-RULE = Rule(
-    name="mismatched-objects",
-    summary="two objects of a link were built with settings that must agree",
-    explanation="""\
-A Windows object can carry /FAILIFMISMATCH:key=value, which `#pragma detect_mismatch` writes. The
-linker stops (LNK2038) if two objects give one key different values.
-
-Microsoft's C++ headers use it for the runtime library (/MT, /MD and their debug forms) and for
-_ITERATOR_DEBUG_LEVEL, because such objects disagree on the layout of the standard containers or on
-which heap they use. To fix it, rebuild one side with the settings of the other.
-
-An ELF link fails in the same way if a variable is thread-local on one side only, or if code that
-was compiled without -fPIC goes into a shared library or a position-independent program.
-""",
-)
+RULE = find_rule("mismatched-objects")
 _MEANINGS = {
     "RuntimeLibrary": "they use different C runtimes (/MT, /MD, /MTd or /MDd)",
     "_ITERATOR_DEBUG_LEVEL": "a debug build is mixed with a release build",

@@ -20,24 +20,10 @@ from symsim._model.phrases import count, listing, show_symbol
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
 from symsim._model.symbols import Symbol
-from symsim._rules.rule import ProcessFault, Rule, check, in_process, on_windows
+from symsim._rules.explanations import find_rule
+from symsim._rules.rule import ProcessFault, check, in_process, on_windows
 
-RULE = Rule(
-    name="broken-forwarder",
-    summary="a DLL's export is forwarded to no definition",
-    explanation="""\
-An export of a DLL is a forwarder, which names an export of another DLL, and the chain of
-forwarders leads to no definition: it runs in a cycle, or it ends at a DLL in the same folder that
-lacks the name.
-
-The loader follows a forwarder only when that export is asked for, so the DLL itself loads, and
-this is a warning. If a file in the process does import the name, that is an error under
-unloadable-library or unresolved-symbol instead. `symsim check` looks for cycles; `symsim exports`
-looks for both kinds, and makes it an error if a file given with --used-by imports the name.
-
-To fix it, correct the entry (name=other.name) in the .def file.
-""",
-)
+RULE = find_rule("broken-forwarder")
 _CYCLE, _DEAD_END = "cycle", "dead-end"
 _ENDINGS = {_CYCLE: "in a cycle", _DEAD_END: "to an export that does not exist"}
 

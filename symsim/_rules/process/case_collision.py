@@ -12,22 +12,10 @@ from symsim._model.paths import base_name, folder_of
 from symsim._model.phrases import listing
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
-from symsim._rules.rule import ProcessFault, Rule, check, in_process, on_windows
+from symsim._rules.explanations import find_rule
+from symsim._rules.rule import ProcessFault, check, in_process, on_windows
 
-RULE = Rule(
-    name="case-collision",
-    summary="two files of a Windows build differ only in case",
-    explanation="""\
-Two files of a Windows build have paths that differ only in case, as can happen when it is put
-together on Linux. Windows ignores case, so unpacking it there leaves only one of them, and which
-one depends on the tool.
-
-The other findings suppose that the file spelled exactly as the import is the one that loads, or
-else the first in sorted order.
-
-To fix it, remove or rename one.
-""",
-)
+RULE = find_rule("case-collision")
 
 
 def report_collision(paths: Sequence[str]) -> Fault:

@@ -15,23 +15,10 @@ from symsim._model.paths import base_name
 from symsim._model.phrases import listing
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
-from symsim._rules.rule import ProcessFault, Rule, check, in_process, on_windows
+from symsim._rules.explanations import find_rule
+from symsim._rules.rule import ProcessFault, check, in_process, on_windows
 
-RULE = Rule(
-    name="debug-runtime",
-    summary="a Windows build needs Visual Studio's debug runtime",
-    explanation="""\
-A file was built against the debug version of the Visual C++ runtime (/MDd): it imports a DLL such
-as vcruntime140d.dll, msvcp140d.dll or ucrtbased.dll. Those come with Visual Studio. They are in no
-redistributable, and Microsoft's licence does not let them be shipped. The same holds for
-libomp140, which /openmp:llvm uses.
-
-It is an error whether the DLL is absent or bundled. If the target is a real Windows that has the
-DLL installed, the program does start there, and it is a warning.
-
-To fix it, ship a Release build (/MD or /MT).
-""",
-)
+RULE = find_rule("debug-runtime")
 
 
 def needs_debug_runtime(request: Dependency) -> bool:

@@ -13,22 +13,10 @@ from symsim._model.paths import base_name, enclosing_sites
 from symsim._model.pe import MAX_EXPORTS, PeBinary
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
-from symsim._rules.rule import ProcessFault, Rule, check, in_process, on_windows
+from symsim._rules.explanations import find_rule
+from symsim._rules.rule import ProcessFault, check, in_process, on_windows
 
-RULE = Rule(
-    name="export-limit",
-    summary="a DLL is near the limit of 65,535 exports",
-    explanation="""\
-A DLL can have at most 65,535 exports, because an ordinal has 16 bits. symsim warns from
-90% of that, since the link fails outright at the first export too many (LNK1189 with MSVC, "too
-many exported symbols" with lld, "export ordinal too large" with GNU ld).
-
-`symsim link` reports the like limits of a .lib file under this rule: 65,535 members, and 4 GiB.
-
-To fix it, export only what is marked (turn off WINDOWS_EXPORT_ALL_SYMBOLS or
---export-all-symbols), or split the library.
-""",
-)
+RULE = find_rule("export-limit")
 _WARN_FROM = MAX_EXPORTS * 9 // 10
 
 

@@ -32,9 +32,10 @@ from symsim._rules.advice.neighbourhood import (
     nearby_libraries,
     usable_copies,
 )
+from symsim._rules.explanations import find_rule
 from symsim._rules.process.debug_runtime import needs_debug_runtime
 from symsim._rules.process.shadowing.advice import advise_on_losing_copy
-from symsim._rules.rule import ProcessFault, Rule, check
+from symsim._rules.rule import ProcessFault, check
 from symsim._rules.wording import (
     describe_rule,
     is_refused,
@@ -228,27 +229,7 @@ def _advise_on_relatives(simulation: Simulation, request: Dependency, others: li
     return Advice(hints=(hint,), otherwise=(Hint.guess(guess, topic=REBUILD),))
 
 
-RULE = Rule(
-    name="missing-library",
-    summary="a library is needed, and no candidate was found",
-    explanation="""\
-The loader looked for a library and found no file that it could use.
-
-It looks only where its rules say. On Linux that is the RPATH, LD_LIBRARY_PATH, the RUNPATH,
-ld.so.cache and the default folders; on Windows, the program's folder, the system folders, the
-working directory and PATH; on macOS, DYLD_LIBRARY_PATH and the install name, in which @rpath stands
-for each LC_RPATH. A copy anywhere else does not count, and a file for another architecture is
-skipped. The finding lists the folders that were tried.
-
-Symbols that the missing library might have supplied are not reported separately.
-
-In `symsim link` it is an input that the linker cannot find or, as a warning, a library that links
-and that the loader will then not find.
-
-To fix it, install the library, or put its folder on the search path. If the name differs from an
-installed one only in its last number, the file was built against another release of that library.
-""",
-)
+RULE = find_rule("missing-library")
 
 
 def _retell(group: Sequence[ProcessFault]) -> str | None:

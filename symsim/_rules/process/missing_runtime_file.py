@@ -16,23 +16,10 @@ from symsim._model.paths import folder_of
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
 from symsim._model.steps import Open
-from symsim._rules.rule import ProcessFault, Rule, check
+from symsim._rules.explanations import find_rule
+from symsim._rules.rule import ProcessFault, check
 
-RULE = Rule(
-    name="missing-runtime-file",
-    summary="a runtime lacks a file that it opens by itself",
-    explanation="""\
-Some runtimes need a file that no import table names. The program loads, and then stops.
-
-  Qt            a platform plug-in, such as platforms/qwindows.dll, once a QGuiApplication is made
-  glibc         libgcc_s.so.1, to unwind a thread in pthread_exit and pthread_cancel
-  Python        its standard library, as a folder or a zip file
-  PyInstaller   Python's library, and base_library.zip
-
-The usual folders are searched, and those that the runtime's variables and settings name. If code
-names another one, say so with the variable, as in --env QT_PLUGIN_PATH=FOLDER.
-""",
-)
+RULE = find_rule("missing-runtime-file")
 
 
 def report_lack(start: Start) -> ProcessFault:

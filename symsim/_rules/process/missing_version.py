@@ -13,27 +13,12 @@ from symsim._model.linkmap import MissingVersion, Module
 from symsim._model.phrases import count, listing, symbol_lines
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
+from symsim._rules.explanations import find_rule
 from symsim._rules.process.shadowing.advice import advise_on_losing_copy
-from symsim._rules.rule import ProcessFault, Rule, check
+from symsim._rules.rule import ProcessFault, check
 from symsim._rules.wording import chain_line, describe_arrival
 
-RULE = Rule(
-    name="missing-version",
-    summary="a needed symbol version is not defined",
-    explanation="""\
-A file was linked against a newer or different build of a library than the one that loads.
-
-Libraries such as libc and libstdc++ label their symbols with versions (GLIBC_2.34,
-GLIBCXX_3.4.30). Before it binds anything, glibc checks that each library defines every version
-that its importers were linked against. If one is missing the load fails, even when the symbols are
-weak or another library has them.
-
-If the library has no versions at all, glibc prints "no version information available" and goes
-on; that is a warning here.
-
-To fix it, make a newer copy of the library load, or rebuild the importer against the older one.
-""",
-)
+RULE = find_rule("missing-version")
 
 
 def _advise(simulation: Simulation, fault: ProcessFault) -> Iterator[Advice]:

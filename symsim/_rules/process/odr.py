@@ -11,36 +11,18 @@ from symsim._loaders.simulation import Simulation
 from symsim._model.debug_info import DebugInfo
 from symsim._model.linkmap import Module
 from symsim._model.settings import Settings
+from symsim._rules.explanations import find_rule
 from symsim._rules.odr import holders
 from symsim._rules.odr.holders import RULE_NAME, Comparison, Holder, Violations
 from symsim._rules.per_file import debug_info
 from symsim._rules.process.duplicates import evidence
 from symsim._rules.process.duplicates.channels import is_standard_library
-from symsim._rules.rule import ProcessFault, Rule, check, in_process
+from symsim._rules.rule import ProcessFault, check, in_process
 
 if TYPE_CHECKING:
     from symsim._formats.function_bodies import Body
 
-RULE = Rule(
-    name=RULE_NAME,
-    summary="a class with two layouts, or an inline function with two bodies",
-    explanation="""\
-C++ lets many source files define one class, inline function or template, provided that all the
-definitions are the same: the One Definition Rule. No compiler or linker checks it. If a class has
-two layouts, one file misreads the objects of the other. If an inline function has two bodies, the
-linker or the loader keeps one for both files.
-
-The usual causes are a macro that only some files are compiled with, two versions of a header, a
-stale object, and two unrelated classes with one name. Build all with the same options and headers,
-or rename one class, or put it in an unnamed namespace.
-
-The rule reads debug information: DWARF (-g), also from a separate file, or a matching PDB. The
-report names the files that have none. Installed files are read only with --select odr-violation.
-
-Between two libraries it is an alarm only if the type passes between them, or their symbols merge.
-Unnamed namespaces, C structs, and code that differs by compiler or by optimisation are no alarms.
-""",
-)
+RULE = find_rule(RULE_NAME)
 
 
 class _ModuleHolder(Holder):

@@ -10,23 +10,11 @@ from symsim._model.linkmap import Module
 from symsim._model.phrases import count, show_symbol
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
-from symsim._rules.rule import ProcessFault, Rule, check
+from symsim._rules.explanations import find_rule
+from symsim._rules.rule import ProcessFault, check
 from symsim._rules.wording import describe_arrival
 
-RULE = Rule(
-    name="resized-symbol",
-    summary="a library's variable has outgrown the program's copy of it",
-    explanation="""\
-A library's variable is larger than it was when the program was linked.
-
-A program that uses a library's variable directly keeps a copy of it, whose size is fixed at link
-time (a copy relocation). The library then uses that copy too. If the variable has grown since, as
-a table or a C++ vtable may, the library reads and writes past the copy's end. glibc prints "Symbol
-has different size in shared object, consider re-linking" and goes on; musl says nothing.
-
-To fix it, link the program again, or load the build of the library that it was linked against.
-""",
-)
+RULE = find_rule("resized-symbol")
 
 
 @check(Simulation, RULE.name)

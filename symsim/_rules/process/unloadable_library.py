@@ -14,8 +14,9 @@ from symsim._model.roles import roles
 from symsim._model.settings import Settings
 from symsim._rules.advice import changes, windows
 from symsim._rules.advice.neighbourhood import usable_copies
+from symsim._rules.explanations import find_rule
 from symsim._rules.process.shadowing.advice import advise_on_losing_copy
-from symsim._rules.rule import ProcessFault, Rule, check
+from symsim._rules.rule import ProcessFault, check
 from symsim._rules.wording import (
     chain_line,
     describe_rule,
@@ -25,29 +26,7 @@ from symsim._rules.wording import (
     with_code,
 )
 
-RULE = Rule(
-    name="unloadable-library",
-    summary="a library was found, and the loader refuses it",
-    explanation="""\
-The search found a file, and the loader will not load it. The search ends there, even if a good
-copy lies further on.
-
-The file may be no library at all: empty, truncated, a linker script, a Git LFS pointer, a program.
-Replace or remove it.
-
-Or it is a sound library that this process cannot take:
-  static TLS        It reaches thread-local data at a fixed offset, and the small reserve for
-                    libraries opened at run time is too small. Preload it, or rebuild it with
-                    -ftls-model=global-dynamic.
-  executable stack  From glibc 2.41, dlopen refuses a library that asks for one. Relink it with
-                    -z noexecstack, or run patchelf --clear-execstack.
-  CPU level         It is marked as needing a newer x86-64 CPU.
-  DT_RELR           It has packed relocations, which this loader does not accept.
-
-In `symsim link` it is an input that the linker refuses: corrupt, for another machine, or an archive
-with no index.
-""",
-)
+RULE = find_rule("unloadable-library")
 
 
 _GUESSES = {

@@ -18,31 +18,10 @@ from symsim._model.phrases import listing
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
 from symsim._rules.advice import macos
-from symsim._rules.rule import ProcessFault, Rule, check, on_windows
+from symsim._rules.explanations import find_rule
+from symsim._rules.rule import ProcessFault, check, on_windows
 
-RULE = Rule(
-    name="unshipped-library",
-    summary="a library is neither shipped nor part of Windows or macOS",
-    explanation="""\
-A Windows build needs a DLL that is neither shipped with it nor part of Windows. It runs on the
-machine that built it, and on many others, and fails with error 126 on a clean one.
-
-  The Visual C++ runtime   vcruntime140.dll, msvcp140.dll, vcomp140.dll and their like come with
-                           the Visual C++ Redistributable. Copy them beside the program, have the
-                           installer run the redistributable, or link with /MT. An extension
-                           module can count on the two vcruntime140 DLLs, which Python ships.
-  Python                   A program that embeds Python needs python3*.dll before it starts.
-  PATH                     In the check of a folder, a DLL was found only in the working
-                           directory, or outside the folder through PATH.
-  System32                 A DLL is found only on PATH or in the working directory, and some
-                           releases of Windows have an old one of that name, which comes first.
-
-If an installer or a host program does supply the DLL, say so with --host-dll.
-
-On macOS it is an error when an application or a wheel loads a library from outside itself, such as
-one of Homebrew's. That works only on a machine like the one that built it.
-""",
-)
+RULE = find_rule("unshipped-library")
 
 
 def report_unshipped(

@@ -20,23 +20,13 @@ from symsim._python.follow.values import Absence
 from symsim._python.imports import Imports
 from symsim._python.lost_files import lost_file
 from symsim._python.script import Environment
+from symsim._rules.explanations import find_rule
 from symsim._rules.packages.installation import Installation
 from symsim._rules.packages.requirements import explain_absent
 from symsim._rules.python.wrong_python import report_foreign_builds
-from symsim._rules.rule import Rule, check
+from symsim._rules.rule import check
 
-RULE = Rule(
-    name="missing-module",
-    summary="an import needs a Python module that is not there",
-    explanation="""\
-The import reaches a module that is nowhere on sys.path, and nothing catches the error. Either a
-dependency is not installed, or the package's own extension module was never built or is gone.
-
-It is reported only when the import is sure to get there. If an import hook or start-up code could
-supply the module, the verdict is incomplete instead. An extension module that was installed and is
-gone is reported even if its package catches the error.
-""",
-)
+RULE = find_rule("missing-module")
 
 
 @check(Imports)

@@ -8,6 +8,7 @@ from symsim._loaders.simulation import Simulation
 from symsim._model.advice import Advice
 from symsim._model.settings import Settings
 from symsim._rules.advice import changes
+from symsim._rules.explanations import find_rule
 from symsim._rules.process.duplicates.channels import find_channels
 from symsim._rules.process.duplicates.context import Context, Packages
 from symsim._rules.process.duplicates.copies import judge_copies
@@ -16,33 +17,9 @@ from symsim._rules.process.duplicates.interposition import judge_interposition, 
 from symsim._rules.process.duplicates.split_state import judge_split_state
 from symsim._rules.process.duplicates.table import all_entries
 from symsim._rules.process.duplicates.wording import RULE_NAME
-from symsim._rules.rule import ProcessFault, Rule, check
+from symsim._rules.rule import ProcessFault, check
 
-RULE = Rule(
-    name=RULE_NAME,
-    summary="two definitions where the program needs one",
-    explanation="""\
-The process holds two definitions of something that it needs once. That goes wrong in three ways.
-
-Interposition (Linux). The loader gives each name to the first file that defines it, even for a
-library's references to its own functions and variables. The library then runs a stranger's code,
-or shares a variable with it. Hide the names, rename them, or keep the files in separate scopes.
-
-Split state. Two files pass C++ objects to each other, but each keeps a private copy of a variable
-that the code takes to be one: a registry, a singleton, or protobuf's empty string. What one file
-stores, the other does not see. Put that code in one shared library.
-
-Single runtimes. Some libraries, such as OpenMP, protobuf and LLVM, abort or corrupt data when a
-process has two of them. Add your own under [[tool.symsim.runtime]] in pyproject.toml.
-
-Inline functions, templates, copy relocations, replaced allocators, preloads, identical code and
-the files of one package are not alarms. The doubtful cases are notes.
-
-In `symsim link` it is a multiple definition, an object that is linked twice, a definition that
-silently hides a different one in an archive, or a static library with variables that goes into
-both the output and a library that it uses.
-""",
-)
+RULE = find_rule(RULE_NAME)
 
 
 def _advise(simulation: Simulation, fault: ProcessFault) -> Iterator[Advice]:

@@ -23,6 +23,7 @@ from symsim._model.settings import Settings
 from symsim._packages.owners import find_owner
 from symsim._rules.advice import changes
 from symsim._rules.advice.neighbourhood import libraries_in
+from symsim._rules.explanations import find_rule
 from symsim._rules.process.skew.summary import (
     Summary,
     other_copies,
@@ -30,25 +31,9 @@ from symsim._rules.process.skew.summary import (
     unresolved_among,
     with_unresolved,
 )
-from symsim._rules.rule import ProcessFault, Rule, check, on_windows
+from symsim._rules.rule import ProcessFault, check, on_windows
 
-RULE = Rule(
-    name="mixed-versions",
-    summary="DLLs of one product come from different releases",
-    explanation="""\
-One file imports from another, and their version resources name the same product at different
-versions. A product's DLLs share private interfaces and layouts, which can change in any release
-while the exported names stay. The usual cause is a stale DLL that an update or a packaging step
-left behind.
-
-It is a warning if every import is still bound. If some are not, it is one unresolved-symbol error
-that names both versions. It is only a note if the two files belong to different packages, or if an
-older plug-in in another folder uses a newer library. A product whose files have three or more
-versions is taken to number each by itself.
-
-To fix it, take all of the product's DLLs from one release.
-""",
-)
+RULE = find_rule("mixed-versions")
 _COPIES_TRIED = 2
 
 

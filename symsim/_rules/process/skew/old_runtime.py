@@ -27,35 +27,17 @@ from symsim._model.linkmap import Dependency, Module
 from symsim._model.phrases import listing
 from symsim._model.roles import roles
 from symsim._rules.advice import changes
+from symsim._rules.explanations import find_rule
 from symsim._rules.process.skew.summary import (
     Summary,
     other_copies,
     unresolved_among,
     with_unresolved,
 )
-from symsim._rules.rule import ProcessFault, Rule, check, on_windows
+from symsim._rules.rule import ProcessFault, check, on_windows
 from symsim._rules.wording import describe_arrival
 
-RULE = Rule(
-    name="old-runtime",
-    summary="the Visual C++ runtime is older than the toolset of a module that uses it",
-    explanation="""\
-The Visual C++ runtime (msvcp140.dll, vcruntime140.dll and their like) must be at least as new as
-the newest toolset that built any of its users. An older one has the same exports, so it loads.
-
-Toolset 14.40 (Visual Studio 2022 17.10) changed how a std::mutex starts out. With an older
-msvcp140.dll, the first lock is an access violation; at load time that shows as "A dynamic link
-library (DLL) initialization routine failed". So it is an error when msvcp140.dll is older than
-14.40, and a newer module has it lock a mutex and never construct one. It is a warning if the module
-may do so in some of its parts. Any other older runtime is unsupported but usually works, and is a
-note.
-
-A process has one DLL of each name. A package that loads its own old copy first therefore breaks
-those that come after it.
-
-To fix it, ship the runtime of the newest toolset, delete the old copy, or load the newer one first.
-""",
-)
+RULE = find_rule("old-runtime")
 _COPIES_TRIED = 2
 
 

@@ -10,31 +10,12 @@ from symsim._model.phrases import count, show_symbol
 from symsim._model.roles import File, roles
 from symsim._model.settings import Settings
 from symsim._model.symbols import Symbol
+from symsim._rules.explanations import find_rule
 from symsim._rules.process.unresolved.advice import advise_on_unresolved
-from symsim._rules.rule import ProcessFault, Rule, check
+from symsim._rules.rule import ProcessFault, check
 from symsim._rules.wording import chain_line, describe_arrival, with_code
 
-RULE = Rule(
-    name="unresolved-symbol",
-    summary="nothing provides a symbol that is needed",
-    explanation="""\
-A file uses a symbol that nothing provides.
-
-On Linux, the loader searches every library in the file's scope. Data and, under RTLD_NOW or
--z now, functions are bound at load, so the load fails. Otherwise a function is bound at its first
-call: the program starts, and dies later. Both are errors here. A weak reference may stay
-unresolved, and is not reported.
-
-On Windows, each import names one DLL, and the first file found under that name must export it.
-On macOS it is the same, except for the names that were left to a flat lookup, as Python's are.
-
-In `symsim link` it is the linker's undefined reference. With GNU ld, a library must come after the
-files that use it.
-
-The usual cause is that the file was built against another version or configuration of a library
-than the one that loads. The hints name the nearest definition and how it differs.
-""",
-)
+RULE = find_rule("unresolved-symbol")
 
 
 @check(Simulation, RULE.name, advise=advise_on_unresolved)
