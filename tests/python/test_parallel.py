@@ -43,7 +43,7 @@ DRIVER = """
 import sys
 from symsim import _children
 from symsim.__main__ import _start
-from symsim._python import imports, parallel
+from symsim._python import child as starter, imports
 
 mode, child = sys.argv.pop(1), sys.argv.pop(1)
 _children.count_cores = lambda: 2
