@@ -67,6 +67,7 @@ class Message:
         asks: How the library or symbol was asked for, if that is known.
         notes: What else it may mean, if it cannot be reproduced.
         causes, cures: What its words alone show to be wrong, and what to do about that.
+        lacking: The runtime that says this when it lacks a file of its own.
     """
 
     said: str = attrs.field(eq=False)
@@ -87,6 +88,7 @@ class Message:
     notes: tuple[str, ...] = ()
     causes: tuple[str, ...] = ()
     cures: tuple[str, ...] = ()
+    lacking: str | None = None
     framework: Framework | None = None
     interface: Interface | None = None
 
@@ -152,6 +154,7 @@ def read_message(line: str) -> Message | None:
         notes=tuple(phrase.note for phrase in phrases if phrase.note),
         causes=tuple(m.expand(phrase.cause) for phrase, m in matches if phrase.cause),
         cures=tuple(m.expand(phrase.cure) for phrase, m in matches if phrase.cure),
+        lacking=next((phrase.lacking for phrase in phrases if phrase.lacking), None),
         framework=next((each for each in signs.frameworks if each.name in frameworks), None),
         interface=next((each for each in signs.interfaces if each.name in interfaces), None),
     )

@@ -65,6 +65,17 @@ def test_a_qt_application_needs_its_platform_plug_in(win, qt, place, conf, is_fo
     assert symsim.check(win / "dist", system=named).ok
 
 
+def test_qts_own_message_leads_to_the_program_that_lacks_the_plug_in(win, qt):
+    """github.com/yvt/terravox/issues/9"""
+    for name in ("app.exe", "Qt6Gui.dll"):
+        win.copy(qt / name, f"dist/{name}")
+    here = symsim.System(cwd=win / "dist")
+    text = 'qt.qpa.plugin: Could not find the Qt platform plugin "windows" in ""'
+    assert "platforms/qwindows.dll" in only(symsim.diagnose(text, system=here), RULE).message
+    other = "QSqlDatabase: QPSQL driver not loaded"
+    assert RULE not in rules(symsim.diagnose(other, system=here))
+
+
 def test_a_program_that_makes_no_application_needs_no_plug_in(qt):
     assert symsim.check(qt / "tool.exe", system=CLEAN).ok
 
@@ -87,7 +98,10 @@ def test_a_thread_cannot_exit_without_libgcc(shop):
     assert symsim.check(app, system=symsim.System(root=root)).ok
 
     next(root.rglob("libgcc_s.so.1")).unlink()
-    assert "libgcc_s.so.1 must be installed" in run_in(root, app).stderr
+    said = run_in(root, app).stderr
+    assert "libgcc_s.so.1 must be installed" in said
+    told = symsim.diagnose(said, system=symsim.System(root=root, cwd=app.parent))
+    assert str(app) in only(told, RULE).paths
     assert "libgcc_s.so.1" in only(symsim.check(app, system=symsim.System(root=root)), RULE).message
     result = symsim_cli("needs", "--files", "--root", root, app)
     assert result.code == 1 and "libgcc_s.so.1" in result.err and str(app) in result.out

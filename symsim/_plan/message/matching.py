@@ -18,6 +18,7 @@ AUDIBLE_RULES = (
     *LOAD_RULES,
     "wrong-python",
     "missing-module",
+    "missing-runtime-file",
     "debug-runtime",
     "broken-forwarder",
     "mismatched-build",
@@ -32,6 +33,8 @@ def is_shown(clues: Clues, simulation: Simulation, fault: Fault) -> bool:
     message = clues.message
     if message.interface or fault.rule == "mismatched-build":
         return bool(message.interface) and fault.rule == "mismatched-build"
+    if fault.rule == "missing-runtime-file":
+        return fault.kind == message.lacking
     if message.asks == "crash":
         return fault.rule in CRASH_RULES and fault.is_alarm and not simulation.link_map.failed_steps
     if fault.rule not in AUDIBLE_RULES or fault.effect == "harmless":

@@ -74,7 +74,7 @@ class ProgramSuspects(Suspects):
             for path in self.clues.binaries:
                 if self.is_loadable(path):
                     yield from self._by_itself(path)
-        names_no_file = self.message.asks in ("start", "crash")
+        names_no_file = self.message.asks in ("start", "crash") or self.message.lacking
         if not self.clues.program and (names_no_file or self.is_windows()):
             yield from doubted(self.each(self._programs, "is taken to be what failed"))
         if self.message.is_vague and self.is_windows() and not self.message.asks:

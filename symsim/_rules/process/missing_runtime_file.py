@@ -37,7 +37,7 @@ def _report(user: Module, runtime: str, part: str, symptom: str, cure: str) -> P
         names=(part,),
         causes=(part,),
         hints=(
-            Hint.cause(f"{runtime} opens that by itself; if it cannot, {symptom}"),
+            Hint.cause(f"{part} is in no place where {runtime} looks, so {symptom}"),
             Hint.guess(cure),
         ),
         step=user.step,
