@@ -26,7 +26,10 @@ def is_from_wine(system: System, text: str, failures: Sequence[Failure]) -> bool
     if system.root is not None or os.name == "nt":
         return False
     messages = (each.message for each in failures)
-    is_windows = any(m.asks == "start" or any(map(is_windows_name, m.names)) for m in messages)
+    is_windows = any(
+        each.asks == "start" or any(map(is_windows_name, (*each.names, each.program or "")))
+        for each in messages
+    )
     return is_windows and ("WINEPREFIX" in system.env or bool(_LOG_LINE.search(text)))
 
 

@@ -21,7 +21,7 @@ from symsim._model.paths import base_name, enclosing_sites, is_windows_path
 from symsim._model.phrases import listing
 from symsim._model.shell import quote_command
 from symsim._packages import apt_lists
-from symsim._packages.conda import CondaRecord, find_conda
+from symsim._packages.conda import CONDA_SUCCESSORS, CondaRecord, find_conda
 from symsim._packages.distributions import Distribution
 from symsim._packages.owners import Owner
 from symsim._packages.projects import Project
@@ -60,7 +60,8 @@ class Commands:
         if owner.kind == "dpkg":  # a Debian release has one version, so nothing would change
             return ()
         if owner.record:  # "conda update" would stay within a pin that the history holds
-            return self._change(owner, "upgrade", [f"{owner.name}>{owner.version}"])
+            names = (owner.name, *CONDA_SUCCESSORS.get(owner.name, ()))
+            return self._change(owner, "upgrade", [f"{name}>{owner.version}" for name in names])
         return self._change(owner, "upgrade", [owner.name])
 
     def reinstall(self, owner: Owner) -> Remedy:

@@ -17,6 +17,10 @@ from symsim._fs.files import FileSystem, Stamp
 from symsim._model.paths import ancestors
 from symsim._packages.distributions import read_text, stamp_of
 
+# Packages whose later releases are empty, each with those that took its files over. To upgrade one
+# alone, with --no-deps, would only remove its libraries.
+CONDA_SUCCESSORS = {"libstdcxx-ng": ("libstdcxx",), "libgcc-ng": ("libgcc",)}
+
 _CODE = re.compile(r"\.(?:so|a|o|dll|pyd|exe)\b|bin/|libexec/", re.IGNORECASE)
 _CHANNEL = re.compile(r"\w[\w.:/%+~-]*")
 _FILES = re.compile(r'"files"\s*:\s*\[([^\]]*)')

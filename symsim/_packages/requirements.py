@@ -79,6 +79,17 @@ def find_absent(
     return [each.name for each in unmet if each.installed is None]
 
 
+def all_required(
+    declarer: Distribution, installed: Sequence[Distribution], markers: Mapping[str, str]
+) -> list[Distribution]:
+    """Return the installed distributions that one requires, directly or through others."""
+    found = [declarer]
+    for each in found:  # which grows
+        providers = (provider_of(r.name, installed) for r in applicable(each.requirements, markers))
+        found += [provider for provider in providers if provider and provider not in found]
+    return found[1:]
+
+
 def is_add_on(declarer: Distribution, base: Distribution) -> bool:
     """Tell whether a distribution pins another between two bounds that it meets."""
     for requirement in applicable(declarer.requirements, {}):

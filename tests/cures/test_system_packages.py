@@ -90,6 +90,15 @@ def test_a_conda_requirement_is_unmet_or_absent(shop, is_installed):
     assert first_command(report).command == prefix.command("conda", "libw>=4.4.0,<4.5.0a0")
 
 
+def test_a_conda_package_that_was_split_is_upgraded_with_its_successor(shop):
+    prefix = Prefix(shop)
+    prefix.library("libstdcxx-ng", "9.5.0", "int work;", soname="libw.so.0")
+
+    specs = first_command(prefix.check()).command[-2:]
+
+    assert specs == ["libstdcxx-ng>9.5.0", "libstdcxx>9.5.0"]
+
+
 def test_conda_s_history_names_what_has_changed_since_the_importer_came(shop):
     prefix = Prefix(shop, depends=["mkl"])
     prefix.library("mkl", "2024.1", "int other;")

@@ -5,6 +5,7 @@ import pytest
 import symsim
 from tests.support.cli import only
 from tests.support.running import OPENER, causes, really
+from tests.support.tools import run
 
 
 @pytest.mark.parametrize(
@@ -25,6 +26,12 @@ from tests.support.running import OPENER, causes, really
             "ld: b.o:(.bss+0x0): multiple definition of `count'; a.o:(.bss+0x0): first defined",
             "two objects define count:",
             "-fcommon",
+        ),
+        (
+            "The procedure entry point GetSystemTimePreciseAsFileTime could not be located in the "
+            "dynamic link library KERNEL32.dll.",
+            "which came with Windows 8",
+            "a later Windows",
         ),
         (": CommandLine Error: Option 'help' registered more than once!", "two copies", "libLLVM"),
     ],
@@ -115,3 +122,44 @@ def test_a_bundled_library_is_not_blamed_for_the_systems_old_one(shop):
     system = symsim.System(env={"LD_LIBRARY_PATH": str(fonts.parent)})
     finding = only(symsim.check(app, system=system), "unresolved-symbol")
     assert "libfonts.so has other names of the form Fc*" in finding.causes[0].text
+
+
+def test_a_driver_that_is_older_than_the_sdk(win):
+    """github.com/turanszkij/WickedEngine/issues/212"""
+    vulkan = win.import_library("vulkan-1.dll", "vkNew")
+    win.exe("app/Editor.exe", "IMPORT int vkNew(); int main() { return vkNew(); }", needs=[vulkan])
+    text = (
+        "Editor.exe - Entry Point Not Found\nThe procedure entry point vkNew could not be located "
+        "in the dynamic link library D:\\Editor.exe."
+    )
+    (told,) = symsim.diagnose(text, system=symsim.System(cwd=win / "app")).findings
+    win.dll("windows/system32/vulkan-1.dll", "EXPORT int vkOld;")
+    win.dll("windows/system32/other.dll", "EXPORT int vkNew() { return 0; }")
+    report = symsim.check("/app/Editor.exe", system=symsim.System(root=win.folder))
+    for finding in (told, only(report, "unresolved-symbol")):
+        assert "graphics driver" in causes(finding) and "other.dll" not in causes(finding)
+
+
+def test_a_static_library_that_a_plug_in_was_linked_without(shop):
+    """github.com/lindenbergresearch/LRTRack/issues/8"""
+    host = shop.program("project/host", OPENER)
+    source = "int phase(void); int run(void) { return phase(); }"
+    caller = shop.compile("project/build/vco.o", source, "-c", "-fPIC")
+    plug_in = shop.library("project/plugin.so", "", caller)
+    assert f"{caller} uses phase" in causes(symsim.check(plug_in, host=host).findings[0])
+
+    member = shop.compile("member.o", "int phase(void) { return 0; }", "-c", "-fPIC")
+    run("ar", "rcs", shop / "project/build/libdsp.a", member)
+    assert "libdsp.a defines phase" in causes(symsim.check(plug_in, host=host).findings[0])
+
+
+def test_a_soname_that_tells_the_release_of_an_indirect_requirement(shop, venv):
+    """github.com/stack-of-tasks/pinocchio/issues/1844"""
+    venv.extension("pin/core", needs=[shop.library("far/libboost.so.1.80.0")], rpath="$ORIGIN/../b")
+    venv.library("b/libboost.so.1.82.0")
+    venv.package("middle")
+    venv.record("pin", "2.6", requires=["middle"])
+    venv.record("middle", "1.0", requires=["boost"])
+    venv.record("boost", "1.82.0", "b")
+    finding = only(venv.judge("pin.core"), "missing-library")
+    assert finding.fixes[0].command[-1] == "boost==1.80.0.*"

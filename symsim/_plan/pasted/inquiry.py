@@ -87,7 +87,7 @@ class _Inquiry:
         for guess in (self._opened_candidates, self._last_candidates):
             left = [case for case in left if not (self._is_echo(case) or self._settle(case, guess))]
         unexplained = 0
-        for case in sorted(left, key=lambda case: not case.tried):
+        for case in sorted(left, key=lambda case: (not case.tried, not case.clues.message.symbol)):
             is_shown = case.clues.message.weight != "unsure" and not self._is_echo(case)
             if is_shown and unexplained < _MAX_UNEXPLAINED:
                 unexplained += 1
@@ -191,7 +191,8 @@ class _Inquiry:
         for told in self._told:
             other = told.clues.message
             is_near = abs(told.clues.failure.line - case.clues.failure.line) <= _SAME_PARAGRAPH
-            theirs = {*map(stem_of, (*other.libraries, *other.plug_ins, *told.involved * is_near))}
+            around = [*told.involved, other.program or ""] if is_near else []
+            theirs = {*map(stem_of, (*other.libraries, *other.plug_ins, *filter(None, around)))}
             if message.weight != "sure" or (message.interface and other.interface):
                 return True
             if message.symbol:

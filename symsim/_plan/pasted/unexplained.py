@@ -4,11 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+import attrs
+
 from symsim._model.hints import Hint
+from symsim._model.library_names import is_windows_name
 from symsim._model.phrases import listing, show_symbol
 from symsim._plan.message.clues import Clues
 from symsim._plan.pasted.search import named
 from symsim._plan.pasted.suspects import Candidate, Suspects
+from symsim._rules.advice.windows import explain_outdated
 from symsim._rules.evidence.unexplained_failure import Unexplained
 
 _MAX_LISTED = 5
@@ -19,8 +23,11 @@ def describe_unexplained(
 ) -> Unexplained:
     """Return the facts for the rule unexplained-failure."""
     message = clues.message
-    if clues.failure.message.causes:
-        return _describe_by_words(clues)
+    guesses = tuple(map(Hint.guess, message.cures))
+    if causes := clues.failure.message.causes:
+        return _describe_by_words(clues, (*map(Hint.cause, causes), *guesses))
+    if hints := tuple(_on_assumed_dll(clues, candidates)):
+        return attrs.evolve(_describe_by_words(clues, hints), command=None)  # run tells no more
     tried = list(dict.fromkeys(candidate.what for candidate in candidates))[:_MAX_LISTED]
     places = dict.fromkeys(place for each in suspects for place in each.places())
     if places and not (clues.program or clues.binaries):
@@ -37,10 +44,11 @@ def describe_unexplained(
         tried=tuple(tried) or ("finding the program or a file that the text names",),
         differences=tuple(dict.fromkeys(_differences(clues, suspects))),
         command=next(filter(None, (each.command() for each in suspects)), ()),
+        hints=guesses,
     )
 
 
-def _describe_by_words(clues: Clues) -> Unexplained:
+def _describe_by_words(clues: Clues, hints: tuple[Hint, ...]) -> Unexplained:
     """Some messages tell their cause, though not in words that help."""
     message = clues.failure.message
     inputs = (path for path in clues.nearby if path.endswith((".a", ".o", ".rlib")))
@@ -48,9 +56,20 @@ def _describe_by_words(clues: Clues) -> Unexplained:
         what="the failure in the text is known only by its message",
         said=message.said,
         paths=tuple(inputs)[:1],
-        hints=(*map(Hint.cause, message.causes), *map(Hint.guess, message.cures)),
+        hints=hints,
         command=(),
     )
+
+
+def _on_assumed_dll(clues: Clues, candidates: Sequence[Candidate]) -> Iterator[Hint]:
+    """The simulation takes Windows' own DLLs to have every function. The message knows better."""
+    symbol = clues.message.symbol
+    processes = (each.scenario.process for each in candidates)
+    modules = (m for each in processes if each.is_windows for m in each.link_map.modules)
+    imports = (s for module in modules for s in module.binary.imports if s.name == symbol)
+    dlls = [each.library for each in imports if each.library] or clues.message.names
+    if symbol and dlls and is_windows_name(dlls[0]):
+        yield from explain_outdated(dlls[0], symbol)
 
 
 def _differences(clues: Clues, suspects: Sequence[Suspects]) -> Iterator[str]:

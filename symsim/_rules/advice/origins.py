@@ -7,11 +7,14 @@ relatives is the one that should have had it.
 from __future__ import annotations
 
 import contextlib
+import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from symsim._demangle.structure import parse_name, without_template
 from symsim._fs.files import FileSystem
+from symsim._link.definitions import Query, is_linkable, search_file
+from symsim._link.input_cache import InputCache
 from symsim._model.errors import FileError
 from symsim._model.hints import REBUILD, Hint
 from symsim._model.phrases import show_symbol
@@ -22,6 +25,8 @@ _FEWEST_RELATIVES = 3  # for a prefix; one member of a class is enough
 _SHORTEST_NAME = 4  # a shorter one is in most headers by chance
 _MAX_SOURCES = 6_000
 _MAX_SOURCE_SIZE = 1 << 20
+_MAX_INPUTS = 500
+_MAX_OBJECT_SIZE = 1 << 22
 _PREFIX = re.compile(r"_*(?:[A-Za-z0-9]{2,}?_|[A-Z]?[a-z0-9]+(?=[A-Z])|[A-Z]{2,}(?=[A-Z][a-z]))")
 
 
@@ -91,6 +96,40 @@ def explain_by_source(
             if name.encode() in text and (match := pattern.search(text)):
                 return _word_definition(name, user, path, match[1])
     return []
+
+
+def explain_by_static_copy(
+    files: FileSystem, name: str, user: str, inputs: Sequence[str]
+) -> list[Hint]:
+    """Return the cause and a guess, if an object or a static library of a build defines a name."""
+    cache, query = InputCache(files), Query.exact([name])
+    for path in inputs[:_MAX_INPUTS]:
+        with contextlib.suppress(FileError):
+            if any(map(is_linkable, search_file(cache, path, query))):
+                cause = f"{path} defines {show_symbol(name, 80)}, but {user} was linked without it"
+                guess = f"link {user} again, with {path} after the files that use it"
+                return [Hint.cause(cause, topic="build"), Hint.guess(guess)]
+    return []
+
+
+def explain_by_caller(files: FileSystem, name: str, user: str, inputs: Sequence[str]) -> list[Hint]:
+    """Return the cause and a guess, if an object uses a name that its build does not define."""
+    for path in inputs[:_MAX_INPUTS]:
+        if path.endswith(".o") and _holds(files, path, name):
+            cause = (
+                f"{path} uses {show_symbol(name, 80)}, and no object or static library of that "
+                "build defines it; a shared library links even so"
+            )
+            guess = f"define it, link {user} with the library that does, or drop that use"
+            return [Hint.cause(cause, topic="build"), Hint.guess(guess)]
+    return []
+
+
+def _holds(files: FileSystem, path: str, name: str) -> bool:
+    try:
+        return b"\0%s\0" % os.fsencode(name) in files.read_head(path, _MAX_OBJECT_SIZE)
+    except FileError:
+        return False
 
 
 def _word_definition(name: str, user: str, path: str, before_inline: bytes | None) -> list[Hint]:

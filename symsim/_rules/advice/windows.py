@@ -8,7 +8,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from symsim._loaders.simulation import Simulation
 from symsim._loaders.windows.binding import Hops, PeGroup, describe_route
 from symsim._loaders.windows.loader import target_of
-from symsim._loaders.windows.names import editions_without, is_listed, is_of_windows, origin_of
+from symsim._loaders.windows.names import (
+    editions_without,
+    first_releases,
+    is_listed,
+    is_of_windows,
+    origin_of,
+)
 from symsim._loaders.windows.search import ERROR_BAD_EXE_FORMAT
 from symsim._model.advice import Advice
 from symsim._model.hints import Hint
@@ -36,6 +42,20 @@ def explain_unresolved(simulation: Simulation, fault: ProcessFault) -> Iterator[
     if simulation.is_windows and fault.other is not None:
         yield from _on_lookups(simulation, fault, fault.other)
         yield from _on_private_copy(simulation, fault.module, fault.other)
+        yield from _on_system_dll(simulation, fault)
+
+
+def explain_outdated(dll: str, symbol: str) -> Iterator[Hint]:
+    """Yield what it means that the machine's own DLL lacks a function, if it is one of those."""
+    origin = origin_of(dll)
+    if origin == "host":
+        yield Hint.cause(f"{dll} comes with the graphics driver, which is too old to have {symbol}")
+        yield Hint.guess("update the graphics driver")
+    elif origin in ("windows", "api-set"):
+        release = first_releases().get(symbol)
+        since = f", which came with Windows {release}" if release else ""
+        yield Hint.cause(f"{dll} is part of Windows, and that one is too old for {symbol}{since}")
+        yield Hint.guess("run it on a later Windows, or use a build that supports this one")
 
 
 def explain_missing(simulation: Simulation, request: Dependency) -> Iterator[Hint]:
@@ -89,6 +109,8 @@ def explain_refused(simulation: Simulation, request: Dependency) -> Iterator[Hin
 
 def explained_symbols(simulation: Simulation, fault: ProcessFault) -> set[str]:
     """Return the unresolved names that ``explain_unresolved`` accounts for in full."""
+    if any(_on_system_dll(simulation, fault)):
+        return set(fault.symbols)
     return {
         route[0].name
         for route in _failed_routes(simulation, fault)
@@ -137,6 +159,12 @@ def _on_ordinals(names: Sequence[str], dll: Module) -> Iterator[Hint]:
         yield Hint.guess("keep the ordinals fixed with a .def file, or import by name")
     elif any(ordinal_of(name) is not None for name in dll.binary.directory.names):
         yield Hint.note(f"{dll.name} has NONAME exports, which can be imported only by ordinal")
+
+
+def _on_system_dll(simulation: Simulation, fault: ProcessFault) -> Iterator[Hint]:
+    arrival = fault.other and simulation.arrival(fault.other)
+    if fault.other and arrival and arrival.rule in ("system-folder", "KnownDLLs", "api-set"):
+        yield from explain_outdated(fault.other.name, fault.symbols[0])
 
 
 def _on_private_copy(simulation: Simulation, user: Module, dll: Module) -> Iterator[Hint]:

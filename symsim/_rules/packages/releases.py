@@ -11,12 +11,12 @@ from symsim._model.binary import Binary
 from symsim._model.elf import ElfBinary
 from symsim._model.errors import FileError
 from symsim._model.hints import PACKAGES, Hint
-from symsim._model.library_names import is_older, version_key
+from symsim._model.library_names import is_older, release_numbers, version_key
 from symsim._model.paths import base_name, below
 from symsim._model.phrases import listing
 from symsim._packages.distributions import canonical_name
 from symsim._packages.owners import Owner
-from symsim._packages.requirements import applicable, provider_of
+from symsim._packages.requirements import all_required
 from symsim._python.platform_tags import glibc_of_tag, glibc_release
 from symsim._python.wheels.supply import is_c_library
 from symsim._rules.packages.case import Case, Explanation
@@ -111,13 +111,29 @@ def explain_age(case: Case) -> Iterator[Explanation]:
         return
     old = provider if is_provider_older else case.importer
     installation, hints = case.installation, tuple[Hint, ...]()
-    if old:
+    if spec := _release_with_library(case, provider):
+        hints = installation.cure(installation.commands.install(provider, spec))
+        hints += describe_holders(installation, provider.name) if provider.distribution else ()
+    elif old:
         hints = installation.cure(installation.commands.upgrade(old))
         hints += describe_holders(installation, old.name) if old.distribution else ()
     headline = f"{case.who} was built for an older {provider.name} than {provider.version}"
     if is_provider_older:
         headline = f"{provider} is too old for {case.who}"
     yield Explanation(headline=headline, hints=hints, too_old=old)
+
+
+def _release_with_library(case: Case, provider: Owner) -> str | None:
+    """Return the release that has a missing library, if SONAMEs follow the package's version."""
+    others = [path for path in case.paths("other") if case.owner(path) == provider]
+    if case.missing and others and provider.kind != "dpkg":
+        wanted = ".".join(map(str, release_numbers(case.missing[0])))
+        have = [".".join(map(str, release_numbers(base_name(path)))) for path in others]
+        if "." in wanted and any(f"{provider.version}.".startswith(f"{each}.") for each in have):
+            return (
+                f"{provider.name}={wanted}" if provider.record else f"{provider.name}=={wanted}.*"
+            )
+    return None
 
 
 def explain_mismatch(case: Case) -> Iterator[Explanation]:
@@ -146,9 +162,8 @@ def _is_meant(case: Case, provider: Owner) -> bool:
         return False
     if importer.distribution is None:
         return True
-    names = (r.name for r in applicable(importer.distribution.requirements, installation.markers))
-    found = (provider_of(name, installation.distributions) for name in names)
-    return any(each and each.key == canonical_name(provider.name) for each in found)
+    required = all_required(importer.distribution, installation.distributions, installation.markers)
+    return any(each.key == canonical_name(provider.name) for each in required)
 
 
 def _is_provider_older(case: Case) -> bool | None:

@@ -6,6 +6,7 @@ Each source of causes takes the symbols that it explains, and leaves the rest to
 from __future__ import annotations
 
 import functools
+import itertools
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import TypeVar
@@ -33,8 +34,14 @@ from symsim._rules.advice.neighbourhood import (
     libraries_in,
     likeliest_first,
     nearby_libraries,
+    walk_libraries,
 )
-from symsim._rules.advice.origins import explain_by_relatives, explain_by_source
+from symsim._rules.advice.origins import (
+    explain_by_caller,
+    explain_by_relatives,
+    explain_by_source,
+    explain_by_static_copy,
+)
 from symsim._rules.process.shadowing.advice import advise_on_losing_copy
 from symsim._rules.process.shadowing.cures import find_cures
 from symsim._rules.rule import ProcessFault
@@ -44,6 +51,7 @@ _MAX_PROBED_FILES = 3000
 _MAX_PROBED_NAMES = 4
 _MAX_READ_FILES = 150  # most of which only import the names
 _FEWEST_SHARED = 8
+_BUILD_DEPTH = 4
 _T = TypeVar("_T")
 
 
@@ -112,13 +120,28 @@ def _find_origin(case: _Case) -> list[Hint]:
         return explain_by_relatives(name, own, _places(case))
     files = simulation.files
     includes = (join(folder, "include") for folder in ancestors(importer.real_path))
-    project = () if enclosing_sites(importer.path) else homes(files, importer.folder)
+    project = [] if enclosing_sites(importer.path) else list(homes(files, importer.folder))
     folders = [*project, *filter(files.is_folder, includes), "/usr/include"]
     if hints := explain_by_source(files, name, importer.name, folders):
         return hints
+    built = [] if importer.owner or importer.system else _link_inputs(simulation, project)
+    if hints := explain_by_static_copy(files, name, importer.name, built):
+        return hints
     if simulation.program.assumed and not case.fault.other:
         return []  # its host may have the symbol
-    return explain_by_relatives(name, own, _places(case))
+    hints = explain_by_relatives(name, own, _places(case))
+    return hints or explain_by_caller(files, name, importer.name, built)
+
+
+def _link_inputs(simulation: Simulation, folders: Iterable[str]) -> list[str]:
+    """Return the objects and static libraries of a build, but for the twins of loaded libraries."""
+    loaded = {module.name.partition(".")[0] + ".a" for module in simulation.link_map.modules}
+
+    def is_wanted(name: str) -> bool:
+        return name.endswith((".o", ".a")) and name not in loaded
+
+    found = (walk_libraries(simulation.files, top, _BUILD_DEPTH, is_wanted) for top in folders)
+    return list(dict.fromkeys(itertools.chain.from_iterable(found)))
 
 
 def _places(case: _Case) -> list[Place]:
@@ -246,6 +269,8 @@ def _further_off(case: _Case, wanted: list[Symbol]) -> _Explained:
         leads = tuple(
             h if h.topic == "other-copy" else attrs.evolve(h, kind="note") for h in causes
         )
+        if len(names) > 1:
+            leads += tuple(hint for hint in advice.hints if hint.topic == "relink")
         otherwise = advice.otherwise or _without_a_lead(case).otherwise
         yield names, Advice(hints=leads, proposals=advice.proposals, otherwise=otherwise)
 
@@ -343,7 +368,7 @@ def _providers(
 def _link_with(importer: Module, path: str) -> Hint:
     named = re.fullmatch(r"lib([^.]+(?:\.\d+)*)\.(?:so[.\d]*|dylib)", base_name(path))
     option = f"-l{named[1]}" if named else path
-    return Hint.guess(f"for a lasting cure, link {importer.name} with {option}")
+    return Hint.guess(f"for a lasting cure, link {importer.name} with {option}", topic="relink")
 
 
 def _without_a_lead(case: _Case) -> Advice:
