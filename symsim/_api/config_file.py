@@ -46,12 +46,14 @@ _TOP_KEYS = {
 # Windows' names and kernel versions, as Microsoft's table of functions numbers those releases.
 _ALIASES = {
     "WINDOWS_7": "WINDOWS_6.1",
+    "WINDOWS_8": "WINDOWS_8.0",
     "WINDOWS_6.2": "WINDOWS_8.0",
     "WINDOWS_6.3": "WINDOWS_8.1",
     "WINDOWS_10": "WINDOWS_10.0.10240",
     "WINDOWS_10.0": "WINDOWS_10.0.10240",
     "WINDOWS_11": "WINDOWS_10.0.22000",
 }
+_WINDOWS_RELEASE = re.compile(r"WINDOWS_(?:5\.[12]|[68]\.[01]|10\.0\.[1-9]\d{4})")
 _OF_PYPROJECT = ("tool", "project", "build-system")
 _ACCEPT_KEYS = dict.fromkeys(("rule", "library", "symbol", "key", "reason"), _TEXT)
 _RUNTIME_KEYS = {
@@ -112,8 +114,15 @@ def version_limits(versions: Iterable[str]) -> tuple[str, ...]:
     limits = {}
     for version in map(str.strip, _each(versions)):
         if not re.fullmatch(r"[A-Za-z]\w*_[0-9]{1,9}(\.[0-9]{1,9}){0,5}", version, re.ASCII):
-            raise SymsimError(f"a max-version looks like GLIBC_2.28 or MSVC_14.29, not {version!r}")
-        limits[version_key(version.upper())[0]] = _ALIASES.get(version.upper(), version.upper())
+            examples = "GLIBC_2.28, MSVC_14.29, WINDOWS_10.0.17763 or MACOS_11.0"
+            raise SymsimError(f"a max-version looks like {examples}, not {version!r}")
+        limit = _ALIASES.get(version.upper(), version.upper())
+        if limit.startswith("WINDOWS_") and not _WINDOWS_RELEASE.fullmatch(limit):
+            raise SymsimError(
+                f"{version} is no release of Windows; give WINDOWS_7, _8, _8.1, _10, _11, or a "
+                "build, as WINDOWS_10.0.17763 for version 1809 and Server 2019"
+            )
+        limits[version_key(limit)[0]] = limit
     return tuple(limits.values())
 
 

@@ -46,14 +46,14 @@ def check_exports(
     config: StrPath | None = None,
     fail_on: str | None = None,
 ) -> Report:
-    """Check the exports of a DLL or an ELF library before it is shipped.
+    """Check the exports of a library before it is shipped.
 
     Args:
         path: The library, or its import library. With a baseline, also a folder or an archive.
         expected: A .def file, an import library, a version script or a plain list; or the names.
         baseline: An older build, or its listing as JSON or as a .def file. The
             libraries of a folder, wheel or archive are each paired with their successor.
-        used_by: Programs, libraries, or folders of them, whose imports must still be answered.
+        used_by: Programs, libraries, folders or archives, whose imports must still be answered.
         public: Wildcards for raw or C++ names. If there are any, only those that fit are compared.
         private: The same for the names that are not compared.
         unused: List the exports that no file of ``used_by`` takes, as a note.
@@ -79,6 +79,7 @@ def check_exports(
         baseline=None if baseline is None else os.fspath(baseline),
         users=users,
         api=api,
+        typed=given.public,
     )
     plan = Plan(tasks=[Task(planner, Request(system=system), located)], artefacts=[located])
     inputs = [os.fspath(p) for p in (path, expected, baseline) if isinstance(p, str | os.PathLike)]

@@ -19,6 +19,7 @@ from symsim._link.definitions import (
     Query,
     asked_for,
     is_linkable,
+    is_searchable,
     search_file,
     target_of,
 )
@@ -135,7 +136,7 @@ class _Searcher:
 
     def place(self, files: FileSystem, path: str) -> Iterator[Definition]:
         if not files.is_folder(path):
-            if not is_wheel(path) and InputCache(files).kind(path) == "other":
+            if not is_wheel(path) and not is_searchable(InputCache(files), path):
                 raise FileError(path, "is not an object, an archive, a library or a wheel")
             yield from self._file(files, path)
             return
@@ -155,7 +156,7 @@ class _Searcher:
         self._seen.add(identity)
         if is_wheel(path):
             yield from self._wheel(files, path)
-        elif cache.kind(path) != "other":
+        elif is_searchable(cache, path):
             self.count += 1
             yield from search_file(cache, path, self._query, self.opaque)
 

@@ -22,7 +22,7 @@ def read(path: StrPath, /, *, system: System | None = None) -> Binary:
     """
     if system is None:
         return read_binary(FileSystem(), os.fspath(path))
-    return read_binary(files_of(system), subject_path(system, path))
+    return read_binary(files_of(system), subject_path(system, path), system.platform)
 
 
 def load(

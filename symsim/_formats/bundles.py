@@ -26,7 +26,7 @@ _END = struct.Struct("!8sIII4x64s")  # its size, the offset and size of its inde
 _ENTRY = struct.Struct("!IIII?c")  # its own size; a member's offset, sizes, compression and kind
 _UNPACKED, _LINK, _OPTION = b"bxZn", b"n", b"o"
 _BOOTLOADER = re.compile(rb"PyInstaller's embedded PKG archive|Cannot open PyInstaller archive")
-_TEMPORARY_FOLDER = "_MEI"  # the bootloader adds a random ending
+TEMPORARY_FOLDER = "_MEI"  # the bootloader adds a random ending
 _HEAD, _TAIL = 384 << 10, 64 << 10
 _MAX_INDEX = 16 << 20
 
@@ -110,7 +110,7 @@ def unpack_bundle(files: FileSystem, path: str, limits: Archive) -> Iterator[Ent
             if len(data) != member.size:
                 raise file.corrupt(f"its member {member.name!r} has the wrong size")
             is_link = member.kind == _LINK
-            name = f"{_TEMPORARY_FOLDER}/{limits.checked_name(member.name)}"
+            name = f"{TEMPORARY_FOLDER}/{limits.checked_name(member.name)}"
             yield Entry(name, data.rstrip(b"\0") if is_link else data, is_link)
 
 

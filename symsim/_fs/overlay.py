@@ -64,9 +64,12 @@ class Overlay(FileSystem):
         self._mounts = (folder, *self._mounts)  # one inside another comes first
         self._tree.add_folder(folder)
 
-    def mount_archive(self, archive: Archive, folder: str) -> None:
-        """Put all of an archive in a folder. An absolute link to one of its members stays in."""
-        self.mount(folder)
+    def mount_archive(self, archive: Archive, folder: str, only: str | None = None) -> None:
+        """Put an archive in a folder, or show ``only`` one folder of it.
+
+        An absolute link to one of its members stays in.
+        """
+        self.mount(only or folder)
         for member in (*archive.members, *archive.links):
             self.add_member(join(folder, member), archive, member)
         for name, target in archive.links.items():

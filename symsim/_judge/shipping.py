@@ -6,13 +6,15 @@ from collections.abc import Iterable, Iterator
 
 import attrs
 
+from symsim._fs.disk import is_below
 from symsim._fs.overlay import Overlay
-from symsim._fs.system import vary
+from symsim._fs.system import files_of, vary
 from symsim._loaders.simulation import Recipe
 from symsim._model.advice import Advice
 from symsim._model.faults import Fault
 from symsim._model.hints import HEADLINE, Hint
 from symsim._model.paths import base_name, folder_of, normalize
+from symsim._model.steps import AddDllDirectory
 from symsim._plan.scenario import Scenario
 from symsim._rules.advice.neighbourhood import walk_libraries
 from symsim._rules.process import missing_library
@@ -37,18 +39,29 @@ def without_neighbours(scenario: Scenario, top: str, fault: Fault) -> Scenario:
 def as_shipped(
     scenario: Scenario, top: str, fault: Fault, advice: Iterable[Advice]
 ) -> Iterator[Advice]:
-    """Say what the folder lacks, and leave out the changes to this machine's variables."""
-    env, is_missing = scenario.process.system.env, fault.rule == missing_library.RULE.name
+    """Say what the folder lacks, and leave out the changes that only this machine would have."""
+    is_missing = fault.rule == missing_library.RULE.name
     for each in advice:
         proposals = list(each.proposals)
-        kept = [
-            p for p in proposals if not isinstance(p.change, Recipe) or p.change.system.env == env
-        ]
+        kept = [proposal for proposal in proposals if _travels(scenario, top, proposal.change)]
         if len(kept) < len(proposals) and is_missing:
-            each = attrs.evolve(each, otherwise=(Hint.guess("put it beside the program"),))
+            guess = f"build {base_name(top)} again, with it" if scenario.is_packed else None
+            each = attrs.evolve(each, otherwise=(Hint.guess(guess or "put it beside the program"),))
         yield attrs.evolve(each, proposals=kept)
     if is_missing and isinstance(fault, ProcessFault) and fault.dependency:
         name, files = base_name(fault.dependency.name), scenario.process.files
         if not any(walk_libraries(files, top, _MAX_DEPTH, lambda n: n.lower() == name.lower())):
             lack = Hint.cause(f"{name} is not in {base_name(normalize(top))}", topic=HEADLINE)
             yield Advice(hints=(lack,))
+
+
+def _travels(scenario: Scenario, top: str, change: object) -> bool:
+    """Tell whether a change can be made in the folder. Nothing can be copied into an archive."""
+    if not isinstance(change, Recipe):
+        return True
+    recipe = scenario.process.recipe
+    added = (s for s in change.steps if isinstance(s, AddDllDirectory) and s not in recipe.steps)
+    is_outside = any(not is_below(step.folder, top) for step in added)
+    is_copy = files_of(change.system) != files_of(recipe.system)
+    is_possible = not (is_outside or (is_copy and scenario.is_packed))
+    return is_possible and change.system.env == recipe.system.env

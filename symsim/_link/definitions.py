@@ -14,7 +14,7 @@ import attrs
 
 from symsim._demangle import is_mangled
 from symsim._demangle.lookup import is_pattern, match_pattern, raw_names, required_word
-from symsim._formats.binaries import read_static_symbols
+from symsim._formats.binaries import format_of, read_static_symbols
 from symsim._formats.bounded import Region
 from symsim._formats.objects.coff import IMPORT_PREFIX
 from symsim._formats.objects.reader import HEAD_SIZE, read_object, sniff_input
@@ -154,6 +154,11 @@ def _make_prefilter(words: Collection[str]) -> re.Pattern[bytes] | None:
     return re.compile(b"|".join(map(re.escape, encoded)))
 
 
+def is_searchable(cache: InputCache, path: str) -> bool:
+    """Tell an input of a link, or a Mach-O file, from any other file."""
+    return cache.kind(path) != "other" or format_of(cache.files, path) == "macho"
+
+
 def search_file(
     cache: InputCache, path: str, query: Query, opaque: list[str] | None = None
 ) -> Iterator[Definition]:
@@ -162,6 +167,12 @@ def search_file(
     kind = cache.kind(path)
     if kind == "shared":
         yield from _search_binary(cache, path, query)
+    elif kind == "other" and format_of(cache.files, path) == "macho":
+        # Its names are in a trie, and so not there as text. nm and dyld put "_" before each.
+        asked = {name.removeprefix("_"): name for name in query.raw} | {n: n for n in query.raw}
+        wider = attrs.evolve(query, raw=frozenset(asked), prefilter=None)
+        for each in _search_binary(cache, path, wider):
+            yield attrs.evolve(each, asked=asked.get(each._asked, each._asked))
     elif kind == "archive":
         yield from _search_archive(cache, path, query, opaque)
     elif kind == "object":

@@ -37,6 +37,7 @@ class Runtime:
     unless: Sequence[str] = ()
     folders: Sequence[str] = ()
     whole: Sequence[str] = ()
+    beside: Sequence[str] = ()
     settings: Sequence[str] = ()
 
 

@@ -153,6 +153,7 @@ class PeBinary(Binary):
     file_version: tuple[int, int, int, int] | None = None
     product: Product | None = None
     linker_version: tuple[int, int] = (0, 0)
+    subsystem_version: tuple[int, int] = (0, 0)  # an older Windows does not start such a program
     dependent_load_flags: int = 0
     is_managed: bool = False
     is_any_cpu: bool = False

@@ -9,7 +9,7 @@ import attrs
 from symsim._formats.archive_kinds import is_archive
 from symsim._formats.archives import open_package
 from symsim._formats.binaries import read_every_machine
-from symsim._formats.bundles import is_one_file
+from symsim._formats.bundles import TEMPORARY_FOLDER, is_one_file
 from symsim._fs.overlay import Overlay
 from symsim._model.binary import Binary
 from symsim._model.errors import FileError
@@ -54,9 +54,10 @@ class Contents:
         binary = self.binaries[-1]
         self.paths.append(path)
         if binary.kind == "program" and depth <= MAX_NESTING and is_one_file(self.files, path):
-            inside = join(normalize(path), "(unpacked)")  # its own path must stay a program's
-            self.files.mount_archive(open_package(self.files, path).archive, inside)
-            self.add(inside, depth + 1)
+            # Only the folder inside is mounted, so that its own path stays a program's.
+            archive, inside = open_package(self.files, path).archive, join(path, TEMPORARY_FOLDER)
+            self.files.mount_archive(archive, normalize(path), only=normalize(inside))
+            self.add(normalize(inside), depth + 1)
 
     def _add_each(self, paths: Iterable[str], depth: int) -> None:
         for path in paths:

@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 import attrs
 
+from symsim._formats.bundles import is_one_file
 from symsim._formats.export_list import list_of_names, read_export_list
 from symsim._formats.export_listing import as_baseline, read_baseline, read_library
 from symsim._fs.files import FileSystem
 from symsim._fs.overlay import Overlay
-from symsim._fs.system import StrPath, System, files_of, vary
+from symsim._fs.system import StrPath, System, files_of, subject_path, vary
 from symsim._loaders.windows.names import origin_of
 from symsim._model.binary import Binary
 from symsim._model.errors import FileError, SymsimError
@@ -39,6 +40,13 @@ class _Release(NamedTuple):
     is_whole: bool
 
 
+class _Users(NamedTuple):
+    """The files, folders and archives that were named as users, and all that they hold."""
+
+    places: list[str]
+    contents: Contents
+
+
 def plan_exports(
     request: Request,
     path: str,
@@ -46,23 +54,53 @@ def plan_exports(
     baseline: str | None,
     users: Sequence[StrPath],
     api: PublicApi,
+    typed: Sequence[str],
 ) -> Plan:
-    """The arguments are those of ``check_exports``. A baseline is a file of this machine."""
+    """The arguments are those of ``check_exports``. A baseline is a file of this machine.
+
+    ``typed`` has the public patterns that were given for this very check.
+    """
     files, own_files = request.overlay(), request.overlay(FileSystem())
-    if baseline and (is_collection(files, path) or is_collection(own_files, baseline)):
+    system = vary(request.system, files=files)
+    used_by = _read_users(system, files, users)
+    if baseline and (_is_release(files, path) or _is_release(own_files, baseline)):
         if expected is not None:
             raise SymsimError("a list of expected exports is for one library, not a release")
         new, old = _read_release(files, path), _read_release(own_files, baseline)
-        scenarios = _compare_releases(vary(request.system, files=files), new, old, users)
-        return Plan(scenarios, skipped=_find_idle_patterns(api, old.libraries.values()))
+        skipped = _find_idle_patterns(api, old.libraries.values())
+        skipped = skipped or _find_typos(typed, [*new.libraries.values(), *old.libraries.values()])
+        return Plan(_compare_releases(system, new, old, used_by), skipped=skipped)
     if is_collection(files, path):
         raise FileError(path, "is no single library; give a baseline to compare it with")
     library = read_library(files, path)
     wanted = None if expected is None else _read_expected(expected, library)
     former = None if baseline is None else _read_baseline(baseline, library)
-    scenario = _scenario(request.system, library, wanted, former, users)
-    compared = [former or library] if former or wanted else []
-    return Plan([scenario], skipped=_find_idle_patterns(api, compared))
+    for user in used_by.contents.binaries:
+        if user.path in used_by.places and user.format != library.format:
+            formats = f"{user.format.upper()}, and {library.path} is {library.format.upper()}"
+            raise FileError(user.path, f"cannot be a user: it is {formats}")
+    skipped = _find_idle_patterns(api, [former or library] if former or wanted else [])
+    skipped = skipped or _find_typos(typed, [library, former or library])
+    return Plan([_scenario(system, library, wanted, former, used_by)], skipped=skipped)
+
+
+def _is_release(files: Overlay, path: str) -> bool:
+    return is_collection(files, path) or is_one_file(files, path)
+
+
+def _read_users(system: System, files: Overlay, places: Sequence[StrPath]) -> _Users:
+    users = _Users([subject_path(system, place) for place in places], Contents(files))
+    for place in users.places:
+        users.contents.add(place)
+    return users
+
+
+def _find_typos(patterns: Sequence[str], libraries: Sequence[Binary | Baseline]) -> list[Skipped]:
+    """One misspelled pattern among good ones leaves a part of the API unchecked."""
+    names = {name for each in libraries for name in each.exports.names}
+    idle = (p for p in patterns if not any(map(PublicApi(public=(p,)).__contains__, names)))
+    advice = "correct it, or leave it out"
+    return [Skipped(p, "no export fits this pattern", incomplete=True, advice=advice) for p in idle]
 
 
 def _find_idle_patterns(api: PublicApi, compared: Collection[Binary | Baseline]) -> list[Skipped]:
@@ -79,9 +117,12 @@ def _scenario(
     library: Binary,
     expected: ExportList | None,
     old: Baseline | None,
-    users: Sequence[StrPath],
+    users: _Users,
 ) -> Scenario:
-    survey = survey_users(system, library, users, old) if users else Survey()
+    errors = users.contents.errors
+    survey = Survey()
+    if users.places:
+        survey = survey_users(system, library, users.contents.binaries, old)
     index = ExportIndex(library)
     exports = Exports(
         files=files_of(system), index=index, expected=expected, old=old, uses=survey.uses
@@ -89,16 +130,14 @@ def _scenario(
     covers = {path: path for path in (library.path, *(use.path for use in survey.uses))}
     caveats = [*survey.assumptions, *_list_caveats(exports)]
     skipped = []
-    if users and not (survey.uses or survey.errors):
+    if users.places and not (survey.uses or errors):
         name = library.soname or base_name(library.path)
         advice = "give the release that they use as --baseline, or name the files that use this one"
         reason = f"nothing there uses {name}"
-        skipped = [
-            Skipped(os.fspath(each), reason, incomplete=True, advice=advice) for each in users
-        ]
+        skipped = [Skipped(each, reason, incomplete=True, advice=advice) for each in users.places]
     return Scenario(
         ("exports", "files"),
-        (exports, *survey.errors),
+        (exports, *errors),
         covers=covers,
         caveats=caveats,
         skipped=skipped,
@@ -130,11 +169,11 @@ def _read_release(files: Overlay, path: str) -> _Release:
     }
     if not (libraries or contents.errors):
         raise FileError(path, "it holds no library")
-    return _Release(libraries, contents, is_collection(files, path))
+    return _Release(libraries, contents, _is_release(files, path))
 
 
 def _compare_releases(
-    system: System, new: _Release, old: _Release, users: Sequence[StrPath]
+    system: System, new: _Release, old: _Release, users: _Users
 ) -> list[Scenario]:
     """Return a scenario for each pair of libraries, and one for what is left over."""
     public = ({p: b for p, b in r.libraries.items() if not is_private_copy(b)} for r in (new, old))

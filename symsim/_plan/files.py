@@ -73,9 +73,12 @@ def plan_file(
         allowances.append(_OF_A_GUESSED_HOST)
     if is_packaged:
         allowances.append(_OTHER_DISTRIBUTION)
-    return Plan(
-        [of_process(hosting.simulation, allowances=allowances, guesses=hosting.assumptions)]
-    )
+    scenario = of_process(hosting.simulation, allowances=allowances, guesses=hosting.assumptions)
+    # A library that dyld refuses for its architecture is at fault, and needs no process of its own.
+    attempts = (a for each in scenario.process.link_map.dependencies for a in each.attempts)
+    unfit = (a.path for a in attempts if a.outcome == "refused" and a.wrong_machine and not is_elf)
+    covers = {**scenario.covers, **{request.files.real_path(each): each for each in unfit}}
+    return Plan([attrs.evolve(scenario, covers=covers)])
 
 
 def _as_optional(path: str, simulation: Simulation, missing: list[str]) -> Scenario:

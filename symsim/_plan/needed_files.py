@@ -47,6 +47,8 @@ def _opened_by(process: Simulation) -> Iterator[str]:
         if matches_any(base_name(found[0]) if found else "", start.runtime.whole):
             top = folder_of(found[0])
             found = [p for p in _contents(files, top) if not enclosing_sites(f"/{below(p, top)}")]
+            others = (join(folder_of(top), name) for name in start.runtime.beside)
+            found += (p for each in filter(files.is_folder, others) for p in _contents(files, each))
         yield from found
         for library in filter(is_library_name, found):
             process = process.apply(Open(name=library))

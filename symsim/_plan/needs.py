@@ -59,13 +59,14 @@ def survey_needs(system: System, paths: Sequence[str]) -> Needs:
         assumptions = ["libraries that code opens with dlopen or LoadLibrary are not listed"]
         if unseen:
             assumptions.append(f"{listing(unseen)} cannot be found here, and is taken to be used")
+        unread = (Skipped(each.path, each.cause, incomplete=True) for each in contents.errors)
         return Needs(
             versions=tuple(need for each in platforms for need in _floors(shipped, each)),
             libraries=tuple(_outside_libraries(shipped)),
             unused=unused,
             assumptions=(*assumptions, *_shipped_runtimes(shipped), *list_caveats(shipped.demands)),
             checked=tuple(binary.path for binary in shipped.binaries),
-            skipped=(*contents.skipped, *(Skipped(e.path, e.cause) for e in contents.errors)),
+            skipped=(*contents.skipped, *unread),
         )
 
 

@@ -76,6 +76,7 @@ class Scenario:
         whole: Returns the process with every file that it covers, if the judged one lacks some.
         summarise: Given the faults and the settings, sums up a comparison of exports.
         shipped: The folder that its program will be shipped as, if it is part of one.
+        is_packed: True if that folder is an archive's.
     """
 
     rules: tuple[str, ...] = ()
@@ -99,6 +100,7 @@ class Scenario:
     whole: Callable[[], Simulation] | None = attrs.field(default=None, kw_only=True)
     summarise: Callable[..., Iterable[Comparison]] | None = attrs.field(default=None, kw_only=True)
     shipped: str | None = attrs.field(default=None, kw_only=True)
+    is_packed: bool = attrs.field(default=False, kw_only=True)
     _derived: dict[Hashable, object] = attrs.field(init=False, factory=dict)
 
     @property

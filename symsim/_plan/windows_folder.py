@@ -53,10 +53,11 @@ class WindowsFolder:
         build = Build(loadable, request, covered, self.packaged)
         processes = list(build.processes())
         requests = [d for process, _ in processes for d in process.link_map.dependencies]
+        has_own_python = any(origin_of(base_name(each.path)) == "python" for each in binaries)
         shipment = Shipment(
             target=target_of(processes[0][0]) if processes else None,
             requests=[each for each in requests if not self._is_own_python(each)],
-            in_python=build.holds_python or bool(self.packaged),
+            in_python=(build.holds_python or bool(self.packaged)) and not has_own_python,
             folder=self.top,
             paths=self.paths,
         )
@@ -86,7 +87,10 @@ class WindowsFolder:
         )
         is_prefix = request.files.is_folder(request.files.join(self.top, "conda-meta"))
         shipped = self.top if is_whole and not is_prefix else None
-        scenarios = (attrs.evolve(s, shipped=shipped) for s in _scenarios_of(processes, build))
+        scenarios = (
+            attrs.evolve(each, shipped=shipped, is_packed=request.depth > 0)
+            for each in _scenarios_of(processes, build)
+        )
         return Plan([*scenarios, whole])
 
     def _is_own_python(self, request: Dependency) -> bool:

@@ -7,15 +7,17 @@ in its place: the user then meets a puzzling error later, or a slow fallback.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Set
 from typing import Literal
 
 import attrs
 
+from symsim._fs.display_names import is_staged
 from symsim._loaders.simulation import Simulation
 from symsim._model.faults import Tolerance
 from symsim._model.linkmap import Module
-from symsim._model.paths import below, folder_of
+from symsim._model.paths import base_name, below, folder_of
 from symsim._model.steps import SourceLine
 from symsim._packages.owners import find_distribution
 from symsim._python.accelerators import family_of, toolkit_of
@@ -70,14 +72,22 @@ def _judge(simulation: Simulation, step: int, failure: Failure, sure: Set[str]) 
         return Verdict(outcome="survives", fate="replaced")
     if any(_is_beside(simulation, m, path) for m in later):
         return Verdict(outcome="survives", fate="replaced")
-    outcome: Survival = "survives"
-    if catcher.top in sure and _owns(simulation, catcher, path):
+    outcome: Survival = "dies" if _is_short_of_a_member(simulation, step, path) else "survives"
+    if outcome != "dies" and catcher.top in sure and _owns(simulation, catcher, path):
         has_core = any(_owns(simulation, catcher, module.path) for module in loaded)
         if not (has_core and _lacks_only_a_gpu(simulation, step)):
             # An extension module in a try is as a rule an accelerator, whose work Python can do.
             is_accelerator = opening.source is None and not _lacks_a_gpu(simulation, step)
             outcome = "degrades" if has_core or failure.falls_back or is_accelerator else "dies"
     return Verdict(outcome=outcome, fate="swallowed", place=failure.place)
+
+
+def _is_short_of_a_member(simulation: Simulation, step: int, path: str) -> bool:
+    """A wheel that lacks a library of its own record is unfit to ship, whatever its code does."""
+    wheel = find_distribution(simulation.files, path) if is_staged(path) else None
+    names = (re.escape(base_name(name)) for name in _missing(simulation, step))
+    listed = (member for name in names for member in (wheel.members(f"/{name}$") if wheel else ()))
+    return any(not simulation.files.exists(member) for member in listed)
 
 
 def _crashes(simulation: Simulation, step: int) -> bool:

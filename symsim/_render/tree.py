@@ -33,7 +33,10 @@ def render_tree(simulation: Simulation, pen: Pen, *, repeats: bool = False) -> s
     link_map = simulation.link_map
     lines += [pen(f"assumed: {assumption}", "faint") for assumption in link_map.assumptions]
     if link_map.failed_steps:
-        lines.append(pen("the load fails; symsim check says why", "error"))
+        text = "the load fails; symsim check says why"
+        if simulation.program.assumed:
+            text = "it does not load by itself; symsim check says why, or finds its host"
+        lines.append(pen(text, "error"))
     return "\n".join(lines)
 
 

@@ -159,3 +159,12 @@ def test_a_json_listing_has_one_line_for_each_export(pair):
     text = listing.render("json")
     assert json.loads(text) == listing.to_dict()
     assert len(text.splitlines()) == len(listing.symbols) + 9
+
+
+def test_one_misspelled_pattern_among_good_ones_is_no_pass(win):
+    dll = win.dll("core.dll", "EXPORT int core_a, net_b;")
+    assert symsim.check_exports(dll, baseline=dll, public=["core_*", "net_*"]).ok
+    report = symsim.check_exports(dll, baseline=dll, public=["core_*", "nte_*"])
+    assert (report.verdict, report.skipped[0].path) == ("incomplete", "nte_*")
+    listed = symsim_cli("exports", dll, "--public", "CORE*")
+    assert (listed.code, "has no export like CORE*" in listed.err) == (3, True)

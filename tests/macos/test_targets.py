@@ -2,12 +2,16 @@
 
 import json
 import random
+import struct
+import zipfile
 
 import pytest
 
 import symsim
-from tests.support.cli import only
-from tests.support.macos import MacWorkshop
+from tests.release.packing import zipped
+from tests.support.cli import only, symsim_cli
+from tests.support.macos import LOOK_UP, MacWorkshop
+from tests.support.tools import run
 
 DEFINES = "int f(void) { return 0; }"
 CALLS = "int f(void); int main() { return f(); }"
@@ -230,3 +234,93 @@ def test_a_damaged_count_of_imports_is_no_pass(tmp_path):
     path.write_bytes(data)
     with pytest.raises(symsim.FileError, match="more imports than"):
         symsim.check(path)
+
+
+def as_classic(path):
+    """Take away the command for dyld's own tables, as in a file for Mac OS X 10.5."""
+    data, command = path.read_bytes(), struct.pack("<II", 0x8000_0022, 48)
+    assert data.count(command) == 1
+    path.write_bytes(data.replace(command, struct.pack("<II", 0x7F, 48)))
+
+
+def test_a_library_for_an_old_mac_is_bound_by_its_symbol_table(mac):
+    options = {"archs": ["x86_64"], "rpaths": ["@loader_path"]}
+    deep = mac.dylib("libdeep.dylib", "int g(void) { return 0; }", **options)
+    old = mac.dylib("libold.dylib", "int g(void); int f() { return g(); }", needs=[deep], **options)
+    app = mac.program("app", CALLS, needs=[old], **options)
+    as_classic(old)
+    assert symsim.check(app).ok
+    assert [symbol.kind for symbol in symsim.read(old).exports.find("f")] == ["function"]
+    mac.dylib("libdeep.dylib", **options)
+    assert only(symsim.check(app), "unresolved-symbol").symbols == ("g",)
+
+
+def test_a_flat_name_may_come_from_a_framework_of_the_program(mac):
+    framework = mac.stub("/System/Library/Frameworks/CoreFoundation.framework/CoreFoundation")
+    source = "int CFRelease(); int f() { return CFRelease(); }"
+    plug_in = mac.bundle("plug.so", source, *LOOK_UP)
+    assert symsim.check(plug_in, host=mac.program("with", needs=[framework])).ok
+    assert not symsim.check(plug_in, host=mac.program("without")).ok
+
+
+def test_find_and_a_list_of_exports_take_apples_spelling(mac):
+    library = mac.dylib("lib/libf.dylib", DEFINES)
+    for name in ("f", "_f"):
+        result = symsim_cli("find", name, mac / "lib")
+        assert (result.code, str(library) in result.out) == (0, True)
+    assert symsim.check_exports(library, expected=["_f"]).ok
+    assert not symsim.check_exports(library, expected=["_g"]).ok
+
+
+def test_an_application_that_falls_back_on_a_namesake_in_macos(mac):
+    options = {"rpaths": ["@loader_path/../Frameworks"], "sdk": "11.0"}
+    library = mac.dylib("My.app/Contents/Frameworks/liblzma.5.dylib", DEFINES)
+    mac.program("My.app/Contents/MacOS/My", CALLS, needs=[library], **options)
+    assert not symsim.check(mac / "My.app").findings
+    library.unlink()
+    assert only(symsim.check(mac / "My.app"), "unshipped-library").severity == "warning"
+
+
+def test_a_library_for_the_other_processor_is_one_finding(mac):
+    folder, options = "My.app/Contents/Frameworks", {"rpaths": ["@loader_path/../Frameworks"]}
+    deep = mac.dylib(f"{folder}/libdeep.dylib", archs=BOTH)
+    library = mac.dylib(f"{folder}/libf.dylib", DEFINES, needs=[deep], **options)
+    mac.program("My.app/Contents/MacOS/My", CALLS, needs=[library], **options)
+    mac.dylib(f"{folder}/libf.dylib", DEFINES, needs=[deep], archs=["x86_64"], **options)
+    mac.dylib(f"{folder}/libdeep.dylib")
+    (finding,) = symsim.check(mac / "My.app").findings
+    assert finding.message.startswith("libf.dylib cannot be loaded")
+
+
+def test_a_wheel_that_lacks_a_file_of_its_record_fails_though_its_code_goes_on(mac):
+    library = package(mac)
+    mac.write("site/pkg/__init__.py", "try:\n import pkg._core\nexcept ImportError:\n pass")
+    wheel = mac.wheel("pkg", "macosx_11_0_arm64", "site")
+    with zipfile.ZipFile(wheel) as whole:
+        kept = {name: whole.read(name) for name in whole.namelist() if library.name not in name}
+    wheel.write_bytes(zipped(kept))
+    assert only(symsim.check(wheel), "missing-library").severity == "error"
+
+
+@pytest.mark.parametrize("tag", ["manylinux2014_x86_64", "win_amd64"])
+def test_a_wheel_with_the_tag_of_another_system(mac, tag):
+    package(mac)
+    assert "is for macOS" in only(symsim.check(mac.wheel("pkg", tag, "site")), "wheel-tag").message
+
+
+def test_a_wheel_for_macos_with_only_dlls(mac, win):
+    win.dll("site/pkg/_core.pyd", "EXPORT int PyInit__core;")
+    wheel = mac.wheel("pkg", "macosx_11_0_arm64", "site")
+    assert "is for Windows" in only(symsim.check(wheel), "wheel-tag").message
+
+
+def test_a_universal_file_may_have_a_limit_below_the_first_macos_for_arm(mac):
+    parts = [
+        mac.program(arch, archs=[arch], oldest=oldest)
+        for arch, oldest in (("arm64", "11.0"), ("x86_64", "10.13"))
+    ]
+    run("llvm-lipo-14", "-create", *parts, "-output", app := mac / "app")
+    assert symsim.check(app, max_version="MACOS_10.13").ok
+    assert not symsim.check(app, max_version="MACOS_10.12").ok
+    assert not symsim.check(parts[0], max_version="MACOS_10.13").ok
+    assert symsim.read(app, system=symsim.System(platform="x86_64")).machine == "x86_64"

@@ -24,11 +24,19 @@ WHEELS = [
     (ARM, "PyQt6 PyQt6-Qt6"),
     *((INTEL, name) for name in ("numpy", "cffi", "scipy", "pyproj", "rasterio", "grpcio")),
     *((INTEL, name) for name in ("opencv-python-headless", "matplotlib", "netCDF4", "soundfile")),
+    # Chosen after the work was done, as were the last two environments.
+    *((ARM, spec) for spec in ("psycopg-binary==3.2.3", "pikepdf==9.4.2", "fiona==1.10.1")),
+    *((ARM, spec) for spec in ("rdkit==2024.3.6", "faiss-cpu==1.9.0", "rawpy==0.23.2")),
+    (ARM, "confluent-kafka==2.6.1"),
+    *((INTEL, spec) for spec in ("tables==3.10.1", "pillow-heif==0.20.0", "cvxopt==1.3.2")),
+    *((INTEL, spec) for spec in ("onnxruntime==1.20.1", "wxPython==4.2.2", "pygit2==1.16.0")),
 ]
 ENVIRONMENTS = [
     ("osx-arm64", "python numpy"),
     ("osx-64", "python lxml"),
     ("osx-arm64", "libcurl"),
+    ("osx-arm64", "python pillow"),
+    ("osx-64", "python pyyaml cffi"),
 ]
 
 

@@ -234,3 +234,56 @@ def test_mutated_installers_are_read_or_refused(win, parts, bundled):
             except symsim.FileError:
                 outcomes[name, "refused"] += 1
     assert len(outcomes) == 2 * len(samples), outcomes
+
+
+@pytest.fixture
+def frozen(win, parts):
+    """Builds a one-file program for Windows, with some of its DLLs left out."""
+    runtime = win.dll("vcruntime140.dll", "EXPORT int copy;")
+    python = win.dll("python311.dll", "EXPORT int Py_Get;", "/include:__imp_copy", needs=[runtime])
+    core = win.copy(parts / "core library.dll", "core library.dll")
+    needs = [python, parts.import_library_of(parts / core.name)]
+    keep = ("/include:__imp_Py_Get", "/include:work")
+    module = win.dll("_m.pyd", "EXPORT int PyInit__m;", *keep, needs=needs)
+    bootloader = win.exe("run.exe").read_bytes()
+
+    def build(folder, *left_out):
+        kept = (each for each in (runtime, python, core, module) if each.name not in left_out)
+        entries = {each.name: each.read_bytes() for each in kept} | {"base_library.zip": b"PK"}
+        return win.write(f"{folder}/app.exe", one_file(bootloader, entries, python=python.name))
+
+    return build
+
+
+def test_a_bundled_python_does_not_bring_the_runtime_by_itself(frozen):
+    assert rules(symsim.check(frozen("whole"), system=CLEAN)) == []
+    report = symsim.check(frozen("less", "vcruntime140.dll"), system=CLEAN)
+    assert rules(report) == ["unshipped-library"]
+
+
+def test_nothing_is_to_be_copied_into_a_one_file_program(win, frozen):
+    app = frozen("less", "core library.dll")
+    finding = only(symsim.check(app, system=symsim.System(cwd=win.folder)), "missing-library")
+    assert not any(fix.tried for fix in finding.fixes)
+    assert "build app.exe again" in finding.render(verbose=True)
+
+
+def test_exports_are_compared_inside_one_file_programs(frozen):
+    report = symsim.check_exports(frozen("new", "core library.dll"), baseline=frozen("old"))
+    assert only(report, "missing-export").paths[0].endswith("old/app.exe/_MEI/core library.dll")
+
+
+def test_the_users_of_a_dll_may_lie_in_an_installer(win, parts):
+    installer(win, parts, None)
+    users = win.copy(win / "app.msi", "users/app.msi").parent
+    empty = win.dll("new/core library.dll", "EXPORT int other;")
+    for place in (users, users / "app.msi"):
+        report = symsim.check_exports(empty, used_by=place)
+        assert only(report, "missing-export").symbols == ("work",)
+
+
+def test_needs_is_incomplete_beside_a_truncated_installer(win, parts):
+    win.copy(parts / "app.exe", "release/app.exe")
+    assert symsim_cli("needs", win / "release").code == 0
+    win.write("release/cut.msi", installer(win, parts, "bin").read_bytes()[:9000])
+    assert symsim_cli("needs", win / "release").code == 3

@@ -91,6 +91,14 @@ def test_a_program_that_embeds_python_needs_its_standard_library(win):
         part.unlink()
 
 
+def test_the_needed_files_of_python_for_windows_have_its_extension_modules(win):
+    python = win.dll("py/python312.dll", "EXPORT void Py_Main(void) {}")
+    source = "IMPORT void Py_Main(void); int main(void) { Py_Main(); }"
+    app = win.exe("py/python.exe", source, needs=[python])
+    parts = win.write("py/Lib/os.py", ""), win.dll("py/DLLs/_socket.pyd", "EXPORT int a;")
+    assert set(map(str, parts)) < set(symsim.needs(app, files=True, system=CLEAN).files)
+
+
 def test_a_thread_cannot_exit_without_libgcc(shop):
     app, root = shop.program("app", EXITS_THREAD), shop / "root"
     copy_needed(root, app)

@@ -6,6 +6,7 @@ import symsim
 from tests.release.packing import pack
 from tests.support.cli import only, rules, symsim_cli
 from tests.support.windows import WindowsWorkshop
+from tests.support.workshop import MAIN
 
 CLEAN = symsim.System(cwd="/")
 
@@ -113,3 +114,18 @@ def test_check_warns_of_a_dll_that_is_near_the_limit_of_exports(win):
     dll = win.dll("dist/a.dll", "void f(void) {}", f"/def:{definition}")
     for target in (dll, dll.parent):
         assert "60,000 exports" in only(symsim.check(target, system=CLEAN), "export-limit").message
+
+
+@pytest.mark.parametrize("limit", ["WINDOWS_2012", "WINDOWS_81", "WINDOWS_10.0.1809"])
+def test_a_windows_that_never_was_is_refused(dist, limit):
+    with pytest.raises(symsim.SymsimError, match="no release of Windows"):
+        symsim.check(dist, max_version=limit)
+
+
+def test_a_newer_dll_or_subsystem_raises_the_oldest_windows(win):
+    needs = [win.import_library("d3d12.dll", "D3D12CreateDevice")]
+    direct = win.exe("direct.exe", MAIN, "/include:D3D12CreateDevice", needs=needs)
+    marked = win.exe("marked.exe", MAIN, "/subsystem:console,10.0")
+    assert symsim.check(win.exe("plain.exe"), max_version="WINDOWS_7").ok
+    for app in (direct, marked):
+        assert symsim.needs(app).versions[0].name == "WINDOWS_10.0.10240"

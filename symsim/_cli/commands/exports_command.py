@@ -75,8 +75,9 @@ def run(args: argparse.Namespace) -> int:
     if listing.symbols or args.output:
         deliver(listing, args, "raw" if args.raw and not is_def else "text")
     if not listing.symbols:
-        lack = "exports nothing" if args.filter is None else f"has no export like {args.filter}"
-        complain(f"{args.path} {lack}")
+        asked = " ".join(filter(None, (args.filter, *args.public)))
+        lack = "has no public export" if args.private else "exports nothing"
+        complain(f"{args.path} {f'has no export like {asked}' if asked else lack}")
     for finding in report.findings:
         print(finding, file=sys.stderr)
     return exit_status(report, args)

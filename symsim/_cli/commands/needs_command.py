@@ -32,4 +32,4 @@ def run(args: argparse.Namespace) -> int:
     deliver(needs, args)
     for line in needs.missing:
         complain(f"symsim: the list is incomplete: {line}")
-    return 1 if needs.missing else 0
+    return 1 if needs.missing else 3 if any(each.incomplete for each in needs.skipped) else 0

@@ -1,7 +1,8 @@
 """Cuts a Mach-O file down to what dyld reads, since LIEF copies all that it is given twice.
 
 The excerpt has the commands about libraries, the tables of imports and exports, and, where the
-imports are chained through the data, that data. It has no code and no symbol table.
+imports are chained through the data, that data. It has no code, and the symbol table only if
+the file has no other.
 """
 
 from __future__ import annotations
@@ -16,6 +17,7 @@ from symsim._formats.macho.image import (
     LC_DYLD_INFO_ONLY,
     LC_EXPORTS_TRIE,
     LC_SEGMENT,
+    LC_SYMTAB,
     SEGMENT_SIZE,
     Image,
 )
@@ -32,6 +34,7 @@ _TABLES = {
     LC_CHAINED_FIXUPS: (8,),
 }
 _IMPORTS = struct.Struct("<8xI4xI")  # in the header of chained fixups: their offset and number
+_SYMTAB, _SYMBOL_SIZE = struct.Struct("<8s4I"), 16
 _MAX_SIZE = 192 << 20
 _EXTENT_AT, _SECTION_COUNT_AT = 40, 64
 
@@ -39,10 +42,9 @@ _EXTENT_AT, _SECTION_COUNT_AT = 40, 64
 def make_excerpt(image: Image) -> io.BytesIO:
     """Return the excerpt, or raise ``FileError``."""
     numbers = [command.number for command in image.commands]
-    if not any(number in _TABLES for number in numbers):
-        cause = "it has no table of imports: it is static, or for Mac OS X before 10.6"
-        raise FileError(image.path, cause, "mach-o")
-    if any(numbers.count(number) > 1 for number in _TABLES):
+    if not (image.is_classic or any(number in _TABLES for number in numbers)):
+        raise FileError(image.path, "it has no table of imports, so it is static", "mach-o")
+    if any(numbers.count(number) > 1 for number in (*_TABLES, LC_SYMTAB)):
         raise image.corrupt("it has two tables of one kind")
     body = _Body(image)
     segments = [_bare_segment(c.data) for c in image.commands if c.number == LC_SEGMENT]
@@ -53,6 +55,8 @@ def make_excerpt(image: Image) -> io.BytesIO:
             struct.pack_into("<QQ", command, _EXTENT_AT, start, segment.file_size)
     tables_start = body.end
     others = [_moved(image, body, *each) for each in image.commands if each.number in _TABLES]
+    if image.is_classic:
+        others.append(_moved_symbols(image, body, image.commands[numbers.index(LC_SYMTAB)].data))
     for command, segment in zip(segments, image.segments, strict=True):
         if segment.name == "__LINKEDIT":
             struct.pack_into("<QQ", command, _EXTENT_AT, tables_start, body.end - tables_start)
@@ -104,6 +108,14 @@ def _moved(image: Image, body: _Body, number: int, data: bytes) -> bytearray:
             if imports_at + 4 * count > size:  # LIEF would take it for a file with none
                 raise image.corrupt("it counts more imports than its table holds")
     return command
+
+
+def _moved_symbols(image: Image, body: _Body, data: bytes) -> bytearray:
+    if len(data) != _SYMTAB.size:
+        raise image.corrupt("a load command has the wrong size")
+    head, symbols_at, count, strings_at, size = _SYMTAB.unpack(data)
+    symbols_at = body.add(symbols_at, count * _SYMBOL_SIZE)
+    return bytearray(_SYMTAB.pack(head, symbols_at, count, body.add(strings_at, size), size))
 
 
 def _checked(image: Image, number: int, data: bytes) -> bytes:

@@ -12,6 +12,7 @@ from symsim._model.errors import FileError
 
 LC_SEGMENT, LC_DYLD_INFO, LC_DYLD_INFO_ONLY = 0x19, 0x22, 0x8000_0022
 LC_EXPORTS_TRIE, LC_CHAINED_FIXUPS = 0x8000_0033, 0x8000_0034
+LC_SYMTAB, LC_DYSYMTAB = 0x2, 0xB
 HEADER_SIZE, SEGMENT_SIZE, SECTION_SIZE = 32, 72, 80
 
 _MAGIC = b"\xcf\xfa\xed\xfe"
@@ -89,6 +90,13 @@ class Image(Region):
         if not any(each.name == "__LINKEDIT" for each in found):
             raise self.corrupt("it has no __LINKEDIT segment")
         return found
+
+    @property
+    def is_classic(self) -> bool:
+        """Whether it is built for Mac OS X before 10.6, where dyld binds by the symbol table."""
+        numbers = {command.number for command in self.commands}
+        tables = (LC_DYLD_INFO, LC_DYLD_INFO_ONLY, LC_EXPORTS_TRIE, LC_CHAINED_FIXUPS)
+        return numbers.isdisjoint(tables) and numbers >= {LC_SYMTAB, LC_DYSYMTAB}
 
     def read_section(self, name: str, limit: int) -> bytes:
         """Return the start of the first section of a name; nothing if there is none."""

@@ -9,11 +9,24 @@ from typing import Any, BinaryIO
 from symsim._formats.lief_adapter import import_lief, text_of
 from symsim._formats.macho.excerpt import make_excerpt
 from symsim._formats.macho.image import Image
-from symsim._model.macho import WEAK_LOOKUP, Dylib, Imports, MachOBinary, Version
+from symsim._model.macho import (
+    FLAT_LOOKUP,
+    MAIN_PROGRAM,
+    WEAK_LOOKUP,
+    Dylib,
+    Imports,
+    MachOBinary,
+    Version,
+)
 from symsim._model.symbols import Symbol, SymbolKind, SymbolTable
 
 _TWO_LEVEL, _WEAK_DEFINES = 0x80, 0x8000  # flags of the header
 _THREAD_LOCAL, _WEAK, _REEXPORT = 0x1, 0x4, 0x8  # flags of an export
+# The types of external symbols in a symbol table, and the flags of their description.
+_N_UNDEFINED, _N_DEFINED = 0x1, (0x3, 0xF)
+_N_LAZY, _N_WEAK_REFERENCE, _N_WEAK_DEFINITION = 0x1, 0x40, 0x80
+_CLASSIC_ORDINALS = {0xFE: FLAT_LOOKUP, 0xFF: MAIN_PROGRAM}
+_Use = tuple[Any, int, bool, bool]  # a symbol, its library's ordinal, and if it is lazy or optional
 _PLATFORMS = {1: "macOS", 2: "iOS", 3: "tvOS", 4: "watchOS", 6: "Mac Catalyst", 7: "iOS-simulator"}
 
 
@@ -72,18 +85,34 @@ def _plain_name(symbol: Any) -> str:
     return text_of(symbol).removeprefix("_")
 
 
-def _read_imports(image: Image, parsed: Any, dylibs: Sequence[Dylib]) -> Iterator[Imports]:
-    """A name is bound at load if any of its uses is, and is optional only if all of them are."""
-    uses = collections.defaultdict[int, dict[str, tuple[bool, bool]]](dict)
+def _uses(parsed: Any) -> Iterator[_Use]:
     for binding in parsed.bindings:
         kind = getattr(binding, "binding_class", None)  # chained imports are never lazy
         how = kind.name if kind else ""
         ordinal = WEAK_LOOKUP if how == "WEAK" else binding.library_ordinal
-        if binding.symbol is None or not WEAK_LOOKUP <= ordinal <= len(dylibs):
+        yield binding.symbol, ordinal, how == "LAZY", binding.weak_import
+
+
+def _classic_uses(image: Image, parsed: Any) -> Iterator[_Use]:
+    """An undefined symbol has its library's ordinal in the high byte of its description."""
+    for symbol in parsed.symbols:
+        if symbol.raw_type == _N_UNDEFINED:
+            flags = symbol.description
+            ordinal = _CLASSIC_ORDINALS.get(flags >> 8, flags >> 8)
+            ordinal = ordinal if image.flags & _TWO_LEVEL else FLAT_LOOKUP
+            yield symbol, ordinal, bool(flags & _N_LAZY), bool(flags & _N_WEAK_REFERENCE)
+
+
+def _read_imports(image: Image, parsed: Any, dylibs: Sequence[Dylib]) -> Iterator[Imports]:
+    """A name is bound at load if any of its uses is, and is optional only if all of them are."""
+    uses = collections.defaultdict[int, dict[str, tuple[bool, bool]]](dict)
+    listed = _classic_uses(image, parsed) if image.is_classic else _uses(parsed)
+    for symbol, ordinal, is_lazy, is_optional in listed:
+        if symbol is None or not WEAK_LOOKUP <= ordinal <= len(dylibs):
             raise image.corrupt("an import has no name, or names a library that it does not list")
-        name = _plain_name(binding.symbol)
+        name = _plain_name(symbol)
         lazy, optional = uses[ordinal].get(name, (True, True))
-        uses[ordinal][name] = lazy and how == "LAZY", optional and binding.weak_import
+        uses[ordinal][name] = lazy and is_lazy, optional and is_optional
     for ordinal, found in uses.items():
         for lazy in (False, True):
             if names := frozenset(name for name, use in found.items() if use[0] == lazy):
@@ -124,6 +153,11 @@ class _Exports:
             for name, flags, each in zip(self.names, self._flags, entries, strict=True)
             if flags & _REEXPORT
         }
+        for each in parsed.symbols if image.is_classic else ():
+            if each.raw_type in _N_DEFINED:
+                self.names.append(_plain_name(each))
+                self._flags.append(_WEAK if each.description & _N_WEAK_DEFINITION else 0)
+                self._addresses.append(each.value)
 
     def symbol(self, row: int) -> Symbol:
         flags, address = self._flags[row], self._addresses[row]

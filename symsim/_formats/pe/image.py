@@ -76,6 +76,7 @@ class Image(Region):
         self.linker_version = (header[2], header[3])
         self.base = int.from_bytes(header[28 if self.bits == 32 else 24 : 32], "little")
         self.alignments = struct.unpack_from("<II", header, 32)  # in memory, and in the file
+        self.subsystem_version = struct.unpack_from("<HH", header, 48)
         self._headers_size, self.subsystem = struct.unpack_from("<I4xH", header, 60)
         self.directories_offset = self.header_offset + _FILE_HEADER.size + fixed
         stated = int.from_bytes(header[fixed - 4 : fixed], "little")

@@ -56,6 +56,7 @@ def read_pe(stream: BinaryIO, path: str) -> PeBinary:
         file_version=resources.file_version,
         product=resources.product,
         linker_version=image.linker_version,
+        subsystem_version=image.subsystem_version,
         dependent_load_flags=_load_config_field(image, _DEPENDENT_LOAD_FLAGS_AT[image.bits], 2),
         is_managed=bool(_field(image, CLR_HEADER, 16) & _IL_ONLY),
         is_any_cpu=_is_any_cpu(image),

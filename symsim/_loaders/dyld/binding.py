@@ -144,21 +144,15 @@ class Binder:
         answers = zip(facts_of(module).dylibs, self.needs.get(module, ()), strict=False)
         return any(answer is None and not dylib.is_weak for dylib, answer in answers)
 
-    def _reaches_a_framework(self, importer: Module) -> bool:
-        reached = [importer]
-        for module in reached:
-            reached += {m for m in self.needs.get(module, ()) if m}.difference(reached)
-        return any(module.path.startswith("/System/") for module in reached)
-
     def _left_to_macos(self, importer: Module, names: Set[str]) -> _Found:
         """Split the names that no file has into the system's, an assumed Python's, and the rest.
 
         The linker ties each name of the system to its library, unless the whole file is flat. But
-        a framework brings others with it, which the linker was not told of.
+        the process may have frameworks which the linker was not told of.
         """
         facts, assumed = facts_of(importer), [m for m in self.visible[1:] if m.assumed]
         python = next((module for module in assumed if module.name.startswith("libpython")), None)
-        has_framework = bool(names) and self._reaches_a_framework(importer)
+        has_framework = any(module.path.startswith("/System/") for module in assumed)
         found: _Found = {None: set()}
         for name in names:
             is_cpp = is_standard(name) or _OF_THE_CPP_RUNTIME.match(name)

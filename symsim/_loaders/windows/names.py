@@ -69,6 +69,12 @@ def first_releases() -> Mapping[str, str]:
     return {name: title for title, names in _sections("functions.txt").items() for name in names}
 
 
+def first_release_of_dll(name: str) -> str | None:
+    """Return the first Windows that has a DLL, if that is known and later than 7."""
+    titles = (title for title in _sections() if title.startswith("since-"))
+    return next((title.removeprefix("since-") for title in titles if is_listed(name, title)), None)
+
+
 def _stem(name: str) -> str:
     return name.lower().removesuffix(".dll")
 

@@ -174,6 +174,8 @@ class _Inquiry:
         for each, candidate in itertools.islice(candidates(case), _MAX_CANDIDATES):
             scenario = candidate.scenario
             if scenario.simulation:
+                if case.clues.message.is_of_macos and not scenario.simulation.is_macos:
+                    continue
                 self._simulated.append((case, scenario.simulation))
                 scenario = _with_evidence(scenario, Evidence(each.clues, candidate.libraries))
                 case.involved = _shown_in(scenario, each.clues)

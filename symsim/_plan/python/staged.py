@@ -139,7 +139,8 @@ def _install_wheels(request: Request, wheels: Sequence[Tags]) -> Plan:
     plan_folders([folder], request, plan)
     processes = (each.simulation for each in plan.scenarios if each.simulation)
     imported = {module.real_path for each in processes for module in each.link_map.modules}
-    tagged = TaggedWheels(wheels=wheels, paths=list(found.unix), stage=stage, imported=imported)
+    paths = list(found.unix or ([] if folder.only_format == "pe" else found.pe))
+    tagged = TaggedWheels(wheels=wheels, paths=paths, stage=stage, imported=imported)
     plan.tasks.append(tagged.task(request))
     holders = {innermost(files.source(path), {w.path for w in wheels}) for path in plan.real_paths}
     plan.skipped += [

@@ -25,7 +25,7 @@ from symsim._python.wheels.staging import Stage
 from symsim._python.wheels.tags import Tags
 from symsim._python.wrappers import Wrappers
 from symsim._rules.files.demands import Shipped
-from symsim._rules.files.wheel_tag import MacWheel, TaggedWheel
+from symsim._rules.files.wheel_tag import ForeignWheel, MacWheel, TaggedWheel
 
 _LAST_TURN = 3  # by then it is known which files are optional
 
@@ -51,15 +51,18 @@ class TaggedWheels:
             with contextlib.suppress(FileError):  # its own task says so
                 binaries.append(read_binary(request.files, path, request.system.platform))
         shipped, aside = Shipped(binaries), request.skipped - request.covered
-        facts: list[TaggedWheel | MacWheel] = [
+        facts: list[TaggedWheel | MacWheel | ForeignWheel] = [
             self._tagged(request.files, wheel, policy, shipped, aside)
             for wheel in self.wheels
             if (policy := find_policy(wheel))
         ]
-        for wheel in (wheel for wheel in self.wheels if wheel.macos):
-            held = (b for b in binaries if below(request.files.source(b.path), wheel.path))
-            own = [b for b in held if isinstance(b, MachOBinary) and b.path not in aside]
-            facts.append(MacWheel(*wheel.macos[0], own=own, imported=self.imported))
+        for wheel in self.wheels:
+            held = [b for b in binaries if below(request.files.source(b.path), wheel.path)]
+            if wheel.platform and held and all(b.format != wheel.format for b in held):
+                facts.append(ForeignWheel(wheel.format, held))
+            elif wheel.macos:
+                own = [b for b in held if isinstance(b, MachOBinary) and b.path not in aside]
+                facts.append(MacWheel(*wheel.macos[0], own=own, imported=self.imported))
         covers = {each.path: each.path for wheel in facts for each in wheel.own}
         return Plan([Scenario(("files",), tuple(facts), covers=covers)] if facts else [])
 

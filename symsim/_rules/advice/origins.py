@@ -93,7 +93,8 @@ def explain_by_source(
     for path in (path for folder in dict.fromkeys(folders) for path in _sources(files, folder)):
         with contextlib.suppress(FileError):
             text = files.read_head(path, _MAX_SOURCE_SIZE)
-            if name.encode() in text and (match := pattern.search(text)):
+            is_c = name.encode() in text and b"\nnamespace " not in text
+            if is_c and (match := pattern.search(text)):
                 return _word_definition(name, user, path, match[1])
     return []
 

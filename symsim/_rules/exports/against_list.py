@@ -71,6 +71,8 @@ def _for_format(index: ExportIndex, entry: Expectation) -> Expectation:
         return attrs.evolve(entry, version=None)
     version = None if lacks_versions(index.library) else entry.version
     entry = attrs.evolve(entry, version=version, ordinal=None, by_ordinal=False)
+    if index.library.format == "macho" and entry.name not in index.library.exports.names:
+        return attrs.evolve(entry, name=entry.name.removeprefix("_"))  # as ld64's lists have it
     name, _, version = entry.name.partition("@")
     if (
         name

@@ -8,17 +8,16 @@ from collections.abc import Iterable, Iterator, Sequence
 import attrs
 
 from symsim._demangle.structure import parse_name, without_template
-from symsim._formats.binaries import format_of, read_binary, read_static_symbols
+from symsim._formats.binaries import read_static_symbols
 from symsim._fs.files import FileSystem
-from symsim._fs.system import StrPath, System, files_of, subject_path
+from symsim._fs.system import System, files_of
 from symsim._loaders.recipes import make_recipe
 from symsim._loaders.start import simulate
 from symsim._loaders.windows.binding import split_forwarder
 from symsim._loaders.windows.names import with_extension
 from symsim._model.binary import Binary
-from symsim._model.errors import FileError
 from symsim._model.export_list import Baseline
-from symsim._model.library_names import is_library_name, is_windows_name, library_stem
+from symsim._model.library_names import library_stem
 from symsim._model.macho import MachOBinary
 from symsim._model.paths import base_name
 from symsim._model.pe import PeBinary, ordinal_of
@@ -33,20 +32,19 @@ _OF_AN_INTERPRETER = re.compile(r"_?Py[A-Z_]|napi_|node_api_")
 
 @attrs.define(kw_only=True)
 class Survey:
-    """The uses of a library, the files that could not be read, and what had to be assumed."""
+    """The uses of a library, and what had to be assumed."""
 
     uses: list[Use] = attrs.field(factory=list)
-    errors: list[FileError] = attrs.field(factory=list)
     assumptions: list[str] = attrs.field(factory=list)
 
 
 def survey_users(
-    system: System, library: Binary, places: Iterable[StrPath], old: Baseline | None
+    system: System, library: Binary, binaries: Iterable[Binary], old: Baseline | None
 ) -> Survey:
-    """Read the files at some paths, and in the folders among them."""
+    """Find what each of some files takes from a library."""
     survey = Survey()
     files = files_of(system)
-    found = (b for place in places for b in _read_place(system, place, library, survey))
+    found = (binary for binary in binaries if binary.format == library.format)
     distinct = {files.real_path(binary.path): binary for binary in found}
     distinct.pop(files.real_path(library.path), None)
     users = list(distinct.values())
@@ -70,29 +68,6 @@ def survey_users(
             + base_name(library.path)
         )
     return survey
-
-
-def _read_place(
-    system: System, place: StrPath, library: Binary, survey: Survey
-) -> Iterator[Binary]:
-    files, path = files_of(system), subject_path(system, place)
-    if not files.is_folder(path):
-        user = read_binary(files, path)
-        if user.format != library.format:
-            formats = f"{user.format.upper()}, and {library.path} is {library.format.upper()}"
-            raise FileError(path, f"cannot be a user: it is {formats}")
-        yield user
-        return
-    unlisted: list[str] = []
-    for file in files.walk(path, unlisted):
-        try:
-            if format_of(files, file) == library.format:
-                yield read_binary(files, file)
-        except FileError as error:
-            if is_library_name(file) or is_windows_name(file) or error.is_damage:
-                survey.errors.append(error)
-    if unlisted:
-        survey.assumptions.append(f"no user is taken to be in the unreadable {listing(unlisted)}")
 
 
 def _taken_from_dylib(user: MachOBinary, library: Binary) -> Iterator[Symbol]:

@@ -8,7 +8,12 @@ from typing import NamedTuple
 
 import attrs
 
-from symsim._loaders.windows.names import first_releases, origin_of, with_extension
+from symsim._loaders.windows.names import (
+    first_release_of_dll,
+    first_releases,
+    origin_of,
+    with_extension,
+)
 from symsim._loaders.windows.toolsets import is_runtime, toolset_of
 from symsim._model.binary import Binary
 from symsim._model.elf import ElfBinary
@@ -29,6 +34,7 @@ MAIN_FAMILIES = (
     MSVC,
     MACOS,
 )  # in the order shown
+_BY_SUBSYSTEM = {(6, 1): "6.1", (6, 2): "8.0", (6, 3): "8.1", (10, 0): "10.0.10240"}
 _FIRST_IN = {"GLIBC_ABI_DT_RELR": "GLIBC_2.36"}  # a version that marks a feature of the loader
 
 
@@ -93,12 +99,14 @@ class Shipped:
 
     def _of_windows(self, binary: PeBinary) -> Iterator[Demand]:
         """A delay-loaded function is needed only if it is called."""
+        if binary.kind == "program" and (release := _BY_SUBSYSTEM.get(binary.subsystem_version)):
+            yield Demand(binary, "the header's subsystem version", WINDOWS + release)
         for request in binary.requests:
             is_systems = origin_of(with_extension(request.library)) in ("windows", "api-set")
             if is_systems and not (request.delayed or self.holds(binary, request.library)):
+                library = _fold(binary, request.library)
                 for name in request.hints:
-                    if release := first_releases().get(name):
-                        library = _fold(binary, request.library)
+                    if release := first_releases().get(name) or first_release_of_dll(library):
                         yield Demand(binary, library, WINDOWS + release, names=(name,))
 
     @functools.cached_property

@@ -8,6 +8,7 @@ from symsim._model.errors import SymsimError
 from symsim._model.faults import Fault
 from symsim._model.hints import Hint
 from symsim._model.library_names import version_key
+from symsim._model.macho import MachOBinary
 from symsim._model.phrases import listing
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
@@ -17,6 +18,7 @@ from symsim._rules.files.demands import (
     MAIN_FAMILIES,
     MSVC,
     WINDOWS,
+    Demand,
     Shipped,
     describe_demands,
     list_caveats,
@@ -27,7 +29,7 @@ RULE = find_rule("version-limit")
 _WELL_KNOWN = (*MAIN_FAMILIES, "LIBATOMIC_", "GOMP_", "ZLIB_")
 _CURES = {
     "GLIBC_": "build on the oldest system that you support, or against a sysroot of it",
-    MACOS: "build it with that MACOSX_DEPLOYMENT_TARGET",
+    MACOS: "build it with the limit as MACOSX_DEPLOYMENT_TARGET",
     MSVC: "ship the Visual C++ runtime beside the program, or build with an older toolset",
     WINDOWS: "delay-load those functions, or look them up with GetProcAddress, and do without them",
 }
@@ -46,6 +48,14 @@ def _unchecked(shipped: Shipped, settings: Settings) -> Iterator[str]:
             yield f"{listing(unnumbered)} has no number, and is taken to be within {limit}"
 
 
+def _counts(demand: Demand) -> bool:
+    """Macs for arm64 began with macOS 11, so that half of a universal file asks for no less."""
+    binary = demand.binary
+    is_half = isinstance(binary, MachOBinary) and binary.machines[1:]
+    is_floor = is_half and binary.machine == "aarch64" and demand.numbers == (11, 0)
+    return not (demand.shipped or is_floor)
+
+
 @check(Shipped, RULE.name, unchecked=_unchecked)
 def _judge(shipped: Shipped, settings: Settings) -> Iterator[Fault]:
     families = {*_WELL_KNOWN, *(demand.family.upper() for demand in shipped.demands)}
@@ -54,7 +64,7 @@ def _judge(shipped: Shipped, settings: Settings) -> Iterator[Fault]:
         if family not in families:  # a misspelling must not pass every build
             known = ", ".join(sorted(each + "N" for each in families if each.endswith("_")))
             raise SymsimError(f"no file needs a version like {limit}; the families are {known}")
-        if over := [d for d in shipped.demands if d.exceeds(limit) and not d.shipped]:
+        if over := [d for d in shipped.demands if d.exceeds(limit) and _counts(d)]:
             need, evidence, symbols = describe_demands(over)
             yield Fault(
                 rule=RULE.name,

@@ -124,14 +124,21 @@ def report_outside(requests: Sequence[Dependency]) -> Iterator[ProcessFault]:
         user, found = request.requester, request.provider
         top = WHEELS if below(user.real_path, WHEELS) else app_around(user.real_path)
         is_own_choice = request.kind == "needed" and not (request.rule or "").startswith("DYLD_")
-        if top and found and is_own_choice and not (found.assumed or below(found.real_path, top)):
+        if not (top and found and is_own_choice) or below(found.real_path, top):
+            continue
+        # The C++ runtime is often named by @rpath, and macOS's own is as good.
+        is_fallback = request.name.startswith("@") and not found.name.startswith("libc++")
+        if not found.assumed or (is_fallback and request.rule == "shared cache"):
+            cause = f"{request.name} leads nowhere, so dyld falls back on a namesake in macOS"
+            cause = cause if found.assumed else "it is no part of macOS"
             yield ProcessFault(
                 rule=RULE.name,
+                effect="risky" if found.assumed else "broken",
                 message=f"{user.name} loads {found.path}, which is not shipped with it",
                 files=roles(importer=user, provider=found),
                 names=(request.name,),
                 causes=(found.path,),
                 step=request.step,
                 module=user,
-                hints=(Hint.cause("it is no part of macOS"), macos.advise_bundling(request)),
+                hints=(Hint.cause(cause), macos.advise_bundling(request)),
             )
