@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable
 
 import attrs
 
 from symsim._api.config_file import checked_threshold, read_config, rule_names, version_limits
-from symsim._fs.system import StrPath
+from symsim._fs.system import StrPath, as_path
 from symsim._model.errors import SymsimError
 from symsim._model.settings import Settings
 from symsim._model.steps import Open, Scope
@@ -27,7 +26,7 @@ def make_settings(
     fail_on: str | None = None,
 ) -> Settings:
     """Check the options, and lay them over what the file says."""
-    stored = Settings() if config is None else read_config(os.fspath(config))
+    stored = Settings() if config is None else read_config(as_path(config))
     selected = rule_names(select or ())
     return attrs.evolve(
         stored,
@@ -42,9 +41,9 @@ def make_settings(
 
 def as_steps(opens: Opens) -> tuple[Open, ...]:
     """Return the calls that the ``opens`` option stands for."""
-    given = [opens] if isinstance(opens, str | os.PathLike) else opens
+    given = opens if isinstance(opens, Iterable) and not isinstance(opens, str) else [opens]
     pairs = [each if isinstance(each, tuple) else (each, "local") for each in given]
-    return tuple(Open(name=os.fspath(name), scope=checked_scope(scope)) for name, scope in pairs)
+    return tuple(Open(name=as_path(name), scope=checked_scope(scope)) for name, scope in pairs)
 
 
 def checked_scope(scope: str) -> Scope:

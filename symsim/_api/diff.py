@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import functools
-import os
 import re
 import typing
 from collections import Counter, deque
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 
+from symsim._api.explorer import Explorer
 from symsim._api.process import Process
+from symsim._api.scan import Scan
+from symsim._api.snapshot import snapshot_all
 from symsim._formats.snapshot import read_snapshot
-from symsim._fs.system import StrPath
+from symsim._fs.system import StrPath, as_path
 from symsim._model.difference import (
     BindingMove,
     Change,
@@ -19,6 +21,7 @@ from symsim._model.difference import (
     LibraryChange,
     VariableChange,
 )
+from symsim._model.errors import SymsimError
 from symsim._model.findings import Finding, fault_of
 from symsim._model.library_names import is_windows_name
 from symsim._model.paths import base_name, normalize
@@ -27,19 +30,22 @@ from symsim._model.snapshot import Library, Snapshot
 _NO_FILE = ("missing", "refused")
 
 
-def diff(first: Process | StrPath, second: Process | StrPath, /) -> Difference:
-    """Compare two processes: the libraries that changed, and the bindings that moved.
+def diff(first: Process | Scan | StrPath, second: Process | Scan | StrPath, /) -> Difference:
+    """Compare two processes or two scans: what broke, what was mended, and what moved.
 
-    Either may be the path of a snapshot from ``Process.save_snapshot``. Give the one that works
-    first.
+    A process may be given by the path of a snapshot from ``Process.save_snapshot``. Give the one
+    that works first.
     """
-    return compare(_snapshot_of(first), _snapshot_of(second))
+    sides = (first, second)
+    if not any(isinstance(side, Scan) for side in sides):
+        return compare(*map(_snapshot_of, sides))
+    if not (isinstance(first, Explorer) and isinstance(second, Explorer)):
+        raise SymsimError("a scan can be compared only with another scan, or with a process")
+    return compare(*(snapshot_all(each._simulations(), each._report()) for each in (first, second)))
 
 
-def _snapshot_of(side: Process | StrPath) -> Snapshot:
-    if isinstance(side, Process):
-        return side._snapshot()
-    return read_snapshot(os.fspath(side))
+def _snapshot_of(side: object) -> Snapshot:
+    return side._snapshot() if isinstance(side, Process) else read_snapshot(as_path(side))
 
 
 def compare(first: Snapshot, second: Snapshot) -> Difference:

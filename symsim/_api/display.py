@@ -6,11 +6,12 @@ Every check prints a report, so the code for pictures, links and notebooks is im
 from __future__ import annotations
 
 import os
+from typing import Any
 
 from symsim._api.config_file import append_acceptances
 from symsim._api.saving import save_file
 from symsim._fs.files import FileSystem
-from symsim._fs.system import StrPath
+from symsim._fs.system import StrPath, as_path
 from symsim._model.display import Displayable
 from symsim._model.findings import Report
 from symsim._packages.owners import find_owner
@@ -43,6 +44,13 @@ def as_html(value: object) -> str:
     return display_values.as_html(value)
 
 
+def as_data(value: object) -> dict[str, Any]:
+    """Return a value as plain data."""
+    from symsim._api import display_values
+
+    return display_values.as_data(value)
+
+
 def save(value: Displayable, path: StrPath, format: str | None, *, verbose: bool) -> None:
     """Write a value to a file."""
     formats: tuple[str, ...] = ("json", "def")
@@ -50,7 +58,7 @@ def save(value: Displayable, path: StrPath, format: str | None, *, verbose: bool
     if isinstance(value, Report):
         formats += ("sarif", "html")
         inputs = (*value._details.about.inputs, value._details.source)
-    suffix = os.path.splitext(path)[1].lower().lstrip(".")
+    suffix = os.path.splitext(as_path(path))[1].lower().lstrip(".")
     format = format or (suffix if suffix in formats else "text")
     text = value.render(format, verbose=verbose)
     save_file(path, f"{text}\n".encode(errors="surrogateescape"), inputs)

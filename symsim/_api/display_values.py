@@ -2,24 +2,30 @@
 
 from __future__ import annotations
 
+from typing import Any
+
+import attrs
+
 from symsim._api.exports import ExportListing
 from symsim._api.picture import Picture
 from symsim._api.process import Process
+from symsim._api.scan import Scan
 from symsim._model.binary import Binary
 from symsim._model.difference import Difference
 from symsim._model.errors import SymsimError
 from symsim._model.explanation import Explanation
-from symsim._model.findings import Finding, Report
+from symsim._model.findings import SCHEMA_VERSION, Finding, Report
 from symsim._model.needs import Needs
 from symsim._model.phrases import count
 from symsim._render.difference import render_difference
+from symsim._render.graph import node_link_data
 from symsim._render.listing import render_def, render_listing_json
 from symsim._render.needs import render_needs
 from symsim._render.page import notebook
 from symsim._render.pictures.drawing import compose
 from symsim._render.pictures.outline import render_outline
 from symsim._render.terminal import Pen, render_json
-from symsim._render.text import render_exports, render_finding
+from symsim._render.text import render_exports, render_finding, render_report
 from symsim._render.tree import render_tree, tree_to_dict
 from symsim._render.why import render_explanation
 
@@ -35,11 +41,31 @@ def render_value(value: object, format: str, pen: Pen, *, verbose: bool) -> str:
             return render_def(value._library, value.symbols)
         case ExportListing(), "json":
             return render_listing_json(value.to_dict())
-        case Process(), "json":
-            return render_json(tree_to_dict(value._simulation))
         case _, "json" if hasattr(value, "to_dict"):
             return render_json(value.to_dict())
     raise SymsimError(f"a {type(value).__name__} has no {format} format")
+
+
+def as_data(value: Any) -> dict[str, Any]:
+    """Return the plain data of the values that have no ``to_dict`` of their own."""
+    data: dict[str, Any]
+    match value:
+        case Process():
+            return tree_to_dict(value._simulation)
+        case Scan():
+            processes = [{"title": each._title()} | each.to_dict() for each in value.processes]
+            data = {"returncode": value.returncode, "processes": processes}
+        case Picture():
+            return node_link_data(value._diagram)
+        case Binary():
+            data = {name: getattr(value, name) for name in attrs.fields_dict(Binary)}
+            data["needed"] = list(value.needed)
+            data |= {key: [s.to_dict() for s in data[key]] for key in ("exports", "imports")}
+        case _:  # a link
+            members = [list(pair) for pair in value.members]
+            data = {"linker": value.linker, "libraries": list(value.libraries)}
+            data |= {"members": members, "needed": list(value.needed)}
+    return {"schema_version": SCHEMA_VERSION} | data
 
 
 def _as_text(value: object, pen: Pen, verbose: bool) -> str:
@@ -50,6 +76,9 @@ def _as_text(value: object, pen: Pen, verbose: bool) -> str:
             return render_explanation(value, pen)
         case Process():
             return render_tree(value._simulation, pen, repeats=verbose)
+        case Scan():
+            report = render_report(value._report(), pen, verbose=verbose)
+            return f"{pen(_describe_scan(value), 'strong')}\n{report}"
         case Picture():
             return render_outline(compose(value._diagram))
         case Binary():
@@ -89,7 +118,12 @@ def as_html(value: object) -> str:
         case Explanation() if value:
             return notebook.cell(notebook.symbol_html(value))
         case Process():
-            return _process_html(value)
+            return _overview_html(value, f"{value._title()}: {count(len(value.modules), 'module')}")
+        case Scan():
+            return _overview_html(value, _describe_scan(value))
+        case Picture() if report := value._report:
+            still = notebook.picture_html(value._diagram, heading=False)
+            return notebook.cell(notebook.explorer_html(report, still))
         case Picture():
             return notebook.cell(notebook.picture_html(value._diagram))
         case Binary():
@@ -105,9 +139,13 @@ def _link_verdict(value: object) -> str:
     return ""
 
 
-def _process_html(process: Process) -> str:
-    report = process._report()
-    diagram = process._view("overview", None, fold_system=False, config=None)
-    title = f"{diagram.title}: {count(len(process.modules), 'module')}"
-    picture = notebook.picture_html(diagram, heading=False)
-    return notebook.cell(notebook.report_html(report, title), picture)
+def _describe_scan(scan: Scan) -> str:
+    processes = count(len(scan.processes), "process", "processes")
+    return f"{scan._title()}: {processes}, {count(len(scan.binaries), 'file')}"
+
+
+def _overview_html(subject: Process | Scan, title: str) -> str:
+    parts = [notebook.report_html(subject._report(), title)]
+    if subject._simulations():
+        parts.append(notebook.picture_html(subject.draw()._diagram, heading=False))
+    return notebook.cell(*parts)

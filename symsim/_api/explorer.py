@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import abc
-import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
@@ -13,8 +12,9 @@ import attrs
 from symsim._api.config import make_settings
 from symsim._api.queries import ModuleRef, explain, no_such_module, select_bindings
 from symsim._api.targets import Targets
-from symsim._fs.system import StrPath
+from symsim._fs.system import StrPath, as_path
 from symsim._loaders.simulation import Simulation
+from symsim._model.display import Displayable
 from symsim._model.explanation import Explanation
 from symsim._model.findings import Finding, Report
 from symsim._model.linkmap import Binding, Module
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from symsim._render.diagram.values import Diagram
 
 
-class Explorer(abc.ABC):
+class Explorer(Displayable, abc.ABC):
     """Some simulations, with a title and a report."""
 
     _plain_report: Report | None = None
@@ -88,6 +88,22 @@ class Explorer(abc.ABC):
         """Explain a symbol or library, named as for ``bindings``: who wants it, who won or lost."""
         return explain(self._simulations(), name)
 
+    def table(self, kind: str, /) -> list[dict[str, Any]]:
+        """Return ``modules``, ``dependencies``, ``bindings`` or ``exports`` as flat rows.
+
+        ``pandas.DataFrame`` and ``polars.DataFrame`` take them as they are. A file has the same
+        normalised path in every table, and its package beside it. What is absent is None.
+        """
+        from symsim._api.tables import make_table
+
+        return make_table(self._simulations(), kind)
+
+    def explore(self) -> Picture:
+        """Return the overview, which a notebook shows with the HTML report's graph and search."""
+        from symsim._api.picture import Picture
+
+        return Picture(self.draw()._diagram, self._report())
+
     def graph(
         self,
         *,
@@ -115,7 +131,7 @@ class Explorer(abc.ABC):
         """
         from symsim._render.graph import build_graph
 
-        return build_graph(self._view(view, around, fold_system, config))
+        return build_graph(self._view(view, around, fold_system, config, every_copy=view == "all"))
 
     def draw(
         self,
@@ -136,19 +152,21 @@ class Explorer(abc.ABC):
         around: ModuleRef | None,
         fold_system: bool,
         config: StrPath | None,
+        every_copy: bool = False,
     ) -> Diagram:
-        from symsim._render.diagram.views import choose_view
+        from symsim._render.diagram.views import choose_view, without_idle_copies
 
         report = self._report() if config is None else self.check(config=config)
         if isinstance(view, Finding) and view not in report.findings:  # a note, perhaps
             report = attrs.evolve(report, findings=(*report.findings, view))
         diagram = self._survey(report)
         centres = [] if around is None else self._find_nodes(diagram, around)
+        diagram = diagram if every_copy or centres else without_idle_copies(diagram)
         return choose_view(diagram, view, around=centres, fold_system=fold_system)
 
     def _find_nodes(self, diagram: Diagram, reference: ModuleRef) -> list[str]:
         """Return the keys of the nodes that a library's name means, as ``why`` reads it."""
-        name = reference.path if isinstance(reference, Module) else os.fspath(reference)
+        name = reference.path if isinstance(reference, Module) else as_path(reference)
         requests = self.why(name).dependencies
         paths = {request.provider.real_path for request in requests if request.provider}
         names = {name, *(request.name for request in requests if not request.provider)}

@@ -12,10 +12,11 @@ import attrs
 
 from symsim._api.config import make_settings
 from symsim._api.config_file import public_api
+from symsim._api.targets import prepare_for_files
 from symsim._demangle import demangle_all
 from symsim._formats.export_listing import listing_to_dict, read_library
 from symsim._fs.files import FileSystem
-from symsim._fs.system import StrPath, System, files_of, subject_path
+from symsim._fs.system import StrPath, System, as_path, files_of, subject_path
 from symsim._judge.run import Runner
 from symsim._model.binary import Binary
 from symsim._model.display import Displayable
@@ -70,7 +71,7 @@ def check_exports(
     api = public_api(given.public or stored.public, given.private + stored.private)
     listed = (unused_export.RULE.name,) if unused else settings.listed
     settings = attrs.evolve(settings, api=api, listed=listed)
-    system = system or System.host()
+    system = prepare_for_files(system, [path, *users])
     located = subject_path(system, path)
     planner = functools.partial(
         plan_exports,
@@ -120,8 +121,9 @@ def list_exports(
     ``public`` and ``private`` are as for ``check_exports``. The listing's JSON also has the keys of
     a ``report`` on the library, if one is given.
     """
+    system = system and prepare_for_files(system, [path])
     files = files_of(system) if system else FileSystem()
-    library = read_library(files, subject_path(system, path) if system else os.fspath(path))
+    library = read_library(files, subject_path(system, path) if system else as_path(path))
     api = public_api(public, private)
     symbols = [symbol for symbol in library.exports if symbol.name in api]
     return ExportListing(library, _select(symbols, filter), report)

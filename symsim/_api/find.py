@@ -7,6 +7,7 @@ from typing import IO, Any
 
 import attrs
 
+from symsim._api.machine import prepare_system
 from symsim._api.streams import is_stream, read_stream, stream_name
 from symsim._formats.symbol_list import format_of_log, name_in_complaint, parse_symbol_list
 from symsim._fs.files import FileSystem
@@ -58,7 +59,7 @@ def find_symbol(
             A bad file in a folder is passed over. By default, the working directory.
         system: The machine; by default ``System.host()``.
     """
-    system = system or System.host()
+    system = prepare_system(system, places)
     if isinstance(name, str):
         return Definitions(_search_places([name], places, system), is_list=False)
     link_format = ""

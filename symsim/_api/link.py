@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import IO, TYPE_CHECKING, Any
 
 from symsim._api.config import make_settings
+from symsim._api.machine import prepare_system
 from symsim._api.streams import is_stream, read_stream
 from symsim._fs.system import StrPath, System
 from symsim._judge.run import Runner
@@ -35,7 +36,7 @@ def link(args: StrPath | Iterable[StrPath] | IO[Any], /, *, system: System | Non
     args = read_stream(args) if is_stream(args) else args
     args = os.fspath(args) if isinstance(args, os.PathLike) else args
     words = args if isinstance(args, str) else [os.fspath(word) for word in args]
-    return Link(simulate_links(words, system or System.host()))
+    return Link(simulate_links(words, prepare_system(system, [])))
 
 
 class Link(Displayable):

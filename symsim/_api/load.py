@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import os
-
 from symsim._api.config import Opens, as_steps
+from symsim._api.machine import prepare_system
 from symsim._api.process import Process
+from symsim._api.targets import prepare_for_files
 from symsim._formats.binaries import read_binary
 from symsim._fs.files import FileSystem
-from symsim._fs.system import StrPath, System, files_of, subject_path
+from symsim._fs.system import StrPath, System, as_path, files_of, subject_path
 from symsim._loaders.recipes import find_host, make_recipe
+from symsim._loaders.simulation import Simulation
 from symsim._loaders.start import simulate
 from symsim._model.binary import Binary
 from symsim._plan.scenario import of_process
@@ -21,7 +22,8 @@ def read(path: StrPath, /, *, system: System | None = None) -> Binary:
     The path is one of ``system``, if that is given.
     """
     if system is None:
-        return read_binary(FileSystem(), os.fspath(path))
+        return read_binary(FileSystem(), as_path(path))
+    system = prepare_for_files(system, [path])
     return read_binary(files_of(system), subject_path(system, path))
 
 
@@ -41,8 +43,12 @@ def load(
         host: The program that opens the library; by default one that needs nothing else.
         opens: Libraries to open after the program starts, as for ``check``.
     """
-    system = system or System.host()
-    path, host = subject_path(system, path), find_host(system, host)
-    return Process(
-        of_process(simulate(make_recipe(system, path, host, as_steps(opens)))), shipped=[path]
-    )
+    steps = as_steps(opens)
+
+    def start(system: System) -> Simulation:
+        located = subject_path(system, path)
+        return simulate(make_recipe(system, located, find_host(system, host), steps))
+
+    targets = [path] if host is None else [path, host]
+    system = prepare_system(system, targets, simulate=lambda system: [start(system)])
+    return Process(of_process(start(system)), shipped=[subject_path(system, path)])

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import attrs
 
-from symsim._api.targets import find_targets
+from symsim._api.targets import find_targets, prepare_for_files
 from symsim._fs.system import StrPath, System, files_of, subject_path
 from symsim._model.errors import SymsimError
 from symsim._model.needs import Needs
@@ -32,7 +32,7 @@ def needs(*paths: StrPath, system: System | None = None, files: bool = False) ->
         files: Also list every file and link that they need, transitively. An image, as the only
             target, stands for its entry point.
     """
-    system = system or System.host()
+    system = prepare_for_files(system, paths)
     located = list(dict.fromkeys(subject_path(system, path) for path in paths))
     if files and len(located) == 1 and is_image(files_of(system), located[0]):
         system, located = System(root=files_of(system).locate(located[0])), []

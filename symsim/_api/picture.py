@@ -8,16 +8,20 @@ from typing import IO
 from symsim._api.saving import save_file
 from symsim._fs.system import StrPath
 from symsim._model.display import Displayable
+from symsim._model.findings import Report
 from symsim._model.phrases import count
 from symsim._render.diagram.values import Diagram
 from symsim._render.pictures.formats import format_of, render_diagram
 
 
 class Picture(Displayable):
-    """A view of a process. A notebook draws it, and ``print`` shows it as a tree."""
+    """A view of a process. A notebook draws it, and ``print`` shows it as a tree.
 
-    def __init__(self, diagram: Diagram, /) -> None:
-        self._diagram = diagram
+    One from ``explore`` has a report, whose explorer takes the drawing's place in a notebook.
+    """
+
+    def __init__(self, diagram: Diagram, report: Report | None = None, /) -> None:
+        self._diagram, self._report = diagram, report
 
     def save(
         self, path: StrPath | IO[bytes], /, *, format: str | None = None, verbose: bool = False

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
@@ -12,12 +11,11 @@ from symsim._api.config import checked_scope
 from symsim._api.explorer import Explorer
 from symsim._api.queries import ModuleRef, find_module
 from symsim._api.targets import Targets
-from symsim._fs.system import StrPath, System, with_host_dlls
+from symsim._fs.system import StrPath, System, as_path, with_host_dlls
 from symsim._loaders.recipes import find_host
 from symsim._loaders.simulation import Simulation
 from symsim._loaders.start import simulate
 from symsim._model import steps
-from symsim._model.display import Displayable
 from symsim._model.findings import Report
 from symsim._model.linkmap import Dependency, Module
 from symsim._model.phrases import count
@@ -32,7 +30,7 @@ if TYPE_CHECKING:
     from symsim._render.diagram.values import Diagram
 
 
-class Process(Explorer, Displayable):
+class Process(Explorer):
     """A simulated process, from ``load`` or ``load_python``.
 
     It never changes: ``open`` and its like return a new one, so "what if" costs one call.
@@ -96,7 +94,7 @@ class Process(Explorer, Displayable):
         """
         return self._after(
             steps.Open(
-                name=os.fspath(name),
+                name=as_path(name),
                 scope=checked_scope(scope),
                 lazy=lazy,
                 deepbind=deepbind,
@@ -108,11 +106,11 @@ class Process(Explorer, Displayable):
 
     def add_dll_directory(self, folder: StrPath, /) -> Self:
         """Return the Windows process after AddDllDirectory."""
-        return self._after(steps.AddDllDirectory(folder=os.fspath(folder)))
+        return self._after(steps.AddDllDirectory(folder=as_path(folder)))
 
     def set_dll_directory(self, folder: StrPath | None, /) -> Self:
         """Return the Windows process after SetDllDirectory."""
-        path = None if folder is None else os.fspath(folder)
+        path = None if folder is None else as_path(folder)
         return self._after(steps.SetDllDirectory(folder=path))
 
     def set_default_dll_directories(self, flags: int, /) -> Self:
@@ -133,7 +131,7 @@ class Process(Explorer, Displayable):
     def _snapshot(self) -> Snapshot:
         from symsim._api.snapshot import take_snapshot
 
-        return take_snapshot(self._simulation, self._survey(self._report()))
+        return take_snapshot(self._simulation, self._survey(self._report()), self._report())
 
     def _simulations(self) -> Sequence[Simulation]:
         return [self._simulation]

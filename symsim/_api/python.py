@@ -5,11 +5,16 @@ The rules are imported late, so that the source is being followed while they loa
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from symsim._api.config import Opens, as_steps
+from symsim._api.machine import prepare_system
 from symsim._api.process import Process
-from symsim._fs.system import StrPath, System
+from symsim._fs.system import StrPath, System, as_path
 from symsim._loaders.recipes import locate_opens
+from symsim._loaders.simulation import Simulation
 from symsim._model.errors import SymsimError
+from symsim._model.steps import Open
 from symsim._plan.scenario import of_imports
 from symsim._python.discovery import find_python
 from symsim._python.imports import Imports, follow_imports
@@ -31,20 +36,34 @@ def load_python(
         system: The machine; by default ``System.host()``.
         opens: Libraries to open before the imports, as for ``check``.
     """
-    system = system or System.host()
     if not modules:
         raise SymsimError("there is nothing to import: give at least one module")
     for name in modules:
         if not isinstance(name, str) or not all(map(str.isidentifier, name.split("."))):
             raise SymsimError(f"{name!r} is not the name of a module")
+    steps = as_steps(opens)
+    python = None if python is None else as_path(python)
+
+    def follow(system: System) -> Process:
+        return _follow(system, python, tuple(dict.fromkeys(modules)), steps)
+
+    def simulate(system: System) -> Sequence[Simulation]:
+        return follow(system)._simulations()
+
+    return follow(prepare_system(system, [], python=python, simulate=simulate))
+
+
+def _follow(
+    system: System, python: str | None, modules: tuple[str, ...], opens: tuple[Open, ...]
+) -> Process:
     interpreter = find_python(system, python)
     require_standard_library(system, interpreter)
     path = find_search_path(system, interpreter)
     environment = Environment(system=system, python=interpreter, search_path=path)
     script = Script(
         environment=environment,
-        modules=tuple(dict.fromkeys(modules)),
-        opens=locate_opens(environment.system, environment.python.program, as_steps(opens)),
+        modules=modules,
+        opens=locate_opens(environment.system, environment.python.program, opens),
     )
     imports = follow_imports(script, meanwhile=read_ahead)
     _require_modules(imports)

@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 
 import attrs
 
-from symsim._demangle.lookup import meant_names
+from symsim._demangle.lookup import meant_names, near_names
 from symsim._formats.probe import without_content_hash
 from symsim._fs.system import StrPath
 from symsim._loaders.simulation import Simulation
@@ -80,18 +80,22 @@ def no_such_module(simulations: Sequence[Simulation], reference: ModuleRef) -> S
     """Return the error for a name that no module has, with the nearest names."""
     name = reference.path if isinstance(reference, Module) else os.fspath(reference)
     where = "these processes" if simulations[1:] else "this process"
-    hint = _suggest_modules(simulations, name)
+    hint = _did_you_mean(_near_modules(simulations, name))
     return SymsimError(f"{name}: no such module is loaded in {where}{hint}")
 
 
-def _suggest_modules(simulations: Sequence[Simulation], name: str) -> str:
-    """Return the end of a sentence that offers the nearest names, or nothing if none is near."""
+def _near_modules(simulations: Sequence[Simulation], name: str) -> list[str]:
     known = sorted({m.name for each in simulations for m in each.link_map.modules})
     wanted = base_name(name)
     near = [each for each in known if wanted and wanted.lower() in each.lower()]
     # A name may be given without its ending, which would otherwise outweigh a slip in it.
     by_start = {each.partition(".")[0]: each for each in known} | {each: each for each in known}
     near += map(by_start.__getitem__, difflib.get_close_matches(wanted, by_start, cutoff=0.75))
+    return near
+
+
+def _did_you_mean(near: Sequence[str]) -> str:
+    """Return the end of a sentence that offers the nearest names, or nothing if none is near."""
     choices = listing(dict.fromkeys(near)).replace(" and ", " or ")
     return f"; did you mean {choices}?" if near else ""
 
@@ -189,9 +193,11 @@ def explain(simulations: Sequence[Simulation], name: str) -> Explanation:
             dependencies=tuple(request for _, request in requests),
             passed_over=tuple(copies.values()),
         )
-    names = meant_names(name, _pools(simulations, exports=True))
+    pools = _pools(simulations, exports=True)
+    names = meant_names(name, pools)
     if not names:
-        return Explanation(name=name, suggestion=_suggest_modules(simulations, name))
+        near = _near_modules(simulations, name) or near_names(name, pools)
+        return Explanation(name=name, suggestion=_did_you_mean(near))
     places, wanted = {raw: place for place, raw in enumerate(names)}, set(names)
     bindings = sorted(_bindings(simulations, wanted), key=lambda b: places[b.symbol.name])
     candidates = sorted(_candidates(simulations, wanted), key=lambda c: places[c.symbol.name])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from typing import Any
 
 from symsim._api.config import make_settings
 from symsim._fs.system import StrPath
@@ -14,12 +15,13 @@ from symsim._rules.rule import Rule
 class Rules(tuple[Rule, ...], Displayable):
     """Some rules, which print as a list. A single one prints with its explanation."""
 
+    def to_dict(self) -> dict[str, Any]:
+        data = [{"rule": r.name, "summary": r.summary, "explanation": r.explanation} for r in self]
+        return {"schema_version": 1, "rules": data}
+
     def render(self, format: str = "text", /, *, verbose: bool = False, color: bool = False) -> str:
         if format == "json":
-            data = [
-                {"rule": r.name, "summary": r.summary, "explanation": r.explanation} for r in self
-            ]
-            return json.dumps({"schema_version": 1, "rules": data}, indent=2)
+            return json.dumps(self.to_dict(), indent=2)
         text = "\n".join(f"{rule.name}: {rule.summary}" for rule in self)
         return f"{text}\n\n{self[0].explanation.rstrip()}" if len(self) == 1 else text
 

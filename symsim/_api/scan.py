@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import functools
-import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from symsim._api.config import Opens, make_settings
 from symsim._api.config_file import rule_names, version_limits
 from symsim._api.explorer import Explorer
+from symsim._api.machine import chosen_system
 from symsim._api.process import Process
 from symsim._api.targets import Targets, find_targets
 from symsim._fs.system import StrPath, System
@@ -122,9 +122,9 @@ def scan(
         "max_version": version_limits(max_version),
         "fail_on": fail_on,
     }
-    opens = opens if isinstance(opens, str | os.PathLike) else list(opens)
+    opens = list(opens) if isinstance(opens, Iterator) else opens
     find = functools.partial(
-        find_targets, paths, system=system or System.host(), host=host, python=python, opens=opens
+        find_targets, paths, system=chosen_system(system), host=host, python=python, opens=opens
     )
     result = Scan(find, options)
     result._own_targets.simulate(progress)

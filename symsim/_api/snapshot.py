@@ -1,17 +1,22 @@
-"""Takes a snapshot of a process."""
+"""Takes a snapshot of a process, or of all those of a scan."""
 
 from __future__ import annotations
 
 import functools
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 
+import attrs
+
+from symsim._fs.display_names import plain_path
 from symsim._fs.files import FileSystem, Stamp
 from symsim._loaders.simulation import Simulation
 from symsim._model.errors import FileError
-from symsim._model.findings import Finding, fault_of, make_finding
+from symsim._model.findings import Finding, Report, fault_of, make_finding
 from symsim._model.linkmap import Module
 from symsim._model.snapshot import Library, Snapshot, Uses
+from symsim._render.diagram.survey import chart
+from symsim._render.diagram.union import key_of
 from symsim._render.diagram.values import Diagram, Node
 
 # No other variable is saved: a snapshot is made to be shared, and the rest may hold secrets.
@@ -23,9 +28,10 @@ _ELF_VARIABLES = (
     "GLIBC_TUNABLES",
 )
 _WINDOWS_VARIABLES = ("PATH",)
+_Bound = tuple[int, int, Set[str]]  # an importer's position, its provider's or -1, and the names
 
 
-def take_snapshot(simulation: Simulation, diagram: Diagram) -> Snapshot:
+def take_snapshot(simulation: Simulation, diagram: Diagram, report: Report) -> Snapshot:
     """Return what a comparison needs to know. This reads every byte of every library."""
     kept = _first_tries(simulation)
     nodes = [
@@ -34,14 +40,46 @@ def take_snapshot(simulation: Simulation, diagram: Diagram) -> Snapshot:
         if node.status != "lost" and (node.module is None or kept[node.module] is node.module)
     ]
     positions = {node.module: position for position, node in enumerate(nodes) if node.module}
-    wanted = _WINDOWS_VARIABLES if simulation.is_windows else _ELF_VARIABLES
+    unchecked = report._details.unchecked if simulation.system.overlay else ()
     return Snapshot(
         title=diagram.title,
-        variables={k: v for k, v in simulation.system.env.items() if k.upper() in wanted},
+        variables=_variables(simulation),
         libraries=tuple(_library(simulation.files, node) for node in nodes),
-        bindings=tuple(_bindings(simulation, positions, kept)),
-        findings=tuple(_as_stored(diagram.findings)),
+        bindings=_as_uses(_bindings(simulation, positions, kept)),
+        findings=tuple(_as_stored((*report.findings, *unchecked))),
     )
+
+
+def snapshot_all(simulations: Sequence[Simulation], report: Report) -> Snapshot:
+    """Return one snapshot of many processes, with each file once. It has no real program."""
+    libraries = [Library(path="", status="assumed")]
+    positions: dict[str, int] = {}
+    bindings: list[_Bound] = []
+    for simulation in simulations:
+        own = {}
+        for node in chart(simulation)[0]:
+            if node.status != "lost":
+                key = key_of(simulation, node)
+                if key not in positions:
+                    positions[key] = len(libraries)
+                    library = _library(simulation.files, node)
+                    path = plain_path(simulation.files, library.path)
+                    libraries.append(attrs.evolve(library, path=path))
+                if node.module:
+                    own[node.module] = positions[key]
+        bindings += _bindings(simulation, own, {module: module for module in own})
+    return Snapshot(
+        title="",
+        variables=_variables(simulations[0]) if simulations else {},
+        libraries=tuple(libraries),
+        bindings=_as_uses(bindings),
+        findings=tuple(_as_stored((*report.findings, *report._details.unchecked))),
+    )
+
+
+def _variables(simulation: Simulation) -> dict[str, str]:
+    wanted = _WINDOWS_VARIABLES if simulation.is_windows else _ELF_VARIABLES
+    return {name: value for name, value in simulation.system.env.items() if name.upper() in wanted}
 
 
 def _as_stored(findings: Iterable[Finding]) -> Iterator[Finding]:
@@ -73,13 +111,15 @@ def _library(files: FileSystem, node: Node) -> Library:
 
 
 def _digest(files: FileSystem, path: str) -> str:
-    return _digest_of_version(files, path, files.stamp(path))
+    """A file that a what-if leaves as it is gets read only once."""
+    stamp = files.stamp(path)
+    return _digest_of_version(files.locate(path), stamp)
 
 
 @functools.lru_cache(maxsize=2048)
-def _digest_of_version(files: FileSystem, path: str, _stamp: Stamp) -> str:
+def _digest_of_version(path: str, _stamp: Stamp) -> str:
     digest = hashlib.sha256()
-    with files.open(path) as stream:
+    with FileSystem().open(path) as stream:
         try:
             while block := stream.read(1 << 20):
                 digest.update(block)
@@ -90,15 +130,22 @@ def _digest_of_version(files: FileSystem, path: str, _stamp: Stamp) -> str:
 
 def _bindings(
     simulation: Simulation, positions: Mapping[Module, int], kept: Mapping[Module, Module]
-) -> Iterator[Uses]:
-    names: dict[tuple[int, int], set[str]] = {}
+) -> Iterator[_Bound]:
     for group in simulation.link_map.groups:
         if group.importer in positions:
             provider = positions[kept[group.provider]] if group.provider else -1
-            names.setdefault((positions[group.importer], provider), set()).update(group.names)
-    for (importer, provider), symbols in sorted(names.items()):
-        yield Uses(
+            yield positions[group.importer], provider, group.names
+
+
+def _as_uses(bindings: Iterable[_Bound]) -> tuple[Uses, ...]:
+    names: dict[tuple[int, int], set[str]] = {}
+    for importer, provider, bound in bindings:
+        names.setdefault((importer, provider), set()).update(bound)
+    return tuple(
+        Uses(
             importer=importer,
             provider=None if provider < 0 else provider,
             symbols=tuple(sorted(symbols)),
         )
+        for (importer, provider), symbols in sorted(names.items())
+    )

@@ -10,9 +10,10 @@ from typing import IO, TYPE_CHECKING, Any
 import attrs
 
 from symsim._api.config import Opens, as_steps
+from symsim._api.machine import chosen_system, prepare_system
 from symsim._api.streams import is_stream, stream_name
 from symsim._formats.archive_kinds import is_archive_name
-from symsim._fs.system import StrPath, System, files_of, subject_path, with_host_dlls
+from symsim._fs.system import StrPath, System, as_path, files_of, subject_path, with_host_dlls
 from symsim._judge.run import Progress, Runner
 from symsim._loaders.recipes import find_host
 from symsim._loaders.simulation import Simulation
@@ -60,6 +61,12 @@ class Targets:
             outcome.add(
                 attrs.evolve(limits, skipped=[], checked=[] if outcome.checked else limits.checked)
             )
+        if self.request.system.overlay:
+            from symsim._plan.what_if.installed import InstalledFiles
+
+            if isinstance(files := self.request.files, InstalledFiles):
+                outcome.assumptions[:0] = files.assumptions
+                outcome.skipped += files.unused
         about = About(title=self.title, inputs=tuple(self.plan.artefacts), processes=self.processes)
         return build_report(outcome, settings, about)
 
@@ -90,28 +97,42 @@ def find_targets(
     opens: Opens,
 ) -> Targets:
     """Plan what ``check`` or ``scan`` is given."""
-    system = with_host_dlls(system or System.host(), settings.host_dlls)
-    request = Request(
-        system=system,
-        host=_find_host(system, settings.host if host is None else host),
-        python=None if python is None else os.fspath(python),
-        opens=as_steps(opens),
-    )
+    system, steps = with_host_dlls(chosen_system(system), settings.host_dlls), as_steps(opens)
     if not given and system.root:
         from symsim._plan.entry_point import find_entry_point
 
         given = find_entry_point(system)[0]
     if not given:
         raise SymsimError("there is nothing to check: give at least one path")
-    paths = _locate([each for each in given if isinstance(each, str | os.PathLike)], request)
-    plan, names = plan_targets(request, paths), list(paths)
+    named = [as_path(each) for each in given if not is_stream(each)]
+    host = settings.host if host is None else as_path(host)
+    python = None if python is None else as_path(python)
+
+    def plan_files(system: System) -> Targets:
+        request = Request(system=system, host=_find_host(system, host), python=python, opens=steps)
+        paths = _locate(named, request)
+        return Targets(plan_targets(request, paths), "", request, paths)
+
+    simulate = (lambda system: plan_files(system).processes()) if named else None
+    targets = plan_files(prepare_system(system, named, python=python, simulate=simulate))
+    plan, request, names = targets.plan, targets.request, list(targets.shipped)
     for stream in filter(is_stream, given):
         from symsim._plan.text import task_for_text
 
         names.append(stream_name(stream))
         plan.artefacts.append(names[-1])
         plan.tasks.append(task_for_text(request, stream, names[-1]))
-    return Targets(plan, listing(dict.fromkeys(map(base_name, names)), 3), request, paths)
+    return attrs.evolve(targets, title=listing(dict.fromkeys(map(base_name, names)), 3))
+
+
+def prepare_for_files(system: System | None, paths: Sequence[StrPath]) -> System:
+    """Return the machine with its overlay installed, for a question about some files."""
+
+    def simulate(system: System) -> list[Simulation]:
+        request = Request(system=system)
+        return Targets(plan_targets(request, _locate(paths, request)), "", request).processes()
+
+    return prepare_system(system, paths, simulate=simulate)
 
 
 def _without_held(processes: dict[Simulation, Scenario]) -> dict[Simulation, Scenario]:

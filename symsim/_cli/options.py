@@ -35,6 +35,14 @@ def add_system_options(parser: argparse.ArgumentParser) -> None:
     add("--clean-env", action="store_true", help="start from no variables (implied by --root)")
     add("--cwd", metavar="DIR", help="the simulated working directory")
     add(
+        "--with",
+        metavar="PATH",
+        dest="overlay",
+        action="append",
+        default=[],
+        help="as if this wheel, conda or Debian package, or library were installed",
+    )
+    add(
         "--host-dll",
         metavar="PATTERN",
         action="append",
@@ -126,7 +134,8 @@ def add_report_options(parser: argparse.ArgumentParser, *, releases: bool = Fals
 def system_from(args: argparse.Namespace) -> symsim.System:
     """Return the machine that the options describe."""
     make = symsim.System if args.clean_env or args.root else symsim.System.host
-    return make(root=args.root, env=dict(args.env), cwd=args.cwd, host_dlls=args.host_dll)
+    options = {"cwd": args.cwd, "host_dlls": args.host_dll, "overlay": args.overlay}
+    return make(root=args.root, env=dict(args.env), **options)
 
 
 def report_options(args: argparse.Namespace) -> dict[str, Any]:

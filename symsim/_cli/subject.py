@@ -15,14 +15,14 @@ def load_file(args: argparse.Namespace, path: str) -> symsim.Process:
     return symsim.load(path, system=system_from(args), host=args.host, opens=args.opens)
 
 
-def load_targets(args: argparse.Namespace) -> symsim.Process | symsim.Scan:
+def load_targets(args: argparse.Namespace, *paths: str) -> symsim.Process | symsim.Scan:
     """Return the process of one program or library, or else a scan of all the targets."""
-    if len(args.paths) == 1 and not args.python:
+    if len(paths) == 1 and not args.python:
         with contextlib.suppress(symsim.SymsimError):  # if it is a bad file, the scan says so
-            return load_file(args, args.paths[0])
+            return load_file(args, paths[0])
     with progress_bar() as progress:
         return symsim.scan(
-            *args.paths,
+            *paths,
             system=system_from(args),
             host=args.host,
             python=args.python,

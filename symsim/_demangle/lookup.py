@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import fnmatch
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -18,6 +19,7 @@ from symsim._demangle.structure import parse_name
 
 _NAME = re.compile(r"(\w+)(?:<.*>)?(?:\(|\Z)")
 _MAX_QUERY = 16_384
+_MAX_COMPARED = 3000
 
 
 def raw_names(name: str, pools: Iterable[Iterable[str]]) -> list[str]:
@@ -122,3 +124,22 @@ def meant_names(text: str, pools: Sequence[Collection[str]]) -> list[str]:
             return found
     called = text.removesuffix("()")
     return raw_names(text, pools) or ([called] if any(called in pool for pool in pools) else [])
+
+
+def near_names(text: str, pools: Iterable[Iterable[str]]) -> list[str]:
+    """Return the names, as people write them, that a misspelt one may have meant."""
+    wanted = _as_typed(text)[:200].partition("(")[0].lower()
+    word = wanted.rpartition("::")[2]
+    if len(word) < 3:
+        return []
+    # One slip leaves the first or the last third of a word as it was.
+    third = max(1, len(word) // 3)
+    start, end = word[:third], word[-third:]
+    found = {raw for pool in pools for raw in pool if start in raw.lower() or end in raw.lower()}
+    raws = sorted(found, key=lambda raw: (len(raw), raw))[:_MAX_COMPARED]
+    spellings: dict[str, str] = {}
+    for spelled in demangle_all(raws):
+        name = spelled.partition("(")[0].rpartition(" ")[2]
+        parts = name.lower().split("::")[-1 - wanted.count("::") :]
+        spellings.setdefault("::".join(parts), name)
+    return [spellings[each] for each in difflib.get_close_matches(wanted, spellings, cutoff=0.75)]

@@ -45,7 +45,7 @@ class Package:
     """An open archive, with what its metadata says.
 
     Each of ``requires`` has the names of packages of which one must be installed. ``listed`` are
-    the files that it is meant to hold.
+    the files that it is meant to hold. ``metadata`` is its index.json or its control file.
     """
 
     archive: Archive
@@ -54,6 +54,7 @@ class Package:
     platform: str = ""
     requires: tuple[tuple[str, ...], ...] = ()
     listed: tuple[str, ...] = ()
+    metadata: str = ""
 
 
 def open_package(files: Overlay, path: str) -> Package:
@@ -227,6 +228,7 @@ def _open_deb(files: Overlay, path: str) -> Package:
         name=fields.get("package", path),
         platform=fields.get("architecture", "").removeprefix("all"),
         requires=tuple(tuple(names) for names in choices if names),
+        metadata=control,
     )
 
 
@@ -255,6 +257,7 @@ def _describe_conda(archive: Archive, info: Archive) -> Package:
         platform=str(index.get("subdir", "")).removeprefix("noarch"),
         requires=tuple((re.split(r"[\s<>=!~\[]", spec)[0],) for spec in index.get("depends", ())),
         listed=tuple(str(each["_path"]) for each in paths),
+        metadata=json.dumps(index),
     )
 
 

@@ -41,6 +41,13 @@ def shown_path(files: FileSystem, path: str) -> str:
     return re.sub(r"^/\(\w+\)", "PREFIX", re.sub(r"^.*?(?=site-packages)", "", path))
 
 
+def plain_path(files: FileSystem, path: str) -> str:
+    """Return a file as the user knows it, with no ``..``. It keeps the name it was found by."""
+    if ".." in path and files.real_path(normalize(path)) != files.real_path(path):
+        path = files.real_path(path)  # the ".." came after a symbolic link
+    return shown_path(files, normalize(path))
+
+
 def shown_text(files: FileSystem, text: str) -> str:
     """Return a text with each staged path as its archive's file name and its member."""
     text = re.sub(re.escape(STUBS) + r"[^/]*/", "", text)

@@ -26,6 +26,11 @@ class FileSystem:
 
     join = staticmethod(paths.join)
 
+    @property
+    def machine(self) -> FileSystem:
+        """The machine's own files, with nothing laid over them."""
+        return self
+
     def locate(self, path: str) -> str:
         """Return the path on this machine that holds a simulated path's file."""
         if not _is_possible(path):

@@ -54,6 +54,7 @@ class Overlay(FileSystem):
         self._merged_mount: str | None = None
         self._new_entries: dict[str, set[str]] = {}
         self._removed: set[str] = set()
+        self._links: dict[str, str] = {}
         self._real_folders: dict[str, str] = {}
         weakref.finalize(self, self._stack.close)
 
@@ -98,11 +99,15 @@ class Overlay(FileSystem):
         self._stack.callback(resource.close)
         return resource
 
+    def close(self) -> None:
+        """Close the archives, and remove what was unpacked."""
+        self._stack.close()
+
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: object, *_details: object) -> None:
-        self._stack.close()
+        self.close()
         if kind is None and self._tree.scratch_error:  # a caller went on without that file
             raise self._tree.scratch_error
 
@@ -113,6 +118,7 @@ class Overlay(FileSystem):
         for path, source in sources.items():
             path = self._key(path)
             self.placed[path] = files, source
+            self._links.pop(path, None)
             for folder in ancestors(path):
                 self._new_entries.setdefault(folder, set()).add(base_name(path))
                 if folder in self.placed or self.base.is_folder(folder):
@@ -120,6 +126,11 @@ class Overlay(FileSystem):
                 path, source = folder, folder_of(source)
                 self.placed[folder] = files, source
         return self
+
+    def link(self, targets: Mapping[str, str]) -> None:
+        """Make symbolic links of some paths that have been placed."""
+        self._links |= {self._key(path): target for path, target in targets.items()}
+        self._real_folders.clear()
 
     def remove(self, paths: Iterable[str]) -> Self:
         """Take away the files that nothing is placed over, and the folders that this empties."""
@@ -131,6 +142,10 @@ class Overlay(FileSystem):
         return self
 
     # The file system
+
+    @property
+    def machine(self) -> FileSystem:
+        return self.base.machine
 
     def locate(self, path: str) -> str:
         files, inner = self._route(path)
@@ -158,8 +173,9 @@ class Overlay(FileSystem):
         return self.base.source(self._tree.source(path))
 
     def real_path(self, path: str) -> str:
-        if self.placed and (key := self._key(path)) in self.placed:
+        if self.placed and (key := self._follow(path)) in self.placed:
             return key
+        path = key if self._links else path
         files, inner = self._route_to_mount(self._merged(path))
         return files.real_path(inner)
 
@@ -175,11 +191,15 @@ class Overlay(FileSystem):
         if self.placed or self._removed:
             key = self._key(path)
             if key in self.placed or key in self._removed:
-                return False
+                return key in self._links
         files, folder = self._route_to_mount(folder_of(path))
         if files is self._tree:
             return join(folder, base_name(path)) in self._tree.links
         return path not in self._mounts and self.base.is_link(join(folder, base_name(path)))
+
+    def read_link(self, path: str) -> str:
+        key = self._key(path)
+        return self._links.get(key) or self._tree.links.get(key) or self.base.read_link(key)
 
     def is_readable(self, path: str) -> bool:
         with contextlib.suppress(OSError):
@@ -206,14 +226,13 @@ class Overlay(FileSystem):
         """Return where a path's file is, or raise ``OSError`` if it was removed."""
         if not (self.placed or self._removed):
             return self._route_to_mount(self._merged(path))
-        key = self._key(path)
-        if key not in self.placed and key not in self._removed and self.base.is_link(key):
-            key = self.base.real_path(key)
+        key = self._follow(path)
         # The kernel follows ".." only out of a folder that exists.
         start, climbs, _ = with_slashes(path).partition("/../")
-        if key in self._removed or (climbs and not self.is_folder(path[: len(start)] or "/")):
+        is_gone = key in self._removed or key in self._links  # the latter in a loop of links
+        if is_gone or (climbs and not self.is_folder(path[: len(start)] or "/")):
             raise OSError(errno.ENOENT, os.strerror(errno.ENOENT))
-        return self.placed.get(key) or self._route_to_mount(key if climbs else path)
+        return self.placed.get(key) or self._route_to_mount(key if climbs or self._links else path)
 
     def _route_or_raise(self, path: str) -> _Route:
         try:
@@ -258,6 +277,16 @@ class Overlay(FileSystem):
                     return choice
         return path
 
+    def _follow(self, path: str) -> str:
+        """Resolve a path one link at a time, as any link of a chain may have been replaced."""
+        key = self._key(path)
+        for _ in range(_MAX_LINKS):
+            is_ours = key in self.placed or key in self._removed
+            if not (key in self._links if is_ours else self.base.is_link(key)):
+                break
+            key = self._key(join(folder_of(key), self.read_link(key)))
+        return key
+
     def _key(self, path: str) -> str:
         """Return a path with the links resolved in all but its last part."""
         name = base_name(path)
@@ -267,7 +296,14 @@ class Overlay(FileSystem):
 
     def _real_folder(self, folder: str) -> str:
         if folder not in self._real_folders:
-            self._real_folders[folder] = self.base.real_path(folder)
+            real = self.base.real_path(folder)
+            for _ in range(_MAX_LINKS if self._links else 0):
+                link = next((f for f in (real, *ancestors(real)) if f in self._links), None)
+                if link is None:
+                    break
+                target = join(folder_of(link), self._links[link])
+                real = self.base.real_path(target + real.removeprefix(link))
+            self._real_folders[folder] = real
         return self._real_folders[folder]
 
 

@@ -19,16 +19,35 @@ from symsim._model.paths import has_folder, is_windows_path, join
 StrPath = str | os.PathLike[str]
 
 
+def as_path(path: object) -> str:
+    """Return an argument as a path, or raise ``SymsimError``."""
+    if not isinstance(path, str | os.PathLike):
+        raise SymsimError(f"{path!r:.80} is not a path")
+    return os.fsdecode(path)
+
+
 def _optional_path(path: StrPath | None) -> str | None:
-    return None if path is None else os.fspath(path)
+    return None if path is None else as_path(path)
 
 
 def _root(path: StrPath | None) -> str | None:
-    return None if path is None else os.path.abspath(path)
+    return None if path is None else os.path.abspath(as_path(path))
+
+
+def _overlay(paths: Iterable[StrPath] | StrPath | None) -> tuple[str, ...]:
+    given: Iterable[object] = [] if paths is None else [paths]
+    if isinstance(paths, Iterable) and not isinstance(paths, str):
+        given = paths
+    found = tuple(dict.fromkeys(os.path.abspath(as_path(path)) for path in given))
+    for path in found:
+        FileSystem().open(path).close()
+    return found
 
 
 def _variables(env: Mapping[str, StrPath] | None) -> tuple[tuple[str, str], ...]:
-    return tuple(sorted((name, os.fspath(value)) for name, value in (env or {}).items()))
+    if not isinstance(env, Mapping | None):
+        raise SymsimError(f"env must map the names of variables to their values, not {env!r:.80}")
+    return tuple(sorted((name, as_path(value)) for name, value in (env or {}).items()))
 
 
 def _names(names: Iterable[str]) -> tuple[str, ...]:
@@ -58,6 +77,9 @@ class System:
         safe_dll_search: Windows's SafeDllSearchMode. None means the target's setting.
         known_dlls: Windows's KnownDLLs. None means the target's list.
         host_dlls: Patterns for the DLLs that a host program or a driver will supply.
+        overlay: Wheels, conda or Debian packages, or libraries, to take as installed. They are
+            files of our own machine. A package goes into the environment that is asked about, in
+            place of its old release; a library replaces the loaded copy of its name.
     """
 
     root: str | None = attrs.field(default=None, converter=_root)
@@ -70,6 +92,7 @@ class System:
     safe_dll_search: bool | None = None
     known_dlls: tuple[str, ...] | None = attrs.field(default=None, converter=_optional_names)
     host_dlls: tuple[str, ...] = attrs.field(default=(), converter=_names)
+    overlay: tuple[str, ...] = attrs.field(default=(), converter=_overlay)
     _files: FileSystem = attrs.field(init=False, eq=False)
 
     def __attrs_post_init__(self) -> None:
@@ -99,7 +122,7 @@ class System:
 
         The other options are those of ``System``.
         """
-        return cls(env={**os.environ, **(env or {})}, **options)
+        return cls(env={**os.environ, **dict(_variables(env))}, **options)
 
     def __repr__(self) -> str:
         return f"<System root={self.root!r} cwd={self.cwd!r}, {len(self._env)} variables>"
@@ -143,13 +166,13 @@ def subject_path(system: System, path: StrPath) -> str:
     lets people name a file by its path inside, by its path outside, or from a build folder.
     A bare name is at last sought on the root's PATH.
     """
-    files, given = files_of(system), os.fspath(path)
+    files, given = files_of(system), as_path(path)
     if not given:
         raise SymsimError("an empty path names no file")
     relative = re.sub(r"^(\./+)+(?=.)", "", given.replace(os.sep, "/"))
     ours = os.path.abspath(given)
-    if isinstance(files, Sysroot):
-        inner = files.inner_path(ours)
+    if isinstance(files.machine, Sysroot):
+        inner = files.machine.inner_path(ours)
         choices = [join(system.cwd, relative), inner or outside_path(ours)]
         if inner and (os.path.isabs(given) or os.path.lexists(ours)):
             choices.reverse()

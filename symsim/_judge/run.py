@@ -49,7 +49,9 @@ class Runner:
         """Return the outcome of all the targets. A lone one that cannot be read is an error."""
         is_lone = len(plan.artefacts) == len(plan.tasks) == 1 and not plan.tasks[0].folder
         shares_downloads = self.settings is not None and self.settings.try_releases
-        if executor is None and (is_lone or shares_downloads or self.kept is not None):
+        shares_archives = any(task.request.system.overlay for task in plan.tasks)
+        stays_here = is_lone or shares_downloads or shares_archives or self.kept is not None
+        if executor is None and stays_here:
             start = functools.partial(self._run_here, is_guarded=not is_lone)
         else:
             start = functools.partial(self._spread, executor=executor)

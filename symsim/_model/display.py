@@ -33,8 +33,16 @@ class Displayable:
         """Write it to a file. The format is by default what the name ends in, or else ``text``."""
         find_services().save(self, path, format, verbose=verbose)
 
+    def to_dict(self) -> "dict[str, Any]":
+        """Return it as plain data, as its ``json`` format has it."""
+        return dict(find_services().as_data(self))
+
     def __str__(self) -> str:
         return self.render()
 
     def _repr_html_(self) -> str:
         return str(find_services().as_html(self))
+
+    def _repr_mimebundle_(self, **_options: object) -> dict[str, str]:
+        """What IPython shows in a terminal. It would prefer ``__repr__`` to ``_repr_pretty_``."""
+        return {"text/plain": self.render()}

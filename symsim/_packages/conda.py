@@ -42,6 +42,12 @@ class CondaRecord:
     build: str
 
     @property
+    def path(self) -> str:
+        """Its file in ``conda-meta``."""
+        name = f"{self.name}-{self.version}-{self.build}.json"
+        return self.files.join(self.prefix, "conda-meta", name)
+
+    @property
     def listed(self) -> list[str]:
         """Its files, from the prefix."""
         lists = _FILES.findall(self._text())
@@ -97,8 +103,7 @@ class CondaRecord:
         return bool(versions) and all(compare(self.version, each) < 0 for each in versions)
 
     def _text(self) -> str:
-        name = f"{self.name}-{self.version}-{self.build}.json"
-        return read_text(self.files, self.files.join(self.prefix, "conda-meta", name))
+        return read_text(self.files, self.path)
 
     @functools.cached_property
     def _data(self) -> Mapping[str, Any]:
@@ -125,6 +130,12 @@ class CondaEnvironment:
             for name in filter(_CODE.search, record.listed):
                 index.setdefault(name, []).append(record)
         return index
+
+    @property
+    def platform(self) -> str:
+        """The subdir of its native packages, such as ``linux-64``; empty if it has none."""
+        subdirs = (str(each._data.get("subdir") or "noarch") for each in self.records.values())
+        return next((subdir for subdir in subdirs if subdir != "noarch"), "")
 
     @property
     def tool(self) -> str:

@@ -12,7 +12,7 @@ import attrs
 from symsim._fs.files import FileSystem, Stamp
 from symsim._packages.distributions import read_text, stamp_of
 
-_FOLDER = "/var/lib/dpkg"
+DATABASE = "/var/lib/dpkg"
 _RELATION = re.compile(r"([\w.+-]+)(?::\w+)? *(?:\( *([<>=]+) *([^ )]+) *\))?")
 _SIGNS = {"<<": (-1,), "<=": (-1, 0), "=": (0,), ">=": (0, 1), ">>": (1,)}
 
@@ -29,15 +29,17 @@ class Dpkg:
     @functools.cached_property
     def owners(self) -> Mapping[str, str]:
         """The package that has each file, by the name of its list in dpkg's folder."""
-        lines = read_text(self.files, f"{_FOLDER}/diversions").replace("\n/usr/", "\n/").split("\n")
+        lines = (
+            read_text(self.files, f"{DATABASE}/diversions").replace("\n/usr/", "\n/").split("\n")
+        )
         # dpkg-divert(1): a path, where other packages' files of that path go, and who keeps it.
         triples = zip(lines[::3], lines[1::3], lines[2::3], strict=False)
         diversions = {path.removeprefix("/usr"): (moved, keeper) for path, moved, keeper in triples}
         index = {}
-        for record in self.files.list_folder(f"{_FOLDER}/info"):
+        for record in self.files.list_folder(f"{DATABASE}/info"):
             if record.endswith(".list"):
                 package = record.removesuffix(".list")
-                for line in read_text(self.files, f"{_FOLDER}/info/{record}").split("\n"):
+                for line in read_text(self.files, f"{DATABASE}/info/{record}").split("\n"):
                     path = line.removeprefix("/usr")
                     if path in diversions and diversions[path][1] != package.partition(":")[0]:
                         path = diversions[path][0]
@@ -88,7 +90,7 @@ class Dpkg:
     def md5(self, path: str) -> str | None:
         """Return the checksum that a file had when it was installed."""
         short = path.removeprefix("/usr")
-        sums = read_text(self.files, f"{_FOLDER}/info/{self.owners.get(short)}.md5sums")
+        sums = read_text(self.files, f"{DATABASE}/info/{self.owners.get(short)}.md5sums")
         match = re.search(rf"(?m)^(\w{{32}})  (?:usr/)?{re.escape(short[1:])}$", sums)
         return match and match[1]
 
@@ -100,7 +102,7 @@ class Dpkg:
 
     @functools.cached_property
     def _stanzas(self) -> Mapping[str, str]:
-        texts = read_text(self.files, f"{_FOLDER}/status").split("\n\n")
+        texts = read_text(self.files, f"{DATABASE}/status").split("\n\n")
         present = [text for text in texts if not re.search("ok (config-files|not-inst)", text)]
         own = next((text for text in present if _field(text, "Package") == "dpkg"), "")
         native = ("", "all", _field(own, "Architecture") or "amd64")
@@ -118,8 +120,10 @@ def _field(stanza: str, name: str) -> str:
 
 def find_dpkg(files: FileSystem) -> Dpkg | None:
     """Return a machine's database, if it has one."""
-    stamp = stamp_of(files, f"{_FOLDER}/status")
-    return _read_database(files, stamp, stamp_of(files, f"{_FOLDER}/diversions")) if stamp else None
+    stamp = stamp_of(files, f"{DATABASE}/status")
+    return (
+        _read_database(files, stamp, stamp_of(files, f"{DATABASE}/diversions")) if stamp else None
+    )
 
 
 @functools.lru_cache(maxsize=4)

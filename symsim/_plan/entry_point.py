@@ -17,7 +17,7 @@ def find_entry_point(system: System) -> tuple[list[str], list[str]]:
     Any word may name one, as in ``tini -- app`` or ``sh -c "exec app"``. So may a script's first
     line. What a script goes on to run is not followed.
     """
-    files = files_of(system)
+    files = files_of(system).machine
     if not isinstance(files, ImageRoot):
         return [], []
     words = list(files.manifest.command[:1])

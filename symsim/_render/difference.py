@@ -52,8 +52,8 @@ def render_difference(difference: Difference, pen: Pen, *, verbose: bool = False
     for move in difference.bindings:
         moves.setdefault((move.first, move.second), []).append(move)
     blocks = (
-        block("findings only in the second", difference.new_findings, finding),
-        block("findings only in the first", difference.gone_findings, finding),
+        block("what broke: findings only in the second", difference.new_findings, finding),
+        block("what was mended: findings only in the first", difference.gone_findings, finding),
         block("variables", difference.variables, lambda item: _variable_lines(item, pen)),
         block("libraries that differ", changed, library),
         block(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from symsim._link.session import Session
 from symsim._link.table import Unit
@@ -44,9 +44,14 @@ def render_graphml(diagram: Diagram) -> str:
 
 def render_node_link(diagram: Diagram) -> str:
     """Return the graph as networkx's node-link JSON."""
+    return render_json(node_link_data(diagram))
+
+
+def node_link_data(diagram: Diagram) -> dict[str, Any]:
+    """Return the graph as plain data, in networkx's node-link form."""
     import networkx
 
-    return render_json(networkx.node_link_data(build_graph(diagram), edges="edges"))
+    return dict(networkx.node_link_data(build_graph(diagram), edges="edges"))
 
 
 def _node_attributes(diagram: Diagram, node: Node) -> dict[str, Plain]:

@@ -66,7 +66,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _attach(args: argparse.Namespace) -> symsim.Process:
     described = (args.root, args.env, args.clean_env, args.cwd, args.host, args.python)
-    if args.paths or any(described):
+    if args.paths or args.overlay or any(described):
         raise symsim.SymsimError("--pid takes its files, variables and program from the process")
     if args.max_version:
         raise symsim.SymsimError("--max-version is for files, and not for --pid")

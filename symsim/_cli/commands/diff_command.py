@@ -8,7 +8,7 @@ import os
 import symsim
 from symsim._cli import options
 from symsim._cli.output import deliver
-from symsim._cli.subject import add_import_options, load_imports, load_subject
+from symsim._cli.subject import add_import_options, load_imports, load_subject, load_targets
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,14 +17,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "first",
         metavar="FIRST",
         nargs="?",
-        help="the one that works: a program, a library or a snapshot; with --import, an "
+        help="the one that works: a target of check, or a snapshot; with --import, an "
         "interpreter or a snapshot",
     )
     parser.add_argument(
         "second",
         metavar="SECOND",
         nargs="?",
-        help="the one that fails; with --import, by default the interpreter of --python",
+        help="the one that fails; with --import, by default the interpreter of --python; --with "
+        "applies to this one only, and makes it by default the first",
     )
     parser.add_argument("--save", metavar="FILE", help="only save a snapshot of one process")
     parser.add_argument("-v", "--verbose", action="store_true", help="list every difference")
@@ -41,17 +42,25 @@ def run(args: argparse.Namespace) -> int:
             raise symsim.SymsimError("--save takes one process, not two")
         _load(args, args.first).save_snapshot(args.save)
         return 0
-    if args.first is None or (args.second is None and not args.imports):
+    first, second = args.first, args.second
+    if args.overlay and second is None and not (first and _is_snapshot(first)):
+        second = first
+    elif first is None or (second is None and not args.imports):
         raise symsim.SymsimError(
             "give two programs, libraries or snapshots; --save makes a snapshot"
         )
-    difference = symsim.diff(_side(args, args.first), _side(args, args.second))
+    if args.overlay and second and _is_snapshot(second):
+        raise symsim.SymsimError(f"{second}: --with cannot change a snapshot")
+    as_it_is = argparse.Namespace(**vars(args) | {"overlay": []})
+    difference = symsim.diff(_side(as_it_is, first), _side(args, second))
     deliver(difference, args)
     return int(bool(difference))
 
 
-def _side(args: argparse.Namespace, path: str | None) -> symsim.Process | str:
-    return path if path is not None and _is_snapshot(path) else _load(args, path)
+def _side(args: argparse.Namespace, path: str | None) -> symsim.Process | symsim.Scan | str:
+    if path is not None and _is_snapshot(path):
+        return path
+    return load_targets(args, path) if path and not args.imports else _load(args, path)
 
 
 def _load(args: argparse.Namespace, path: str | None) -> symsim.Process:

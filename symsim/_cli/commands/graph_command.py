@@ -52,7 +52,9 @@ def run(args: argparse.Namespace) -> int:
         raise symsim.SymsimError("an HTML report holds every view, so none can be chosen for it")
     is_of_files = args.paths and not args.imports
     process = (
-        load_targets(args) if is_of_files else load_subject(args, next(iter(args.paths), None))
+        load_targets(args, *args.paths)
+        if is_of_files
+        else load_subject(args, next(iter(args.paths), None))
     )
     config = options.find_config()
     if format == "html":

@@ -23,6 +23,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Print the explanation. The exit status is 1 if the process knows no such name."""
-    explanation = load_targets(args).why(args.name)
+    explanation = load_targets(args, *args.paths).why(args.name)
     deliver(explanation, args)
     return 0 if explanation else 1

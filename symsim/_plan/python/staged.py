@@ -118,7 +118,7 @@ def _install_wheels(request: Request, wheels: Sequence[Tags]) -> Plan:
     files = request.overlay()
     site = install_wheels(files, wheels)
     chosen = find_python(request.system, request.python) if request.python else None
-    if chosen and (unfit := [wheel for wheel in wheels if not _fits(wheel, chosen)]):
+    if chosen and (unfit := [wheel for wheel in wheels if not wheel.fits(chosen)]):
         return Plan([Scenario(("python",), tuple(UnfitWheel(each.path, chosen) for each in unfit))])
     paths, system = native_files(files, WHEELS), vary(request.system, files=files)
     if stage := stage_packages(request.system, files, site, paths, wheels, chosen):
@@ -154,7 +154,7 @@ def _plan_sources(
     """Follow the imports of platform wheels with no library: theirs may have been left out."""
     is_pure = all(wheel.platform is None for wheel in wheels)
     python = None if is_pure else chosen or next(active_pythons(system), None)
-    if python is None or not all(_fits(wheel, python) for wheel in wheels):
+    if python is None or not all(wheel.fits(python) for wheel in wheels):
         return Plan()
     environment = alone_with(system, python, site)
     names = filter(str.isidentifier, environment.files.list_folder(site))
@@ -163,13 +163,3 @@ def _plan_sources(
         Stage(environment=environment, of_platform=(), expected=()),
         (PackageFiles(environment=environment, root=site, package=each) for each in packages),
     )
-
-
-def _fits(wheel: Tags, python: Interpreter) -> bool:
-    if not wheel.suits_abi(python):
-        return False
-    if wheel.platform is None or python.is_windows:
-        return wheel.platform is None or python.tag.endswith(wheel.platform)
-    is_new_enough = python.version >= (wheel.oldest or (3, 0))
-    is_alike = wheel.format == python.format
-    return is_new_enough and is_alike and wheel.platform.endswith(" " + python.machine_name)

@@ -55,6 +55,16 @@ class Tags:
             return is_new_enough and any(abi in python.stable_abis for abi in self.stable_abis)
         return self.python in (None, python.label.removeprefix("Python "))
 
+    def fits(self, python: Interpreter) -> bool:
+        """Tell whether it could be installed for a Python."""
+        if not self.suits_abi(python):
+            return False
+        if self.platform is None or python.is_windows:
+            return self.platform is None or python.tag.endswith(self.platform)
+        is_new_enough = python.version >= (self.oldest or (3, 0))
+        is_alike = self.format == python.format
+        return is_new_enough and is_alike and self.platform.endswith(" " + python.machine_name)
+
 
 def read_tags(path: str) -> Tags:
     """Return the tags of a wheel. One with a name of no known form is taken to fit anywhere."""

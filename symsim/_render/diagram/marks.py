@@ -13,6 +13,8 @@ from symsim._model.paths import normalize, with_slashes
 from symsim._render.diagram.flows import Flow
 from symsim._render.diagram.values import PASSED_OVER, SYMBOLS, Diagram, Edge, Mark, Node
 
+_OF_AN_UNFIT_PROVIDER = ("unresolved-symbol", "missing-version")
+
 
 def mark_findings(diagram: Diagram, flows: Mapping[tuple[str, str], Flow]) -> Diagram:
     """Return the diagram with each node and edge knowing its findings."""
@@ -46,15 +48,21 @@ def _involved(
     files[1:] = sorted(files[1:], key=lambda file: file.role in ("importer", "other"))
     for rank, file in enumerate(files, len(absent[:1])):
         if found := by_path.get(normalize(file.path)) or _in_wheel(diagram, file.path):
-            lacks = file.role == "importer" and fault.rule in (
-                "unresolved-symbol",
-                "missing-version",
-            )
-            mark = Mark(rank, file.role, rank == 0 or lacks, len(file.symbols))
+            lacks = file.role == "importer" and fault.rule in _OF_AN_UNFIT_PROVIDER
+            mark = Mark(rank, file.role, rank == 0 or lacks, frozenset(file.symbols))
             marks.setdefault(_choose(found, finding), mark)
     for rival in [diagram.by_key[node.rival] for node in marks if node.rival]:
         marks.setdefault(rival, Mark(len(files), "winner"))
-    return marks
+    unfit = {
+        node
+        for node, mark in marks.items()
+        if fault.rule in _OF_AN_UNFIT_PROVIDER and mark.role in ("provider", "winner")
+        if node.module
+    }
+    return {
+        node: mark._replace(is_culprit=node in unfit if unfit else mark.is_at_fault)
+        for node, mark in marks.items()
+    }
 
 
 def _in_wheel(diagram: Diagram, path: str) -> list[Node]:

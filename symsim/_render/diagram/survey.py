@@ -17,6 +17,8 @@ from symsim._render.diagram.values import PASSED_OVER, SYMBOLS, Diagram, Edge, N
 from symsim._render.terminal import printable
 from symsim._rules.wording import describe_rule, is_refused
 
+_Chart = tuple[list[Node], list[Edge], dict[tuple[str, str], Flow]]
+
 
 def survey(simulation: Simulation, report: Report, title: str) -> Diagram:
     """Return every module, missing library and losing copy, marked with the report's findings."""
@@ -24,8 +26,12 @@ def survey(simulation: Simulation, report: Report, title: str) -> Diagram:
     return mark_findings(assemble(title, nodes, edges, flows, report), flows)
 
 
-def chart(simulation: Simulation) -> tuple[list[Node], list[Edge], dict[tuple[str, str], Flow]]:
+def chart(simulation: Simulation) -> _Chart:
     """Return a process's nodes, the edges of its requests, and its flows of symbols."""
+    return simulation.remember(chart, lambda: _chart(simulation))
+
+
+def _chart(simulation: Simulation) -> _Chart:
     builder = _Builder(simulation)
     for module in simulation.link_map.modules:
         builder.add_module(module)
@@ -97,6 +103,7 @@ class _Builder:
             system=module.system,
             parent=self.keys[module.parent or simulation.program] if module.index else None,
             module=module,
+            size=0 if module.assumed else simulation.files.stamp(module.path)[2],
             attempts=arrival.attempts if arrival else (),
         )
 

@@ -17,51 +17,63 @@ from symsim._render.diagram.survey import assemble, chart
 from symsim._render.diagram.values import Diagram, Edge, Node
 from symsim._render.staged import shown_attempts
 from symsim._render.terminal import printable
+from symsim._render.tree import describe_subject
 
 # A file that one process loads and another passes over is shown as loaded.
 _STATUSES = ("loaded", "failed", "refused", "assumed", "missing", "lost")
 
 
 class _Chart(NamedTuple):
-    """Nodes, requests and flows, with no finding marked yet."""
+    """Nodes, requests and flows, with no finding marked yet.
+
+    ``answers`` has the first file that each requester got under each name.
+    """
 
     nodes: dict[str, Node]
     edges: dict[tuple[str, str, str], Edge]
     flows: dict[tuple[str, str], Flow]
+    answers: dict[tuple[str, str], str]
 
 
 def survey_all(simulations: Sequence[Simulation], report: Report, title: str) -> Diagram:
     """Return the diagram of some processes. A file's key is its real path, or ARCHIVE/MEMBER."""
-    whole = _Chart({}, {}, {})
-    for simulation in simulations:
-        _add(whole, simulation)
+    whole = _Chart({}, {}, {}, {})
+    copies = [copy for simulation in simulations for copy in _add(whole, simulation)]
+    for copy in copies:  # last, as a file hangs from one that gets it, if any does
+        _add_node(whole, copy)
     nodes, edges = list(whole.nodes.values()), list(whole.edges.values())
     return mark_findings(assemble(title, nodes, edges, whole.flows, report), whole.flows)
 
 
-def _add(whole: _Chart, simulation: Simulation) -> None:
-    nodes, edges, flows = simulation.remember(chart, lambda: chart(simulation))
+def _add(whole: _Chart, simulation: Simulation) -> list[Node]:
+    """Add a process, except for the copies that it passes over. Return those."""
+    nodes, edges, flows = chart(simulation)
     # The program that we make up to open a lone library would join unrelated files.
     kept = [n for n in nodes if not (n.module and n.module.assumed and not n.module.index)]
-    keys = {node.key: _key(simulation, node) for node in kept}
+    keys = {node.key: key_of(simulation, node) for node in kept}
+    title, own = describe_subject(simulation), dict[str, Node]()
     for node in (_as_given(simulation.files, each) for each in kept):
-        key, known = keys[node.key], whole.nodes.get(keys[node.key])
-        spellings = frozenset((key, node.path, *(known.spellings if known else ())))
-        if known is None or _STATUSES.index(node.status) < _STATUSES.index(known.status):
-            is_member = node.path and simulation.files.source(node.path) != node.path
-            known = attrs.evolve(
-                node,
-                key=key,
-                path=key if is_member else node.path,
-                parent=known.parent if known else keys.get(node.parent or ""),
-                rival=keys.get(node.rival or ""),
-            )
-        whole.nodes[key] = attrs.evolve(known, spellings=spellings - {""})
+        key, parent = keys[node.key], own.get(node.parent or "")
+        is_member = node.path and simulation.files.source(node.path) != node.path
+        own[node.key] = attrs.evolve(
+            node,
+            key=key,
+            path=key if is_member else node.path,
+            parent=parent.key if parent else None,
+            rival=keys.get(node.rival or ""),
+            spellings=frozenset((key, node.path)) - {""},
+            process=title,
+            route=(*parent.route, parent.key) if parent else (),
+        )
+        if node.status != "lost":
+            _add_node(whole, own[node.key])
     for edge in (e for e in edges if e.source in keys and e.target in keys):
         source, target = keys[edge.source], keys[edge.target]
         if (source, target, edge.kind) not in whole.edges and source != target:
+            asked = (source, own[edge.target].name)
+            differs = edge.kind == "needed" and whole.answers.setdefault(asked, target) != target
             whole.edges[source, target, edge.kind] = attrs.evolve(
-                edge, source=source, target=target
+                edge, source=source, target=target, only_in=title if differs else ""
             )
     for (source, target), flow in flows.items():
         if source in keys and target in keys and keys[source] != keys[target]:
@@ -69,6 +81,15 @@ def _add(whole: _Chart, simulation: Simulation) -> None:
             if not (flow.names <= first.names and flow.crossing <= first.crossing):
                 names, crossing = first.names | flow.names, first.crossing | flow.crossing
                 whole.flows[pair] = attrs.evolve(first, names=names, crossing=crossing)
+    return [node for node in own.values() if node.status == "lost"]
+
+
+def _add_node(whole: _Chart, node: Node) -> None:
+    """A file keeps its first place in the tree, and is described where it fares best."""
+    known = whole.nodes.setdefault(node.key, node)
+    best = min(known, node, key=lambda each: _STATUSES.index(each.status))
+    spellings = known.spellings | node.spellings
+    whole.nodes[node.key] = attrs.evolve(best, parent=known.parent, spellings=spellings)
 
 
 def _as_given(files: FileSystem, node: Node) -> Node:
@@ -79,7 +100,7 @@ def _as_given(files: FileSystem, node: Node) -> Node:
     return attrs.evolve(node, attempts=attempts, error=shown_text(files, node.error))
 
 
-def _key(simulation: Simulation, node: Node) -> str:
+def key_of(simulation: Simulation, node: Node) -> str:
     """Return what names a node in any process."""
     if is_stub(node.path):
         return printable(f"{node.name} (stub)")

@@ -21,12 +21,17 @@ PASSED_OVER = "passed-over"
 
 
 class Mark(NamedTuple):
-    """A node's part in a finding. ``rank`` orders its files, and ``symbols`` counts this one's."""
+    """A node's part in a finding. ``rank`` orders its files, and ``symbols`` are this one's share.
+
+    A file that ``is_at_fault`` is one that fails. It ``is_culprit`` too, unless the finding names
+    another file that lets it down.
+    """
 
     rank: int
     role: Role
     is_at_fault: bool = False
-    symbols: int = 0
+    symbols: frozenset[str] = frozenset()
+    is_culprit: bool = False
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -39,6 +44,9 @@ class Node:
     beat a lost one. ``attempts`` and ``error`` are those of the request that brought it, or that
     failed to. A group of ``leftovers`` has nothing in common but the branch that it hangs from.
     ``spellings`` are the other paths under which the file is met.
+
+    In a diagram of many processes, all that is said of a file holds in the one named ``process``,
+    where it came by the keys in ``route``.
     """
 
     key: str
@@ -58,6 +66,9 @@ class Node:
     members: tuple[Node, ...] = ()
     leftovers: bool = False
     spellings: frozenset[str] = frozenset()
+    size: int = 0
+    process: str = ""
+    route: tuple[str, ...] = ()
 
     @property
     def files(self) -> int:
@@ -75,13 +86,19 @@ class Node:
         """The positions of the findings that point at it."""
         return tuple(position for position in self.findings if self.marks[position].is_at_fault)
 
+    @property
+    def blamed(self) -> tuple[int, ...]:
+        """The positions of the findings of which it is the culprit."""
+        return tuple(position for position in self.findings if self.marks[position].is_culprit)
+
 
 @attrs.frozen(kw_only=True)
 class Edge:
     """Requests of one kind between two nodes, or the symbols that one takes from the other.
 
     ``count`` is the number of requests or of symbols. ``crossing`` is how many of the symbols have
-    a nearer definition that they do not get.
+    a nearer definition that they do not get. If other processes answer a request with another copy,
+    ``only_in`` names one in which it has this answer.
     """
 
     source: str
@@ -90,6 +107,7 @@ class Edge:
     count: int = 1
     crossing: int = 0
     rule: str = ""
+    only_in: str = ""
     findings: tuple[int, ...] = ()
 
 

@@ -11,7 +11,7 @@ import attrs
 from symsim._model.errors import SymsimError
 from symsim._model.findings import Finding
 from symsim._model.phrases import count
-from symsim._render.diagram.values import PASSED_OVER, Diagram, Edge, Node
+from symsim._render.diagram.values import PASSED_OVER, SYMBOLS, Diagram, Edge, Mark, Node
 from symsim._render.terminal import printable
 
 VIEWS = ("overview", "all", "findings", "packages")
@@ -43,6 +43,13 @@ def choose_view(
     if view == "packages":
         return _fold(diagram, _package_group, _marked(diagram))
     return _overview(diagram) if view == "overview" else diagram
+
+
+def without_idle_copies(diagram: Diagram) -> Diagram:
+    """Leave out the copies that were passed over, except those that a finding is about."""
+    keys = {node.key for node in diagram.nodes if node.status != "lost" or node.findings}
+    edges = (e for e in diagram.edges if e.kind != PASSED_OVER or diagram.by_key[e.target].findings)
+    return _only(attrs.evolve(diagram, edges=tuple(edges)), keys)
 
 
 def _paths_to(diagram: Diagram, positions: Iterable[int]) -> Diagram:
@@ -80,7 +87,7 @@ def _overview(diagram: Diagram) -> Diagram:
     """Fold just enough for one screen: by package if that tells a story, else by depth."""
     if len(diagram.nodes) <= OVERVIEW_NODES:
         return diagram
-    diagram = _only(diagram, {n.key for n in diagram.nodes if n.status != "lost" or n.findings})
+    diagram = without_idle_copies(diagram)
     kept = _marked(diagram, _SHOWN_FINDINGS, _SHOWN_FILES_OF_A_FINDING)
     folded = _fold(diagram, lambda node: _system_group(node) or _package_group(node), kept)
     mostly_system = sum(node.system for node in diagram.nodes) > len(diagram.nodes) * 3 // 4
@@ -96,6 +103,7 @@ def _marked(diagram: Diagram, findings: int | None = None, files: int | None = N
         nodes = [node for node in diagram.nodes if position in node.findings]
         nodes.sort(key=lambda node: node.marks[position].rank)
         keys += [node.key for node in nodes[:files]]
+        keys += [node.key for node in nodes if position in node.blamed][:files]
     if diagram.centre is not None and diagram.centre in diagram.by_key:
         keys.append(diagram.centre)
     return diagram.with_ancestors(keys)
@@ -114,19 +122,42 @@ def _package_group(node: Node) -> str | None:
 
 
 def _fold_branches(diagram: Diagram, kept: Collection[str]) -> Diagram:
-    """Keep the heads of the largest branches, and gather the rest under each of them."""
-    weight = Counter({node.key: len(node.members) or 1 for node in diagram.nodes})
-    for node in reversed(diagram.nodes):
-        if node.parent is not None:
-            weight[node.parent] += weight[node.key]
-    heaviest = [key for key, _ in weight.most_common(OVERVIEW_NODES // 2)]
-    shown = diagram.with_ancestors([*(key for key in kept if key in diagram.by_key), *heaviest])
+    """Keep as many of the weightiest files as fit, and gather the rest under those."""
+    shown = diagram.with_ancestors(key for key in kept if key in diagram.by_key)
+    for key, _ in _weigh(diagram).most_common(OVERVIEW_NODES):
+        wider = shown | diagram.with_ancestors([key])
+        if len(wider) + len(set(_gather(diagram, wider).values())) <= OVERVIEW_NODES:
+            shown = wider
+    groups = {key: f"below {head}" for key, head in _gather(diagram, shown).items()}
+    return _merge(diagram, groups, leftovers=True)
+
+
+def _weigh(diagram: Diagram) -> Counter[str]:
+    """Score each node by its bytes, its users and the symbols that it gives, each as a share."""
+    users, symbols = Counter[str](), Counter[str]()
+    for edge in diagram.edges:
+        if edge.kind == SYMBOLS:
+            users[edge.target] += 1
+            symbols[edge.target] += edge.count
+    weights = Counter(dict.fromkeys(diagram.by_key, 0))
+    for measure in (Counter({node.key: node.size for node in diagram.nodes}), users, symbols):
+        total = measure.total() or 1
+        weights.update({key: 1_000_000 * value // total for key, value in measure.items()})
+    return weights
+
+
+def _gather(diagram: Diagram, shown: Collection[str]) -> dict[str, str]:
+    """Return the shown node under which each other one is gathered."""
     heads: dict[str, str] = {}
     for node in diagram.nodes:
         if node.key not in shown:
             heads[node.key] = heads.get(node.parent or "", node.parent or "")
-    groups = {key: f"below {head}" for key, head in heads.items()}
-    return _merge(diagram, groups, leftovers=True)
+    # A file that is left over alone would get a box, so it joins a group further up.
+    sizes = Counter(heads.values())
+    for key, head in list(heads.items()):
+        while head and sizes[head] < 2 and (above := diagram.by_key[head].parent):
+            heads[key] = head = above
+    return heads
 
 
 def _fold(
@@ -160,10 +191,24 @@ def _group(key: str, group: str, nodes: Sequence[Node], leftovers: bool) -> Node
         status="group",
         owner=owners.pop() if len(owners) == 1 else "",
         system=all(member.system for member in members),
-        marks=dict(sorted((pair for m in members for pair in m.marks.items()), reverse=True)),
+        marks=_merge_marks(members),
+        size=sum(member.size for member in members),
         members=members,
         leftovers=leftovers,
     )
+
+
+def _merge_marks(members: Iterable[Node]) -> dict[int, Mark]:
+    """A group has its foremost member's part in each finding, and the symbols of all."""
+    merged: dict[int, Mark] = {}
+    for position, mark in (pair for member in members for pair in member.marks.items()):
+        known = merged.get(position, mark)
+        merged[position] = min(known, mark, key=lambda each: each.rank)._replace(
+            is_at_fault=known.is_at_fault or mark.is_at_fault,
+            is_culprit=known.is_culprit or mark.is_culprit,
+            symbols=known.symbols | mark.symbols,
+        )
+    return merged
 
 
 def _merge_edges(edges: Iterable[Edge], moved: Mapping[str, str]) -> tuple[Edge, ...]:
@@ -172,12 +217,13 @@ def _merge_edges(edges: Iterable[Edge], moved: Mapping[str, str]) -> tuple[Edge,
         source, target = moved.get(edge.source, edge.source), moved.get(edge.target, edge.target)
         if source == target:
             continue
-        blank = Edge(source=source, target=target, kind=edge.kind, rule=edge.rule, count=0)
+        blank = attrs.evolve(edge, source=source, target=target, count=0, crossing=0)
         known = merged.get((source, target, edge.kind), blank)
         merged[source, target, edge.kind] = attrs.evolve(
             known,
             count=known.count + edge.count,
             crossing=known.crossing + edge.crossing,
+            only_in=edge.only_in and known.only_in,
             rule=known.rule if known.rule == edge.rule else "",
             findings=tuple(sorted({*known.findings, *edge.findings})),
         )

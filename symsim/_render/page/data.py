@@ -12,9 +12,10 @@ from symsim._loaders.simulation import Simulation
 from symsim._model.faults import overlap
 from symsim._model.findings import Finding, Report, fault_of
 from symsim._model.linkmap import Attempt
+from symsim._model.phrases import show_symbol
 from symsim._render.diagram.union import survey_all
-from symsim._render.diagram.values import Diagram, Node
-from symsim._render.diagram.views import OVERVIEW_NODES, choose_view
+from symsim._render.diagram.values import Diagram, Edge, Node
+from symsim._render.diagram.views import OVERVIEW_NODES, choose_view, without_idle_copies
 from symsim._render.page.findings import MAX_FINDINGS
 from symsim._render.pictures.drawing import compose
 from symsim._render.terminal import printable
@@ -23,6 +24,7 @@ from symsim._rules.catalogue import load_faults
 from symsim._rules.wording import describe_rule
 
 MAX_ATTEMPTS = 200
+MAX_UNDEFINED = 500
 
 
 def page_data(
@@ -30,19 +32,17 @@ def page_data(
 ) -> dict[str, Any]:
     """Return the files, the edges between them, and the views that the page offers."""
     numbers = {node.key: number for number, node in enumerate(diagram.nodes)}
+    whole, diagram = diagram, without_idle_copies(diagram)
     views = {"Overview": choose_view(diagram, "overview")}
     if any(node.findings for node in diagram.nodes):
         views["Findings"] = _fitted(choose_view(diagram, "findings"))
     views["Packages"] = choose_view(diagram, "packages")
     views["No system libraries"] = choose_view(diagram, "all", fold_system=True)
     views["Everything"] = diagram
-    findings = _FindingViews(diagram, simulations, report, numbers)
+    findings = _FindingViews(whole, simulations, report, numbers)
     return {
-        "files": [_file(node) | _state(node, numbers) for node in diagram.nodes],
-        "edges": [
-            [numbers[edge.source], numbers[edge.target], edge.kind, edge.count, edge.crossing]
-            for edge in diagram.edges
-        ],
+        "files": [_file(whole, node) | _state(node, numbers) for node in whole.nodes],
+        "edges": [_edge(edge, numbers) for edge in whole.edges],
         "views": {name: _view(view, numbers) for name, view in views.items()},
         "findings": list(map(findings.view, range(len(report.findings[:MAX_FINDINGS])))),
         "processes": len(simulations),
@@ -81,7 +81,7 @@ class _FindingViews:
         marked = diagram.with_ancestors(n.key for n in diagram.nodes if position in n.marks)
         if not marked:
             return None
-        shown = _fitted(choose_view(diagram, finding))
+        shown = _fitted(choose_view(without_idle_copies(diagram), finding))
         states = {key: _state(diagram.by_key[key], self._numbers) for key in marked}
         return _view(shown, self._numbers) | {
             "process": None if is_spread else printable(describe_subject(simulation)),
@@ -101,7 +101,13 @@ def _fitted(diagram: Diagram) -> Diagram:
     return choose_view(diagram, "overview") if len(diagram.nodes) > OVERVIEW_NODES else diagram
 
 
-def _file(node: Node) -> dict[str, Any]:
+def _file(diagram: Diagram, node: Node) -> dict[str, Any]:
+    undefined = sorted(
+        name
+        for position in node.faults
+        if (finding := diagram.findings[position]).rule == "unresolved-symbol"
+        for name in node.marks[position].symbols or finding.symbols
+    )
     binary = node.module.binary if node.module and node.status != "assumed" else None
     texts = {
         "name": node.name,
@@ -114,6 +120,8 @@ def _file(node: Node) -> dict[str, Any]:
         "spellings": sorted(map(printable, node.spellings - {node.path, node.key})),
         "exports": len(binary.exports) if binary else None,
         "findings": node.findings,
+        "undefined": [[printable(n), printable(show_symbol(n))] for n in undefined[:MAX_UNDEFINED]],
+        "undefinedCount": len(undefined),
     }
 
 
@@ -126,11 +134,17 @@ def _state(node: Node, numbers: Mapping[str, int]) -> dict[str, Any]:
     return {key: printable(text) for key, text in texts.items()} | {
         "status": node.status,
         "order": node.module.index if node.module else None,
-        "parent": numbers.get(node.parent or ""),
+        "process": printable(node.process),
+        "route": [numbers[key] for key in node.route],
         "rival": numbers.get(node.rival or ""),
         "attempts": [_attempt(attempt) for attempt in attempts],
         "moreAttempts": len(node.attempts) - len(attempts),
     }
+
+
+def _edge(edge: Edge, numbers: Mapping[str, int]) -> list[object]:
+    ends = numbers[edge.source], numbers[edge.target]
+    return [*ends, edge.kind, edge.count, edge.crossing, printable(edge.only_in)]
 
 
 def _attempt(attempt: Attempt) -> list[str]:

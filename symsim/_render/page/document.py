@@ -28,7 +28,9 @@ from symsim._render.tree import describe_subject
 _STYLES = ("findings.css", "report.css", "graph.css")
 _SCRIPTS = (
     "dom.js",
+    "address.js",
     "graph.js",
+    "unfold.js",
     "viewport.js",
     "panel.js",
     "search.js",
@@ -38,8 +40,11 @@ _SCRIPTS = (
 _UNFOLDED = 10
 
 
-def render_page(report: Report, simulations: Sequence[Simulation]) -> str:
-    """Return the page, with one graph and one search for all the processes."""
+def render_page(report: Report, simulations: Sequence[Simulation], *, in_cell: bool = False) -> str:
+    """Return the page, with one graph and one search for all the processes.
+
+    ``in_cell`` fits it to a frame in a notebook, which has a fixed height and no address.
+    """
     title, verdicts = report._details.about.title, report._details.verdicts
     targets = [f"{v}: {path}" for path, v in verdicts.items()] or report._details.about.inputs
     subjects = list(map(describe_subject, simulations))
@@ -55,7 +60,8 @@ def render_page(report: Report, simulations: Sequence[Simulation]) -> str:
         subtitle=escape(", ".join(extent)),
         targets=fold_html(count(len(targets), "target"), targets, unfolded=1 < len(targets) < 9),
         verdict=verdict_html(report),
-        findings=findings_html(report.findings, unfolded=_UNFOLDED),
+        findings=findings_html(report.findings, unfolded=1 if in_cell else _UNFOLDED),
+        place="in-cell" if in_cell else "",
         extent=extent_html(report),
         explorer=_explorer(simulations, report),
         style="\n".join(map(read_asset, _STYLES)),
@@ -70,7 +76,8 @@ def _explorer(simulations: Sequence[Simulation], report: Report) -> str:
         return ""
     numbers = {node.key: number for number, node in enumerate(diagram.nodes)}
     urgent = (name for finding in report.findings for name in finding.symbols)
-    index = index_symbols(simulations, numbers, urgent)
+    losers = {node.key for node in diagram.nodes if node.status == "lost" and node.findings}
+    index = index_symbols(simulations, numbers, urgent, losers)
     data = page_data(diagram, simulations, report)
     data |= {"symbolsHeld": index.held, "symbolsTotal": index.total}
     # With no "<" in it, nothing in the data can end its element.

@@ -1,5 +1,6 @@
 // Keeps the graph, the panel and the address in step. All that is shown is in the address:
-// a `view` or a `finding`, and a `file`, a `group`, a `symbol` or a `search`.
+// a `view` or a `finding`, the groups that are `open` in it, and a `file`, a `group`, a `symbol` or
+// a `search`. While the card of a finding is being read, its number is in `read`.
 
 class Explorer {
   constructor(data) {
@@ -17,18 +18,19 @@ class Explorer {
     byId("zoom-out").addEventListener("click", () => viewport.zoom(viewport.scale / 1.25));
     byId("zoom-fit").addEventListener("click", () => viewport.fit(0));
     this.listenToSearch();
-    addEventListener("popstate", () => this.render());
-    this.render().then(() => location.hash && this.showPanel());
+    const Address = document.body.classList.contains("in-cell") ? CellAddress : PageAddress;
+    this.address = new Address(() => this.render());
+    this.render().then(() => this.address.query && !this.state.read && this.showPanel());
   }
 
   get state() {
-    return Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+    return Object.fromEntries(new URLSearchParams(this.address.query));
   }
 
   // The part of the state that chooses the picture.
   get picture() {
-    const { view, finding } = this.state;
-    return finding !== undefined ? { finding } : view !== undefined ? { view } : {};
+    const { view, finding, open } = this.state;
+    return { ...(finding !== undefined ? { finding } : view !== undefined && { view }), ...(open && { open }) };
   }
 
   selectionIn(view) {
@@ -38,32 +40,34 @@ class Explorer {
   }
 
   go(state, { replace = false } = {}) {
-    const hash = `#${new URLSearchParams(state)}`;
-    history[replace || hash === location.hash ? "replaceState" : "pushState"](null, "", hash);
+    const query = `${new URLSearchParams(state)}`;
+    this.address.set(query, replace || query === this.address.query);
     return this.render();
   }
 
-  async fromPanel({ read, ...selection }) {
-    if (read !== undefined) {
-      this.cards[read]?.setAttribute("open", "");
-      this.cards[read]?.querySelector("summary").focus();
-      return;
+  async fromPanel({ read, unfold, ...selection }) {
+    if (read !== undefined) return this.go({ ...this.state, read });
+    if (unfold) {
+      const open = [this.state.open, unfold.place].filter((each) => each !== undefined).join("-");
+      await this.go({ ...this.picture, open, file: unfold.files[0] });
+      return byId("picture").scrollIntoView({ block: "nearest" });
     }
     const isShown = (view) => view.boxes.some((box) => box.files.includes(selection.file));
     const whole = Object.keys(this.data.views).find((name) => isShown(this.data.views[name]));
     await this.go({ ...(whole && !isShown(this.view) ? { view: whole } : this.picture), ...selection });
-    byId("panel").querySelector("h2")?.focus();
+    byId("panel").querySelector("h2")?.focus({ preventScroll: true });
+    this.showPanel();
   }
 
   async fromGraph(box) {
-    const group = this.viewport.graph.boxes.indexOf(box);
-    await this.go({ ...this.picture, ...(box.files.length > 1 ? { group } : { file: box.files[0] }) });
+    await this.go({ ...this.picture, ...(box.files.length > 1 ? { group: box.place } : { file: box.files[0] }) });
     this.showPanel();
   }
 
   // In a narrow window the panel lies below the graph.
   showPanel() {
-    document.querySelector("aside").scrollIntoView({ block: "nearest" });
+    const aside = document.querySelector("aside");
+    aside.scrollIntoView({ block: aside.offsetTop > byId("picture").offsetTop ? "start" : "nearest" });
   }
 
   async render() {
@@ -71,20 +75,25 @@ class Explorer {
     const name = Object.hasOwn(data.views, state.view ?? "") ? state.view : "Overview";
     const ofFinding = /^\d+$/.test(state.finding) && data.findings[state.finding];
     const view = ofFinding || data.views[name];
-    if (view !== this.view) {
-      this.view = view;
+    if (view !== this.view || state.open !== this.open) {
+      Object.assign(this, { view, open: state.open });
       const where = view.process ? `in the process of ${view.process}` : "across several processes";
       const all = data.processes > 1 ? `All ${data.processes.toLocaleString("en")} processes together, with each file once` : "";
       byId("caption").textContent = ofFinding ? `Finding ${Number(state.finding) + 1}, ${where}` : all;
-      viewport.show(new Graph(view, (box) => this.fromGraph(box)));
+      viewport.show(new Graph(unfold(view, data.views.Everything, state.open?.split("-").map(Number) ?? []), (box) => this.fromGraph(box)));
       panel.files = data.files.map((file, number) => ({ ...file, ...view.states?.[number] }));
       for (const button of this.buttons) button.setAttribute("aria-pressed", !ofFinding && button.textContent === name);
     }
-    const hash = location.hash;
+    const { query } = this.address;
     const index = (state.symbol || state.search) && (await loadSymbols());
-    if (hash !== location.hash) return;
+    if (query !== this.address.query) return;
     if (state.search && byId("search").value.trim() !== state.search) byId("search").value = state.search;
     viewport.select(this.showSelection(state, index));
+    const card = /^\d+$/.test(state.read) && this.cards[state.read];
+    if (card) {
+      card.open = true;
+      card.querySelector("summary").focus();
+    }
   }
 
   // Fills the panel, and returns the files to mark in the graph.
@@ -98,7 +107,7 @@ class Explorer {
       return [];
     }
     const own = boxes.find((box) => box.alerts.some((alert) => alert.endsWith(`[${Number(finding) + 1}]`)));
-    const box = /^\d+$/.test(file) && data.files[file] ? { files: [Number(file)] } : (/^\d+$/.test(group) && boxes[group]) || own || fault;
+    const box = /^\d+$/.test(file) && data.files[file] ? { files: [Number(file)] } : (/^\d+$/.test(group) && boxes.find((each) => each.place === Number(group))) || own || fault;
     if (!box) panel.show(element("p", { class: "faint" }, "Click a library to see how it was found, or search for a symbol."));
     else if (box.files.length > 1) panel.showGroup(box);
     else panel.showFile(box.files[0]);
@@ -109,10 +118,11 @@ class Explorer {
     const field = byId("search");
     const results = () => [...byId("panel").querySelectorAll("button")];
     let timer;
-    const search = () => {
+    const search = async () => {
       clearTimeout(timer);
       const text = field.value.trim();
-      return this.go({ ...this.picture, ...(text && { search: text }) }, { replace: "search" in this.state });
+      await this.go({ ...this.picture, ...(text && { search: text }) }, { replace: "search" in this.state });
+      this.showPanel();
     };
     field.addEventListener("focus", loadSymbols);
     field.addEventListener("input", () => {

@@ -1,8 +1,9 @@
-"""Fragments of HTML for a notebook's cells. They hold no script, and bring their own style."""
+"""Fragments of HTML for a notebook's cells. They bring their own style."""
 
 from __future__ import annotations
 
 import base64
+import html
 from collections.abc import Iterable, Sequence
 
 from symsim._fs.display_names import shown_text
@@ -12,6 +13,7 @@ from symsim._model.findings import Finding, Report
 from symsim._model.phrases import count, show_symbol
 from symsim._model.symbols import SymbolTable
 from symsim._render.diagram.values import Diagram
+from symsim._render.page.document import render_page
 from symsim._render.page.findings import (
     MAX_LISTED,
     escape,
@@ -50,6 +52,20 @@ def report_html(report: Report, title: str = "") -> str:
         f"<p>{heading}{verdict_html(report)}</p>"
         + findings_html(report.findings)
         + extent_html(report)
+    )
+
+
+def explorer_html(report: Report, still: str) -> str:
+    """Return the report's page in a frame, and then what to show where the frame cannot work.
+
+    The frame keeps the page's script, style and names apart from the notebook's. A viewer that
+    runs no script removes it, and then the rule in findings.css no longer hides the ``still``.
+    """
+    page = render_page(report, report._details.about.processes(), in_cell=True)
+    source = html.escape(page, quote=False).replace("'", "&#39;")
+    return (
+        f"<iframe title='The libraries' sandbox='allow-scripts' srcdoc='{source}'></iframe>"
+        f'<div class="symsim-still">{report_html(report)}{still}</div>'
     )
 
 

@@ -45,6 +45,11 @@ class Panel {
     return link(this.files[number].name, () => this.go({ file: number }));
   }
 
+  ownedLink(number) {
+    const { owner } = this.files[number];
+    return [this.fileLink(number), faint(owner && `(${owner})`)];
+  }
+
   fileRow(number) {
     const { owner, status } = this.files[number];
     return [this.fileLink(number), faint([owner, status !== "loaded" && status].filter(Boolean).join(", "))];
@@ -52,7 +57,8 @@ class Panel {
 
   showGroup(box) {
     const rows = box.files.map((number) => this.fileRow(number));
-    this.show(heading(box.name), section(count(rows.length, "file"), rows));
+    const unfold = element("button", { type: "button", click: () => this.go({ unfold: box }) }, "Unfold in the graph");
+    this.show(heading(box.name), unfold, section(count(rows.length, "file"), rows));
   }
 
   showFile(number) {
@@ -68,6 +74,7 @@ class Panel {
       file.realPath !== file.path && element("div", { class: "path faint" }, `= ${file.realPath}`),
       element("p", { class: "faint" }, facts.filter(Boolean).join(" \u00b7 ")),
       section("Findings", file.findings.map((position) => this.findingRow(position))),
+      section(count(file.undefinedCount, "undefined symbol"), file.undefined, ([symbol, shown]) => link(shown, () => this.go({ symbol }))),
       section((file.order !== 0 && TITLES[file.status]) || (file.order === 0 ? "What it is" : "Why it is not loaded"), this.reasons(number)),
       section("What was tried", this.attempts(file)),
       section("Copies that lost", this.rivals(number)),
@@ -86,13 +93,10 @@ class Panel {
   reasons(number) {
     const file = this.files[number];
     if (file.order === 0) return ["It is the program."];
-    const chain = [];
-    for (let at = file.parent; at !== null && chain.length < 400; at = this.files[at].parent) {
-      chain.unshift(this.fileLink(at), " \u2192 ");
-    }
+    const chain = file.route.map((at) => [this.fileLink(at), " \u2192 "]);
     const route = [faint("Route: "), chain, file.name, faint(file.reason && `(${file.reason})`)];
     const way = file.foundBy === "its path" ? "It was named by its path." : `It was found through ${file.foundBy}.`;
-    const lines = [STATES[file.status], file.order !== null && file.foundBy && way];
+    const lines = [this.isOfMany && faint(`In the process of ${file.process}:`), STATES[file.status], file.order !== null && file.foundBy && way];
     if (file.rival !== null) lines.push(this.defeat(file));
     return [...lines, file.error && `The loader says: ${file.error}`, route].filter(Boolean);
   }
@@ -123,10 +127,10 @@ class Panel {
     const rows = new Map();
     const edges = this.edges.filter((edge) => edge[end] === number && (edge[2] === "symbols") === symbols);
     for (const edge of edges.sort((a, b) => b[3] - a[3])) {
-      const [, , kind, total, crossing] = edge;
+      const [, , kind, total, crossing, onlyIn] = edge;
       const flow = count(total, "symbol") + (crossing ? `, ${crossing} crossing` : "");
       const note = symbols ? flow : kind !== "needed" && kind;
-      rows.set(`${edge[1 - end]} ${kind}`, [this.fileLink(edge[1 - end]), faint(note)]);
+      rows.set(`${edge[1 - end]} ${kind}`, [this.ownedLink(edge[1 - end]), faint(note), faint(onlyIn && `only in ${onlyIn}`)]);
     }
     return [...rows.values()];
   }
@@ -141,6 +145,7 @@ class Panel {
     const definitions = definers.split(",").filter(Boolean).map((number) => [
       uses.length > 0 && element("b", { class: verdict(number)[0] }, verdict(number)[1]),
       this.fileRow(Number(number)),
+      this.files[number].status === "lost" && pathLine(this.files[number].path),
     ]);
     this.show(
       heading(demangled || raw),
@@ -156,6 +161,8 @@ class Panel {
       "": element("b", { class: "refused" }, "nothing"),
       w: faint("nothing, which a weak reference allows"),
     };
-    return [this.fileLink(Number(importer)), " \u2192 ", failures[provider] ?? this.fileLink(Number(provider))];
+    const { owner } = this.files[importer];
+    const answer = failures[provider] ?? this.fileLink(Number(provider));
+    return [this.fileLink(Number(importer)), " \u2192 ", answer, faint(owner && `(for ${owner})`)];
   }
 }

@@ -51,8 +51,10 @@ function findFiles(files, query, { exactly }) {
   const paths = (file) => [file.path, file.realPath, ...file.spellings];
   if (baseName(query) === query) {
     // The module a.b is the file a/b.so, with or without a tag before the ending.
-    const module = `/${query.replaceAll(".", "/")}.`;
-    const isModule = (file) => query.includes(".") && withoutDots(file.path.toLowerCase()).includes(module);
+    // A package is a folder of site-packages, or of a wheel.
+    const module = query.replaceAll(".", "/");
+    const places = [query.includes(".") && `/${module}.`, `-packages/${module}/`, `.whl/${module}/`].filter(Boolean);
+    const isModule = (file) => places.some((place) => withoutDots(file.path.toLowerCase()).includes(place));
     return among((file) => isModule(file) || [file.soname, file.owner, file.name, ...paths(file).map(baseName)].some(matches));
   }
   const wanted = withoutDots(query);
@@ -69,8 +71,12 @@ function findInLine(files, { lines, names }, line) {
   // A plain word such as "error" is also a function of the C library.
   const marked = new Set([...quoted, ...named]);
   const fits = (name) => wanted.has(name) && (marked.has(name) || !/^[a-z]+$/.test(name));
+  // Python on Windows names only the last part of a module.
+  const module = line.match(/while importing (\w+)/)?.[1];
+  const modules = [...files.keys()].filter((number) => files[number].name.toLowerCase().split(".")[0] === module);
+  const fileWords = [...wanted].filter((word) => /[./\\]/.test(word) || marked.has(word));
   return {
-    files: [...new Set([...wanted].filter((word) => /[./\\]/.test(word)).flatMap((word) => findFiles(files, word, { exactly: true })))],
+    files: [...new Set([...modules, ...fileWords.flatMap((word) => findFiles(files, word, { exactly: true }))])],
     symbols: lines.filter((_, at) => names[at].split("\t").some(fits)),
   };
 }
@@ -85,10 +91,13 @@ function symbolRow(line, panel) {
 }
 
 function showResults(data, index, panel, typed) {
-  const query = typed.trim().toLowerCase();
+  const query = typed.trim().toLowerCase().replace(/^[`'"\u2018\u201c]([^`'"]+)[`'"\u2019\u201d]$/, "$1");
   let files = findFiles(data.files, query, {});
   let symbols = findSymbols(index, query.replace(/^([^?@]+)@.*/, "$1"));
-  if (!symbols.length && /^[\w:~]+ ?\(.*\);?$/.test(query)) symbols = findSymbols(index, query.replace(/ ?\(.*/, ""));
+  // A call or a prototype is sought by the name before its parameters.
+  const called = query.match(/^(?:[^(]*?[\s*&])?([\w:~]+) ?\(.*\)[\w\s]*;?$/)?.[1];
+  const isError = /: /.test(query.replace(/^(public|protected|private): /, ""));
+  if (!symbols.length && called && !isError) symbols = findSymbols(index, called);
   const isLine = !symbols.length && /\s/.test(query) && !files.length;
   if (isLine) ({ files, symbols } = findInLine(data.files, index, query));
   const sections = [

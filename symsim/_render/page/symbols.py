@@ -10,14 +10,17 @@ from __future__ import annotations
 
 import base64
 import gzip
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from typing import Any
 
 import attrs
 
 from symsim._demangle import demangle_all
+from symsim._formats.binaries import read_like
 from symsim._loaders.simulation import Simulation
 from symsim._model.phrases import shorten_types
+from symsim._render.diagram.survey import chart
+from symsim._render.diagram.union import key_of
 from symsim._render.terminal import printable
 
 MAX_INDEX_SIZE = 3_200_000
@@ -36,9 +39,15 @@ class SymbolIndex:
 
 
 def index_symbols(
-    simulations: Sequence[Simulation], numbers: Mapping[str, int], urgent: Iterable[str]
+    simulations: Sequence[Simulation],
+    numbers: Mapping[str, int],
+    urgent: Iterable[str],
+    losers: Set[str],
 ) -> SymbolIndex:
-    """Index every name that fits. The ``urgent`` come first, and unused exports last."""
+    """Index every name that fits. The ``urgent`` come first, and unused exports last.
+
+    ``losers`` are the keys of copies that were passed over. They add no name, but show who has one.
+    """
     exports: dict[int, Set[str]] = {}
     references: dict[str, set[str]] = {}  # by importer and provider
     shared: set[str] = set()
@@ -58,7 +67,10 @@ def index_symbols(
             references.setdefault(f"{importer}>{provider}", set()).update(group.names - weak)
             references.setdefault(f"{importer}>w", set()).update(weak)
             shared.update(group.names if importer != provider else ())
-    definers, uses = _by_name(exports), _by_name(references)
+    uses = _by_name(references)
+    for key, names in _exports_of(losers, simulations):
+        exports[numbers[key]] = uses.keys() & names
+    definers = _by_name(exports)
     known = [name for name in urgent if name in uses or name in definers]
     ranked = list(dict.fromkeys([*known, *sorted(shared), *sorted(uses), *sorted(definers)]))
     lines = [
@@ -68,6 +80,16 @@ def index_symbols(
     while len(packed := _pack(lines)) > MAX_INDEX_SIZE:
         del lines[len(lines) * MAX_INDEX_SIZE // len(packed) * 9 // 10 :]
     return SymbolIndex(packed=packed, held=len(lines), total=len(ranked))
+
+
+def _exports_of(
+    losers: Set[str], simulations: Sequence[Simulation]
+) -> Iterator[tuple[str, Set[str]]]:
+    for simulation in simulations if losers else ():
+        for node in chart(simulation)[0]:
+            if node.status == "lost" and (key := key_of(simulation, node)) in losers:
+                binary = read_like(simulation.files, node.path, simulation.program.binary)
+                yield key, binary.exports.names if binary else frozenset()
 
 
 def _by_name(sets: Mapping[Any, Set[str]]) -> dict[str, list[str]]:

@@ -1,5 +1,8 @@
-// The frame around the graph. It scrolls natively, so that touch and the arrow keys work too, and
-// has slack on every side, so that any box can be dragged or zoomed to any place in it.
+// The frame around the graph. Only a script scrolls it, so the wheel is left to the page. It has
+// slack on every side, so that any box can be dragged or zoomed to any place in it.
+
+const KEY_STEPS = { ArrowLeft: [-60, 0], ArrowRight: [60, 0], ArrowUp: [0, -60], ArrowDown: [0, 60] };
+const WHEEL_UNITS = [1, 33, 100]; // pixels for each `deltaMode`: pixels, lines and pages
 
 class Viewport {
   constructor(frame) {
@@ -9,8 +12,15 @@ class Viewport {
       if (!event.ctrlKey && !event.metaKey) return;
       event.preventDefault();
       const { left, top } = frame.getBoundingClientRect();
-      this.zoom(this.scale * 1.25 ** -Math.sign(event.deltaY), [event.clientX - left, event.clientY - top]);
+      // A wheel's notch is about 100 pixels, and a pinch on a touchpad is many events of a few.
+      const notches = Math.max(-2, Math.min(2, (event.deltaY * WHEEL_UNITS[event.deltaMode]) / 100));
+      this.zoom(this.scale * 1.25 ** -notches, [event.clientX - left, event.clientY - top]);
     }, { passive: false });
+    frame.addEventListener("keydown", (event) => {
+      if (!KEY_STEPS[event.key]) return;
+      event.preventDefault();
+      frame.scrollBy(...KEY_STEPS[event.key]);
+    });
     new ResizeObserver(() => this.graph && this.frame.clientWidth !== this.width && this.fit(0.65)).observe(frame);
   }
 
@@ -87,8 +97,7 @@ class Viewport {
 
   drag(start) {
     const { frame } = this;
-    const isOnScrollbar = start.target === frame && (start.offsetX >= frame.clientWidth || start.offsetY >= frame.clientHeight);
-    if (start.pointerType === "touch" || start.button !== 0 || isOnScrollbar) return;
+    if (!start.isPrimary || start.button !== 0) return;
     const [left, top, ending] = [frame.scrollLeft, frame.scrollTop, new AbortController()];
     addEventListener("pointermove", (event) => {
       const [x, y] = [event.clientX - start.clientX, event.clientY - start.clientY];
@@ -96,6 +105,6 @@ class Viewport {
       frame.setPointerCapture(event.pointerId); // so that the drag does not end as a click on a box
       frame.scrollTo(left - x, top - y);
     }, { signal: ending.signal });
-    addEventListener("pointerup", () => ending.abort(), { signal: ending.signal });
+    for (const end of ["pointerup", "pointercancel"]) addEventListener(end, () => ending.abort(), { signal: ending.signal });
   }
 }

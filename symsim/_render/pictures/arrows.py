@@ -54,7 +54,9 @@ def make_arrows(diagram: Diagram) -> Iterator[Arrow]:
             requests.setdefault((edge.source, edge.target), edge)
     flows = {(e.source, e.target): e for e in diagram.edges if e.kind == SYMBOLS}
     troubled = diagram.with_ancestors(
-        node.key for node in diagram.nodes if diagram.severity(node.faults) == "error"
+        node.key
+        for node in diagram.nodes
+        if diagram.severity((*node.faults, *node.blamed)) == "error"
     )
     implied = _implied(diagram, list(requests))
     for pair, edge in requests.items():
@@ -95,6 +97,8 @@ def _look(diagram: Diagram, edge: Edge, *, leads_to_error: bool) -> str:
 
 def _label(diagram: Diagram, edge: Edge, flow: Edge | None, look: str) -> str:
     target = diagram.by_key[edge.target]
+    if edge.only_in:
+        return short_name(f"only in {edge.only_in}")
     if flow is not None and (diagram.centre or (flow.findings and not flow.crossing)):
         return count(flow.count, "symbol")
     if edge.kind in _KIND_WORDS and (look == "trouble" or edge.kind in ("preload", "delay")):

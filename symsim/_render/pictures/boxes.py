@@ -60,6 +60,9 @@ def _box(diagram: Diagram, node: Node, has_namesake: bool) -> Box:
     if len(captions) > _SHOWN_CAPTIONS + 1:
         captions[_SHOWN_CAPTIONS:] = [f"and {len(captions) - _SHOWN_CAPTIONS} more findings"]
     state = () if captions else tuple(_state(diagram, node))
+    if unfit := [position for position in node.blamed if position not in node.faults]:
+        words = _ROLE_WORDS[diagram.findings[unfit[0]].rule, "provider"]
+        captions, state = [f"{words} [{unfit[0] + 1}]", *captions[:_SHOWN_CAPTIONS]], ()
     details = tuple(map(short_name, _details(diagram, node, has_namesake)))
     is_folder = bool(node.members) and node.name.endswith(("/", "\\"))
     return Box(
@@ -77,7 +80,7 @@ def _box_look(diagram: Diagram, node: Node) -> str:
         return "missing" if node.findings else "absent"
     if node.status == "lost":
         return "lost"
-    if (severity := diagram.severity(node.faults)) in ("error", "warning"):
+    if (severity := diagram.severity(node.blamed)) in ("error", "warning"):
         return severity
     if node.status == "group":
         return "group"
@@ -128,7 +131,7 @@ def _caption(diagram: Diagram, node: Node, position: int) -> str:
             return "the wrong copy won"
         return "this copy lost" if node.status == "lost" else "clashes with another copy"
     if finding.rule == "unresolved-symbol" and finding.symbols:
-        return count(node.marks[position].symbols or len(finding.symbols), "undefined symbol")
+        return count(len(node.marks[position].symbols or finding.symbols), "undefined symbol")
     return finding.rule.replace("-", " ")
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -41,7 +42,29 @@ def lay_out(drawing: Drawing, format: str) -> bytes:
         graph = pygraphviz.AGraph(string=render_dot(drawing))
         if format == "png":
             graph.graph_attr.update(dpi=_PNG_DOTS_PER_INCH, size=_MAX_PNG_INCHES)
-        return bytes(graph.draw(format=format, prog="dot"))
+        drawn = bytes(graph.draw(format=format, prog="dot"))
+    return _pin_labels(drawn.decode()).encode() if format == "svg" else drawn
+
+
+def _pin_labels(svg: str) -> str:
+    """Give each label in a box the width that Graphviz measured: the viewer's font may be wider.
+
+    Graphviz writes a box and then its labels, and centres each by choosing where it starts.
+    """
+    lines, xs, ys = svg.split("\n"), [0.0], [0.0]
+    for number, line in enumerate(lines):
+        if line.startswith(("<polygon", "<path")):
+            is_box = not re.search('fill="none"|fill="white" stroke="none"', line)
+            points = re.findall(r"(-?[\d.]+),(-?[\d.]+)", line)
+            if is_box and points:
+                xs, ys = [float(x) for x, _ in points], [float(y) for _, y in points]
+        elif start := re.match(r'<text [^>]*?"start" x="(-?[\d.]+)" y="(-?[\d.]+)"', line):
+            x, y = map(float, start.groups())
+            width = min(xs) + max(xs) - 2 * x
+            if min(xs) <= x and width > 0 and min(ys) < y < max(ys):
+                pin = f' textLength="{width:.2f}" lengthAdjust="spacingAndGlyphs"'
+                lines[number] = start[0] + pin + line[start.end() :]
+    return "\n".join(lines)
 
 
 def _import_pygraphviz() -> Any:

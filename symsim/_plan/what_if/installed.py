@@ -1,0 +1,79 @@
+"""The files of a machine on which something is only taken to be installed."""
+
+from __future__ import annotations
+
+import functools
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import attrs
+
+from symsim._fs.overlay import Overlay
+from symsim._fs.system import System, files_of
+from symsim._model.errors import FileError
+from symsim._model.findings import Skipped
+from symsim._model.library_names import is_wheel
+from symsim._model.paths import base_name
+from symsim._plan.what_if.homes import Home
+from symsim._plan.what_if.packages import Installation, install_package, install_wheel
+
+
+@attrs.frozen(kw_only=True)
+class WhatIf:
+    """What to install, and where.
+
+    Attributes:
+        system: The machine as it is.
+        packages: The paths of wheels, conda packages and Debian packages, on our own machine.
+        homes: The environments that wheels and conda packages go into.
+        libraries: For each single library, the paths that it takes on the simulated machine.
+    """
+
+    system: System
+    packages: Sequence[str]
+    homes: Sequence[Home]
+    libraries: Mapping[str, Sequence[str]] = attrs.field(factory=dict, hash=False)
+
+
+class InstalledFiles(Overlay):
+    """A machine's files after a what-if. An archive's member is unpacked only if it is read.
+
+    A report states the ``assumptions``, and is incomplete for the libraries that are ``unused``.
+    """
+
+    def __init__(self, what_if: WhatIf) -> None:
+        super().__init__(files_of(what_if.system))
+        self.what_if, self._identity = what_if, os.urandom(8)
+        self.assumptions: list[str] = []
+        self.unused: list[Skipped] = []
+        # The releases by their folder and project, and then all the files that they push out.
+        installed: dict[tuple[str, str], str] = {}
+        old_files: list[str] = []
+        for path in what_if.packages:
+            for each in self._install(path):
+                if (rival := installed.setdefault((each.folder, each.name), path)) != path:
+                    raise FileError(path, f"{base_name(rival)} is a release of {each.name} too")
+                old_files += (old for old in each.old_files if not self.base.is_folder(old))
+                self.assumptions.append(f"{base_name(path)} is installed in {each.folder}")
+        for library, paths in what_if.libraries.items():
+            self.place(files_of(System()), dict.fromkeys(paths, library))
+            self.assumptions += (f"{library} is installed as {path}" for path in paths)
+            if not paths:
+                reason = "it replaces nothing, as no library of its name and machine is asked for"
+                advice = "check a program that loads it"
+                self.unused.append(Skipped(library, reason, incomplete=True, advice=advice))
+        self.remove(old_files)
+
+    def _install(self, path: str) -> list[Installation]:
+        install = install_wheel if is_wheel(path) else install_package
+        return install(self, path, self.what_if.homes)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Open archives cannot be sent to an executor's worker, so it installs them again."""
+        return _install_once, (self.what_if, self._identity)
+
+
+@functools.lru_cache(maxsize=2)
+def _install_once(what_if: WhatIf, _identity: bytes) -> InstalledFiles:
+    return InstalledFiles(what_if)
