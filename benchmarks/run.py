@@ -15,7 +15,7 @@ from timeit import timeit
 
 from benchmarks import growth, odr
 from benchmarks.measure import Cost, measure, measure_once
-from tests.real.installs import venv
+from tests.real.installs import venv, wheels
 from tests.support.tools import run
 
 RUNS = 3
@@ -131,6 +131,36 @@ def releases():
     show(f"finding {' '.join(pins)}", measure(commands, RUNS, statuses=(0, 1)), (*commands, 1, 800))
 
 
+def what_if():
+    """The other side copies the environment, installs the wheel there, and imports."""
+    python = venv("pymongoarrow==1.5.2", "pyarrow==17.0.0", "pymongo")
+    version = sysconfig.get_python_version()
+    [wheel] = wheels("pyarrow==18.1.0", platform="manylinux2014_x86_64", python=version)
+    prefix, asked = python.parents[1], (*SYMSIM, "import", "pymongoarrow.lib", "--python", python)
+    script = (
+        'copy=$(mktemp -d); trap "rm -r $copy" EXIT; cp -a "$0/." $copy; cd $copy; '
+        'bin/python -m pip install --no-index --no-deps "$1"; bin/python -c "import pymongoarrow.lib"'
+    )
+    commands = {
+        "symsim import": asked,
+        "symsim import --with": (*asked, "--with", wheel),
+        "copy, install and import": ("sh", "-c", script, prefix, wheel),
+        "symsim diff ENV --with": (*SYMSIM, "diff", prefix, "--with", wheel),
+    }
+    show("upgrading pyarrow", measure(commands, RUNS, statuses=(0, 1)))
+
+
+def notebook():
+    subjects = {
+        "ls": "symsim.load('/bin/ls')",
+        "torch": f"symsim.load_python('torch', python={str(venv('torch==2.13.0', 'numpy'))!r})",
+    }
+    calls = ("modules", "table('bindings')", "table('exports')", "explore()._repr_html_()")
+    for name, load in subjects.items():
+        commands = {call: (sys.executable, "-c", f"import symsim; {load}.{call}") for call in calls}
+        show(f"loading {name}, and then", measure(commands, RUNS))
+
+
 def is_elf(path):
     with path.open("rb") as stream:
         return stream.read(4) == b"\x7fELF"
@@ -203,6 +233,8 @@ SECTIONS = {
     "start": start,
     "diagnosis": diagnosis,
     "releases": releases,
+    "what-if": what_if,
+    "notebook": notebook,
     "folder": folder,
     "odr": odr.speed,
     "logs": logs,

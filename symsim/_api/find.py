@@ -33,7 +33,7 @@ from symsim._model.phrases import listing
 _STATUSES = ("exported", "hidden", "local")
 
 
-class Definitions(list[Definition], Displayable):
+class Definitions(Displayable, list[Definition]):
     """What ``find_symbol`` returns: a list of ``Definition`` that knows what was not found."""
 
     def __init__(self, search: DefinitionSearch, /, *, is_list: bool) -> None:

@@ -12,7 +12,7 @@ from symsim._rules.catalogue import all_rules, find_rule
 from symsim._rules.rule import Rule
 
 
-class Rules(tuple[Rule, ...], Displayable):
+class Rules(Displayable, tuple[Rule, ...]):
     """Some rules, which print as a list. A single one prints with its explanation."""
 
     def to_dict(self) -> dict[str, Any]:

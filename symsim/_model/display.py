@@ -46,3 +46,7 @@ class Displayable:
     def _repr_mimebundle_(self, **_options: object) -> dict[str, str]:
         """What IPython shows in a terminal. It would prefer ``__repr__`` to ``_repr_pretty_``."""
         return {"text/plain": self.render()}
+
+    def _repr_pretty_(self, printer: "Any", _is_cycle: bool) -> None:
+        """The same for a result that is a list or a tuple, of which IPython ignores the above."""
+        printer.text(self.render())

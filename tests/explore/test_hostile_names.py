@@ -66,7 +66,7 @@ def test_notebooks(hostile, has_layout, monkeypatch):
     program, _, library, _, lonely = hostile
     process = load(program).open(library).open(lonely)
     values = [process, process.check(), process.check().findings[0], symsim.read(library)]
-    values += [process.why(HOSTILE), process.why("liblonely.so"), process.draw()]
+    values += [process.why(HOSTILE), process.why("liblonely.so"), process.draw(), process.explore()]
     for value in (*values, symsim.diff(load(program), process)):
         for shown in (value._repr_html_(), repr(value), str(value)):
             assert b"\x1b" not in shown.encode()

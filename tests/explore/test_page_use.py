@@ -66,6 +66,9 @@ def test_the_search_covers_every_process_and_lists_a_file_once(page):
     [
         ("SSL_new()", "SSL_new"),
         ("SSL_*w", "SSL_new"),
+        ("'SSL_new'", "SSL_new"),
+        ("SSL *SSL_new(SSL_CTX *ctx);", "SSL_new"),
+        ("ImportError: DLL load failed while importing quick: The module is absent.", "quick.so"),
         ("skewed.core", "core.so"),
         ("/home/me/venv/lib/python3.11/site-packages/skewed/core.so", "core.so"),
         ("ImportError: /opt/skewed/core.so: undefined symbol: absent77", "absent77"),
@@ -266,3 +269,78 @@ def test_all_text_meets_aa_contrast(page, visit, broken, tmp_path, scheme):
         for text, *colours in texts:
             darker, lighter = sorted(map(luminance, colours))
             assert (lighter + 0.05) / (darker + 0.05) >= 4.5, (text, colours)
+
+
+def test_back_returns_from_a_finding_to_the_graph(page):
+    page.locator("#graph .missing").click()
+    address = page.url
+    page.locator("#panel").get_by_role("button", name="error").first.click()
+    expect(page.locator(".symsim-finding > summary", has_text="libgone")).to_be_focused()
+    page.go_back()
+    assert page.url == address
+    expect(page.locator("#graph .selected")).to_be_in_viewport()
+
+
+def test_the_wheel_scrolls_the_page_and_a_pinch_zooms_by_its_size(large):
+    large.set_viewport_size({"width": 1400, "height": 500})
+    frame, drawing = large.locator("#graph"), large.locator("#graph > svg")
+    frame.hover()
+    large.evaluate("scrollTo(0, 0)")
+    top, width = frame.evaluate("e => e.scrollTop"), drawing.bounding_box()["width"]
+    large.mouse.move(300, 480)
+    large.mouse.wheel(0, 60)
+    large.wait_for_function("() => scrollY > 0")
+    assert frame.evaluate("e => e.scrollTop") == top
+    frame.dispatch_event("wheel", {"ctrlKey": True, "deltaY": -4})
+    assert 1 < drawing.bounding_box()["width"] / width < 1.02
+
+
+def test_on_a_phone_results_and_answers_are_on_the_screen(page):
+    page.set_viewport_size({"width": 400, "height": 700})
+    page.locator("#search").evaluate("e => e.scrollIntoView({ block: 'end' })")
+    page.keyboard.press("/")
+    page.keyboard.type("SSL_new")
+    expect(page.locator("#panel button").first).to_have_text("SSL_new")
+    expect(page.locator("#panel button").first).to_be_in_viewport()
+    page.keyboard.press("Enter")
+    expect(page.locator("#panel h3", has_text="Wanted by")).to_be_in_viewport()
+
+
+def test_the_panel_leads_from_an_undefined_symbol_to_the_copy_that_has_it(visit, broken, tmp_path):
+    broken.save_report(tmp_path / "report.html")
+    page = visit(tmp_path / "report.html")
+    page.locator("#graph .box", has_text="libseeker.so").click()
+    expect(page.locator("#panel")).to_contain_text("1 undefined symbol")
+    page.locator("#panel").get_by_role("button", name="seek", exact=True).click()
+    expect(page.locator("#panel li").first).to_contain_text(re.compile("lost.*new/libcodec.so"))
+
+
+def test_the_panel_names_each_users_package_and_the_search_finds_a_package(visit, shop):
+    env = Venv(shop)
+    library = env.library("my_tool/libwork.so", "int work;")
+    uses = "extern int work; int *use = &work;"
+    env.extension("my_tool/_core", uses, needs=[library], runpath="$ORIGIN")
+    env.record("my-tool", "1.0", "my_tool")
+    env.load("my_tool._core").save_report(shop / "report.html")
+    page = visit(shop / "report.html", "#symbol=work")
+    expect(page.locator("#panel li").last).to_contain_text("(for my-tool 1.0)")
+    page.locator("#graph .box", has_text="libwork.so").click()
+    expect(page.locator("#panel li").last).to_contain_text("(my-tool 1.0)")
+    page.fill("#search", "my_tool")
+    expect(page.locator("#panel h3")).to_have_text(["2 files"])
+
+
+def test_two_explorers_in_one_page_unfold_and_keep_apart(visit, crowd, broken, tmp_path):
+    cells = crowd.explore()._repr_html_() + broken.explore()._repr_html_()
+    (tmp_path / "cells.html").write_text(cells)
+    page = visit(tmp_path / "cells.html")
+    first, second = (page.locator("iframe").nth(n).content_frame for n in range(2))
+    expect(page.locator(".symsim-still:visible")).to_have_count(0)
+    first.locator("#graph .group", has_text="gamma").click()
+    first.get_by_role("button", name="Unfold in the graph").click()
+    expect(first.locator("#graph .box", has_text="gamma 1.0")).to_have_count(15)
+    first.get_by_role("button", name="Back").click()
+    expect(first.locator("#graph .box", has_text="gamma 1.0")).to_have_count(1)
+    expect(second.locator("#graph")).to_contain_text("libseeker.so")
+    page.locator("iframe").evaluate_all("frames => frames.forEach((frame) => frame.remove())")
+    expect(page.locator(".symsim-still img:visible")).to_have_count(2)

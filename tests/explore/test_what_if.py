@@ -226,9 +226,11 @@ def test_a_debian_package_replaces_a_library_of_this_machine(shop):
 
 
 def test_a_dll_replaces_the_copy_of_its_name_in_any_case(win):  # noqa: F811
-    old = win.dll("app/core.dll", "API int old_name(void) { return 0; }")
-    new = win.dll("new/CORE.dll", "API int new_name(void) { return 0; }")
-    app = win.exe("app/app.exe", "int old_name(void); int main() { return old_name(); }", old)
+    old = win.dll("app/core.dll", "EXPORT int old_name(void) { return 0; }")
+    new = win.dll("new/CORE.dll", "EXPORT int new_name(void) { return 0; }")
+    app = win.exe(
+        "app/app.exe", "int old_name(void); int main() { return old_name(); }", needs=[old]
+    )
     assert symsim.check(app).ok
     assert only(symsim.check(app, system=what_if(new)), "unresolved-symbol").symbols == (
         "old_name",
@@ -246,4 +248,4 @@ def test_a_macos_wheel_and_a_dylib_replace_their_old_copies(tmp_path):
     assert symsim.check(mac / "site-packages").ok
     for change in (new, mac.wheel("core", "macosx_11_0_arm64", "new")):
         report = symsim.check(mac / "site-packages", system=what_if(change))
-        assert only(report, "unresolved-symbol").symbols == ("_old_name",)
+        assert only(report, "unresolved-symbol").symbols == ("old_name",)

@@ -55,6 +55,20 @@ def conda(*specs, platform=None):
     return cached(f"conda-{platform or 'native'}", specs, build)
 
 
+def conda_package(spec):
+    """Return the file of one conda-forge package."""
+
+    def build(folder):
+        create = (need("micromamba"), "create", "-y", "-q", "-p", folder / "unused")
+        options = ("-c", "conda-forge", "--no-deps", "--download-only")
+        env = os.environ | {"CONDA_PKGS_DIRS": str(folder)}
+        run(*create, *options, spec, env=env, timeout=_INSTALL_SECONDS)
+
+    folder = cached("conda-package", [spec], build)
+    [package] = (*folder.rglob("*.conda"), *folder.rglob("*.tar.bz2"))
+    return package
+
+
 def wheels(*specs, platform="win_amd64", python="3.11"):
     """Return the wheel files of exactly these packages."""
 

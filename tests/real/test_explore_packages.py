@@ -2,12 +2,14 @@
 
 import re
 
+import polars
 from playwright.sync_api import expect
 
 import symsim
 from tests.explore.browser import chromium, visit  # noqa: F401
-from tests.real.installs import venv
+from tests.real.installs import conda, venv, wheels
 
+GEO = ("python=3.12", "gdal", "ffmpeg", "numpy", "scipy", "pandas", "h5py")
 STACK = ("numpy", "scipy", "pyarrow", "pillow", "scikit-learn", "grpcio")
 STACK_IMPORTS = ("numpy", "scipy.stats", "pyarrow", "PIL.Image", "sklearn.ensemble", "grpc")
 
@@ -51,6 +53,29 @@ def test_the_graph_of_an_unfit_add_on_marks_the_framework_that_lacks_its_symbols
     python = venv("tensorflow-cpu==2.18.0", no_deps=["tensorflow-text==2.15.0"])
     lines = str(symsim.load_python("tensorflow_text", python=python).draw()).splitlines()
     assert any("tflite_registrar.so" in line and "15 undefined symbols" in line for line in lines)
+    assert any("27 other files" in line and "57 undefined symbols" in line for line in lines)
     lacking = [line for line in lines if "lacks what is needed" in line]
     assert any("libtensorflow_framework.so.2" in line for line in lacking), lines
     assert all("libtensorflow" in line for line in lacking), lines
+
+
+def test_a_healthy_conda_program_has_no_lost_copy_and_keeps_its_great_libraries():
+    ffmpeg = symsim.load(conda(*GEO) / "bin/ffmpeg", system=symsim.System())
+    assert "lost" not in str(ffmpeg.draw(view="packages"))
+    assert len(ffmpeg.graph(view="packages")) < len(ffmpeg.modules)
+    gdal = symsim.load_python("osgeo.gdal", python=conda(*GEO), system=symsim.System())
+    shown = {name.partition(".")[0] for _, name in gdal.graph(view="overview").nodes(data="name")}
+    assert {"libgdal", "libproj", "libsqlite3"} <= shown
+    assert "libkeyutils" not in shown
+    for kind in ("modules", "dependencies", "bindings", "exports"):
+        rows = gdal.table(kind)
+        assert polars.DataFrame(rows).shape == (len(rows), len(rows[0]))
+
+
+def test_a_wrong_qt_library_is_louder_than_its_victims(visit, tmp_path):  # noqa: F811
+    symsim.check(*wheels("PyQt6==6.6.0", "PyQt6-Qt6==6.7.3")).save(tmp_path / "report.html")
+    page = visit(tmp_path / "report.html")
+    expect(page.locator("#graph .error .name")).to_have_text(["Qt6Core.dll", "Qt6Gui.dll"])
+    page.fill("#search", "ImportError: DLL load failed while importing QtCore: not found.")
+    page.press("#search", "Enter")
+    expect(page.locator("#panel h2")).to_have_text("QtCore.pyd")

@@ -49,7 +49,7 @@ class Explorer {
     if (read !== undefined) return this.go({ ...this.state, read });
     if (unfold) {
       const open = [this.state.open, unfold.place].filter((each) => each !== undefined).join("-");
-      await this.go({ ...this.picture, open, file: unfold.files[0] });
+      await this.go({ ...this.picture, open, ...selection });
       return byId("picture").scrollIntoView({ block: "nearest" });
     }
     const isShown = (view) => view.boxes.some((box) => box.files.includes(selection.file));
@@ -110,7 +110,7 @@ class Explorer {
     const box = /^\d+$/.test(file) && data.files[file] ? { files: [Number(file)] } : (/^\d+$/.test(group) && boxes.find((each) => each.place === Number(group))) || own || fault;
     if (!box) panel.show(element("p", { class: "faint" }, "Click a library to see how it was found, or search for a symbol."));
     else if (box.files.length > 1) panel.showGroup(box);
-    else panel.showFile(box.files[0]);
+    else panel.showFile(box.files[0], boxes.find((each) => each.files.length > 1 && each.files.includes(box.files[0])));
     return box ? box.files.slice(0, 1) : [];
   }
 

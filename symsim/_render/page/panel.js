@@ -57,11 +57,15 @@ class Panel {
 
   showGroup(box) {
     const rows = box.files.map((number) => this.fileRow(number));
-    const unfold = element("button", { type: "button", click: () => this.go({ unfold: box }) }, "Unfold in the graph");
-    this.show(heading(box.name), unfold, section(count(rows.length, "file"), rows));
+    this.show(heading(box.name), this.unfoldButton(box, box.files[0]), section(count(rows.length, "file"), rows));
   }
 
-  showFile(number) {
+  unfoldButton(group, file) {
+    return element("button", { type: "button", click: () => this.go({ unfold: group, file }) }, "Unfold in the graph");
+  }
+
+  // `group` is the box that the file is folded into, if any.
+  showFile(number, group) {
     const file = this.files[number];
     const facts = [
       file.owner,
@@ -73,6 +77,7 @@ class Panel {
       pathLine(file.path),
       file.realPath !== file.path && element("div", { class: "path faint" }, `= ${file.realPath}`),
       element("p", { class: "faint" }, facts.filter(Boolean).join(" \u00b7 ")),
+      group && element("p", {}, this.unfoldButton(group, number), faint(`It is in "${group.name}".`)),
       section("Findings", file.findings.map((position) => this.findingRow(position))),
       section(count(file.undefinedCount, "undefined symbol"), file.undefined, ([symbol, shown]) => link(shown, () => this.go({ symbol }))),
       section((file.order !== 0 && TITLES[file.status]) || (file.order === 0 ? "What it is" : "Why it is not loaded"), this.reasons(number)),

@@ -55,7 +55,7 @@ def _pin_labels(svg: str) -> str:
     for number, line in enumerate(lines):
         if line.startswith(("<polygon", "<path")):
             is_box = not re.search('fill="none"|fill="white" stroke="none"', line)
-            points = re.findall(r"(-?[\d.]+),(-?[\d.]+)", line)
+            points = re.findall(r"(-?[\d.]+),(-?[\d.]+)", line.rpartition("=")[2])
             if is_box and points:
                 xs, ys = [float(x) for x, _ in points], [float(y) for _, y in points]
         elif start := re.match(r'<text [^>]*?"start" x="(-?[\d.]+)" y="(-?[\d.]+)"', line):
