@@ -139,7 +139,8 @@ def what_if():
     prefix, asked = python.parents[1], (*SYMSIM, "import", "pymongoarrow.lib", "--python", python)
     script = (
         'copy=$(mktemp -d); trap "rm -r $copy" EXIT; cp -a "$0/." $copy; cd $copy; '
-        'bin/python -m pip install --no-index --no-deps "$1"; bin/python -c "import pymongoarrow.lib"'
+        'bin/python -m pip install --no-index --no-deps "$1"; '
+        'bin/python -c "import pymongoarrow.lib"'
     )
     commands = {
         "symsim import": asked,

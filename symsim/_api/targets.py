@@ -122,7 +122,9 @@ def find_targets(
         names.append(stream_name(stream))
         plan.artefacts.append(names[-1])
         plan.tasks.append(task_for_text(request, stream, names[-1]))
-    return attrs.evolve(targets, title=listing(dict.fromkeys(map(base_name, names)), 3))
+    return attrs.evolve(
+        targets, title=listing(dict.fromkeys(base_name(normalize(name)) for name in names), 3)
+    )
 
 
 def prepare_for_files(system: System | None, paths: Sequence[StrPath]) -> System:

@@ -84,6 +84,7 @@ def test_two_scans_tell_what_broke_what_was_mended_and_what_moved(house):
     assert (change.first.owner, change.second.owner) == ("core 1.0", "core 2.0")
     library = str(house.venv.site / "core/libcore.so")
     assert (move.symbols, move.first, move.second) == (("old_name",), library, None)
+    assert "libcore.so [core 2.0]  <== lacks what is needed" in str(then.draw())
     assert "what broke" in str(difference)
     assert "what was mended" in str(symsim.diff(then, now))
     assert not symsim.diff(now, now)

@@ -2,7 +2,6 @@
 
 import re
 
-import polars
 from playwright.sync_api import expect
 
 import symsim
@@ -67,6 +66,12 @@ def test_a_healthy_conda_program_has_no_lost_copy_and_keeps_its_great_libraries(
     shown = {name.partition(".")[0] for _, name in gdal.graph(view="overview").nodes(data="name")}
     assert {"libgdal", "libproj", "libsqlite3"} <= shown
     assert "libkeyutils" not in shown
+
+
+def test_polars_takes_each_table():
+    import polars  # late, as docs.refresh uses this module without the real extra
+
+    gdal = symsim.load_python("osgeo.gdal", python=conda(*GEO))
     for kind in ("modules", "dependencies", "bindings", "exports"):
         rows = gdal.table(kind)
         assert polars.DataFrame(rows).shape == (len(rows), len(rows[0]))

@@ -8,6 +8,8 @@ from symsim._model.advice import Advice, Suspect
 from symsim._model.hints import HEADLINE, PACKAGES, SYSTEM_PACKAGES, Hint
 from symsim._model.paths import base_name
 from symsim._model.phrases import listing
+from symsim._model.roles import roles
+from symsim._packages.owners import Owner
 from symsim._packages.rebuilds import rebuild_command
 from symsim._rules.catalogue import LOAD_RULES
 from symsim._rules.packages import records, releases, requirements, supply
@@ -53,7 +55,7 @@ def advise_on_packages(case: Case) -> Iterator[Advice]:
         hints += _rebuild(case)
     suspects = () if best.is_final else tuple(_suspects(case, best))
     yield Advice(hints=tuple(hints), leads=True, suspects=suspects)
-    yield Advice(hints=_describe_sides(case))
+    yield Advice(hints=_describe_sides(case, best.unfit))
 
 
 def _rebuild(case: Case) -> tuple[Hint, ...]:
@@ -66,12 +68,14 @@ def _rebuild(case: Case) -> tuple[Hint, ...]:
     return ()
 
 
-def _describe_sides(case: Case) -> tuple[Hint, ...]:
+def _describe_sides(case: Case, unfit: Owner | None = None) -> tuple[Hint, ...]:
+    """Where only the packages tell who was to provide, the note's files say so, for pictures."""
+    files = roles(provider=case.sides[unfit]) if unfit and not case.paths("provider") else ()
     parts = [
         f"{listing(dict.fromkeys(map(base_name, paths)), 2)} from {owner}"
         for owner, paths in case.sides.items()
     ]
-    return (Hint.note(f"owners: {'; '.join(parts[:4])}", topic="owners"),) if parts else ()
+    return (Hint.note(f"owners: {'; '.join(parts[:4])}", files, topic="owners"),) if parts else ()
 
 
 def _suspects(case: Case, best: Explanation) -> Iterator[Suspect]:

@@ -117,7 +117,7 @@ def explain_age(case: Case) -> Iterator[Explanation]:
     headline = f"{case.who} was built for an older {provider.name} than {provider.version}"
     if is_provider_older:
         headline = f"{provider} is too old for {case.who}"
-    yield Explanation(headline=headline, hints=hints, too_old=old)
+    yield Explanation(headline=headline, hints=hints, too_old=old, unfit=provider)
 
 
 def explain_mismatch(case: Case) -> Iterator[Explanation]:
@@ -126,7 +126,8 @@ def explain_mismatch(case: Case) -> Iterator[Explanation]:
     has_near_miss = case.paths("provider") or case.missing
     if case.importer and providers and (has_near_miss or len(providers) == 1):
         name, version = providers[0].name, providers[0].version
-        yield Explanation(headline=f"{case.importer} was built for another {name} than {version}")
+        headline = f"{case.importer} was built for another {name} than {version}"
+        yield Explanation(headline=headline, unfit=providers[0])
 
 
 def _is_meant(case: Case, provider: Owner) -> bool:
