@@ -66,7 +66,7 @@ class Targets:
 
             if isinstance(files := self.request.files, InstalledFiles):
                 outcome.assumptions[:0] = files.assumptions
-                outcome.skipped += files.unused
+                outcome.skipped += files.unused([*outcome.checked, *outcome.covered.values()])
         about = About(title=self.title, inputs=tuple(self.plan.artefacts), processes=self.processes)
         return build_report(outcome, settings, about)
 

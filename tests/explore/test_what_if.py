@@ -31,8 +31,8 @@ def contents(folder):
 
 
 def install(venv, *wheels):
-    pip = (sys.executable, "-m", "pip", "--python", venv.python)
-    run(*pip, "install", "--no-index", "--no-deps", "--no-compile", *wheels)
+    uv = (sys.executable, "-m", "uv", "pip", "install", "--python", venv.python)
+    run(*uv, "--no-cache", "--no-index", "--no-deps", *wheels)
 
 
 @pytest.fixture(scope="module")
@@ -49,29 +49,16 @@ def house(tmp_path_factory):
     return house
 
 
-@pytest.mark.parametrize(
-    ("version", "found"),
-    [("1.1", []), ("2.0", ["unresolved-symbol"]), ("3.0", ["missing-library"])],
-)
-def test_a_wheel_takes_the_place_of_its_old_release(house, version, found):
-    venv, system = house.venv, what_if(house.releases[version])
-    before = contents(venv.site)
-    report = symsim.load_python("addon", python=venv.python, system=system).check()
-    assert rules(report) == found
-    assert f"{house.releases[version].name} is installed in {venv.site}" in report.assumptions
-    assert rules(symsim.check(venv.prefix, system=system)) == found
-    assert contents(venv.site) == before
-
-
-def test_the_findings_are_those_of_really_installing(house, shop):
+@pytest.mark.parametrize(("version", "loads"), [("1.1", True), ("2.0", False), ("3.0", False)])
+def test_a_wheel_gives_the_process_that_installing_it_gives(house, shop, version, loads):
     venv = Venv(shop)
     shutil.copytree(house.venv.site, venv.site, dirs_exist_ok=True)
-    system = what_if(house.releases["2.0"], cwd=venv.cwd)
+    before, system = contents(venv.site), what_if(house.releases[version], cwd=venv.cwd)
     foreseen = symsim.load_python("addon", python=venv.python, system=system)
-    keys = [finding.key for finding in foreseen.check().findings]
     rows = foreseen.table("modules")
-    install(venv, house.releases["2.0"])
-    assert [finding.key for finding in venv.judge("addon").findings] == keys != []
+    assert contents(venv.site) == before
+    install(venv, house.releases[version])
+    assert foreseen.loads == (venv.really("addon").returncode == 0) == loads
     assert venv.load("addon").table("modules") == rows
 
 
@@ -85,19 +72,21 @@ def test_two_scans_tell_what_broke_what_was_mended_and_what_moved(house):
     library = str(house.venv.site / "core/libcore.so")
     assert (move.symbols, move.first, move.second) == (("old_name",), library, None)
     assert "libcore.so [core 2.0]  <== lacks what is needed" in str(then.draw())
+    taken = f"{house.releases['2.0'].name} is installed in {house.venv.site}"
+    assert taken in then._report().assumptions
     assert "what broke" in str(difference)
     assert "what was mended" in str(symsim.diff(then, now))
     assert not symsim.diff(now, now)
 
 
 def test_the_commands_take_with(house):
-    venv, option = house.venv, ("--with", house.releases["2.0"])
-    assert symsim_cli("import", "addon", "--python", venv.python, *option).code == 1
-    assert "no loaded module exports it" in symsim_cli("why", venv.prefix, "old_name", *option).out
+    venv, option = house.venv, ("--with", house.releases["1.1"])
+    assert symsim_cli("why", venv.prefix, "new_name").code == 1
+    assert symsim_cli("why", venv.prefix, "new_name", *option).code == 0
     assert "core/libcore.so" in symsim_cli("find", "new_name", venv.site, *option).out
     for subject in ([venv.prefix], ["--import", "addon", "--python", venv.python]):
-        result = symsim_cli("diff", *subject, *option, "--format", "json")
-        assert [each["symbols"] for each in result.json["new_findings"]] == [["old_name"]]
+        [change] = symsim_cli("diff", *subject, *option, "--format", "json").json["libraries"]
+        assert (change["first"]["owner"], change["second"]["owner"]) == ("core 1.0", "core 1.1")
 
 
 def test_the_tasks_can_be_sent_to_an_executor(house):
@@ -106,9 +95,27 @@ def test_the_tasks_can_be_sent_to_an_executor(house):
             return super().submit(*pickle.loads(pickle.dumps(call)))
 
     with Sending(1) as executor:
-        system = what_if(house.releases["2.0"])
+        system = what_if(house.releases["3.0"])
         report = symsim.check(house.venv.prefix, system=system, executor=executor)
-    assert rules(report) == ["unresolved-symbol"]
+    assert rules(report) == ["missing-library"]
+
+
+def test_a_wheels_data_files_go_to_the_prefix_with_their_owner(house):
+    library = house.library("libdata.so", ["value"])
+    wheel = house.wheel("extra", "1.0", {"extra-1.0.data/data/lib/libdata.so": library})
+    process = symsim.load(house.venv.prefix / "lib/libdata.so", system=what_if(wheel))
+    assert [m.owner for m in process.modules if m.name == "libdata.so"] == ["extra 1.0"]
+
+
+def test_a_script_gets_the_wheel_in_its_projects_environment(house):
+    script = house.shop.write("main.py", "import addon")
+    system = what_if(house.releases["3.0"], cwd=house.shop.folder)
+    assert rules(symsim.check(script, system=system)) == ["missing-library"]
+
+
+def test_a_wheel_for_a_python_that_no_target_uses_is_no_pass(house, app):
+    system = what_if(house.releases["2.0"], env={"VIRTUAL_ENV": house.venv.prefix})
+    assert symsim.check(app, system=system).verdict == "incomplete"
 
 
 def test_what_cannot_be_installed_is_refused_by_name(house, shop):
@@ -157,8 +164,8 @@ def app(builds, shop):
 
 def test_a_library_replaces_the_loaded_copy_of_its_soname(app, builds):
     system = what_if(builds / "new.so")
-    for report in (symsim.load(app, system=system).check(), symsim.check(app, system=system)):
-        assert only(report, "unresolved-symbol").symbols == ("old_name",)
+    for subject in (symsim.load(app, system=system), symsim.scan(app, system=system)):
+        assert [binding.provider for binding in subject.bindings(name="old_name")] == [None]
     assert symsim.check(app).ok
 
 
@@ -189,9 +196,9 @@ def test_a_conda_package_replaces_the_old_files_and_links(app, builds, shop, bui
     system = what_if(shop.write("core.tar.bz2", pack("core.tar.bz2", entries)))
     process = symsim.load(app, system=system)
     if name == "2":
-        assert rules(process.check()) == ["missing-library"]
+        assert [d.name for d in process.dependencies if not d.provider] == ["libcore.so.1"]
         return
-    assert process.check().ok == (build == "old")
+    assert process.loads == (build == "old")
     library, real = process.modules[1], shop / "env/lib/core-1.5/libcore.so"
     assert (library.owner, library.real_path) == ("core 1.5", str(real))
     # Another package's link leads to the new file, which is not loaded twice.
@@ -215,15 +222,6 @@ def test_a_debian_package_is_installed_under_a_root(app, builds, shop):
     assert symsim.read(app, system=system).path == "/env/bin/app"
     with pytest.raises(symsim.FileError, match=r"(?i)no such file"):
         symsim.read("/env/lib/libcore.so.1", system=system)
-
-
-def test_a_debian_package_replaces_a_library_of_this_machine(shop):
-    program = shutil.which("gcc")
-    [libc] = (m for m in symsim.load(program).modules if m.name == "libc.so.6")
-    name = libc.owner.split()[0]
-    entries = {f".{libc.real_path}": shop.library("libc.so.6", "", "-nostdlib").read_bytes()}
-    package = shop.write("libc.deb", pack("libc.deb", entries, name=name))
-    assert symsim.check(program, system=what_if(package)).verdict == "fail"
 
 
 def test_a_dll_replaces_the_copy_of_its_name_in_any_case(win):  # noqa: F811

@@ -71,3 +71,13 @@ def test_a_conda_package(tmp_path, upgrade, module, outcomes):
         run(mamba, "install", "-y", "-q", "-p", copy, package, env=env)
 
     assert_foreseen(prefix, package, module, install, copy, outcomes)
+
+
+def test_the_distributions_own_zlib_moves_no_binding(tmp_path):
+    run(need("apt-get"), "download", "zlib1g", cwd=tmp_path)
+    [package] = tmp_path.glob("*.deb")
+    version = run("dpkg-deb", "--field", package, "Version").stdout.strip()
+    process = symsim.load(need("curl"), system=symsim.System(overlay=[package]))
+    assert process.check().ok
+    assert [m.owner for m in process.modules if m.name == "libz.so.1"] == [f"zlib1g {version}"]
+    assert not symsim.diff(symsim.load(need("curl"), system=symsim.System()), process).bindings

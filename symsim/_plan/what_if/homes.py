@@ -15,7 +15,13 @@ from symsim._model.library_names import fold_name
 from symsim._model.paths import ancestors, enclosing_sites, folder_of, normalize
 from symsim._packages.distributions import distributions_in
 from symsim._packages.owners import site_folders
-from symsim._python.discovery import active_pythons, find_python, python_of_path, python_of_site
+from symsim._python.discovery import (
+    active_pythons,
+    find_python,
+    python_of_path,
+    python_of_site,
+    pythons_in,
+)
 from symsim._python.interpreter import Interpreter
 from symsim._python.search_path import SITE, find_search_path
 
@@ -55,7 +61,9 @@ def _home_at(system: System, place: str) -> Home | None:
             return Home(folder, tuple(site_folders(files, folder)))
         if folder in enclosing_sites(place) or distributions_in(files, folder):
             return Home(folder, (folder,))
-    return None
+    project = place if files.is_folder(place) else folder_of(place)
+    python = next(pythons_in(system, project), None)
+    return _home_of(system, python) if python else None
 
 
 def find_copies(library: Binary, simulations: Sequence[Simulation]) -> list[str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -14,7 +14,7 @@ from symsim._fs.system import System, files_of
 from symsim._model.errors import FileError
 from symsim._model.findings import Skipped
 from symsim._model.library_names import is_wheel
-from symsim._model.paths import base_name
+from symsim._model.paths import base_name, below
 from symsim._plan.what_if.homes import Home
 from symsim._plan.what_if.packages import Installation, install_package, install_wheel
 
@@ -39,14 +39,13 @@ class WhatIf:
 class InstalledFiles(Overlay):
     """A machine's files after a what-if. An archive's member is unpacked only if it is read.
 
-    A report states the ``assumptions``, and is incomplete for the libraries that are ``unused``.
+    A report states the ``assumptions``.
     """
 
     def __init__(self, what_if: WhatIf) -> None:
         super().__init__(files_of(what_if.system))
         self.what_if, self._identity = what_if, os.urandom(8)
         self.assumptions: list[str] = []
-        self.unused: list[Skipped] = []
         # The releases by their folder and project, and then all the files that they push out.
         installed: dict[tuple[str, str], str] = {}
         old_files: list[str] = []
@@ -59,11 +58,18 @@ class InstalledFiles(Overlay):
         for library, paths in what_if.libraries.items():
             self.place(files_of(System()), dict.fromkeys(paths, library))
             self.assumptions += (f"{library} is installed as {path}" for path in paths)
-            if not paths:
-                reason = "it replaces nothing, as no library of its name and machine is asked for"
-                advice = "check a program that loads it"
-                self.unused.append(Skipped(library, reason, incomplete=True, advice=advice))
         self.remove(old_files)
+
+    def unused(self, judged: Iterable[str]) -> Iterator[Skipped]:
+        """Yield what cannot have mattered to the files that were judged, so that it is no pass."""
+        for library in (path for path, copies in self.what_if.libraries.items() if not copies):
+            reason = "it replaces nothing, as no library of its name and machine is asked for"
+            yield Skipped(library, reason, incomplete=True, advice="check a program that loads it")
+        prefixes = [home.prefix for home in self.what_if.homes]
+        if not any(below(path, prefix) for path in judged for prefix in prefixes):
+            for path in filter(is_wheel, self.what_if.packages):
+                reason = f"no target uses {prefixes[0]}, where it would be installed"
+                yield Skipped(path, reason, incomplete=True, advice="name a Python with --python")
 
     def _install(self, path: str) -> list[Installation]:
         install = install_wheel if is_wheel(path) else install_package

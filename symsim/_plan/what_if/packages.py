@@ -15,9 +15,9 @@ from symsim._fs.display_names import PACKAGES, WHEELS
 from symsim._fs.files import FileSystem
 from symsim._fs.overlay import Overlay
 from symsim._model.errors import FileError
-from symsim._model.paths import below, join
+from symsim._model.paths import below, join, relative_path
 from symsim._packages.conda import CondaEnvironment, find_conda
-from symsim._packages.distributions import distributions_in, read_text
+from symsim._packages.distributions import Distribution, distributions_in, read_text
 from symsim._packages.dpkg import DATABASE, find_dpkg
 from symsim._plan.what_if.homes import Home
 from symsim._python.wheels.staging import install_wheels
@@ -54,9 +54,21 @@ def install_wheel(files: Overlay, path: str, homes: Sequence[Home]) -> list[Inst
             inner = below(member, staged_site)
             target = join(site, inner) if inner else join(home.prefix, below(member, WHEELS) or "")
             files.place(staged, {target: member})
+        _write(files, join(site, new.info_folder, "RECORD"), _installed_record(new, home, site))
         gone = [*old.members(""), *files.base.walk(join(site, old.info_folder))] if old else []
         done.append(Installation(new.key, site, gone))
     return done
+
+
+def _installed_record(wheel: Distribution, home: Home, site: str) -> str:
+    """Return RECORD with each file of ``NAME.data`` listed by where it is installed."""
+    folders = {"purelib": site, "platlib": site, "data": home.prefix}
+
+    def installed(match: re.Match[str]) -> str:
+        return relative_path(join(folders[match[1]], match[2]), site)
+
+    record = read_text(wheel.files, join(wheel.site, wheel.info_folder, "RECORD"))
+    return re.sub(r"(?m)^[^/\n]+\.data/(purelib|platlib|data)/([^,\n]+)", installed, record)
 
 
 def install_package(files: Overlay, path: str, homes: Sequence[Home]) -> list[Installation]:
