@@ -11,7 +11,7 @@ from tests.real.installs import conda, conda_package, venv, wheels
 from tests.support.tools import need, run
 
 MONGO = ("pymongoarrow==1.5.2", "pyarrow==17.0.0", "pymongo")
-BROKEN_MONGO = ("pymongoarrow==1.5.2", "pyarrow==18.1.0")
+BROKEN_MONGO = ("pymongoarrow==1.5.2", "pyarrow==18.0.0")
 
 
 def wheel(spec):
