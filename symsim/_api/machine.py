@@ -9,19 +9,12 @@ import attrs
 from symsim._formats.archive_kinds import is_archive, is_archive_name
 from symsim._formats.binaries import read_binary
 from symsim._fs.files import FileSystem
-from symsim._fs.system import StrPath, System, as_path, files_of, subject_path, vary
+from symsim._fs.system import StrPath, System, as_path, chosen_system, files_of, subject_path, vary
 from symsim._loaders.simulation import Simulation
-from symsim._model.errors import FileError, SymsimError
+from symsim._model.errors import FileError
 from symsim._model.library_names import is_wheel
 
 Simulate = Callable[[System], Sequence[Simulation]]
-
-
-def chosen_system(system: System | None) -> System:
-    """Return what the option ``system`` means."""
-    if not isinstance(system, System | None):
-        raise SymsimError(f"system must be a symsim.System, not {system!r}")
-    return system or System.host()
 
 
 def prepare_system(

@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING, Any
 from symsim._api.config import Opens, make_settings
 from symsim._api.config_file import rule_names, version_limits
 from symsim._api.explorer import Explorer
-from symsim._api.machine import chosen_system
 from symsim._api.process import Process
 from symsim._api.targets import Targets, find_targets
-from symsim._fs.system import StrPath, System
+from symsim._fs.system import StrPath, System, chosen_system
 from symsim._judge.run import Progress
 from symsim._loaders.simulation import Simulation
 from symsim._model.binary import Binary

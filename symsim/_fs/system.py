@@ -128,6 +128,13 @@ class System:
         return f"<System root={self.root!r} cwd={self.cwd!r}, {len(self._env)} variables>"
 
 
+def chosen_system(system: System | None) -> System:
+    """Return what the option ``system`` means."""
+    if not isinstance(system, System | None):
+        raise SymsimError(f"system must be a symsim.System, not {system!r}")
+    return system or System.host()
+
+
 def files_of(system: System) -> FileSystem:
     """Return a system's files. They are no attribute, to keep them out of the public API."""
     return system._files

@@ -32,9 +32,10 @@ from symsim._rules.advice.neighbourhood import (
     nearby_libraries,
     usable_copies,
 )
+from symsim._rules.explanations import find_rule
 from symsim._rules.process.debug_runtime import needs_debug_runtime
 from symsim._rules.process.shadowing.advice import advise_on_losing_copy
-from symsim._rules.rule import ProcessFault, Rule, check
+from symsim._rules.rule import ProcessFault, check
 from symsim._rules.wording import (
     describe_rule,
     is_refused,
@@ -82,6 +83,8 @@ def _look_around(simulation: Simulation, request: Dependency) -> Advice:
         relatives = [p for p in relatives if base_name(p).lower() != "python3.dll"]
     fold = str.lower if simulation.is_windows else str
     if copies := usable_copies(simulation, (p for p in pool if fold(base_name(p)) == fold(name))):
+        configured = configured_folders(simulation.files)  # ldconfig would make that one work
+        copies.sort(key=lambda path: folder_of(path) not in configured)
         advice = _advise_on_copies(simulation, request, copies)
         reached = (p for p in relatives if folder_of(p) in searched and base_name(p) != name)
         if others := usable_copies(simulation, reached):
@@ -226,27 +229,7 @@ def _advise_on_relatives(simulation: Simulation, request: Dependency, others: li
     return Advice(hints=(hint,), otherwise=(Hint.guess(guess, topic=REBUILD),))
 
 
-RULE = Rule(
-    name="missing-library",
-    summary="a library is needed, and no candidate was found",
-    explanation="""\
-The loader looked for a library and found no file that it could use.
-
-It looks only where its rules say. On Linux that is the RPATH, LD_LIBRARY_PATH, the RUNPATH,
-ld.so.cache and the default folders; on Windows, the program's folder, the system folders, the
-working directory and PATH; on macOS, DYLD_LIBRARY_PATH and the install name, in which @rpath stands
-for each LC_RPATH. A copy anywhere else does not count, and a file for another architecture is
-skipped. The finding lists the folders that were tried.
-
-Symbols that the missing library might have supplied are not reported separately.
-
-In `symsim link` it is an input that the linker cannot find or, as a warning, a library that links
-and that the loader will then not find.
-
-To fix it, install the library, or put its folder on the search path. If the name differs from an
-installed one only in its last number, the file was built against another release of that library.
-""",
-)
+RULE = find_rule("missing-library")
 
 
 def _retell(group: Sequence[ProcessFault]) -> str | None:
@@ -272,6 +255,7 @@ def _judge(simulation: Simulation, _settings: Settings) -> Iterator[ProcessFault
         if no_loader and request.kind != "interpreter":  # most likely the wrong system altogether
             continue
         name = request.name.lower() if simulation.is_windows else request.name
+        name = base_name(name) if simulation.is_macos else name  # each user has its own way to it
         kind: str = request.kind if request.kind in ("preload", "delay") else ""
         groups.setdefault((request.step, name, kind), []).append(request)
     for (_, name, kind), requests in groups.items():
