@@ -51,7 +51,7 @@ def test_a_group_counts_the_undefined_symbols_of_all_its_files():
     )
     plain = [Node(key=f"{n}", name=f"{n}", status="loaded", owner="other") for n in range(40)]
     users = [
-        Node(key=f"user{n}", name="user", status="loaded", owner="addon", marks={0: mark})
+        Node(key=f"u{n}", path=f"u{n}", name="u", status="loaded", owner="addon", marks={0: mark})
         for n, share in enumerate([{"e"}] * 3 + shares)
         if (mark := Mark(n, "importer", is_at_fault=True, symbols=frozenset(share)))
     ]
