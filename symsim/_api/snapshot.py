@@ -6,8 +6,6 @@ import functools
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 
-import attrs
-
 from symsim._fs.display_names import plain_path
 from symsim._fs.files import FileSystem, Stamp
 from symsim._loaders.simulation import Simulation
@@ -15,9 +13,9 @@ from symsim._model.errors import FileError
 from symsim._model.findings import Finding, Report, fault_of, make_finding
 from symsim._model.linkmap import Module
 from symsim._model.snapshot import Library, Snapshot, Uses
-from symsim._render.diagram.survey import chart
-from symsim._render.diagram.union import key_of
+from symsim._render.diagram.survey import describe_search
 from symsim._render.diagram.values import Diagram, Node
+from symsim._rules.wording import is_refused
 
 # No other variable is saved: a snapshot is made to be shared, and the rest may hold secrets.
 _ELF_VARIABLES = (
@@ -57,16 +55,17 @@ def snapshot_all(simulations: Sequence[Simulation], report: Report) -> Snapshot:
     bindings: list[_Bound] = []
     for simulation in simulations:
         own = {}
-        for node in chart(simulation)[0]:
-            if node.status != "lost":
-                key = key_of(simulation, node)
-                if key not in positions:
-                    positions[key] = len(libraries)
-                    library = _library(simulation.files, node)
-                    path = plain_path(simulation.files, library.path)
-                    libraries.append(attrs.evolve(library, path=path))
-                if node.module:
-                    own[node.module] = positions[key]
+        for module in simulation.link_map.modules:
+            source = simulation.source(module)
+            if source not in positions:
+                positions[source] = len(libraries)
+                libraries.append(_library_of(simulation, module))
+            own[module] = positions[source]
+        for request in simulation.link_map.dependencies:
+            if request.provider is None and request.name not in positions:
+                positions[request.name] = len(libraries)
+                status = "refused" if is_refused(request) else "missing"
+                libraries.append(Library(path=request.name, status=status))
         bindings += _bindings(simulation, own, {module: module for module in own})
     return Snapshot(
         title="",
@@ -74,6 +73,18 @@ def snapshot_all(simulations: Sequence[Simulation], report: Report) -> Snapshot:
         libraries=tuple(libraries),
         bindings=_as_uses(bindings),
         findings=tuple(_as_stored((*report.findings, *report._details.unchecked))),
+    )
+
+
+def _library_of(simulation: Simulation, module: Module) -> Library:
+    files, status = simulation.files, "loaded" if module.loaded else "failed"
+    return Library(
+        path=plain_path(files, module.path),
+        status="assumed" if module.assumed else status,
+        owner=module.owner or "",
+        found_by=describe_search(simulation, module),
+        system=module.system,
+        sha256="" if module.assumed else _digest(files, module.path),
     )
 
 
