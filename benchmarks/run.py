@@ -15,7 +15,7 @@ from timeit import timeit
 
 from benchmarks import calls, growth, odr, ratios
 from benchmarks.measure import RUNS, SYMSIM, Cost, measure, measure_once, show
-from tests.real.installs import venv
+from tests.real.installs import venv, wheels
 from tests.support.tools import run
 
 
@@ -115,6 +115,39 @@ def releases():
     show(f"finding {' '.join(pins)}", measure(commands, RUNS, statuses=(0, 1)), (*commands, 1, 800))
 
 
+def what_if():
+    """The other side copies the environment, installs the wheel there, and imports."""
+    python = venv("pymongoarrow==1.5.2", "pyarrow==17.0.0", "pymongo")
+    version = sysconfig.get_python_version()
+    [wheel] = wheels("pyarrow==18.1.0", platform="manylinux2014_x86_64", python=version)
+    prefix, asked = python.parents[1], (*SYMSIM, "import", "pymongoarrow.lib", "--python", python)
+    script = (
+        'copy=$(mktemp -d); trap "rm -r $copy" EXIT; cp -a "$0/." $copy; cd $copy; '
+        'bin/python -m pip install --no-index --no-deps "$1"; '
+        'bin/python -c "import pymongoarrow.lib"'
+    )
+    commands = {
+        "symsim import": asked,
+        "symsim import --with": (*asked, "--with", wheel),
+        "copy, install and import": ("sh", "-c", script, prefix, wheel),
+        "symsim diff ENV --with": (*SYMSIM, "diff", prefix, "--with", wheel),
+    }
+    show("upgrading pyarrow", measure(commands, RUNS, statuses=(0, 1)))
+
+
+def notebook():
+    subjects = {
+        "ls": "symsim.load('/bin/ls')",
+        "torch": f"symsim.load_python('torch', python={str(venv('torch==2.13.0', 'numpy'))!r})",
+    }
+    questions = ("modules", "table('bindings')", "table('exports')", "explore()._repr_html_()")
+    for name, load in subjects.items():
+        commands = {
+            call: (sys.executable, "-c", f"import symsim; {load}.{call}") for call in questions
+        }
+        show(f"loading {name}, and then", measure(commands, RUNS))
+
+
 def is_elf(path):
     with path.open("rb") as stream:
         return stream.read(4) == b"\x7fELF"
@@ -187,6 +220,8 @@ SECTIONS = {
     "start": start,
     "diagnosis": diagnosis,
     "releases": releases,
+    "what-if": what_if,
+    "notebook": notebook,
     "folder": folder,
     "scripts": ratios.scripts,
     "broken": ratios.broken,

@@ -5,10 +5,11 @@ Nearly all is imported late, so that the child which follows the source starts u
 
 from __future__ import annotations
 
+import functools
 from typing import TYPE_CHECKING
 
 from symsim._api.garbage import fewer_collections
-from symsim._fs.system import StrPath, System
+from symsim._fs.system import StrPath, System, as_path, chosen_system
 from symsim._model.errors import SymsimError
 from symsim._python.child import prepare_child
 
@@ -29,19 +30,27 @@ def load_python(
         system: The machine; by default ``System.host()``.
         opens: Libraries to open before the imports, as for ``check``.
     """
-    system = system or System.host()
+    system = chosen_system(system)
     if not modules:
         raise SymsimError("there is nothing to import: give at least one module")
     for name in modules:
         if not isinstance(name, str) or not all(map(str.isidentifier, name.split("."))):
             raise SymsimError(f"{name!r} is not the name of a module")
-    if system.root is None:
+    python = None if python is None else as_path(python)
+    if system.root is None and not system.overlay:
         prepare_child()
     with fewer_collections():
         from symsim._api.config import as_steps
         from symsim._plan.python.imports import plan_imports
 
-        scenario = plan_imports(system, modules, python, as_steps(opens))
+        plan = functools.partial(
+            plan_imports, modules=modules, python=python, opens=as_steps(opens)
+        )
+        if system.overlay:
+            from symsim._api.machine import prepare_system
+
+            system = prepare_system(system, [], python=python, simulate=lambda s: [plan(s).process])
+        scenario = plan(system)
         from symsim._api.process import Process
 
         return Process(scenario)

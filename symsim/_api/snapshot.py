@@ -1,18 +1,21 @@
-"""Takes a snapshot of a process."""
+"""Takes a snapshot of a process, or of all those of a scan."""
 
 from __future__ import annotations
 
 import functools
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 
+from symsim._fs.display_names import plain_path
 from symsim._fs.files import FileSystem, Stamp
 from symsim._loaders.simulation import Simulation
 from symsim._model.errors import FileError
-from symsim._model.findings import Finding, fault_of, make_finding
+from symsim._model.findings import Finding, Report, fault_of, make_finding
 from symsim._model.linkmap import Module
 from symsim._model.snapshot import Library, Snapshot, Uses
+from symsim._render.diagram.survey import describe_search
 from symsim._render.diagram.values import Diagram, Node
+from symsim._rules.wording import is_refused
 
 # No other variable is saved: a snapshot is made to be shared, and the rest may hold secrets.
 _ELF_VARIABLES = (
@@ -23,9 +26,10 @@ _ELF_VARIABLES = (
     "GLIBC_TUNABLES",
 )
 _WINDOWS_VARIABLES = ("PATH",)
+_Bound = tuple[int, int, Set[str]]  # an importer's position, its provider's or -1, and the names
 
 
-def take_snapshot(simulation: Simulation, diagram: Diagram) -> Snapshot:
+def take_snapshot(simulation: Simulation, diagram: Diagram, report: Report) -> Snapshot:
     """Return what a comparison needs to know. This reads every byte of every library."""
     kept = _first_tries(simulation)
     nodes = [
@@ -34,14 +38,59 @@ def take_snapshot(simulation: Simulation, diagram: Diagram) -> Snapshot:
         if node.status != "lost" and (node.module is None or kept[node.module] is node.module)
     ]
     positions = {node.module: position for position, node in enumerate(nodes) if node.module}
-    wanted = _WINDOWS_VARIABLES if simulation.is_windows else _ELF_VARIABLES
+    unchecked = report._details.unchecked if simulation.system.overlay else ()
     return Snapshot(
         title=diagram.title,
-        variables={k: v for k, v in simulation.system.env.items() if k.upper() in wanted},
+        variables=_variables(simulation),
         libraries=tuple(_library(simulation.files, node) for node in nodes),
-        bindings=tuple(_bindings(simulation, positions, kept)),
-        findings=tuple(_as_stored(diagram.findings)),
+        bindings=_as_uses(_bindings(simulation, positions, kept)),
+        findings=tuple(_as_stored((*report.findings, *unchecked))),
     )
+
+
+def snapshot_all(simulations: Sequence[Simulation], report: Report) -> Snapshot:
+    """Return one snapshot of many processes, with each file once. It has no real program."""
+    libraries = [Library(path="", status="assumed")]
+    positions: dict[str, int] = {}
+    bindings: list[_Bound] = []
+    for simulation in simulations:
+        own = {}
+        for module in simulation.link_map.modules:
+            source = simulation.source(module)
+            if source not in positions:
+                positions[source] = len(libraries)
+                libraries.append(_library_of(simulation, module))
+            own[module] = positions[source]
+        for request in simulation.link_map.dependencies:
+            if request.provider is None and request.name not in positions:
+                positions[request.name] = len(libraries)
+                status = "refused" if is_refused(request) else "missing"
+                libraries.append(Library(path=request.name, status=status))
+        bindings += _bindings(simulation, own, {module: module for module in own})
+    return Snapshot(
+        title="",
+        variables=_variables(simulations[0]) if simulations else {},
+        libraries=tuple(libraries),
+        bindings=_as_uses(bindings),
+        findings=tuple(_as_stored((*report.findings, *report._details.unchecked))),
+    )
+
+
+def _library_of(simulation: Simulation, module: Module) -> Library:
+    files, status = simulation.files, "loaded" if module.loaded else "failed"
+    return Library(
+        path=plain_path(files, module.path),
+        status="assumed" if module.assumed else status,
+        owner=module.owner or "",
+        found_by=describe_search(simulation, module),
+        system=module.system,
+        sha256="" if module.assumed else _digest(files, module.path),
+    )
+
+
+def _variables(simulation: Simulation) -> dict[str, str]:
+    wanted = _WINDOWS_VARIABLES if simulation.is_windows else _ELF_VARIABLES
+    return {name: value for name, value in simulation.system.env.items() if name.upper() in wanted}
 
 
 def _as_stored(findings: Iterable[Finding]) -> Iterator[Finding]:
@@ -73,13 +122,15 @@ def _library(files: FileSystem, node: Node) -> Library:
 
 
 def _digest(files: FileSystem, path: str) -> str:
-    return _digest_of_version(files, path, files.stamp(path))
+    """A file that a what-if leaves as it is gets read only once."""
+    stamp = files.stamp(path)
+    return _digest_of_version(files.locate(path), stamp)
 
 
 @functools.lru_cache(maxsize=2048)
-def _digest_of_version(files: FileSystem, path: str, _stamp: Stamp) -> str:
+def _digest_of_version(path: str, _stamp: Stamp) -> str:
     digest = hashlib.sha256()
-    with files.open(path) as stream:
+    with FileSystem().open(path) as stream:
         try:
             while block := stream.read(1 << 20):
                 digest.update(block)
@@ -90,15 +141,22 @@ def _digest_of_version(files: FileSystem, path: str, _stamp: Stamp) -> str:
 
 def _bindings(
     simulation: Simulation, positions: Mapping[Module, int], kept: Mapping[Module, Module]
-) -> Iterator[Uses]:
-    names: dict[tuple[int, int], set[str]] = {}
+) -> Iterator[_Bound]:
     for group in simulation.link_map.groups:
         if group.importer in positions:
             provider = positions[kept[group.provider]] if group.provider else -1
-            names.setdefault((positions[group.importer], provider), set()).update(group.names)
-    for (importer, provider), symbols in sorted(names.items()):
-        yield Uses(
+            yield positions[group.importer], provider, group.names
+
+
+def _as_uses(bindings: Iterable[_Bound]) -> tuple[Uses, ...]:
+    names: dict[tuple[int, int], set[str]] = {}
+    for importer, provider, bound in bindings:
+        names.setdefault((importer, provider), set()).update(bound)
+    return tuple(
+        Uses(
             importer=importer,
             provider=None if provider < 0 else provider,
             symbols=tuple(sorted(symbols)),
         )
+        for (importer, provider), symbols in sorted(names.items())
+    )
