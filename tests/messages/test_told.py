@@ -163,3 +163,50 @@ def test_a_soname_that_tells_the_release_of_an_indirect_requirement(shop, venv):
     venv.record("boost", "1.82.0", "b")
     finding = only(venv.judge("pin.core"), "missing-library")
     assert finding.fixes[0].command[-1] == "boost==1.80.0.*"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ld.lld: error: lib/libangle.so: undefined reference to tan [--no-allow-shlib-undefined]",
+        "ld.lld: error: undefined reference due to --no-allow-shlib-undefined: tan\n"
+        ">>> referenced by lib/libangle.so",
+        "ld.lld: error: undefined reference: tan\n"
+        ">>> referenced by lib/libangle.so (disallowed by --no-allow-shlib-undefined)",
+    ],
+)
+def test_lld_complains_of_a_shared_librarys_reference(shop, text):
+    """github.com/termux/termux-packages/issues/22764"""
+    shop.library("lib/libangle.so", "double tan(double); double f(double x) { return tan(x); }")
+    report = symsim.diagnose(text, system=symsim.System(cwd=shop.folder))
+    assert "libm.so" in causes(only(report, "unresolved-symbol"))
+
+
+def test_a_package_that_ships_its_library_under_another_name(shop, venv):
+    """github.com/synodriver/cycurl/issues/17"""
+    library = venv.library("pkg/libfetch.so", soname="libfetch.so.4")
+    venv.extension("pkg/_core", needs=[library])
+    venv.record("pkg", "1.0")
+    finding = only(venv.judge("pkg._core"), "missing-library")
+    assert "is that library" in finding.causes[0].text and "not ship" not in causes(finding)
+    assert finding.fixes[0].tried
+
+
+def test_a_hosts_interface_that_the_message_shows_to_be_absent(shop):
+    """github.com/apache/trafficserver/issues/5158"""
+    module = shop.library("socket/core.so", "int luaopen_socket() { return lua_gettop(); }")
+    text = f"error loading module: {module}: undefined symbol: lua_gettop"
+    (finding,) = symsim.diagnose(text, system=symsim.System(cwd=shop.folder)).findings
+    assert "opened local" in causes(finding)
+
+
+def test_a_module_of_python_2_is_not_judged_by_the_python_on_path(shop):
+    """github.com/pynbody/pynbody/issues/330"""
+    source = "void PyUnicodeUCS4_Format(void) {} void Py_InitModule4(void) {}" + OPENER
+    shop.program("old/bin/python2.7", source, "-rdynamic")
+    source = "void init_util(void) { Py_InitModule4(); PyUnicodeUCS2_Format(); }"
+    module = shop.library("old/lib/python2.7/site-packages/_util.so", source)
+    text = f"ImportError: {module}: undefined symbol: PyUnicodeUCS2_Format"
+    system = symsim.System.host(cwd=shop.folder)
+    finding = only(symsim.diagnose(text, system=system), "unresolved-symbol")
+    assert finding.symbols == ("PyUnicodeUCS2_Format",)

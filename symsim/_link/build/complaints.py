@@ -9,10 +9,15 @@ import attrs
 _MAX_NAMES = 40
 _UNDEFINED = re.compile(
     r"undefined reference to (?:symbol )?[`'\u2018](.{1,2000})['\u2019]"
-    r"|error: undefined symbol: (.{1,2000}\S)"
+    # lld, which words a shared library's undefined name differently in each release
+    r"|(?:error: undefined symbol:|undefined reference(?: to|:| due to [\w-]+:)) "
+    r"(?![`'\u2018]|symbol )(.{0,2000}?\S)(?: \[--no-allow-shlib-undefined\])?\s*$",
+    re.M,
 )
 _REFERRER = re.compile(r"undefined reference|: [Ii]n function |>>> ")
-_FILE = re.compile(r"(?<![^\s:])([^\s:()]+\.(?:a|o|obj|so[.\d]*))(?:\(([^\s()]+)\))?(?=:|$)")
+_FILE = re.compile(
+    r"(?<![^\s:])([^\s:()]+\.(?:a|o|obj|so[.\d]*))(?:\(([^\s()]+)\))?(?=:|$| \(disallowed)"
+)
 _SOURCE = re.compile(r"(?<![^\s:])([^\s:()]+\.(?:c|cc|cpp|cxx|f|f90)):")
 
 

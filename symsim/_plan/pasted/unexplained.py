@@ -8,7 +8,9 @@ import attrs
 
 from symsim._model.hints import Hint
 from symsim._model.library_names import is_windows_name
+from symsim._model.paths import base_name
 from symsim._model.phrases import listing, show_symbol
+from symsim._model.steps import Open
 from symsim._plan.message.clues import Clues
 from symsim._plan.pasted.search import named
 from symsim._plan.pasted.suspects import Candidate, Suspects
@@ -28,6 +30,8 @@ def describe_unexplained(
         return _describe_by_words(clues, (*map(Hint.cause, causes), *guesses))
     if hints := tuple(_on_assumed_dll(clues, candidates)):
         return attrs.evolve(_describe_by_words(clues, hints), command=None)  # run tells no more
+    if hints := tuple(_on_assumed_host(clues, candidates)):
+        return _describe_by_words(clues, hints)
     tried = list(dict.fromkeys(candidate.what for candidate in candidates))[:_MAX_LISTED]
     places = dict.fromkeys(place for each in suspects for place in each.places())
     if places and not (clues.program or clues.binaries):
@@ -70,6 +74,19 @@ def _on_assumed_dll(clues: Clues, candidates: Sequence[Candidate]) -> Iterator[H
     dlls = [each.library for each in imports if each.library] or clues.message.names
     if symbol and dlls and is_windows_name(dlls[0]):
         yield from explain_outdated(dlls[0], symbol)
+
+
+def _on_assumed_host(clues: Clues, candidates: Sequence[Candidate]) -> Iterator[Hint]:
+    """The simulation takes an absent host to export its interface. The message knows better."""
+    symbol = clues.message.symbol
+    steps = (step for each in candidates for step in each.scenario.process.recipe.steps)
+    for step in [s for s in steps if isinstance(s, Open) and symbol in s.supplied][:1]:
+        name = base_name(step.name)
+        yield Hint.cause(
+            f"{name} leaves {symbol} to its host, where it is not global: the library that has it "
+            "was opened local, or the program does not export it, or it is of another release"
+        )
+        yield Hint.guess(f"link {name} with that library, or open the library with RTLD_GLOBAL")
 
 
 def _differences(clues: Clues, suspects: Sequence[Suspects]) -> Iterator[str]:

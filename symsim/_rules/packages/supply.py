@@ -96,6 +96,8 @@ def explain_absent_libraries(case: Case) -> Iterator[Explanation]:
 def explain_unshipped(case: Case) -> Iterator[Explanation]:
     """A Python package was built with a library that nobody is known to supply."""
     absent = _absent(case, case.missing) if case.fault.module.binary.format == "elf" else ()
+    if case.importer in map(case.owner, case.paths("other")):
+        return  # it does ship the library, under another name
     if absent and case.importer and case.importer.distribution and case.fault.module.step:
         cause = (
             f"{case.importer} was linked with {listing(absent)} where it was built, and does not "

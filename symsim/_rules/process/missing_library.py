@@ -209,7 +209,9 @@ def _advise_on_relatives(simulation: Simulation, request: Dependency, others: li
             )
             cure = Hint.guess(f"give it that name: {shlex.join(link)}", link)
             cure = Hint.guess(f"rename it to {name}") if simulation.is_windows else cure
-            return Advice(hints=(hint,), otherwise=(cure,))
+            # The ELF loader reuses a library by its SONAME, wherever that came from.
+            first = () if simulation.is_windows else changes.preload(simulation, path)
+            return Advice(hints=(hint, cure), proposals=tuple(first))
     names = [base_name(read_binary(simulation.files, path).soname or path) for path in others]
     if simulation.is_windows and re.findall(r"\d+", names[0]) == re.findall(r"\d+", name):
         hint = Hint.cause(

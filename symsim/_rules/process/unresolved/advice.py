@@ -25,6 +25,7 @@ from symsim._model.paths import ancestors, base_name, enclosing_sites, folder_of
 from symsim._model.phrases import show_symbol
 from symsim._model.roles import File, roles
 from symsim._model.symbols import Symbol, SymbolTable, answers
+from symsim._python.wheels.supply import is_platform_library
 from symsim._rules.advice import changes, windows
 from symsim._rules.advice.differences import WHOLE_BUILD_KINDS
 from symsim._rules.advice.near_miss import describe_misses, share
@@ -374,6 +375,12 @@ def _link_with(importer: Module, path: str) -> Hint:
 def _without_a_lead(case: _Case) -> Advice:
     if case.simulation.program.assumed and not case.fault.target:
         guess = "if a host program supplies it, name that program with --host"
+    elif not case.fault.target and all(map(is_platform_library, case.importer.binary.needed)):
+        guess = (
+            f"build {case.importer.name} again, as it is linked with no library that could have "
+            "it: a library or a source file was left out, a C99 inline function has no "
+            "definition, or it is for another release of its host"
+        )
     else:
         guess = f"install the release of the library that {case.importer.name} was built against"
     text = "no definition like it was found in the process or near it"
