@@ -80,7 +80,7 @@ APPLICATIONS = {
         "linux/x64/onnxruntime_binding.node",
         "linux/x64/libonnxruntime.so*",
     ),
-    # Chosen after the rules were written. docs/scans.md has their first score.
+    # Chosen after the rules were written. docs/accuracy.md has their first score.
     "sox": Application(
         "debian", "sox libsox-fmt-mp3", "bin/sox", "libsox_fmt_mp3.so", "libmad.so*"
     ),

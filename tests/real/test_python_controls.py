@@ -1,6 +1,6 @@
 """Real working installs: no alarm, and the simulated files are those of the real memory map.
 
-Run with ``-s`` to see the figures of docs/python.md.
+Run with ``-s`` to see the figures of docs/accuracy.md.
 """
 
 import pytest

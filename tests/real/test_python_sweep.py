@@ -2,7 +2,7 @@
 
 The real import is the judge. A false alarm is an error where it works, or a warning on the healthy
 install. A silent miss is a pass where it fails, with no assumption that names the broken library
-or a line on the way to it. Run with ``-s`` to see the figures of docs/python.md.
+or a line on the way to it. Run with ``-s`` to see the figures of docs/accuracy.md.
 """
 
 import collections

@@ -189,6 +189,12 @@ def test_the_settings_of_the_manual_are_valid(shop, built):
     assert "version-limit" in rules(symsim.check(built / "libnew.so", config=config))
 
 
+def test_the_github_example_of_the_manual_writes_its_sarif(shop, dist):
+    (words,) = re.findall(r"run: symsim (.*)", block("yaml"))
+    assert symsim_cli(*words.split()).code == 1
+    assert json.loads((shop / "symsim.sarif").read_text())["runs"][0]["results"]
+
+
 def test_the_ctest_example_of_the_manual_passes_and_fails_with_the_loader(shop):
     shop.write("CMakeLists.txt", block("cmake"))
     shop.write("core.c", "int work(void) { return 0; }")
