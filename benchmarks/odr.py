@@ -92,7 +92,7 @@ def says(built, words, *options):
 
 
 def peers():
-    """Print the table of docs/accuracy.md. All three tools get GCC's objects, where a case has those."""
+    """Print the table of docs/accuracy.md. Each tool gets GCC's objects, if a case has those."""
     print("\n| Case | Misbehaves | symsim | gold | `-Wodr` |\n|---|---|---|---|---|")
     for case in (*VIOLATIONS, *UNDECIDED, *SOUND):
         build = next(b for b in ("gcc", "gcc-so", "mixed") if b in builds_of(case))

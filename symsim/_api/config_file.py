@@ -132,7 +132,10 @@ def public_api(public: Iterable[str], private: Iterable[str]) -> PublicApi:
 
 
 def _each(names: Iterable[str]) -> Iterable[str]:
-    return [names] if isinstance(names, str) else names
+    listed = list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+    if not all(isinstance(name, str) for name in listed):
+        raise SymsimError(f"{names!r:.80} is neither a string nor a list of strings")
+    return listed
 
 
 def _parse(text: str, path: str) -> tuple[Settings, str]:

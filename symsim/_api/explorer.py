@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import abc
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
@@ -84,8 +85,10 @@ class Explorer(Displayable, abc.ABC):
         """
         return select_bindings(self._simulations(), name, importer, provider)
 
-    def why(self, name: str, /) -> Explanation:
+    def why(self, name: ModuleRef, /) -> Explanation:
         """Explain a symbol or library, named as for ``bindings``: who wants it, who won or lost."""
+        if isinstance(name, Module | os.PathLike):
+            name = name.path if isinstance(name, Module) else as_path(name)
         return explain(self._simulations(), name)
 
     def table(self, kind: str, /) -> list[dict[str, Any]]:
@@ -166,8 +169,8 @@ class Explorer(Displayable, abc.ABC):
 
     def _find_nodes(self, diagram: Diagram, reference: ModuleRef) -> list[str]:
         """Return the keys of the nodes that a library's name means, as ``why`` reads it."""
-        name = reference.path if isinstance(reference, Module) else as_path(reference)
-        requests = self.why(name).dependencies
+        explanation = self.why(reference)
+        name, requests = explanation.name, explanation.dependencies
         paths = {request.provider.real_path for request in requests if request.provider}
         names = {name, *(request.name for request in requests if not request.provider)}
         keys = [

@@ -77,7 +77,7 @@ def check_exports(
         plan_exports,
         path=located,
         expected=expected,
-        baseline=None if baseline is None else os.fspath(baseline),
+        baseline=None if baseline is None else as_path(baseline),
         users=users,
         api=api,
         typed=given.public,
@@ -122,6 +122,8 @@ def list_exports(
     ``public`` and ``private`` are as for ``check_exports``. The listing's JSON also has the keys of
     a ``report`` on the library, if one is given.
     """
+    if not isinstance(filter, str | None):
+        raise SymsimError(f"filter must be a string, not {filter!r}")
     system = system and prepare_for_files(system, [path])
     files = files_of(system) if system else FileSystem()
     library = read_library(files, subject_path(system, path) if system else as_path(path))

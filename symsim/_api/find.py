@@ -12,7 +12,7 @@ from symsim._api.streams import is_stream, read_stream, stream_name
 from symsim._formats.symbol_list import format_of_log, name_in_complaint, parse_symbol_list
 from symsim._fs.files import FileSystem
 from symsim._fs.overlay import mount_wheel
-from symsim._fs.system import StrPath, System, files_of, subject_path
+from symsim._fs.system import StrPath, System, as_iterable, files_of, subject_path
 from symsim._link.cover import choose_cover
 from symsim._link.definitions import (
     Definition,
@@ -63,7 +63,7 @@ def find_symbol(
     system = prepare_system(system, places)
     if isinstance(name, str):
         return Definitions(_search_places([name], places, system), is_list=False)
-    link_format = ""
+    name, link_format = as_iterable(name, "a name, a list of names or an open file"), ""
     if is_stream(name):
         text = read_stream(name)
         if not (names := parse_symbol_list(text)):

@@ -9,7 +9,7 @@ from typing import IO, TYPE_CHECKING, Any
 from symsim._api.config import make_settings
 from symsim._api.machine import prepare_system
 from symsim._api.streams import is_stream, stream_name
-from symsim._fs.system import StrPath, System
+from symsim._fs.system import StrPath, System, as_iterable, as_path
 from symsim._judge.run import Runner
 from symsim._link.build.links import Links, simulate_links
 from symsim._link.build.log import read_log
@@ -34,9 +34,10 @@ def link(args: StrPath | Iterable[StrPath] | IO[Any], /, *, system: System | Non
         system: The machine, whose working directory the command's paths start from; by default
             ``System.host()``.
     """
+    args = as_iterable(args, "a command, a build folder or a log")
     args = read_log(args, stream_name(args)) if is_stream(args) else args
     args = os.fspath(args) if isinstance(args, os.PathLike) else args
-    words = args if isinstance(args, str) else [os.fspath(word) for word in args]
+    words = args if isinstance(args, str) else list(map(as_path, args))
     return Link(simulate_links(words, prepare_system(system, [])))
 
 

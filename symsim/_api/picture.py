@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import IO
+from typing import IO, cast
 
 from symsim._api.saving import save_file
 from symsim._fs.system import StrPath
@@ -30,8 +30,12 @@ class Picture(Displayable):
 
         That is ``.svg`` or ``.png``, which need the ``graph`` extra; ``.dot``; ``.mmd`` for
         Mermaid, or ``.md`` for the same in Markdown; ``.graphml``; or ``.json``. As a ``format``,
-        those two are ``mermaid`` and ``markdown``.
+        those two are ``mermaid`` and ``markdown``. One from ``explore`` also takes ``.html``.
         """
+        is_page = isinstance(path, str | os.PathLike) and os.fspath(path).endswith(".html")
+        if self._report and is_page and format is None:
+            self._report.save(cast("StrPath", path))
+            return
         if format is None:
             format = format_of(os.fspath(path)) if isinstance(path, str | os.PathLike) else "dot"
         save_file(path, render_diagram(self._diagram, format))

@@ -131,12 +131,11 @@ def _bindings(
     importers: Set[tuple[int, Module]] | None = None,
     providers: Set[tuple[int, Module | None]] | None = None,
 ) -> Iterator[Binding]:
-    """Many processes hold one library. What it binds alike in each is told only for the first."""
+    """Many processes, or many failed opens, hold one library. Yield what it binds alike once."""
     told: dict[tuple[str, str | None], set[str]] = {}
     for simulation in simulations:
-        fresh = []
         for module in simulation.link_map.modules:
-            groups = []
+            groups, fresh = [], []
             is_wanted = importers is None or (id(simulation), module) in importers
             if is_wanted:
                 for group in simulation.groups_of(module):
@@ -150,7 +149,6 @@ def _bindings(
                         groups.append((group, wanted - told.get(key, set())))
                         fresh.append((key, groups[-1][1]))
             yield from _distinct_bindings(groups)
-        if simulations[1:]:
             for key, found in fresh:
                 told.setdefault(key, set()).update(found)
 

@@ -26,7 +26,7 @@ class Rules(Displayable, tuple[Rule, ...]):
 
 def rules(name: str | None = None, /, *, config: StrPath | None = None) -> Rules:
     """Return every rule, or only the one with this name. A ``config`` may turn some off."""
-    found = all_rules().values() if name is None else [find_rule(name)]
+    found = all_rules().values() if name is None else [find_rule(str(name))]
     if config is None:
         return Rules(found)
     from symsim._api.config import make_settings

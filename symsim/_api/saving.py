@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import IO
 
 from symsim._fs.files import FileSystem
-from symsim._fs.system import StrPath
+from symsim._fs.system import StrPath, as_path
 from symsim._model.errors import FileError
 
 _PNG = b"\x89PNG"  # the only kind of binary file that symsim writes
@@ -21,10 +21,10 @@ _LOCK_SECONDS = 10
 
 def save_file(path: StrPath | IO[bytes], data: bytes, inputs: Iterable[str] = ()) -> None:
     """Write a file, or raise ``FileError``. A binary file, or one of ``inputs``, is left alone."""
-    if not isinstance(path, str | os.PathLike):
+    if hasattr(path, "write"):
         path.write(data)
         return
-    name = os.fspath(path)
+    name = as_path(path)
     with _writing(name):
         if _is_stream(name):
             with open(name, "ab") as stream:

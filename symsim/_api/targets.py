@@ -62,6 +62,10 @@ class Targets:
         self, settings: Settings, executor: Executor | None = None, progress: Progress | None = None
     ) -> Report:
         """Judge the targets. What has been simulated is not read from the disk again."""
+        if not (executor is None or hasattr(executor, "submit")):
+            raise SymsimError(f"executor must be a concurrent.futures.Executor, not {executor!r}")
+        if not (progress is None or callable(progress)):
+            raise SymsimError(f"progress must be a function of two counts, not {progress!r}")
         with progress_bar() as bar:
             outcome = Runner(settings, self.kept).run(self.plan, executor, progress or bar)
         if settings.max_versions and self.shipped:
@@ -79,6 +83,7 @@ class Targets:
             if isinstance(files := self.request.files, InstalledFiles):
                 outcome.assumptions[:0] = files.assumptions
                 outcome.skipped += files.unused([*outcome.checked, *outcome.covered.values()])
+                outcome.skipped += files.contested()
         about = About(title=self.title, inputs=tuple(self.plan.artefacts), processes=self.processes)
         return build_report(outcome, settings, about)
 

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from types import MappingProxyType
-from typing import Any
+from typing import Any, TypeVar
 
 import attrs
 
@@ -17,6 +17,7 @@ from symsim._model.errors import FileError, SymsimError
 from symsim._model.paths import has_folder, is_windows_path, join
 
 StrPath = str | os.PathLike[str]
+_T = TypeVar("_T")
 
 
 def as_path(path: object) -> str:
@@ -24,6 +25,13 @@ def as_path(path: object) -> str:
     if not isinstance(path, str | os.PathLike):
         raise SymsimError(f"{path!r:.80} is not a path")
     return os.fsdecode(path)
+
+
+def as_iterable(value: _T, expected: str) -> _T:
+    """Return an argument that is a string or a collection, or raise ``SymsimError``."""
+    if not isinstance(value, Iterable | os.PathLike):
+        raise SymsimError(f"{value!r:.80} is not {expected}")
+    return value
 
 
 def _optional_path(path: StrPath | None) -> str | None:

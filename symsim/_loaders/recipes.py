@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 
 import attrs
 
 from symsim._formats.binaries import read_binary
-from symsim._fs.system import StrPath, System, files_of, programs_on_path, subject_path
+from symsim._fs.system import StrPath, System, as_path, files_of, programs_on_path, subject_path
 from symsim._loaders.simulation import Recipe
 from symsim._model.binary import SYSTEMS, Binary
 from symsim._model.errors import FileError
@@ -68,7 +67,7 @@ def find_host(system: System, host: StrPath | None) -> str | None:
     """Return the simulated path of a host program, which a bare name finds on PATH."""
     if host is None:
         return None
-    name, files = os.fspath(host), files_of(system)
+    name, files = as_path(host), files_of(system)
     if not has_folder(name) and not files.is_file(files.join(system.cwd, name)):
         for candidate in programs_on_path(system, name):
             if files.read_head(candidate, 2) != b"#!":  # a version manager's shim is a script

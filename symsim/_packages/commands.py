@@ -87,7 +87,8 @@ class Commands:
         if like.record:
             return self._conda(like.record, action, specs)
         for each in self._named(specs):
-            if each.origin:  # an index may have a stranger's package of the same name
+            if each.origin and each.installer != "conda":  # conda's names the machine that built it
+                # An index may have a stranger's package of the same name.
                 return f"{action} {listing(specs, 8)} from where you got {each}: {each.origin}"
         if like.distribution is None:
             return f"{action} {listing(specs, 8)} with the Python that it belongs to"

@@ -14,7 +14,7 @@ from symsim._formats.export_list import list_of_names, read_export_list
 from symsim._formats.export_listing import as_baseline, read_baseline, read_library
 from symsim._fs.files import FileSystem
 from symsim._fs.overlay import Overlay
-from symsim._fs.system import StrPath, System, files_of, subject_path, vary
+from symsim._fs.system import StrPath, System, as_iterable, files_of, subject_path, vary
 from symsim._loaders.windows.names import origin_of
 from symsim._model.binary import Binary
 from symsim._model.errors import FileError, SymsimError
@@ -202,7 +202,7 @@ def _compare_releases(
 def _read_expected(expected: StrPath | Iterable[str], library: Binary) -> ExportList:
     if isinstance(expected, str | os.PathLike):
         return read_export_list(FileSystem(), os.fspath(expected), base_name(library.path))
-    return list_of_names(expected)
+    return list_of_names(as_iterable(expected, "a path or a list of names"))
 
 
 def _read_baseline(path: StrPath, library: Binary) -> Baseline:

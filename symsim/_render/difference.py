@@ -74,7 +74,7 @@ def _totals(difference: Difference, changed: int, pen: Pen) -> str:
     moved = sum(len(move.symbols) for move in difference.bindings)
     words = count(changed, "library differs", "libraries differ")
     new, gone = len(difference.new_findings), len(difference.gone_findings)
-    findings = f"; findings: {new} new, {gone} gone" if new or gone else ""
+    findings = f"; findings: {new} new, {gone} gone" if new or gone else "; nothing broke"
     return f"{words}, {count(moved, 'binding')} moved{findings}"
 
 

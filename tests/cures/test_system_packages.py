@@ -90,6 +90,24 @@ def test_a_conda_requirement_is_unmet_or_absent(shop, is_installed):
     assert first_command(report).command == prefix.command("conda", "libw>=4.4.0,<4.5.0a0")
 
 
+def test_a_conda_environment_borrows_nothing_from_the_next(shop):
+    prefix = Prefix(shop)
+    shop.write("other/conda-meta/history", "")
+    shop.library("other/lib/libw.so.1", "int work;")
+    (shop / "build/libw.so.1").unlink()
+
+    assert "other/lib" not in str(symsim.check(prefix.app, system=symsim.System(cwd=shop.folder)))
+
+
+def test_an_unmet_requirement_is_blamed_and_not_the_stranger_that_stands_in(shop):
+    prefix = Prefix(shop, depends=["libw <2"])
+    prefix.library("libw", "2.0", "int work;", soname="libw.so.2")
+    system = symsim.System(env={"LD_LIBRARY_PATH": shop.library("system/libw.so.1").parent})
+    shop.library("system/libw.so.1", "int work_2;")
+
+    assert "app 1.0 requires libw <2" in str(symsim.check(prefix.app, system=system))
+
+
 def test_a_conda_package_that_was_split_is_upgraded_with_its_successor(shop):
     prefix = Prefix(shop)
     prefix.library("libstdcxx-ng", "9.5.0", "int work;", soname="libw.so.0")

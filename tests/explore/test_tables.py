@@ -85,7 +85,32 @@ def test_a_bad_argument_is_a_symsim_error(app):
         lambda: symsim.diff(process, None),
         lambda: symsim.diff(symsim.scan(app), "works.json"),
         lambda: symsim.System(overlay=3),
+        lambda: symsim.check(app, max_version=2.17),
+        lambda: symsim.check(app, executor=4),
+        lambda: symsim.check(app, progress=True),
+        lambda: symsim.load(app, host=5),
+        lambda: process.draw().save(None),
+        lambda: symsim.rules(3),
+        lambda: symsim.link(None),
+        lambda: symsim.find_symbol(None, app),
+        lambda: symsim.list_exports(app, filter=3),
+        lambda: symsim.check_exports(app, expected=3),
+        lambda: symsim.check_exports(app, baseline=process),
+        lambda: symsim.check_exports(app, public=[3]),
         lambda: symsim.System.host(env=["A=1"]),
     ):
         with pytest.raises(symsim.SymsimError):
             call()
+
+
+def test_a_library_that_fails_to_open_twice_has_its_bindings_once(shop):
+    plug_in = shop.library("plug.so", "int gone(void); int f(void) { return gone(); }")
+    process = symsim.load(shop.program("app")).open(plug_in).open(plug_in)
+    assert [row["symbol"] for row in process.table("bindings")].count("gone") == 1
+
+
+def test_why_takes_a_module_and_the_explorer_saves_its_page(app, tmp_path):
+    process = load(app)
+    assert process.why(process.modules[1]).dependencies[0].provider == process.modules[1]
+    process.explore().save(tmp_path / "page.html")
+    assert 'id="graph"' in (tmp_path / "page.html").read_text()

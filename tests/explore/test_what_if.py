@@ -121,7 +121,9 @@ def test_a_wheel_for_a_python_that_no_target_uses_is_no_pass(house, app):
 def test_what_cannot_be_installed_is_refused_by_name(house, shop):
     one, two = house.releases["1.1"], house.releases["2.0"]
     windows = shop.write("core-2.0-cp311-cp311-win_amd64.whl", two.read_bytes())
+    musl = shop.write("core-2.0-py3-none-musllinux_1_2_x86_64.whl", two.read_bytes())
     cases = {
+        "not a wheel for": [musl],
         "no such file": [shop / "absent.whl"],
         "is a folder": [shop.folder],
         "not a readable zip": [shop.write("cut-1-py3-none-any.whl", two.read_bytes()[:99])],
@@ -248,3 +250,19 @@ def test_a_macos_wheel_and_a_dylib_replace_their_old_copies(tmp_path):
     for change in (new, mac.wheel("core", "macosx_11_0_arm64", "new")):
         report = symsim.check(mac / "site-packages", system=what_if(change))
         assert only(report, "unresolved-symbol").symbols == ("old_name",)
+
+
+def test_a_conda_package_for_another_python_is_refused(app, shop):
+    shop.write("env/conda-meta/python-3.11.9-0.json", "{}")
+    package = shop.write("x.conda", pack("x.conda", {"lib/a": b""}, depends=["python >=3.12"]))
+    with pytest.raises(symsim.FileError, match=r"is for Python >=3\.12"):
+        symsim.load(app, system=what_if(package))
+
+
+def test_a_wheel_that_breaks_a_requirement_is_no_pass(house, shop):
+    venv = Venv(shop)
+    shutil.copytree(house.venv.site, venv.site, dirs_exist_ok=True)
+    venv.package("user")
+    venv.record("user", "1.0", requires=["core<1.1"])
+    report = symsim.check(venv.prefix, system=what_if(house.releases["1.1"]))
+    assert report.verdict == "incomplete" and "user 1.0 requires core<1.1" in str(report)

@@ -15,6 +15,9 @@ from symsim._model.errors import FileError
 from symsim._model.findings import Skipped
 from symsim._model.library_names import is_wheel
 from symsim._model.paths import base_name, below
+from symsim._packages.distributions import canonical_name, distributions_in
+from symsim._packages.owners import Owner
+from symsim._packages.requirements import find_unmet
 from symsim._plan.what_if.homes import Home
 from symsim._plan.what_if.packages import Installation, install_package, install_wheel
 
@@ -59,6 +62,16 @@ class InstalledFiles(Overlay):
             self.place(files_of(System()), dict.fromkeys(paths, library))
             self.assumptions += (f"{library} is installed as {path}" for path in paths)
         self.remove(old_files)
+        self._installed = installed
+
+    def contested(self) -> Iterator[Skipped]:
+        """Yield the wheels that break a requirement. They may load, and still be refused."""
+        for (site, name), path in self._installed.items():
+            present = distributions_in(self, site) if is_wheel(path) else ()
+            unmet = (u for each in present for u in find_unmet(self, Owner.of(each), present, {}))
+            for each in (u for u in unmet if u.installed and canonical_name(u.name) == name):
+                reason = f"{each.declarer} requires {each.text}, and its own code may refuse this"
+                yield Skipped(path, reason, incomplete=True, advice="give a release of that too")
 
     def unused(self, judged: Iterable[str]) -> Iterator[Skipped]:
         """Yield what cannot have mattered to the files that were judged, so that it is no pass."""

@@ -11,17 +11,20 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from symsim._formats.archives import Package, open_package
+from symsim._formats.binaries import read_binary
 from symsim._fs.display_names import PACKAGES, WHEELS
 from symsim._fs.files import FileSystem
 from symsim._fs.overlay import Overlay
+from symsim._loaders.elf.platforms import c_library_of
 from symsim._model.errors import FileError
 from symsim._model.paths import below, join, relative_path
 from symsim._packages.conda import CondaEnvironment, find_conda
 from symsim._packages.distributions import Distribution, distributions_in, read_text
 from symsim._packages.dpkg import DATABASE, find_dpkg
 from symsim._plan.what_if.homes import Home
+from symsim._python.interpreter import Interpreter
 from symsim._python.wheels.staging import install_wheels
-from symsim._python.wheels.tags import read_tags
+from symsim._python.wheels.tags import Tags, read_tags
 
 
 class Installation(NamedTuple):
@@ -44,7 +47,7 @@ def install_wheel(files: Overlay, path: str, homes: Sequence[Home]) -> list[Inst
     done = []
     for home in homes:
         variants = tags.for_each_machine() if tags.is_supported else []
-        if home.python and not any(each.fits(home.python) for each in variants):
+        if home.python and not any(_is_installable(files, each, home.python) for each in variants):
             python = f"{home.python.label} on {home.python.machine_name}"
             raise FileError(path, f"is not a wheel for {home.python.executable}, a {python}")
         present = (each for site in home.sites for each in distributions_in(files.base, site))
@@ -58,6 +61,12 @@ def install_wheel(files: Overlay, path: str, homes: Sequence[Home]) -> list[Inst
         gone = [*old.members(""), *files.base.walk(join(site, old.info_folder))] if old else []
         done.append(Installation(new.key, site, gone))
     return done
+
+
+def _is_installable(files: Overlay, tags: Tags, python: Interpreter) -> bool:
+    wanted = (tags.platform or "").partition(" ")[0]
+    ours = c_library_of(read_binary(files, python.program)) if wanted in ("glibc", "musl") else None
+    return tags.fits(python) and ours in (wanted, None)
 
 
 def _installed_record(wheel: Distribution, home: Home, site: str) -> str:
@@ -97,6 +106,13 @@ def _install_conda(
     if package.platform and conda.platform and package.platform != conda.platform:
         cause = f"is for {package.platform}, and {prefix} is for {conda.platform}"
         raise FileError(archive.path, cause)
+    index = json.loads(package.metadata or "{}")
+    python, depends = conda.records.get("python"), index.get("depends") or ()
+    for spec in (each.removeprefix("python ") for each in depends if each.startswith("python ")):
+        if python and not python.meets(spec):
+            raise FileError(
+                archive.path, f"is for Python {spec}, and {prefix} has {python.version}"
+            )
     targets = {}
     for name in (*archive.members, *archive.links):
         if (inner := below(name, "site-packages")) and home.sites:  # a noarch Python package
@@ -104,11 +120,11 @@ def _install_conda(
         elif not name.startswith("info/"):
             targets[name] = join(prefix, name)
     _place_members(files, staged, package, targets)
-    index = json.loads(package.metadata or "{}")
+    old = conda.records.get(package.name)
     record = index | {"files": [below(path, prefix) or path for path in targets.values()]}
+    record["channel"] = old and old.channel  # which is where to go back to
     stem = f"{package.name}-{index.get('version', 0)}-{index.get('build', 0)}"
     _write(files, join(prefix, "conda-meta", stem.replace("/", "_") + ".json"), json.dumps(record))
-    old = conda.records.get(package.name)
     gone = [old.path, *(join(prefix, name) for name in old.listed)] if old else []
     return Installation(package.name, prefix, gone)
 

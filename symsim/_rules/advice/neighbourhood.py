@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 import stat
 from collections.abc import Callable, Iterable, Iterator
@@ -57,7 +58,23 @@ def nearby_libraries(simulation: Simulation, module: Module) -> list[str]:
         places += [(prefix, 2) for prefix in prefixes if prefix]
         places += [(f"/opt/{name}", 2) for name in simulation.files.list_folder("/opt")[:20]]
     found = (path for place in dict.fromkeys(places) for path in libraries_in(simulation, *place))
-    return list(dict.fromkeys(found))
+    return _without_other_environments(simulation, module, list(dict.fromkeys(found)))
+
+
+def _without_other_environments(
+    simulation: Simulation, module: Module, paths: list[str]
+) -> list[str]:
+    """conda's environments lie side by side, and one is not to borrow from the next."""
+    files = simulation.files
+
+    @functools.cache
+    def prefix_of(folder: str) -> str | None:
+        if files.is_folder(files.join(folder, "conda-meta")):
+            return folder
+        return prefix_of(folder_of(folder)) if folder_of(folder) != folder else None
+
+    own = prefix_of(folder_of(module.real_path))
+    return [path for path in paths if own is None or prefix_of(folder_of(path)) in (own, None)]
 
 
 def folders_on_path(simulation: Simulation) -> list[str]:

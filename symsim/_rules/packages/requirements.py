@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from symsim._model.hints import Hint, HintKind
 from symsim._model.library_names import library_stem
+from symsim._model.paths import base_name
 from symsim._model.phrases import listing
 from symsim._packages.distributions import canonical_name
 from symsim._packages.owners import Owner
@@ -26,7 +27,8 @@ def explain_unmet(case: Case) -> Iterator[Explanation]:
         each
         for owner in case.sides
         for each in case.installation.unmet(owner)
-        if each.installed and canonical_name(each.installed.name) in names
+        if each.installed
+        if canonical_name(each.installed.name) in names or _had_library(case, each.installed)
     ]
     if unmet:
         first = unmet[0]
@@ -42,6 +44,13 @@ def explain_unmet(case: Case) -> Iterator[Explanation]:
             hints=(*_quote("cause", unmet), *cures),
             too_old=first.installed if first.is_too_old else first.declarer if is_too_new else None,
         )
+
+
+def _had_library(case: Case, owner: Owner) -> bool:
+    """Tell a conda package with another release of the library, for which a stranger stood in."""
+    wanted = {library_stem(base_name(path)) for path in case.paths("provider", "winner")} - {None}
+    listed = owner.record.listed if owner.record and wanted else ()
+    return any(library_stem(base_name(name)) in wanted for name in listed)
 
 
 def explain_absent_supplier(case: Case) -> Iterator[Explanation]:
