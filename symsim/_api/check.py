@@ -6,7 +6,6 @@ import os
 from collections.abc import Iterable
 from typing import IO, TYPE_CHECKING, Any
 
-from symsim._api.garbage import fewer_collections
 from symsim._fs.system import StrPath, System
 
 if TYPE_CHECKING:
@@ -17,7 +16,6 @@ if TYPE_CHECKING:
     from symsim._model.findings import Report
 
 
-@fewer_collections()
 def check(
     *paths: StrPath | IO[Any],
     system: System | None = None,

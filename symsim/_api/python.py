@@ -8,7 +8,6 @@ from __future__ import annotations
 import functools
 from typing import TYPE_CHECKING
 
-from symsim._api.garbage import fewer_collections
 from symsim._fs.system import StrPath, System, as_path, chosen_system
 from symsim._model.errors import SymsimError
 from symsim._python.child import prepare_child
@@ -39,18 +38,15 @@ def load_python(
     python = None if python is None else as_path(python)
     if system.root is None and not system.overlay:
         prepare_child()
-    with fewer_collections():
-        from symsim._api.config import as_steps
-        from symsim._plan.python.imports import plan_imports
+    from symsim._api.config import as_steps
+    from symsim._plan.python.imports import plan_imports
 
-        plan = functools.partial(
-            plan_imports, modules=modules, python=python, opens=as_steps(opens)
-        )
-        if system.overlay:
-            from symsim._api.machine import prepare_system
+    plan = functools.partial(plan_imports, modules=modules, python=python, opens=as_steps(opens))
+    if system.overlay:
+        from symsim._api.machine import prepare_system
 
-            system = prepare_system(system, [], python=python, simulate=lambda s: [plan(s).process])
-        scenario = plan(system)
-        from symsim._api.process import Process
+        system = prepare_system(system, [], python=python, simulate=lambda s: [plan(s).process])
+    scenario = plan(system)
+    from symsim._api.process import Process
 
-        return Process(scenario)
+    return Process(scenario)

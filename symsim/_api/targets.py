@@ -10,7 +10,6 @@ from typing import IO, TYPE_CHECKING, Any
 import attrs
 
 from symsim._api.config import Opens, as_steps
-from symsim._api.garbage import fewer_collections
 from symsim._api.machine import prepare_system
 from symsim._api.streams import is_stream, stream_name
 from symsim._formats.archive_kinds import is_archive_name
@@ -57,7 +56,6 @@ class Targets:
     shipped: Sequence[str] = ()
     kept: dict[Task, Plan] | None = None
 
-    @fewer_collections()
     def check(
         self, settings: Settings, executor: Executor | None = None, progress: Progress | None = None
     ) -> Report:
@@ -87,7 +85,6 @@ class Targets:
         about = About(title=self.title, inputs=tuple(self.plan.artefacts), processes=self.processes)
         return build_report(outcome, settings, about)
 
-    @fewer_collections()
     def simulate(self, progress: Progress | None = None) -> dict[Simulation, Scenario]:
         """Return each process with the scenario that judges it, and keep them for ``check``."""
         if self.kept is None:

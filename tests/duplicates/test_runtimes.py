@@ -188,5 +188,5 @@ def test_users_can_add_a_runtime(shop, sign):
 
 def test_the_manual_lists_every_runtime():
     manual = (Path(__file__).parents[2] / "docs" / "duplicates.md").read_text()
-    rows = set(re.findall(r"(?m)^\| ([^|]+) \|", manual))
-    assert {entry.name for entry in all_entries(())} <= rows
+    (row,) = re.findall(r"(?m)^\| two copies of a runtime \|.*", manual)
+    assert [entry.name for entry in all_entries(()) if entry.name not in row] == []

@@ -22,7 +22,7 @@ from symsim._model.roles import roles
 from symsim._rules.advice.nearest import Place
 
 _FEWEST_RELATIVES = 3  # for a prefix; one member of a class is enough
-_SHORTEST_NAME = 4  # a shorter one is in most headers by chance
+_SHORTEST_NAME = 4  # a shorter one is in some installed header by chance
 _MAX_SOURCES = 6_000
 _MAX_SOURCE_SIZE = 1 << 20
 _MAX_INPUTS = 500
@@ -83,8 +83,10 @@ def explain_by_source(
     files: FileSystem, name: str, user: str, folders: Iterable[str]
 ) -> list[Hint]:
     """Return the cause and a guess, if C source makes a name a macro or an inline function."""
-    if parse_name(name) or not name.isidentifier() or len(name) < _SHORTEST_NAME:
+    if parse_name(name) or not name.isidentifier():
         return []
+    if len(name) < _SHORTEST_NAME:
+        folders = [folder for folder in folders if not folder.endswith("/include")]
     word = re.escape(name.encode())
     pattern = re.compile(
         rb"(?m)^[ \t]*(?:#[ \t]*define[ \t]+%s\b" % word
