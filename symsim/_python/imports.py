@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import attrs
 
@@ -83,7 +83,11 @@ class Session:
             for trace in self._follower.import_modules()
         ]
         self._script = script
-        for target in script.targets:
+        self.load(script.targets)
+
+    def load(self, targets: Iterable[Target]) -> None:
+        """Load some further files, each after its packages."""
+        for target in targets:
             self._import_packages(target)
             if not self.has_met(target.path):
                 self._follower.run(target.name, functools.partial(self._load, target))

@@ -11,6 +11,7 @@ from collections.abc import Collection, Sequence
 import attrs
 
 from symsim._formats.binaries import read_binary
+from symsim._loaders.simulation import Simulation
 from symsim._model.findings import Skipped
 from symsim._model.linkmap import Dependency
 from symsim._model.phrases import listing
@@ -88,6 +89,12 @@ class PackageFiles:
             modules = (*list(dict.fromkeys(before))[:MAX_WRAPPERS], *script.modules)
             return follow_imports(attrs.evolve(script, modules=modules, targets=tuple(kept)))
 
+        def whole() -> Simulation:
+            if failed or is_broken:
+                return loading(unmet).simulation
+            session.load(unmet)
+            return session.outcome().simulation
+
         if kept := [target for target in judged if target not in optional]:
             imports = loading(kept)
         requests = [request for trial in trials.values() for request in trial.requests]
@@ -108,7 +115,7 @@ class PackageFiles:
             covers=paths_of_modules(imports.simulation.link_map.modules) | tried,
             skipped=skipped,
             caveats=list(optional.values()),
-            whole=(lambda: loading(unmet).simulation) if unmet != kept else None,
+            whole=whole if unmet != kept else None,
         )
         return scenario, [*imports.simulation.link_map.dependencies, *requests]
 
