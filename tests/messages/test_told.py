@@ -170,7 +170,7 @@ def test_a_soname_that_tells_the_release_of_an_indirect_requirement(shop, venv):
     [
         "ld.lld: error: lib/libangle.so: undefined reference to tan [--no-allow-shlib-undefined]",
         "ld.lld: error: undefined reference due to --no-allow-shlib-undefined: tan\n"
-        ">>> referenced by lib/libangle.so",
+        ">>> referenced by lib/libangle.so  ",
         "ld.lld: error: undefined reference: tan\n"
         ">>> referenced by lib/libangle.so (disallowed by --no-allow-shlib-undefined)",
     ],

@@ -34,7 +34,7 @@ class Complaints:
 def read_complaints(text: str) -> Complaints:
     """Return what GNU ld, lld or mold says is undefined."""
     names = dict.fromkeys(gnu or lld for gnu, lld in _UNDEFINED.findall(text))
-    lines = "\n".join(line[:2000] for line in text.splitlines() if _REFERRER.search(line))
+    lines = "\n".join(line[:2000].rstrip() for line in text.splitlines() if _REFERRER.search(line))
     files = dict.fromkeys(file for line in lines.split("\n") for file in _FILE.findall(line))
     return Complaints(
         names=tuple(name.partition("@@")[0] for name in names)[:_MAX_NAMES],
