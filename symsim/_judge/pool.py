@@ -40,6 +40,7 @@ def prepare_worker() -> None:
     if not idle and has_spare_core():
         with contextlib.suppress(OSError):  # a job will meet that again, and report it
             idle.append(Worker())
+            idle[-1].is_fresh = False  # it may end for want of work, which is no job's fault
 
 
 def run_anywhere(jobs: Sequence[Job], executor: Executor | None) -> _Results:

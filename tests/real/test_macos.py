@@ -58,8 +58,12 @@ def assert_needs_equal_otools(folder):
             assert error.kind in ("mach-o", "archive"), error  # an object or a static library
             continue
         for binary in binaries:
-            words = (need("llvm-otool-14"), "-arch", apple_name(binary.machine), "-L", path)
-            listed = re.findall(r"(?m)^\t(.*) \(compatibility", run(*words).stdout)
+            thin = path  # llvm-otool 14 takes no notice of -arch
+            if binaries[1:]:
+                thin = folder / "thin"
+                run("llvm-lipo-14", path, "-thin", apple_name(binary.machine), "-output", thin)
+            printed = run(need("llvm-otool-14"), "-L", thin).stdout
+            listed = re.findall(r"(?m)^\t(.*) \(compatibility", printed)
             own = [*filter(None, [binary.soname]), *(each.name for each in binary.dylibs)]
             assert sorted(own) == sorted(listed), path
 

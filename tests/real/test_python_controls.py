@@ -77,7 +77,8 @@ def test_working_environment_is_silent(specs):
 
 @pytest.mark.parametrize("name", ["numpy", "ortools"])
 def test_windows_wheel_lacks_at_most_the_visual_cpp_runtime(name):
-    assert rules(symsim.check(*installs.wheels(name))) in ([], ["unshipped-library"])
+    found = set(rules(symsim.check(*installs.wheels(name)))) - {"unshipped-library"}
+    assert found == ({"export-limit"} if name == "ortools" else set())  # it has 61,725 exports
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ import pytest
 
 import symsim
 from symsim import SymsimError, System
+from symsim._judge import pool
 from tests.support.cli import only, rules, symsim_cli
 from tests.support.jobs import bug, crash, run_jobs, say, task
 from tests.support.tools import run
@@ -183,3 +184,14 @@ def test_a_terminal_gets_a_progress_bar_and_colour(folder):
 
     assert b"checking" in shown
     assert b"\x1b[1;31merror[unresolved-symbol]" in shown
+
+
+def test_a_worker_that_ended_while_it_waited_is_not_held_against_a_file(shop, monkeypatch):
+    monkeypatch.setattr(pool, "_idle", {})
+    monkeypatch.setattr(pool, "has_spare_core", lambda: True)
+    pool.prepare_worker()
+    pool._idle[os.getpid()][0].kill()
+    try:
+        assert symsim.check(shop.program("a"), shop.program("b")).ok
+    finally:
+        pool._close_idle_workers()
