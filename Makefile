@@ -9,6 +9,7 @@ demo: .venv/has-symsim
 
 test: .venv/has-test
 	@sh tests/install-packages
+	@$(BIN)/python -m compileall -q symsim  # hundreds of tests start it anew
 	$(BIN)/pytest -q -n auto
 
 # Downloads several gigabytes of real packages, once, into ~/.cache/symsim-real.

@@ -96,8 +96,9 @@ def test_commands_that_accept_side_by_side_lose_no_key(shop, app):
         "Authorization: Bearer s3cretWord",
     ],
 )
-def test_a_secret_in_a_quoted_line_is_in_no_format(text):
-    report = symsim.diagnose(f"fetch {text} failed: libq.so.1: cannot open shared object file")
+def test_a_secret_in_a_quoted_line_is_in_no_format(tmp_path, text):
+    line = f"fetch {text} failed: libq.so.1: cannot open shared object file"
+    report = symsim.diagnose(line, system=symsim.System(cwd=tmp_path))
     assert "libq.so.1" in str(report)
     for format in ("text", "json", "sarif", "html"):
         assert "s3cretWord" not in report.render(format, verbose=True)

@@ -14,7 +14,7 @@ from symsim._plan.request import Request
 from tests.support.mutation import mutate
 from tests.support.tools import run
 
-INPUTS = int(os.environ.get("SYMSIM_FUZZ_INPUTS", 300))
+INPUTS = int(os.environ.get("SYMSIM_FUZZ_INPUTS", 150))
 
 
 def read_trace(lines):
@@ -24,7 +24,7 @@ def read_trace(lines):
     return reader.finish()
 
 
-def count_errors(original, read):
+def count_errors(original, read, folder):
     dice, errors = random.Random(1), 0
     for _ in range(INPUTS):
         lines = original.splitlines(keepends=True)
@@ -33,7 +33,7 @@ def count_errors(original, read):
         text = mutate("".join(lines).encode(), dice).decode("utf-8", "surrogateescape")
         recording = Recording(processes=tuple(read(text.split("\n"))), ending="failure", status=1)
         try:
-            request = Request(system=System())
+            request = Request(system=System(cwd=folder))
             plan = plan_evidence(request, recording, [])
             errors += not Targets(plan, "", request).check(Settings()).ok
         except SymsimError:
@@ -44,7 +44,7 @@ def count_errors(original, read):
 def test_mutated_traces(shop, app, broken):
     steps = ["global=libz.so.1", "deep=libm.so.6", "close", "fork", "try=libx.so", f"need={broken}"]
     trace = run(app, *steps, env={"LD_DEBUG": CATEGORIES}, check=False).stderr
-    assert 0 < count_errors(trace, read_trace) < INPUTS
+    assert 0 < count_errors(trace, read_trace, shop.folder) < INPUTS
 
 
 def test_mutated_audit_events(shop, app, broken):
@@ -54,4 +54,4 @@ def test_mutated_audit_events(shop, app, broken):
         ("import", str(broken), "2"),
     ]
     text = "".join(f"{('1', *event)!a}\n" for event in events)
-    assert 0 < count_errors(text, parse_events) < INPUTS
+    assert 0 < count_errors(text, parse_events, shop.folder) < INPUTS

@@ -14,6 +14,7 @@ import contextlib
 import functools
 import itertools
 import re
+import threading
 from collections.abc import Iterator, Sequence
 
 from symsim._python.follow.newer_syntax import respell
@@ -219,13 +220,18 @@ def parse(text: str) -> list[ast.stmt] | None:
     return statements
 
 
+# CPython 3.11 keeps one count of depth for all the threads that build a syntax tree (gh-106905).
+_PARSING = threading.Lock()
+
+
 def _try_parse(text: str) -> list[ast.stmt] | None:
     try:
         if not text.isascii():
             text = text.encode("utf-8", "replace").decode()
         if _MAY_WARN.search(text):
             text = _TOKEN.sub(_without_warning, text)
-        return ast.parse(text).body
+        with _PARSING:
+            return ast.parse(text).body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
 
