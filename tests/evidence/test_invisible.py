@@ -12,6 +12,7 @@ import time
 
 import pytest
 
+from symsim._evidence.run import waiting
 from tests.support.tools import need
 from tests.support.workshop import Workshop
 
@@ -222,3 +223,15 @@ def test_a_mistake_is_refused_before_the_command_runs(tmp_path, mistake):
     output, files, status = finish(*job, tmp_path)
     assert status == 2 and b"symsim: error" in output
     assert "ran" not in files and files["job.sh"] == b": > ran"
+
+
+def test_a_ctrl_z_that_is_heard_of_after_the_stop_is_not_passed_on_again(monkeypatch):
+    waiter, sent = waiting.Waiter(), []
+    monkeypatch.setattr(waiting, "owns_process", lambda: True)
+    monkeypatch.setattr(signal, "raise_signal", lambda _: None)
+    monkeypatch.setattr(os, "kill", lambda _, number: sent.append(number))
+    monkeypatch.setattr(waiter, "_has_reached_group", lambda _: False)
+    for news in (-signal.SIGTSTP, signal.SIGTSTP, signal.SIGCONT, signal.SIGTSTP):
+        waiter._news.put(news)
+    assert waiter.wait(subprocess.Popen(["true"]), lambda: False) == 0
+    assert sent == [signal.SIGCONT, signal.SIGTSTP]

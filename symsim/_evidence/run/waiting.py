@@ -28,6 +28,7 @@ class Waiter:
     def __init__(self) -> None:
         self.received: set[int] = set()
         self._news: queue.SimpleQueue[int] = queue.SimpleQueue()  # negative: the command stopped
+        self._has_stopped = False  # until the news of the SIGCONT that ended the stop
         self._witness: subprocess.Popen[bytes] | None = None
 
     @contextlib.contextmanager
@@ -60,6 +61,9 @@ class Waiter:
             if news < 0:
                 self._stop_too(-news)
                 continue
+            if self._has_stopped and news == signal.SIGTSTP:
+                continue  # the news of the stop overtook that of the Ctrl-Z which caused it
+            self._has_stopped = self._has_stopped and news != signal.SIGCONT
             self.received.add(news)
             if not self._has_reached_group(news):
                 os.kill(child.pid, news)
@@ -81,6 +85,7 @@ class Waiter:
         """After Ctrl-Z, the shell waits for symsim to stop, which it does once the command has."""
         if owns_process() and signal.SIGTSTP in (number, *self.received):
             self.received.discard(signal.SIGTSTP)
+            self._has_stopped = True
             handler = signal.signal(signal.SIGTSTP, signal.SIG_DFL)
             signal.raise_signal(signal.SIGTSTP)
             signal.signal(signal.SIGTSTP, handler)
