@@ -33,6 +33,12 @@ from tests.support.tools import run
             "which came with Windows 8",
             "a later Windows",
         ),
+        (
+            "The requested API version [23] is not available, only API versions [1, 19] are "
+            "supported in this build. Current ORT Version is: 1.19.2",
+            "ONNX Runtime older than 1.23",
+            "beside the program",
+        ),
         (": CommandLine Error: Option 'help' registered more than once!", "two copies", "libLLVM"),
     ],
 )
