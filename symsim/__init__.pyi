@@ -1,6 +1,7 @@
 # The public names. __init__.py reads this list, and imports each name on first use.
 
 from ._api.check import check as check
+from ._api.demangle import demangle as demangle
 from ._api.diagnose import diagnose as diagnose
 from ._api.diff import diff as diff
 from ._api.evidence import attach as attach
@@ -22,7 +23,6 @@ from ._api.python import load_python as load_python
 from ._api.rules import rules as rules
 from ._api.scan import Scan as Scan
 from ._api.scan import scan as scan
-from ._demangle import demangle as demangle
 from ._fs.system import System as System
 from ._link.definitions import Definition as Definition
 from ._link.trail import Pull as Pull

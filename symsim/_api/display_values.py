@@ -14,9 +14,10 @@ from symsim._model.binary import Binary
 from symsim._model.difference import Difference
 from symsim._model.errors import SymsimError
 from symsim._model.explanation import Explanation
-from symsim._model.findings import SCHEMA_VERSION, Finding, Report
+from symsim._model.findings import Finding, Report
 from symsim._model.needs import Needs
 from symsim._model.phrases import count
+from symsim._model.records import SCHEMA_VERSION
 from symsim._render.difference import render_difference
 from symsim._render.graph import node_link_data
 from symsim._render.listing import render_def, render_listing_json

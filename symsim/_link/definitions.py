@@ -19,8 +19,8 @@ from symsim._formats.bounded import Region
 from symsim._formats.objects.coff import IMPORT_PREFIX
 from symsim._formats.objects.reader import HEAD_SIZE, read_object, sniff_input
 from symsim._link.input_cache import InputCache, Target
-from symsim._model.findings import SCHEMA_VERSION
 from symsim._model.objects import UNDEFINED, Entry, ObjectFile
+from symsim._model.records import SCHEMA_VERSION
 from symsim._model.symbols import Symbol
 
 Status = Literal["exported", "hidden", "local"]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
-from typing import Any
 
 import attrs
 
@@ -14,14 +13,14 @@ from symsim._link.session import Session
 from symsim._link.table import Unit
 from symsim._link.undefined import resolve_name
 from symsim._model.display import Displayable
-from symsim._model.findings import SCHEMA_VERSION
 from symsim._model.paths import base_name
+from symsim._model.records import Document, Record
 
 MAX_CHAINS = 50
 
 
 @attrs.frozen(kw_only=True)
-class Pull:
+class Pull(Record):
     """One step of a chain. A member is spelled ``/path/libz.a(inflate.o)``.
 
     Attributes:
@@ -36,7 +35,7 @@ class Pull:
 
 
 @attrs.frozen(kw_only=True, repr=False)
-class Trail(Displayable):
+class Trail(Document, Displayable):
     """What ``Link.why`` returns. It is false if the name means nothing in the link.
 
     Attributes:
@@ -48,15 +47,6 @@ class Trail(Displayable):
     name: str
     chains: tuple[tuple[Pull, ...], ...] = ()
     unused: tuple[str, ...] = ()
-
-    def to_dict(self) -> dict[str, Any]:
-        """Return the trail as plain data, as ``symsim link --why NAME --format json`` prints it."""
-        return {
-            "schema_version": SCHEMA_VERSION,
-            "name": self.name,
-            "chains": [[attrs.asdict(pull) for pull in chain] for chain in self.chains],
-            "unused": list(self.unused),
-        }
 
     def __bool__(self) -> bool:
         return bool(self.chains or self.unused)

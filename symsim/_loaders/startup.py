@@ -10,7 +10,9 @@ from typing import Any
 
 import attrs
 
+from symsim._formats.memory import open_memory
 from symsim._fs.disk import Disk
+from symsim._fs.files import FileSystem
 from symsim._fs.system import System, files_of
 from symsim._loaders.simulation import Simulation
 from symsim._model.library_names import fold_name
@@ -36,6 +38,8 @@ class Runtime:
     files: Sequence[str]
     unless: Sequence[str] = ()
     folders: Sequence[str] = ()
+    further: Sequence[str] = ()
+    signs: Sequence[str] = ()
     whole: Sequence[str] = ()
     beside: Sequence[str] = ()
     settings: Sequence[str] = ()
@@ -113,12 +117,22 @@ def search_folders(system: System, start: Start) -> list[str]:
             pairs = _SETTING.findall(read_text(files, path))
             values = {key.lower(): [value.strip()] for key, value in pairs} | values
     fold = str.lower if is_windows else str
-    for pattern in runtime.folders:
+    is_steered = any(_holds(files, each.path, runtime.signs) for each in {start.user, program})
+    for pattern in (*runtime.folders, *(runtime.further if is_steered else ())):
         for folder in _expand(system, pattern, values, is_windows=is_windows):
             names = (n for n in files.list_folder(folder) if matches_any(fold(n), runtime.files))
             if found := list(filter(files.is_file, (join(folder, name) for name in names))):
                 return found
     return []
+
+
+def _holds(files: FileSystem, path: str, texts: Sequence[str]) -> bool:
+    """Tell whether a file's data has a text, in narrow or in wide characters."""
+    if not texts:
+        return False
+    spellings = [text.encode(codec) for text in texts for codec in ("ascii", "utf-16-le")]
+    with open_memory(files, path) as memory:  # without the last zero, either byte order fits
+        return any(memory.find(each.removesuffix(b"\0") for each in spellings))
 
 
 def _expand(

@@ -7,14 +7,15 @@ from typing import Any, Literal
 import attrs
 
 from symsim._model.display import Displayable
-from symsim._model.findings import SCHEMA_VERSION, Finding
+from symsim._model.findings import Finding
+from symsim._model.records import Document, Record
 from symsim._model.snapshot import Library
 
 Change = Literal["missing", "found", "replaced", "changed", "added", "removed", "relocated"]
 
 
 @attrs.frozen(kw_only=True)
-class LibraryChange:
+class LibraryChange(Record):
     """A library that differs.
 
     Attributes:
@@ -33,7 +34,7 @@ class LibraryChange:
 
 
 @attrs.frozen(kw_only=True)
-class BindingMove:
+class BindingMove(Record):
     """References that both processes have, and bind to different libraries.
 
     Attributes:
@@ -50,7 +51,7 @@ class BindingMove:
 
 
 @attrs.frozen(kw_only=True)
-class VariableChange:
+class VariableChange(Record):
     """A variable that steers the loader, and differs.
 
     Attributes:
@@ -65,7 +66,7 @@ class VariableChange:
 
 
 @attrs.frozen(kw_only=True, repr=False)
-class Difference(Displayable):
+class Difference(Document, Displayable):
     """The result of ``diff``. It is false if the same bytes load and bind alike, wherever they lie.
 
     Attributes:
@@ -84,15 +85,7 @@ class Difference(Displayable):
 
     def to_dict(self) -> dict[str, Any]:
         """Return the difference as plain data, as ``symsim diff --format json`` prints it."""
-        return {
-            "schema_version": SCHEMA_VERSION,
-            "same": not self,
-            "libraries": [attrs.asdict(change) for change in self.libraries],
-            "bindings": [attrs.asdict(m) | {"symbols": list(m.symbols)} for m in self.bindings],
-            "variables": [attrs.asdict(change) for change in self.variables],
-            "new_findings": [finding.to_dict() for finding in self.new_findings],
-            "gone_findings": [finding.to_dict() for finding in self.gone_findings],
-        }
+        return super().to_dict() | {"same": not self}
 
     def __bool__(self) -> bool:
         changed = any(library.change != "relocated" for library in self.libraries)

@@ -7,6 +7,7 @@ import attrs
 from symsim._demangle import demangle
 from symsim._demangle.structure import parse_name
 from symsim._model.patterns import matches_any
+from symsim._model.records import Record
 from symsim._model.symbols import SymbolTable
 
 
@@ -70,7 +71,7 @@ def _fits(raw: str, patterns: tuple[str, ...]) -> bool:
 
 
 @attrs.frozen(kw_only=True)
-class Comparison:
+class Comparison(Record):
     """The raw public names in which a library differs from its ``baseline``, or from a list."""
 
     path: str
@@ -78,7 +79,3 @@ class Comparison:
     added: tuple[str, ...]
     removed: tuple[str, ...]
     changed: tuple[str, ...]
-
-    def to_dict(self) -> dict[str, object]:
-        names = {"added": [*self.added], "removed": [*self.removed], "changed": [*self.changed]}
-        return {"path": self.path, "baseline": self.baseline, **names}

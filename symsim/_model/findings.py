@@ -14,16 +14,16 @@ from symsim._model.display import Displayable
 from symsim._model.export_list import Comparison
 from symsim._model.faults import EFFECTS, SEVERITIES, Fault, Severity
 from symsim._model.hints import HINT_LABELS, Hint, HintKind
+from symsim._model.records import SCHEMA_VERSION, Record
 from symsim._model.roles import roles
 
-SCHEMA_VERSION = 1
 _MAX_QUOTED = 300
 
 Verdict = Literal["pass", "fail", "incomplete"]
 
 
 @attrs.frozen(kw_only=True)
-class Fix:
+class Fix(Record):
     """A change that may cure a finding.
 
     Attributes:
@@ -38,7 +38,7 @@ class Fix:
 
 
 @attrs.frozen(kw_only=True)
-class Cause:
+class Cause(Record):
     """One reason for a finding.
 
     Attributes:
@@ -51,7 +51,7 @@ class Cause:
 
 
 @attrs.frozen(kw_only=True, repr=False)
-class Finding(Displayable):
+class Finding(Record, Displayable):
     """One fault, with its cause and what to try.
 
     Attributes:
@@ -99,27 +99,12 @@ class Finding(Displayable):
             if h.kind == "cause"
         )
 
-    def to_dict(self) -> dict[str, Any]:
-        """Return the finding as plain data, as it stands in the JSON report."""
-        return {
-            "rule": self.rule,
-            "severity": self.severity,
-            "message": self.message,
-            "paths": list(self.paths),
-            "symbols": list(self.symbols),
-            "evidence": list(self.evidence),
-            "hints": list(self.hints),
-            "key": self.key,
-            "fixes": [attrs.asdict(fix) for fix in self.fixes],
-            "causes": [{"text": each.text, "paths": list(each.paths)} for each in self.causes],
-        }
-
     def __repr__(self) -> str:
         return f"<Finding {self.severity}[{self.rule}]: {self.message!r}>"
 
 
 @attrs.frozen
-class Skipped:
+class Skipped(Record):
     """A file that was not judged.
 
     Attributes:
@@ -135,10 +120,6 @@ class Skipped:
     advice: str = attrs.field(default="", kw_only=True)
     _other_platform: bool = attrs.field(default=False, kw_only=True, repr=False)
     _targets: tuple[str, ...] = attrs.field(default=(), kw_only=True, repr=False, eq=False)
-
-    def to_dict(self) -> dict[str, Any]:
-        """Return it as plain data, as it stands in the JSON report."""
-        return attrs.asdict(self, filter=lambda field, _value: not field.name.startswith("_"))
 
 
 @attrs.frozen(kw_only=True)

@@ -12,6 +12,7 @@ from symsim._model import display
 from symsim._model.binary import Binary
 from symsim._model.library_names import is_system_path
 from symsim._model.paths import base_name, folder_of
+from symsim._model.records import Record
 from symsim._model.symbols import Symbol
 
 DependencyKind = Literal[
@@ -30,7 +31,7 @@ ReferenceKind = Literal["call", "address", "copy", "tls"]
 
 
 @attrs.frozen(kw_only=True, repr=False, cache_hash=True)
-class Module:
+class Module(Record):
     """One file in a process.
 
     Attributes:
@@ -91,12 +92,15 @@ class Module:
         record = {name: getattr(self, name) for name in names}
         return record | {"soname": self.binary.soname, "parent": self.parent and self.parent.path}
 
+    def _as_field(self) -> str:
+        return self.path
+
     def __repr__(self) -> str:
         return f"<Module {self.path!r}{'' if self.loaded else ' (failed)'}>"
 
 
 @attrs.frozen(kw_only=True)
-class Attempt:
+class Attempt(Record):
     """One place where the loader looked, or would have looked, for a library.
 
     Attributes:
@@ -118,7 +122,7 @@ class Attempt:
 
 
 @attrs.frozen(kw_only=True, repr=False)
-class Dependency:
+class Dependency(Record):
     """One request for a library, and its answer.
 
     Attributes:
@@ -150,7 +154,7 @@ class Dependency:
 
 
 @attrs.frozen(kw_only=True, repr=False)
-class Binding:
+class Binding(Record):
     """One reference, and the definition that it gets.
 
     Attributes:

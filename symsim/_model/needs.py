@@ -7,11 +7,12 @@ from typing import Any
 import attrs
 
 from symsim._model.display import Displayable
-from symsim._model.findings import SCHEMA_VERSION, Skipped
+from symsim._model.findings import Skipped
+from symsim._model.records import Document, Record
 
 
 @attrs.frozen(kw_only=True)
-class Need:
+class Need(Record):
     """A library or a version, and who asks for it.
 
     Attributes:
@@ -30,7 +31,7 @@ class Need:
 
 
 @attrs.frozen(kw_only=True, repr=False)
-class Needs(Displayable):
+class Needs(Document, Displayable):
     """What ``needs`` returns.
 
     Attributes:
@@ -55,20 +56,8 @@ class Needs(Displayable):
 
     def to_dict(self) -> dict[str, Any]:
         """Return it as plain data, as ``--format json`` prints it."""
-
-        def plain(needs: tuple[Need, ...]) -> list[dict[str, Any]]:
-            return [attrs.asdict(n) | {"paths": [*n.paths], "symbols": [*n.symbols]} for n in needs]
-
-        return {
-            "schema_version": SCHEMA_VERSION,
-            "versions": plain(self.versions),
-            "libraries": plain(self.libraries),
-            "unused": plain(self.unused),
-            "assumptions": list(self.assumptions),
-            "checked": list(self.checked),
-            "skipped": [{"path": each.path, "reason": each.reason} for each in self.skipped],
-            **({"files": [*self.files], "missing": [*self.missing]} if self.files else {}),
-        }
+        data = super().to_dict()
+        return data if self.files else {k: data[k] for k in data if k not in ("files", "missing")}
 
     def __repr__(self) -> str:
         versions = [need.name for need in self.versions]

@@ -8,10 +8,11 @@ import attrs
 
 from symsim._model.findings import Finding
 from symsim._model.paths import base_name
+from symsim._model.records import Record
 
 
 @attrs.frozen(kw_only=True, repr=False)
-class Library:
+class Library(Record):
     """One file of a process that is compared. Text that is not known is empty.
 
     Attributes:

@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from symsim._loaders.simulation import Simulation
-from symsim._model.explanation import dependency_to_dict
-from symsim._model.findings import SCHEMA_VERSION
 from symsim._model.linkmap import Dependency, Module
 from symsim._model.paths import base_name
 from symsim._model.phrases import listing
+from symsim._model.records import SCHEMA_VERSION
 from symsim._render.terminal import Pen
 from symsim._rules.wording import describe_rule, is_refused
 
@@ -56,7 +55,7 @@ def tree_to_dict(simulation: Simulation) -> dict[str, Any]:
             }
             for module in link_map.modules
         ],
-        "dependencies": [dependency_to_dict(request) for request in link_map.dependencies],
+        "dependencies": [request.to_dict() for request in link_map.dependencies],
         "assumptions": list(link_map.assumptions),
     }
 

@@ -10,10 +10,11 @@ from pathlib import Path
 import attrs
 
 from symsim._model.errors import SymsimError
+from symsim._model.records import Record
 
 
 @attrs.frozen(kw_only=True)
-class Rule:
+class Rule(Record):
     """A kind of fault.
 
     Attributes:

@@ -46,6 +46,22 @@ def test_a_table_holds_only_valid_text(hostile):
     assert HOSTILE not in symbols
 
 
+def test_the_parts_of_a_result_are_plain_data_too(app, broken):
+    process, finding = load(app), broken.check().findings[0]
+    request = next(each for each in process.dependencies if each.attempts)
+    parts = [request, request.attempts[0], process.why("one").candidates[0], symsim.rules()[0]]
+    parts += [*finding.fixes, *finding.causes, symsim.needs(app).libraries[0]]
+    parts += symsim.diff(process, broken).libraries
+    for part in parts:
+        assert json.loads(json.dumps(part.to_dict())) == part.to_dict() != {}
+    assert request.to_dict()["provider"] == request.provider.path
+
+
+def test_only_a_string_is_demangled():
+    with pytest.raises(symsim.SymsimError, match="not None"):
+        symsim.demangle(None)
+
+
 def test_every_result_is_plain_data_and_shows_its_text_in_ipython(app, broken):
     process, scan = load(app), symsim.scan(app)
     results = [process, scan, broken.check(), broken.check().findings[0], process.draw()]

@@ -1,6 +1,8 @@
 """``check`` on environments, extension modules and pasted tracebacks."""
 
 import io
+import json
+import shutil
 
 import pytest
 
@@ -49,6 +51,23 @@ def test_soname_that_two_distributions_ship_is_a_warning_only_if_they_differ(ven
     (finding,) = symsim.check(venv.prefix).findings
     assert finding.severity == "warning"
     assert "left 1.0 and right 1.0 both ship libsolver.so.1" in finding.message
+
+
+def test_packages_that_a_change_of_python_left_behind_are_named(venv):
+    old = venv.prefix / "lib/python3.4/site-packages"
+    for name in ("kept", "lost"):
+        venv.package(name)
+        venv.extension(f"{name}/_core")
+        shutil.copytree(venv.site / name, old / name)
+    shutil.rmtree(venv.site / "lost")
+    assert venv.really("lost").returncode != 0
+    finding = only(symsim.check(venv.prefix), "wrong-python")
+    assert finding.severity == "warning"
+    assert finding.message.startswith("lost is installed for Python 3.4, and this is")
+    listed = [str(path.relative_to(venv.prefix)) for path in old.glob("lost/*")]
+    (venv.prefix / "conda-meta").mkdir()
+    (venv.prefix / "conda-meta/lost-1.0-0.json").write_text(json.dumps({"files": listed}))
+    assert only(symsim.check(venv.prefix), "wrong-python").severity == "error"
 
 
 def test_build_for_another_python_is_reported_unless_ours_is_there_too(venv):

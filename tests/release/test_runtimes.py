@@ -65,6 +65,21 @@ def test_a_qt_application_needs_its_platform_plug_in(win, qt, place, conf, is_fo
     assert symsim.check(win / "dist", system=named).ok
 
 
+@pytest.mark.parametrize(
+    ("code", "is_found"),
+    [
+        ("", False),
+        ('EXPORT const char *variable() { return "QT_PLUGIN_PATH"; }', True),
+        ('EXPORT const wchar_t *resource() { return L"qt.conf"; }', True),
+    ],
+)
+def test_qt_looks_in_another_folder_only_if_the_program_may_name_it(win, qt, code, is_found):
+    gui = win.dll("dist/Qt6Gui.dll", QT, cxx=True)
+    win.exe("dist/app.exe", STARTS_QT + code, needs=[gui], cxx=True)
+    win.copy(qt / "qwindows.dll", "dist/lib/qt/platforms/qwindows.dll")
+    assert rules(symsim.check(win / "dist", system=CLEAN)) == ([] if is_found else [RULE])
+
+
 def test_qts_own_message_leads_to_the_program_that_lacks_the_plug_in(win, qt):
     """github.com/yvt/terravox/issues/9"""
     for name in ("app.exe", "Qt6Gui.dll"):

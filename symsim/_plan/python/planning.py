@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 import functools
+import re
 from collections.abc import Sequence
 
 from symsim._fs.system import files_of
 from symsim._model.binary import Format
 from symsim._model.errors import FileError
+from symsim._model.findings import Skipped
 from symsim._model.paths import below, enclosing_sites, folder_of, join
 from symsim._plan.inventory import Inventory
-from symsim._plan.plan import Task
+from symsim._plan.plan import Plan, Task
 from symsim._plan.python import site
 from symsim._plan.python.staged import plan_loose_files
 from symsim._plan.request import Request
+from symsim._plan.scenario import Scenario
 from symsim._python.discovery import find_python, python_of_prefix, python_of_site
 from symsim._python.interpreter import Interpreter
-from symsim._python.packages import import_root, native_files
+from symsim._python.packages import import_root, native_files, sort_into_packages
+from symsim._python.script import Environment
+from symsim._rules.python.wrong_python import Stranded
 
 
 def plan_environment(
@@ -45,7 +50,36 @@ def plan_environment(
     standard = [path for path in found.real_paths if folder_of(path) in python.stdlib]
     tasks = site.plan_site(environment, paths, request, prefix)
     of_python = (each.task(request) for each in site.find_packages(environment, standard, request))
+    sites = dict.fromkeys(each for path in found.real_paths for each in enclosing_sites(path)[:1])
+    read = set(map(files.real_path, environment.search_path.sites))
+    for folder in () if request.python else sites:
+        if _is_site_of(prefix, folder) and files.real_path(folder) not in read:
+            tasks += _plan_other_site(environment, folder, request)
     return [*of_python, *tasks], python.format
+
+
+def _is_site_of(prefix: str, folder: str) -> bool:
+    return bool(
+        re.fullmatch(r"lib(?:64)?/python[\d.]+t?/site-packages", below(folder, prefix) or "")
+    )
+
+
+def _plan_other_site(environment: Environment, folder: str, request: Request) -> list[Task]:
+    """Plan the packages of a second Python in an environment, or of one that it no longer has."""
+    if python_of_site(request.system, folder):
+        return plan_site_folder(folder, request)
+    paths = native_files(environment.files, folder)
+    packages = sort_into_packages(environment.files, folder, paths)
+    scenario = Scenario(
+        ("python",),
+        tuple(Stranded(package, folder, environment) for package in packages),
+        skipped=[Skipped(path, "it is for another Python") for path in paths],
+    )
+    return [Task(functools.partial(_plan_of, scenario=scenario), request, folder)]
+
+
+def _plan_of(_request: Request, scenario: Scenario) -> Plan:
+    return Plan([scenario])
 
 
 def plan_site_folder(folder: str, request: Request) -> list[Task]:

@@ -10,7 +10,7 @@ import attrs
 from symsim._model.faults import Effect, Fault
 from symsim._model.hints import HEADLINE, Hint
 from symsim._model.linkmap import Module
-from symsim._model.paths import base_name
+from symsim._model.paths import base_name, folder_of
 from symsim._model.phrases import listing
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
@@ -18,7 +18,8 @@ from symsim._packages.owners import find_installers
 from symsim._python.finder import parse_tag, tag_of
 from symsim._python.imports import Imports
 from symsim._python.interpreter import C_API, Interpreter
-from symsim._python.script import Target
+from symsim._python.packages import Package
+from symsim._python.script import Environment, Target
 from symsim._rules.explanations import find_rule
 from symsim._rules.packages.installation import Installation
 from symsim._rules.rule import ProcessFault, check
@@ -79,6 +80,38 @@ def _judge_unimportable(modules: Unimportable, so_far: Sequence[Fault]) -> Itera
     if paths and not any(path in fault.paths for fault in so_far for path in paths):
         names = listing(dict.fromkeys(target.name for target in modules.targets), 3)
         yield report_foreign_builds(names, paths, modules.python)
+
+
+@attrs.frozen
+class Stranded:
+    """A package in a ``site`` folder that no Python reads, as after a change of version."""
+
+    package: Package
+    site: str
+    environment: Environment
+
+
+@check(Stranded)
+def _judge_stranded(stranded: Stranded, _settings: Settings) -> Iterator[Fault]:
+    """One that conda lists is meant to work. Any other may be a leftover that nobody misses."""
+    environment, package = stranded.environment, stranded.package
+    python, path = environment.python, package.paths[0]
+    name, finder = (package.name or base_name(package.home)).partition(".")[0], environment.finder()
+    if not name.isidentifier() or finder.find(name, finder.path):
+        return
+    is_listed = any(owner.record for owner in find_installers(environment.files, path))
+    version = base_name(folder_of(stranded.site)).removeprefix("python")
+    yield Fault(
+        rule=RULE.name,
+        effect="broken" if is_listed else "risky",
+        kind="site",
+        message=f"{name} is installed for Python {version}, and this is {python.label}",
+        files=roles(subject=path),
+        hints=(
+            Hint.cause(f"{python.executable} does not read {stranded.site}"),
+            Hint.guess(f"install it again for {python.label}"),
+        ),
+    )
 
 
 @attrs.frozen
