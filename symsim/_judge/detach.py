@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 import attrs
 
-from symsim._fs.display_names import STUBS, is_staged, shown_path, shown_text
+from symsim._fs.display_names import STUBS, UNKNOWN_SOURCE, is_staged, shown_path, shown_text
 from symsim._fs.files import FileSystem
 from symsim._fs.overlay import Overlay
 from symsim._loaders.simulation import Simulation
@@ -31,6 +31,10 @@ def detach(scenario: Scenario, fault: Fault, files: FileSystem) -> Fault | None:
         fault = restate(scenario.link, scenario.build, fault)
     facts = {name: getattr(fault, name) for name in attrs.fields_dict(Fault)}
     fault = attrs.evolve(Fault(**facts), consequences=()).with_hints(())
+    if scenario.link and scenario.link.command.is_guessed:
+        named = tuple(file for file in fault.files if not file.path.endswith(UNKNOWN_SOURCE))
+        fault = attrs.evolve(fault, files=named)
+        fault = fault.respell(lambda text: text.replace(UNKNOWN_SOURCE, "the linked code"), str)
     if simulation := scenario.simulation:
         shorten = _shortener(simulation, fault)
         # The loader's own words stay as it would print them.

@@ -11,6 +11,7 @@ from symsim._demangle.lookup import raw_names, required_word
 from symsim._evidence.links import last_links
 from symsim._evidence.record import Recording
 from symsim._formats.probe import dynamic_strings
+from symsim._fs.display_names import UNKNOWN_SOURCE
 from symsim._fs.overlay import Overlay
 from symsim._fs.system import System, files_of, vary
 from symsim._link.build.complaints import Complaints, read_complaints
@@ -96,7 +97,7 @@ def _logged_command(text: str, system: System) -> Command | None:
 
 def _guess_command(complaints: Complaints, system: System) -> Command:
     """Return a link of some source code with the files that the messages name."""
-    paths, source = Paths(system), base_name(complaints.source or "main.c")
+    paths, source = Paths(system), base_name(complaints.source or UNKNOWN_SOURCE)
     named = dict.fromkeys(name for name, _ in complaints.files)
     inputs = [name for name in named if paths.files.is_file(paths.locate(name))]
     program = "x86_64-w64-mingw32-gcc" if complaints.is_mingw else "gcc"

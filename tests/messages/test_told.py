@@ -216,3 +216,15 @@ def test_a_module_of_python_2_is_not_judged_by_the_python_on_path(shop):
     system = symsim.System.host(cwd=shop.folder)
     finding = only(symsim.diagnose(text, system=system), "unresolved-symbol")
     assert finding.symbols == ("PyUnicodeUCS2_Format",)
+
+
+def test_code_that_a_linkers_complaint_does_not_name_gets_no_made_up_file(shop):
+    text = "/usr/bin/ld: /tmp/ccX.o: in function `main':\n(.text+0x5): undefined reference to `cos'"
+    finding = only(
+        symsim.diagnose(text, system=symsim.System(cwd=shop.folder)), "unresolved-symbol"
+    )
+    assert (finding.message, finding.paths) == (
+        "undefined reference to cos, needed by the linked code",
+        (),
+    )
+    assert "add -lm" in finding.fixes[0].text
