@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import operator
 from collections.abc import Iterable, Iterator
 
 from symsim._formats.binaries import format_of, read_binary
@@ -88,7 +89,8 @@ class _Strings:
 
     @functools.cached_property
     def _endings(self) -> frozenset[bytes]:
-        return frozenset([b"", *(name[-_ENDING:] for name in self._table.split(b"\0"))])
+        endings = map(operator.itemgetter(slice(-_ENDING, None)), self._table.split(b"\0"))
+        return frozenset([b"", *endings])
 
 
 @functools.lru_cache(maxsize=8192)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import json
+import os
 import re
 import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -28,6 +29,7 @@ class Neighbours:
     """
 
     packed: bytes = b""
+    _check: bytes = attrs.field(factory=lambda: os.urandom(8), init=False)  # tells checks apart
 
     @classmethod
     def of(cls, kinds: Mapping[str, str]) -> Neighbours:
@@ -37,18 +39,35 @@ class Neighbours:
         """Return the programs or the libraries, those nearest to a file first."""
         return _nearest(self.packed, folder_of(path), kind)
 
+    def mentions(self, files: FileSystem) -> Mentions:
+        """Return the one series of questions that all the jobs of this check ask."""
+        return _mentions_of(files, self._check)
+
+
+@functools.lru_cache(maxsize=1)
+def _mentions_of(files: FileSystem, _check: bytes) -> Mentions:
+    return Mentions(files)
+
 
 @functools.lru_cache(maxsize=16)
 def _nearest(packed: bytes, folder: str, kind: str) -> list[str]:
-    kinds = json.loads(zlib.decompress(packed)) if packed else {}
     depths = {top: depth for depth, top in enumerate((folder, *ancestors(folder)))}
 
-    @functools.cache
     def distance(other: str) -> tuple[int, bool]:
         common = (depths[top] for top in (other, *ancestors(other)) if top in depths)
         return next(common, len(depths)), other != folder
 
-    return sorted((p for p in kinds if kinds[p] == kind), key=lambda p: distance(folder_of(p)))
+    folders = _by_folder(packed, kind)
+    return [path for each in sorted(folders, key=distance) for path in folders[each]]
+
+
+@functools.lru_cache(maxsize=2)
+def _by_folder(packed: bytes, kind: str) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for path, its_kind in json.loads(zlib.decompress(packed)).items() if packed else ():
+        if its_kind == kind:
+            found.setdefault(folder_of(path), []).append(path)
+    return found
 
 
 def programs_of_prefix(files: FileSystem, path: str) -> Iterator[str]:

@@ -118,7 +118,7 @@ class HostSearch:
 
     @functools.cached_property
     def _mentions(self) -> Mentions:
-        return Mentions(self._files)
+        return self.neighbours.mentions(self._files) if self.neighbours else Mentions(self._files)
 
     def _near(self, kind: str) -> list[str]:
         return self.neighbours.near(self.path, kind) if self.neighbours else []
@@ -176,6 +176,13 @@ class HostSearch:
     def _suppliers(self, alone: Hosting) -> Iterator[str]:
         files, symbols = self._files, alone.symbols or _unbound_names(alone.simulation)
         conventions = conventions_for(symbols, alone.libraries)
+
+        @functools.cache
+        def engines() -> set[str]:
+            """A launcher may export nothing itself, and link with the library that does."""
+            names = (read_binary(files, p).soname for p in self._definers(alone.symbols, alone))
+            return set(filter(None, names))
+
         for programs in self._pools(is_known_kind=bool(conventions)):
             if conventions:
                 yield from (p for p in programs if any(c.is_program(p) for c in conventions))
@@ -185,9 +192,7 @@ class HostSearch:
             }
             yield from sorted(filter(direct.get, direct), key=direct.__getitem__, reverse=True)
             yield from mentioning(self._mentions, programs, wanted)
-            # A launcher may export nothing itself, and link with the library that does.
-            engines = (read_binary(files, p).soname for p in self._definers(alone.symbols, alone))
-            yield from mentioning(self._mentions, programs, set(filter(None, engines)))
+            yield from mentioning(self._mentions, programs, engines())
         for name in (name for each in conventions if each.stable for name in each.programs):
             yield from programs_on_path(self.request.system, name)
 
