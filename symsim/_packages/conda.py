@@ -21,7 +21,7 @@ from symsim._packages.distributions import read_text, stamp_of
 # alone, with --no-deps, would only remove its libraries.
 CONDA_SUCCESSORS = {"libstdcxx-ng": ("libstdcxx",), "libgcc-ng": ("libgcc",)}
 
-_CODE = re.compile(r"\.(?:so|a|o|dll|pyd|exe)\b|bin/|libexec/", re.IGNORECASE)
+_CODE = re.compile(r"\.(?:so|dylib|a|o|dll|pyd|exe)\b|bin/|libexec/", re.IGNORECASE)
 _CHANNEL = re.compile(r"\w[\w.:/%+~-]*")
 _FILES = re.compile(r'"files"\s*:\s*\[([^\]]*)')
 _COMPARISONS = {

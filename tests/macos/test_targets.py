@@ -105,6 +105,24 @@ def test_an_environment_is_imported_by_its_own_python(mac):
     assert "bad" in only(symsim.check(mac / "env"), "unresolved-symbol").paths[0]
 
 
+def test_a_conda_package_owns_its_dylib(mac):
+    library = mac.dylib(
+        "env/lib/libf.1.dylib", DEFINES, install_name=f"{mac.folder}/env/lib/libf.1.dylib"
+    )
+    app = mac.program("env/bin/app", CALLS, needs=[library])
+    mac.write("env/conda-meta/libf-1.2-0.json", json.dumps({"files": ["lib/libf.1.dylib"]}))
+    owners = {module.name: module.owner for module in symsim.load(app).modules}
+    assert owners["libf.1.dylib"] == "libf 1.2"
+
+
+def test_an_extension_that_is_linked_with_another_python(mac):
+    other = mac.dylib("site/pkg/libpython3.9.dylib", install_name="@loader_path/libpython3.9.dylib")
+    mac.extension("site/pkg/_core", needs=[other])
+    mac.write("site/pkg/__init__.py", "from . import _core")
+    report = symsim.check(mac.wheel("pkg", "macosx_11_0_arm64", "site"))
+    assert "is built for Python 3.9" in only(report, "wrong-python").message
+
+
 def test_a_packages_prebuild_for_macos_is_left_alone(mac, shop):
     shop.library("node_modules/x/linux/x.node", DEFINES)
     mac.bundle("node_modules/x/darwin/x.node", needs=[mac.stub("/gone/libf.dylib")])

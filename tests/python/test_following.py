@@ -176,6 +176,15 @@ def test_preload_at_start_up_or_with_an_unreadable_path_is_no_alarm(venv, hook):
     assert rules(venv.judge("pkg._core")) == []
 
 
+def test_an_unreadable_load_is_not_blamed_for_a_library_that_is_gone(venv):
+    library = venv.library("pkg/lib/libown.so")
+    core = venv.extension("pkg/_core", needs=[library])
+    venv.package("pkg", "import ctypes; ctypes.CDLL(eval('None'))\nfrom . import _core")
+    venv.record("pkg", "1.0")
+    library.unlink()
+    assert only(venv.judge("pkg"), "missing-library").paths[0] == str(core)
+
+
 def test_library_with_no_entry_point_cannot_be_imported(venv):
     venv.library("plain.so")
     assert only(venv.judge("plain"), "missing-export").symbols == ("PyInit_plain",)

@@ -224,7 +224,8 @@ def guess_unread_preloads(state: State, module: PyModule, error: RaisedError) ->
     if place is None or not missing:
         return False
     listed = (p for d in state.finder.distributions() for p in d.members(r"\.so|\.dll|\.dylib"))
-    held = {base_name(path): path for path in (*listed, *state.files.walk(home))}
+    paths = (path for path in (*listed, *state.files.walk(home)) if base_name(path) in missing)
+    held = {base_name(path): path for path in filter(state.files.is_file, paths)}
     if not missing <= held.keys():
         return False
     state.loads.failures[error.steps[0]].fate = "replaced"

@@ -38,7 +38,7 @@ _NEVER_CALLED = re.compile(r"is(?:instance|subclass)\(([\w.]+), *(?:[\w.| ]+|\([
 _SIGNATURE = re.compile(r"(?:async )?def \w+(?s:.){0,4000}?:[ ]*\n")
 _ANNOTATION = re.compile(r"(?:->|:) *[\w.]+(?:\[[^=\n]*\])?(?: \| [\w.]+)*")
 _SETS_ITEM_OF_RESULT = re.compile(rf"\)\[[^\n=]{{0,200}}?\]{_ASSIGNS}|del .*\)\[")
-_LIBRARY_FILE = re.compile(r"""\.(?:so|dll)[.*"']""")
+_LIBRARY_FILE = re.compile(r"""\.(?:so|dylib|dll)[.*"']""")
 _DELETED = re.compile(r"\bdel\b([^\n;]*)")
 _TARGET = re.compile(r"([^\W\d][\w.]*)(\[[^\n]*?\])?")
 _DECLARED = re.compile(r"\b(?:global|nonlocal) +([\w, ]+)")

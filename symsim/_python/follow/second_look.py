@@ -81,7 +81,7 @@ def _libraries_of(importer: Importer, top: str) -> Iterable[str]:
     package = importer.found.get(top)
     folders = (package and package.folders) or ()
     if package and package.file and (owner := find_distribution(importer.files, package.file)):
-        listed = owner.members(rf"^{top}/.*\.(?:so|dll|pyd)(?:\.[\d.]+)?$")
+        listed = owner.members(rf"^{top}/.*\.(?:so|dylib|dll|pyd)(?:\.[\d.]+)?$")
         return filter(importer.files.is_file, listed)
     return (path for folder in folders for path in native_files(importer.files, folder))
 

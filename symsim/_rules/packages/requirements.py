@@ -16,7 +16,7 @@ from symsim._rules.packages.case import Case, Explanation
 from symsim._rules.packages.installation import Installation
 
 _SHOWN = 2
-_NATIVE_MARKS = (".so,", ".so.", ".pyd,", ".dll,")
+_NATIVE_MARKS = (".so,", ".so.", ".dylib,", ".pyd,", ".dll,")
 
 
 def explain_unmet(case: Case) -> Iterator[Explanation]:

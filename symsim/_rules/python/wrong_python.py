@@ -26,7 +26,7 @@ from symsim._rules.rule import ProcessFault, check
 
 RULE = find_rule("wrong-python")
 
-_RUNTIME = re.compile(r"(?i)(?:lib)?python(\d)\.?(\d{1,2})(t?)\w{0,3}\.(?:dll|so[\d.]*)")
+_RUNTIME = re.compile(r"(?i)(?:lib)?python(\d)\.?(\d{1,2})(t?)\w{0,3}\.(?:dll|dylib|so[\d.]*)")
 
 
 def advise_rebuilding(installation: Installation, path: str) -> tuple[Hint, ...]:
