@@ -16,13 +16,16 @@ from symsim._api.targets import prepare_for_files
 from symsim._demangle import demangle_all
 from symsim._formats.export_listing import listing_to_dict, read_library
 from symsim._fs.files import FileSystem
+from symsim._fs.overlay import Overlay
 from symsim._fs.system import StrPath, System, as_path, files_of, subject_path
 from symsim._judge.run import Runner
 from symsim._model.binary import Binary
 from symsim._model.display import Displayable
 from symsim._model.errors import SymsimError
 from symsim._model.findings import About, Report
+from symsim._model.paths import join, normalize
 from symsim._model.symbols import Symbol
+from symsim._plan.contents import archive_around, mount_around
 from symsim._plan.exports import plan_exports
 from symsim._plan.plan import Plan, Task
 from symsim._plan.request import Request
@@ -72,7 +75,7 @@ def check_exports(
     listed = (unused_export.RULE.name,) if unused else settings.listed
     settings = attrs.evolve(settings, api=api, listed=listed)
     system = prepare_for_files(system, [path, *users])
-    located = subject_path(system, path)
+    located = _as_member(system, path) or subject_path(system, path)
     planner = functools.partial(
         plan_exports,
         path=located,
@@ -125,11 +128,20 @@ def list_exports(
     if not isinstance(filter, str | None):
         raise SymsimError(f"filter must be a string, not {filter!r}")
     system = system and prepare_for_files(system, [path])
-    files = files_of(system) if system else FileSystem()
-    library = read_library(files, subject_path(system, path) if system else as_path(path))
+    located = _as_member(system or System(cwd=os.curdir), path)
+    with Overlay(files_of(system) if system else FileSystem()) as files:
+        mount_around(files, located or "")
+        given = located or (subject_path(system, path) if system else as_path(path))
+        library = read_library(files, given)
     api = public_api(public, private)
     symbols = [symbol for symbol in library.exports if symbol.name in api]
     return ExportListing(library, _select(symbols, filter), report)
+
+
+def _as_member(system: System, path: StrPath) -> str | None:
+    """Return the absolute form of a path such as ``ARCHIVE/MEMBER``."""
+    whole = normalize(join(system.cwd, as_path(path)))
+    return whole if archive_around(files_of(system), whole) else None
 
 
 def _select(exports: Sequence[Symbol], text: str | None) -> list[Symbol]:

@@ -64,7 +64,7 @@ class Targets:
             raise SymsimError(f"executor must be a concurrent.futures.Executor, not {executor!r}")
         if not (progress is None or callable(progress)):
             raise SymsimError(f"progress must be a function of two counts, not {progress!r}")
-        with progress_bar() as bar:
+        with progress_bar("checking") as bar:
             outcome = Runner(settings, self.kept).run(self.plan, executor, progress or bar)
         if settings.max_versions and self.shipped:
             from symsim._plan.needs import plan_version_limits
@@ -89,7 +89,7 @@ class Targets:
         """Return each process with the scenario that judges it, and keep them for ``check``."""
         if self.kept is None:
             kept: dict[Task, Plan] = {}
-            with progress_bar() as bar:
+            with progress_bar("simulating") as bar:
                 Runner(None, kept).run(self.plan, progress=progress or bar)
             self.kept = kept
         scenarios = (each for plan in (self.plan, *self.kept.values()) for each in plan.scenarios)

@@ -69,10 +69,11 @@ class Runner:
         whole = self._judge(plan.scenarios)
         whole.assumptions[:0] = plan.caveats
         outcomes: dict[Task, Outcome] = {}
+        total = len(plan.tasks)
         for turn in sorted({task.turn for task in plan.tasks}):
             tasks = [task for task in plan.tasks if task.turn == turn]
             due = _still_due(tasks, [whole, *outcomes.values()])
-            total = len(plan.tasks) - (len(tasks) - len(due))
+            total -= len(tasks) - len(due)
             with contextlib.closing(start(due)) as results:
                 for index, result in results:
                     if isinstance(result, SymsimError):
@@ -80,6 +81,8 @@ class Runner:
                     outcomes[due[index][0]] = result
                     if progress and total > 1:
                         progress(len(outcomes), total)
+            if progress and total > 1 and not due:
+                progress(len(outcomes), total)
         # A plan's own scenarios are about the same target as its first task.
         home = plan.tasks[0].folder if plan.tasks else ""
         whole.faults = [attrs.evolve(fault, build=home) for fault in whole.faults]

@@ -22,6 +22,8 @@ from symsim._model.paths import base_name, folder_of, normalize
 if TYPE_CHECKING:
     from packaging.metadata import RawMetadata
 
+NATIVE_MARKS = (".so,", ".so.", ".dylib,", ".pyd,", ".dll,")  # in a RECORD that lists a library
+
 
 def read_text(files: FileSystem, path: str) -> str:
     """Return the text of an installer's file; none if it cannot be read."""

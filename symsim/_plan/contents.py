@@ -6,16 +6,17 @@ from collections.abc import Iterable
 
 import attrs
 
-from symsim._formats.archive_kinds import is_archive
+from symsim._formats.archive_kinds import is_archive, is_archive_name
 from symsim._formats.archives import open_package
 from symsim._formats.binaries import read_every_machine
 from symsim._formats.bundles import TEMPORARY_FOLDER, is_one_file
+from symsim._fs.files import FileSystem
 from symsim._fs.overlay import Overlay
 from symsim._model.binary import Binary
 from symsim._model.errors import FileError
 from symsim._model.findings import Skipped
 from symsim._model.library_names import is_wheel
-from symsim._model.paths import join, normalize
+from symsim._model.paths import ancestors, join, normalize
 from symsim._plan.inventory import MAX_NESTING, take_inventory
 
 
@@ -70,3 +71,15 @@ class Contents:
 def is_collection(files: Overlay, path: str) -> bool:
     """Tell a folder, a wheel or an archive from a single file."""
     return files.is_folder(path) or is_wheel(path) or is_archive(files, path)
+
+
+def archive_around(files: FileSystem, path: str) -> str | None:
+    """Return the wheel or archive in a path such as ``ARCHIVE/MEMBER``."""
+    named = (each for each in ancestors(path) if is_wheel(each) or is_archive_name(each))
+    return next(filter(files.is_file, named), None)
+
+
+def mount_around(files: Overlay, path: str) -> None:
+    """Make ``ARCHIVE/MEMBER`` readable, or raise ``FileError``."""
+    if archive := archive_around(files, path):
+        files.mount_archive(open_package(files, archive).archive, archive)

@@ -12,6 +12,7 @@ import attrs
 from symsim._formats.bundles import is_one_file
 from symsim._formats.export_list import list_of_names, read_export_list
 from symsim._formats.export_listing import as_baseline, read_baseline, read_library
+from symsim._formats.probe import without_content_hash
 from symsim._fs.files import FileSystem
 from symsim._fs.overlay import Overlay
 from symsim._fs.system import StrPath, System, as_iterable, files_of, subject_path, vary
@@ -22,7 +23,7 @@ from symsim._model.export_list import Baseline, ExportList, PublicApi
 from symsim._model.findings import Skipped
 from symsim._model.paths import base_name, below, is_absolute, normalize
 from symsim._model.phrases import listing
-from symsim._plan.contents import Contents, is_collection
+from symsim._plan.contents import Contents, archive_around, is_collection, mount_around
 from symsim._plan.plan import Plan
 from symsim._plan.request import Request
 from symsim._plan.scenario import Scenario
@@ -38,6 +39,10 @@ class _Release(NamedTuple):
     libraries: dict[str, Binary]
     contents: Contents
     is_whole: bool
+
+    @property
+    def public(self) -> dict[str, Binary]:
+        return {path: each for path, each in self.libraries.items() if not is_private_copy(each)}
 
 
 class _Users(NamedTuple):
@@ -61,20 +66,23 @@ def plan_exports(
     ``typed`` has the public patterns that were given for this very check.
     """
     files, own_files = request.overlay(), request.overlay(FileSystem())
+    mount_around(files, path)
+    if baseline and archive_around(own_files, inner := os.path.abspath(baseline)):
+        mount_around(own_files, baseline := inner)
     system = vary(request.system, files=files)
     used_by = _read_users(system, files, users)
     if baseline and (_is_release(files, path) or _is_release(own_files, baseline)):
         if expected is not None:
             raise SymsimError("a list of expected exports is for one library, not a release")
         new, old = _read_release(files, path), _read_release(own_files, baseline)
-        skipped = _find_idle_patterns(api, old.libraries.values())
-        skipped = skipped or _find_typos(typed, [*new.libraries.values(), *old.libraries.values()])
+        skipped = _find_idle_patterns(api, list(old.public.values()))
+        skipped = skipped or _find_typos(typed, [*new.public.values(), *old.public.values()])
         return Plan(_compare_releases(system, new, old, used_by), skipped=skipped)
     if is_collection(files, path):
         raise FileError(path, "is no single library; give a baseline to compare it with")
     library = read_library(files, path)
     wanted = None if expected is None else _read_expected(expected, library)
-    former = None if baseline is None else _read_baseline(baseline, library)
+    former = None if baseline is None else _read_baseline(own_files, baseline, library)
     for user in used_by.contents.binaries:
         if user.path in used_by.places and user.format != library.format:
             formats = f"{user.format.upper()}, and {library.path} is {library.format.upper()}"
@@ -176,15 +184,17 @@ def _compare_releases(
     system: System, new: _Release, old: _Release, users: _Users
 ) -> list[Scenario]:
     """Return a scenario for each pair of libraries, and one for what is left over."""
-    public = ({p: b for p, b in r.libraries.items() if not is_private_copy(b)} for r in (new, old))
-    ours, theirs = public
-    pairs = pair_libraries(ours, theirs)
+    pairs = pair_libraries(new.public, old.public)
     paired = {library for pair in pairs for library in pair}
     damaged = {base_name(error.path) for error in new.contents.errors}
+    # A library that a wheel's repair has renamed since is still shipped.
+    held = damaged | {
+        without_content_hash(base_name(path)) for path in new.libraries if path not in new.public
+    }
     lost = [
         LostLibrary(library)
-        for library in (theirs.values() if new.is_whole else ())
-        if library not in paired and library.exports and base_name(library.path) not in damaged
+        for library in (old.public.values() if new.is_whole else ())
+        if library not in paired and library.exports and base_name(library.path) not in held
     ]
     unpaired = (
         Skipped(each.path, "it is a private copy" if is_private_copy(each) else "it is new")
@@ -205,8 +215,8 @@ def _read_expected(expected: StrPath | Iterable[str], library: Binary) -> Export
     return list_of_names(as_iterable(expected, "a path or a list of names"))
 
 
-def _read_baseline(path: StrPath, library: Binary) -> Baseline:
-    old = read_baseline(FileSystem(), os.fspath(path))
+def _read_baseline(files: FileSystem, path: str, library: Binary) -> Baseline:
+    old = read_baseline(files, path)
     if old.format != library.format:
         formats = f"{old.format.upper()}, and {library.path} is {library.format.upper()}"
         raise FileError(old.path, f"cannot be the baseline: it is {formats}")

@@ -18,6 +18,7 @@ from symsim._model.findings import Skipped
 from symsim._model.macho import MachOBinary, apple_name
 from symsim._model.paths import base_name
 from symsim._model.phrases import listing
+from symsim._plan.hosts.conventions import conventions_for
 from symsim._plan.hosts.launch import host_for, launch_packaged
 from symsim._plan.hosts.neighbours import Neighbours
 from symsim._plan.hosts.unix import Hosting, HostSearch
@@ -56,9 +57,14 @@ def plan_file(
         return Plan(skipped=[skipped])
     if not load_faults(simulation):
         return Plan([of_process(simulation)])
+    near = neighbours.near(path, "library") if neighbours and is_packaged else []
+    copies = {base_name(each): each for each in reversed(near)}
+    missing = _missing(simulation)
+    # No host is sought for a back end that lacks what no host could bring.
+    is_hopeless = copies.keys().isdisjoint(missing) and not conventions_for((), missing)
+    if is_packaged and is_hopeless and is_left_to_the_user(request.files, path, missing):
+        return Plan([_as_optional(path, simulation, missing)])
     if binary.kind == "program":
-        near = neighbours.near(path, "library") if neighbours and is_packaged else []
-        copies = {base_name(each): each for each in reversed(near)}
         simulation, guesses = launch_packaged(simulation, lambda r: copies.get(base_name(r.name)))
         hosting = Hosting(simulation=simulation, host=host, assumptions=tuple(guesses))
     else:

@@ -13,7 +13,11 @@ from symsim._fs.files import FileSystem
 from symsim._fs.system import files_of
 from symsim._model.binary import SYSTEMS, Format
 from symsim._model.findings import Skipped
-from symsim._model.paths import base_name, below, folder_of
+from symsim._model.library_names import is_library_name
+from symsim._model.paths import base_name, below, enclosing_sites, folder_of, relative_path
+from symsim._packages.conda import find_conda
+from symsim._packages.distributions import distributions_in
+from symsim._packages.owners import site_folders
 from symsim._plan.files import plan_file
 from symsim._plan.hosts.neighbours import Neighbours
 from symsim._plan.inventory import Inventory
@@ -61,7 +65,7 @@ def plan_folders(folders: Sequence[Folder], request: Request, plan: Plan) -> Non
         plan.real_paths |= found.real_paths
         plan.errors += found.errors
         plan.skipped += found.skipped
-        plan.skipped += _find_lost(request.files, folder.sites)
+        plan.skipped += map(_as_lost, _find_lost(request.files, folder))
         own = dict.fromkeys(folder.own_unix_files())
         plan.skipped += [
             Skipped(path, f"it is for {SYSTEMS[folder.format_of(path)]}", other_platform=True)
@@ -91,13 +95,28 @@ def plan_folders(folders: Sequence[Folder], request: Request, plan: Plan) -> Non
             plan.tasks.append(_windows_task(folder, windows_files))
 
 
-def _find_lost(files: FileSystem, sites: Sequence[str]) -> Iterator[Skipped]:
-    for site in sites:
-        from symsim._python.lost_files import lost_extensions
+def _find_lost(files: FileSystem, folder: Folder) -> Iterator[str]:
+    """Yield the native files that a package lists, and that are gone."""
+    sites = (*site_folders(files, folder.top), *folder.sites)  # one may have no native file left
+    for site in {files.real_path(site): site for site in sites}.values():
+        from symsim._python.lost_files import lost_native_files
 
-        reason, advice = "its package lists it, and it is gone", "reinstall or rebuild the package"
-        for path in lost_extensions(files, site):
-            yield Skipped(path, reason, incomplete=True, advice=advice)
+        for each in distributions_in(files, site):
+            record = f"{each.info_folder}/RECORD"
+            for path in lost_native_files(files, each):
+                home = folder_of(folder_of(files.source(files.join(site, record))))  # or its wheel
+                yield files.join(home, relative_path(path, site))
+    conda = find_conda(files, files.join(folder.top, "_"))
+    if conda and conda.prefix == folder.top:
+        # pip may have replaced what conda put in a site folder.
+        names = (n for n in conda.owners if is_library_name(n) and not enclosing_sites(f"/{n}"))
+        paths = (files.join(conda.prefix, name) for name in names)
+        yield from (path for path in paths if not (files.exists(path) or files.is_link(path)))
+
+
+def _as_lost(path: str) -> Skipped:
+    reason, advice = "its package lists it, and it is gone", "reinstall or rebuild the package"
+    return Skipped(path, reason, incomplete=True, advice=advice)
 
 
 def _windows_task(folder: Folder, paths: Sequence[str]) -> Task:

@@ -9,7 +9,10 @@ from symsim._formats.binaries import format_of
 from symsim._fs.files import FileSystem
 from symsim._model.library_names import is_library_name
 from symsim._model.paths import base_name, folder_of, relative_path
-from symsim._packages.distributions import Distribution, distributions_in
+from symsim._packages.distributions import NATIVE_MARKS, Distribution
+from symsim._python.finder import tag_of
+
+_MOVED = re.compile(r"\.\./|[^/]+\.data/")
 
 
 def lost_file(files: FileSystem, distribution: Distribution, module: str) -> str | None:
@@ -32,16 +35,21 @@ def damaged_libraries(files: FileSystem, distribution: Distribution) -> Iterator
                 yield path
 
 
-def lost_extensions(files: FileSystem, site: str) -> Iterator[str]:
-    """Yield the extension modules of a site folder that are gone, apart from those of tests.
+def lost_native_files(files: FileSystem, distribution: Distribution) -> Iterator[str]:
+    """Yield the extension modules and libraries that are gone, apart from those of tests.
 
-    Debian renames them after it has installed them, so any build of the module will do.
+    Debian renames a module after it has installed it, so any build will do. conda moves libraries
+    out of a package, and installers move what a wheel has outside its site folder.
     """
-    for distribution in distributions_in(files, site):
-        if distribution.mentions(".so,") or distribution.mentions(".pyd,"):
-            for path in distribution.members(r"\.(?:(?:cpython-|abi3)[\w-]*\.so|pyd)$"):
-                if not (files.exists(path) or "/test" in path.removeprefix(site)):
-                    module = base_name(path).partition(".")[0]
-                    builds = filter(is_library_name, files.list_folder(folder_of(path)))
-                    if not any(name.startswith(f"{module}.") for name in builds):
-                        yield path
+    if any(map(distribution.mentions, NATIVE_MARKS)):
+        for name in filter(is_library_name, distribution.rows):
+            path = files.join(distribution.site, name)
+            if files.exists(path) or _MOVED.match(name) or "/test" in f"/{name}":
+                continue
+            if tag_of(path) or path.endswith(".pyd"):
+                builds = filter(is_library_name, files.list_folder(folder_of(path)))
+                stem = base_name(path).partition(".")[0]
+                if not any(build.startswith(f"{stem}.") for build in builds):
+                    yield path
+            elif distribution.installer != "conda":
+                yield path

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import shutil
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -15,7 +16,7 @@ _WIDTH = 30
 
 
 @contextlib.contextmanager
-def progress_bar() -> Iterator[Callable[[int, int], None]]:
+def progress_bar(verb: str) -> Iterator[Callable[[int, int], None]]:
     """Yield a function that takes the number of tasks that are done, and of all."""
     due = time.monotonic() + (0 if owns_process() else _QUIET_SECONDS)
     is_watched = "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
@@ -25,7 +26,9 @@ def progress_bar() -> Iterator[Callable[[int, int], None]]:
         nonlocal due, line
         if is_watched and time.monotonic() >= due:
             due = time.monotonic() + _SECONDS_BETWEEN
-            line = f"checking [{'#' * (_WIDTH * done // total):<{_WIDTH}}] {done:,} of {total:,}"
+            line = f"{verb} [{'#' * (_WIDTH * done // total):<{_WIDTH}}] {done:,} of {total:,}"
+            if len(line) >= shutil.get_terminal_size().columns:  # a wrapped line cannot be erased
+                line = f"{verb} {100 * done // total}%"
             print(f"\r{line}", end="", file=sys.stderr, flush=True)
 
     try:

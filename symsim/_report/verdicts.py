@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 
 import attrs
@@ -9,7 +10,7 @@ import attrs
 from symsim._judge.outcome import Outcome
 from symsim._model.faults import Fault
 from symsim._model.findings import Skipped, Verdict
-from symsim._model.paths import innermost
+from symsim._model.paths import base_name, innermost
 from symsim._model.settings import Settings
 
 
@@ -43,12 +44,24 @@ def verdicts_by_artefact(
 
 
 def flag_unjudged(outcome: Outcome) -> list[Skipped]:
-    """Return each skipped file once.
+    """Return each skipped file once, unless an error already says that it is missing.
 
     A file for another platform is a mere prebuild only if something else in its artefact is judged.
     """
     artefacts, checked = set(outcome.artefacts), set(outcome.checked)
-    skipped = {each.path: each for each in outcome.skipped if each.path not in checked}
+    errors = (f for f in outcome.faults if f.rule == "missing-library" and f.severity == "error")
+    missing = {
+        (innermost(path, artefacts), base_name(name))
+        for fault in errors
+        for path, name in itertools.product(fault.paths[:1], fault.names)
+    }
+    untold = (
+        each
+        for each in outcome.skipped
+        if not each.incomplete
+        or (innermost(each.path, artefacts), base_name(each.path)) not in missing
+    )
+    skipped = {each.path: each for each in untold if each.path not in checked}
     if not any(each._other_platform for each in skipped.values()):
         return list(skipped.values())
     judged = {innermost(path, artefacts) for path in checked}

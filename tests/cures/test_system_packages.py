@@ -354,3 +354,14 @@ def test_the_programs_of_a_folder_share_one_command(shop):
 
     commands = [" ".join(finding.fixes[0].command) for finding in report.findings]
     assert commands == [f"{UPDATE} {APT} libmariadb3 libgl1"] * 2
+
+
+def test_the_systems_namesake_does_not_hide_that_conda_has_lost_a_library(shop):
+    own = shop.library("env/lib/libz.so.1", "int newer(void) { return 0; }")
+    source = "int newer(void); int main() { return newer(); }"
+    app = shop.program("env/bin/app", source, needs=[own], runpath="$ORIGIN/../lib")
+    shop.write("env/conda-meta/zlib-9-0.json", json.dumps({"files": ["lib/libz.so.1"]}))
+    own.unlink()
+    assert "undefined symbol: newer" in run(app, check=False).stderr
+
+    assert first_line(symsim.check(app)) == "zlib 9 has lost its libz.so.1"

@@ -9,6 +9,7 @@ import symsim
 from symsim._render.diagram.values import Diagram, Mark, Node
 from symsim._render.diagram.views import choose_view
 from tests.explore.scenes import load, names
+from tests.python.venvs import Venv
 
 
 def test_a_healthy_picture_has_no_lost_copy(app):
@@ -16,6 +17,22 @@ def test_a_healthy_picture_has_no_lost_copy(app):
     for view in ("overview", "all", "packages"):
         assert not re.search("lost|won", str(process.draw(view=view)))
     assert "this copy lost" in str(process.draw(around="libbase.so"))
+
+
+def test_a_back_end_that_does_without_a_library_does_not_lead_to_anothers_error(shop):
+    venv = Venv(shop)
+    absent = venv.shop.library("far-1/libdb.so.2")
+    venv.package("needy", "from . import _core")
+    venv.extension("needy/_core", needs=[absent])
+    venv.package("toolkit")
+    venv.extension("toolkit/_core", "char large[99999] = {1};")
+    venv.library("toolkit/plugins/libsql.so", needs=[absent])
+
+    diagram = symsim.scan(venv.prefix).draw(view="all")._diagram
+
+    edges = [e for e in diagram.edges if diagram.by_key[e.target].name == "libdb.so.2"]
+    marked = {diagram.by_key[e.source].name[:5]: bool(e.findings) for e in edges}
+    assert marked == {"_core": True, "libsq": False}
 
 
 def test_folding_keeps_the_largest_and_the_most_used(shop):

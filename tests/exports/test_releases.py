@@ -115,6 +115,29 @@ def test_a_library_that_is_gone_is_an_error_and_a_new_one_is_not(shop, builds):
     assert report.ok and [each.path[-9:] for each in report.skipped] == ["extra.dll"]
 
 
+def test_a_library_that_has_become_a_private_copy_is_not_gone(shop, builds):
+    old = {"p/core.dll": "both", "p.libs/z.dll": "both"}
+    new = {"p/core.dll": "both", "p.libs/z-4567abcd.dll": "both"}
+    assert rules(compare(shop, builds, old, new, "whl")) == []
+
+
+def test_members_of_wheels_are_listed_and_compared_by_name(win):
+    wheels = {}
+    for name, source in (("old", BOTH), ("new", "EXPORT int one(void) { return 1; }")):
+        entries = {"p.libs/z-0123abcd.dll": win.dll("z.dll", source).read_bytes()}
+        entries["p/core.dll"] = win.dll("core.dll", "EXPORT int other;").read_bytes()
+        wheels[name] = win.write(f"{name}.whl", pack(f"{name}.whl", entries))
+    old, new = (wheels[name] / "p.libs/z-0123abcd.dll" for name in ("old", "new"))
+
+    assert [symbol.name for symbol in symsim.list_exports(new).symbols] == ["one"]
+    assert only(symsim.check_exports(new, baseline=old), "missing-export").symbols == ("two",)
+    with pytest.raises(symsim.FileError, match="no such file"):
+        symsim.list_exports(wheels["new"] / "absent.dll")
+    # The whole wheels leave that library out, so a pattern for it compares nothing.
+    whole = symsim.check_exports(wheels["new"], baseline=wheels["old"], public=["two"])
+    assert whole.verdict == "incomplete"
+
+
 def test_the_private_copies_of_a_wheel_are_no_interface(shop, builds):
     old = {"p/core.dll": "both", "p.libs/z-0123abcd.dll": "both"}
     new = {"p/core.dll": "both", "p.libs/z-4567abcd.dll": "one"}

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 import symsim
-from tests.python.venvs import BROKEN, words
+from tests.python.venvs import BROKEN, module_source, words
 from tests.support.cli import only, rules, symsim_cli
 from tests.support.tools import run
 
@@ -23,6 +23,15 @@ __attribute__((constructor)) static void start(void) {
 def module(venv):
     venv.package("pkg", "from . import _core")
     return venv.extension("pkg/_core", needs=[venv.shop.library("off/libabsent.so.1")])
+
+
+def test_a_module_for_another_python_is_not_loaded_into_a_guessed_one(venv, system):
+    shop = venv.shop
+    library = shop.library("work/lib/libuser.so.3", BROKEN)
+    shop.library("work/lib/_m.cpython-34-x86_64-linux-gnu.so", module_source("_m"), needs=[library])
+    text = f"ImportError: {library}: undefined symbol: absent_elsewhere"
+    here = symsim.System(cwd=shop / "work", env={"VIRTUAL_ENV": str(venv.prefix)})
+    assert "cpython-34" not in symsim.diagnose(text, system=here).render(verbose=True)
 
 
 @pytest.mark.parametrize("name", [".venv", "venv", "env", "py311"])

@@ -99,6 +99,18 @@ def test_a_lost_extension_is_the_cause_though_a_fallback_fails_after_it(venv):
         assert (finding.severity, "pkg._core" in finding.message) == ("error", True)
 
 
+@pytest.mark.parametrize(("source", "severity"), [("import compiler", "error"), ("", "warning")])
+def test_the_source_of_a_lost_extension_does_not_hide_the_loss(venv, source, severity):
+    lost = venv.extension("pkg/_core")
+    venv.write("pkg/_core.py", source)
+    venv.package("pkg", "from . import _core")
+    venv.record("pkg", "1")
+    lost.unlink()
+
+    finding = only(venv.judge("pkg"), "missing-module")
+    assert (finding.severity, lost.name in finding.causes[0].text) == (severity, True)
+
+
 def test_the_installed_release_does_not_stand_in_for_a_debian_package_s_lost_file(shop):
     installed = Path(need("/usr/lib/x86_64-linux-gnu/libz.so.1")).resolve()
     link = {"lib/x86_64-linux-gnu/libz.so.1": Link(installed.name)}

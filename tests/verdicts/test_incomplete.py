@@ -259,3 +259,40 @@ def test_an_environment_that_has_lost_an_extension_module_is_no_pass(venv):
 
     lost.unlink()
     assert unchecked(check(venv.prefix)) == [lost.name]
+
+
+def test_a_package_that_has_lost_its_only_library_is_no_pass(venv):
+    venv.package("pkg", "def later():\n    pass")
+    lost = venv.library("pkg/lib/libonly.so")
+    whole = venv.wheel("pkg", "1", tags="py3-none-linux_x86_64")
+    assert check(venv.prefix).ok
+
+    lost.unlink()
+    assert unchecked(check(venv.prefix)) == [lost.name]
+
+    (venv.shop / "house").mkdir()
+    with (
+        zipfile.ZipFile(whole) as old,
+        zipfile.ZipFile(venv.shop / "house" / whole.name, "w") as new,
+    ):
+        for name in (name for name in old.namelist() if not name.endswith(".so")):
+            new.writestr(name, old.read(name))
+    venv.extension("other/_core")
+    venv.wheel("other", "1").rename(venv.shop / "house/other-1-cp38-abi3-linux_x86_64.whl")
+    verdicts = check(venv.shop / "house").to_dict()["verdicts"]
+    assert {Path(each["path"]).name[:3]: each["verdict"] for each in verdicts} == {
+        "oth": "pass",
+        "pkg": "incomplete",
+    }
+
+
+def test_a_conda_environment_that_has_lost_a_library_is_no_pass(shop):
+    shop.program("env/bin/app")
+    lost = shop.library("env/lib/plugins/codec.so")
+    replaced_by_pip = "lib/python3.12/site-packages/old/_core.so"
+    listed = {"files": ["bin/app", "lib/plugins/codec.so", replaced_by_pip]}
+    shop.write("env/conda-meta/app-1-0.json", json.dumps(listed))
+    assert check(shop / "env").ok
+
+    lost.unlink()
+    assert unchecked(check(shop / "env")) == [lost.name]

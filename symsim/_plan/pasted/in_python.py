@@ -28,6 +28,7 @@ from symsim._python.discovery import (
     pythons_at_hand,
     pythons_in,
 )
+from symsim._python.finder import tag_of
 from symsim._python.imports import Imports, follow_imports
 from symsim._python.interpreter import Interpreter
 from symsim._python.packages import as_target, import_root, is_extension, native_files
@@ -185,8 +186,10 @@ class PythonSuspects(Suspects):
         """Rule out programs, and what a search has found in another environment."""
         sites = map(self.files.real_path, self._environment.search_path.sites)
         site = enclosing_sites(self.files.real_path(path))[:1]
-        is_foreign = site and site[0] not in sites and path not in self.clues.binaries
-        return is_library_name(path) and not is_foreign
+        is_foreign = (site and site[0] not in sites) or (
+            tag_of(path) and not self._python.accepts(path)
+        )
+        return is_library_name(path) and (path in self.clues.binaries or not is_foreign)
 
     def _after_rivals(self, imports: Imports) -> Iterator[Candidate]:
         script = imports.script
@@ -223,7 +226,8 @@ class PythonSuspects(Suspects):
                 modules.append(name)
         targets = [self._target(environment, path) for path in paths]
         tops = (target.name.partition(".")[0] for target in targets)
-        modules += [top for top in tops if top and finder.find(top, finder.path)]
+        specs = {top: finder.find(top, finder.path) for top in tops if top}
+        modules += [top for top, spec in specs.items() if spec and spec.kind != "namespace"]
         if not self._frames:
             for target in targets:
                 if target.name:

@@ -119,6 +119,11 @@ def _mark_edge(edge: Edge, diagram: Diagram, flows: Mapping[tuple[str, str], Flo
         own = flow.importer.binary.exports
         named = {name for position in shared for name in taken[position] if name in own.names}
         edge = attrs.evolve(edge, crossing=len(named.union(flow.crossing)))
-    elif target.status in ("missing", "refused"):
-        shared = list(target.findings)
+    elif target.status in ("missing", "refused") and not shared:
+        # In a union, another process may lack the same library, and do without it.
+        askers = (diagram.by_key[e.source] for e in diagram.edges if e.target == target.key)
+        known = {
+            position for node in askers for position in node.marks if node.process != source.process
+        }
+        shared = [position for position in target.findings if position not in known]
     return attrs.evolve(edge, findings=tuple(shared))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable, Iterator
 
 import attrs
@@ -15,6 +16,7 @@ from symsim._packages.conda import find_conda
 from symsim._packages.integrity import find_lost, matches_record
 from symsim._packages.owners import Owner
 from symsim._packages.system_packages import install_libraries
+from symsim._python.wheels.supply import is_c_library
 from symsim._rules.packages.case import Case, Explanation
 
 _MAX_FILES = 8  # each is hashed
@@ -62,9 +64,15 @@ def _explain_damaged(case: Case, paths: Iterable[str]) -> Iterator[Explanation]:
 
 
 def explain_lost_library(case: Case) -> Iterator[Explanation]:
-    """A package installed the missing library, and it is gone."""
-    installation = case.installation
-    for name in case.missing[:_MAX_FILES]:
+    """A package's library is gone. It is missing, or the system's namesake stands in for it."""
+    installation, fault = case.installation, case.fault
+    names = case.missing
+    if case.lacks_a_symbol and not fault.module.system:
+        requests = case.simulation.requests_of(fault.module)
+        wanted = (r for r in requests if r.provider and fault.other in (None, r.provider))
+        names = [r.name for r in wanted if r.provider and r.provider.system]
+        names = list(itertools.filterfalse(is_c_library, names))
+    for name in names[:_MAX_FILES]:
         lost = find_lost(installation.files, name, case.importer_path, installation.distributions)
         if lost:
             owner, path = lost

@@ -9,14 +9,13 @@ from symsim._model.hints import Hint, HintKind
 from symsim._model.library_names import library_stem
 from symsim._model.paths import base_name
 from symsim._model.phrases import listing
-from symsim._packages.distributions import canonical_name
+from symsim._packages.distributions import NATIVE_MARKS, canonical_name
 from symsim._packages.owners import Owner
 from symsim._packages.requirements import Unmet, applicable, spell
 from symsim._rules.packages.case import Case, Explanation
 from symsim._rules.packages.installation import Installation
 
 _SHOWN = 2
-_NATIVE_MARKS = (".so,", ".so.", ".dylib,", ".pyd,", ".dll,")
 
 
 def explain_unmet(case: Case) -> Iterator[Explanation]:
@@ -124,7 +123,7 @@ def _own_unmet(case: Case) -> list[Unmet]:
 
 
 def _has_native_code(owner: Owner) -> bool:
-    return owner.distribution is None or any(map(owner.distribution.mentions, _NATIVE_MARKS))
+    return owner.distribution is None or any(map(owner.distribution.mentions, NATIVE_MARKS))
 
 
 def _quote(kind: HintKind, unmet: Sequence[Unmet]) -> Iterator[Hint]:

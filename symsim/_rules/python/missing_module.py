@@ -9,16 +9,16 @@ import attrs
 
 from symsim._model.faults import Effect, Fault
 from symsim._model.hints import Hint
-from symsim._model.library_names import is_library_name
-from symsim._model.paths import folder_of
+from symsim._model.paths import base_name, enclosing_sites, folder_of, join, relative_path
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
-from symsim._packages.owners import find_installers, site_folders
+from symsim._packages.conda import find_conda
+from symsim._packages.owners import find_distribution, find_installers, site_folders
 from symsim._packages.requirements import Unmet
-from symsim._python.finder import Finder
+from symsim._python.finder import Finder, tag_of
 from symsim._python.follow.values import Absence
 from symsim._python.imports import Imports
-from symsim._python.lost_files import lost_file
+from symsim._python.lost_files import lost_file, lost_native_files
 from symsim._python.script import Environment
 from symsim._rules.explanations import find_rule
 from symsim._rules.packages.installation import Installation
@@ -45,6 +45,10 @@ def _sort_absences(imports: Imports) -> Iterator[Fault | Absence]:
     finder = environment.finder()
     ends_badly = already_fails or any(each.fate == "fatal" for each in imports.absences.values())
     told = set()
+    for fault in _find_lost_extensions(imports, ends_badly=ends_badly):
+        told.add(fault.names[0].partition(".")[0])
+        already_fails |= fault.effect == "broken"
+        yield fault
     for absence, failure in imports.absences.items():
         top = absence.name.partition(".")[0]
         is_own = failure.catcher is not None and failure.catcher.top == top
@@ -55,12 +59,6 @@ def _sort_absences(imports: Imports) -> Iterator[Fault | Absence]:
             told.add(top)
             effect: Effect = "broken" if is_fatal else "risky"
             yield report_foreign_builds(absence.name, builds, environment.python, effect)
-        elif not is_fatal and _is_lost_extension(finder, absence):
-            told.add(top)
-            yield attrs.evolve(
-                _report(environment, absence), effect="broken" if ends_badly else "risky"
-            )
-            already_fails |= ends_badly
         elif is_fatal and not already_fails:
             is_plain = absence.is_plain and not (imports.has_hooks or environment.partial)
             is_sure = is_plain or _lost_file(finder, absence)
@@ -83,21 +81,60 @@ def foreign_builds(finder: Finder, absence: Absence) -> list[str]:
 def _lost_file(finder: Finder, absence: Absence) -> str | None:
     """Return the file that a RECORD lists for the module, and that is gone."""
     lost = (lost_file(finder.files, each, absence.name) for each in finder.distributions())
-    return next(filter(None, lost), None)
+    return next(filter(None, lost), None) or _lost_from_conda(finder, absence.name)
 
 
-def _is_lost_extension(finder: Finder, absence: Absence) -> bool:
-    return is_library_name(_lost_file(finder, absence) or "")
+def _lost_from_conda(finder: Finder, name: str) -> str | None:
+    """conda lists the standard library's extension modules, which are in no RECORD."""
+    conda = find_conda(finder.files, join(finder.python.base_prefix, "_"))
+    named = (p for p in conda.owners if base_name(p).startswith(f"{name}.")) if conda else ()
+    paths = (join(finder.python.base_prefix, path) for path in named)
+    standard = (path for path in paths if folder_of(path) in finder.python.stdlib)
+    return next((path for path in standard if not finder.files.exists(path)), None)
+
+
+def _find_lost_extensions(imports: Imports, *, ends_badly: bool) -> Iterator[Fault]:
+    """Yield each package's first lost extension module that is asked for, or has a stand-in.
+
+    The import then fails somewhere else: in another back end, or in the source that the module was
+    compiled from, which Python takes in its place.
+    """
+    environment, files = imports.script.environment, imports.script.environment.files
+    asked = {absence.name: absence for absence in imports.absences}
+    fatal = (absence for absence, failure in imports.absences.items() if failure.fate == "fatal")
+    dying = {absence.importer.partition(".")[0] for absence in fatal}
+    homes = (spec.file for spec in imports.found.values() if enclosing_sites(spec.file or ""))
+    for each in filter(None, dict.fromkeys(find_distribution(files, p or "") for p in homes)):
+        faults = []
+        for path in lost_native_files(files, each):
+            stem = join(folder_of(path), base_name(path).partition(".")[0])
+            name = relative_path(stem, each.site).replace("/", ".")
+            if name in asked:
+                effect: Effect = "broken" if ends_badly else "risky"
+                faults.append(attrs.evolve(_report(environment, asked[name]), effect=effect))
+            elif tag_of(path) and files.is_file(source := f"{stem}.py"):
+                fault = Fault(
+                    rule=RULE.name,
+                    effect="broken" if name.partition(".")[0] in dying else "risky",
+                    message=f"the build of {name} is gone, so Python runs its source instead",
+                    files=roles(subject=source),
+                    names=(name,),
+                    hints=_explain_loss(environment, path),
+                )
+                faults.append(fault)
+        yield from sorted(faults, key=lambda fault: fault.effect != "broken")[:1]
+
+
+def _explain_loss(environment: Environment, path: str) -> tuple[Hint, ...]:
+    cure = Installation.of(environment).reinstall(path) or [Hint.guess("reinstall its package")]
+    return Hint.cause(f"{path} was installed, and is gone"), *cure
 
 
 def _report(environment: Environment, absence: Absence) -> Fault:
     name, finder, installation = absence.name, environment.finder(), Installation.of(environment)
     hints: tuple[Hint, ...]
     if lost := _lost_file(finder, absence):
-        hints = (
-            Hint.cause(f"{lost} was installed, and is gone"),
-            *(installation.reinstall(lost) or [Hint.guess("reinstall its package")]),
-        )
+        hints = _explain_loss(environment, lost)
     elif "." in name and absence.folders:
         cause = Hint.cause(f"{absence.folders[0]} has no source and no build of it")
         hints = (cause, Hint.guess("build the package, or install a release that has it"))
