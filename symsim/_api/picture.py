@@ -8,6 +8,7 @@ from typing import IO, cast
 from symsim._api.saving import save_file
 from symsim._fs.system import StrPath
 from symsim._model.display import Displayable
+from symsim._model.errors import SymsimError
 from symsim._model.findings import Report
 from symsim._model.phrases import count
 from symsim._render.diagram.values import Diagram
@@ -23,6 +24,16 @@ class Picture(Displayable):
     def __init__(self, diagram: Diagram, report: Report | None = None, /) -> None:
         self._diagram, self._report = diagram, report
 
+    def render(self, format: str = "text", /, *, verbose: bool = False, color: bool = False) -> str:
+        """Return the picture as ``text``, or in any format of ``save`` that is text."""
+        if format == "text":
+            return super().render(verbose=verbose, color=color)
+        if format == "png":
+            raise SymsimError("a PNG picture is not text: write it with save()")
+        if self._report and format == "html":
+            return self._report.render(format)
+        return render_diagram(self._diagram, format).decode().removesuffix("\n")
+
     def save(
         self, path: StrPath | IO[bytes], /, *, format: str | None = None, verbose: bool = False
     ) -> None:
@@ -32,13 +43,15 @@ class Picture(Displayable):
         Mermaid, or ``.md`` for the same in Markdown; ``.graphml``; or ``.json``. As a ``format``,
         those two are ``mermaid`` and ``markdown``. One from ``explore`` also takes ``.html``.
         """
-        is_page = isinstance(path, str | os.PathLike) and os.fspath(path).endswith(".html")
-        if self._report and is_page and format is None:
-            self._report.save(cast("StrPath", path))
-            return
         if format is None:
-            format = format_of(os.fspath(path)) if isinstance(path, str | os.PathLike) else "dot"
-        save_file(path, render_diagram(self._diagram, format))
+            name = os.fspath(path) if isinstance(path, str | os.PathLike) else "picture.dot"
+            format = "html" if self._report and name.endswith(".html") else format_of(name)
+        if format == "png":
+            save_file(path, render_diagram(self._diagram, format))
+        elif format == "html" and self._report:
+            self._report.save(cast("StrPath", path), format=format)
+        else:
+            save_file(path, f"{self.render(format, verbose=verbose)}\n".encode())
 
     def __repr__(self) -> str:
         boxes = count(len(self._diagram.nodes), "box", "boxes")

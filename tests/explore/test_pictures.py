@@ -6,6 +6,7 @@ import networkx
 import pygraphviz
 import pytest
 
+from symsim import SymsimError
 from tests.explore.scenes import load
 from tests.support.cli import symsim_cli
 
@@ -24,6 +25,27 @@ def test_the_picture_names_each_fault_in_words_and_has_a_legend(broken, tmp_path
     for words in ("not found", "this copy lost", "2 crossing references", "1 undefined symbol"):
         assert words in text
     assert all(words in text.partition("Legend")[2] for words in ("missing", "losing", "crossing"))
+
+
+@pytest.mark.parametrize("format", ["text", "dot", "mermaid", "markdown", "graphml", "json", "svg"])
+def test_a_picture_renders_what_it_would_save(broken, tmp_path, format):
+    picture = broken.draw()
+    picture.save(tmp_path / "picture", format=format)
+    assert "libgone.so" in picture.render(format)
+    assert picture.render(format) + "\n" == (tmp_path / "picture").read_text(encoding="utf-8")
+
+
+def test_an_explorer_renders_its_page(broken, tmp_path):
+    explorer = broken.explore()
+    explorer.save(tmp_path / "page", format="html")
+    assert explorer.render("html") + "\n" == (tmp_path / "page").read_text(encoding="utf-8")
+    assert "libgone.so" in explorer.render("html")
+
+
+@pytest.mark.parametrize(("format", "complaint"), [("png", "save"), ("pdf", "no pdf format")])
+def test_a_picture_refuses_to_render_what_is_no_text(broken, format, complaint):
+    with pytest.raises(SymsimError, match=complaint):
+        broken.draw().render(format)
 
 
 def test_the_kinds_of_fault_differ_without_colour(broken, tmp_path):
