@@ -17,7 +17,10 @@ CALLS = {
     "why": ("load({program!r}).why({symbol!r}).render()", "why {program} {symbol}"),
     "draw": ("load({program!r}).draw().render('dot')", "graph {program} --format dot"),
     "html": ("check({program!r}).render('html')", "check {program} --format html"),
-    "diff": ("diff({program!r}, {other!r}).render()", "diff {program} {other}"),
+    "diff": (
+        "diff(symsim.load({program!r}), symsim.load({other!r})).render()",
+        "diff {program} {other}",
+    ),
     "needs": ("needs({program!r}, files=True)", "needs --files {program}"),
     "list_exports": ("list_exports({library!r}).render()", "exports {library}"),
     "check_exports": (
