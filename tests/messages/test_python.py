@@ -68,6 +68,34 @@ def test_ordinary_error_of_an_import_is_not_blamed_on_an_optional_load(venv, sys
         symsim.diagnose(venv.really("other").stderr, system=system)
 
 
+NOT_BUILT = "raise ImportError('\\n    It has not been compiled.')"
+
+
+@pytest.mark.parametrize(
+    ("twin", "renamed", "rule"),
+    [(True, None, "missing-module"), (False, None, "missing-module"), (False, 34, "wrong-python")],
+)
+def test_package_that_words_the_absence_of_its_extension_itself(venv, system, twin, renamed, rule):
+    built = venv.extension("pkg/_core")
+    venv.package("pkg", f"try: from . import _core\nexcept ImportError: {NOT_BUILT} from None")
+    if twin:
+        venv.write("pkg/_core.py", f"try: import a_compiler\nexcept ImportError: {NOT_BUILT}")
+        venv.package("pkg", "from . import _core")
+    if renamed:
+        built.rename(built.with_name(f"_core.cpython-{renamed}-x86_64-linux-gnu.so"))
+    venv.record("pkg", "1.0")
+    built.unlink(missing_ok=True)
+    assert rules(symsim.diagnose(venv.really("pkg").stderr, system=system)) == [rule]
+    assert rules(symsim.run([venv.python, "-c", "import pkg"]).check()) == [rule]
+
+
+def test_ordinary_error_of_an_import_is_not_blamed_on_a_later_absence(venv, system):
+    venv.package("first", "1 / 0")
+    venv.package("pkg", "import first\nimport absent")
+    with pytest.raises(symsim.SymsimError, match="shows no failure"):
+        symsim.diagnose(venv.really("pkg").stderr, system=system)
+
+
 def test_module_that_is_not_installed(venv, system):
     assert rules(symsim.diagnose(venv.really("absent").stderr, system=system)) == ["missing-module"]
 

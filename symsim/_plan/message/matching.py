@@ -8,7 +8,7 @@ from __future__ import annotations
 from symsim._loaders.simulation import Simulation
 from symsim._model.faults import Fault
 from symsim._model.library_names import fold_name, is_windows_name
-from symsim._model.paths import base_name
+from symsim._model.paths import base_name, below, folder_of
 from symsim._plan.message.clues import Clues
 from symsim._rules.catalogue import LOAD_RULES
 from symsim._rules.rule import ProcessFault
@@ -65,6 +65,9 @@ def is_shown(clues: Clues, simulation: Simulation, fault: Fault) -> bool:
         return not wanted.isdisjoint(map(fold_name, involved))
     if message.program:
         return fault.rule == "missing-library"
+    if fault.rule in ("missing-module", "wrong-python"):  # the package has put it in its own words
+        raised_in = filter(None, (clues.locate(f.path) for f in clues.failure.frames[-1:]))
+        return any(below(path, folder_of(each)) for each in raised_in for path in fault.paths)
     return fault.rule in (*LOAD_RULES, "debug-runtime", "broken-forwarder")
 
 
