@@ -61,3 +61,11 @@ def test_a_module_that_was_compiled_for_another_release_is_rebuilt(shop, path, c
     shop.library("lib/libicu.so.72")
     finding = only(symsim.check(module, host=shop.program("app", OPENER)), "missing-library")
     assert " ".join(finding.fixes[0].command) == command
+
+
+def test_a_base_class_from_a_library_without_rtti(shop):
+    head = "struct Base { virtual ~Base(); };"
+    base = shop.library("libbase.so", head + "Base::~Base() {}", "-fno-rtti", cxx=True)
+    source = head + "struct Own : Base {} own;"
+    finding = unresolved(shop, source, needs=[base], rpath="$ORIGIN", cxx=True)
+    assert "libbase.so has the class's vtable and not its typeinfo" in causes(finding)

@@ -102,3 +102,17 @@ def test_a_variable_in_a_header_is_no_reason_to_drop_an_object(shop):
     for report in both(shop, "gcc", "a.o", "b.o", shown=True):
         (fix,) = only(report, "duplicate-definition").fixes
         assert "extern" in fix.text
+
+
+def test_a_library_without_rtti_is_the_cause_and_not_another_that_has_the_class(shop):
+    """github.com/nebulastream/nebulastream/pull/753"""
+    head = "struct Machine { virtual ~Machine(); };"
+    body = head + "Machine::~Machine() {}"
+    shop.compile("machine.o", body, "-c", "-fno-rtti", cxx=True)
+    shop.library("lib/libstranger.so", body, cxx=True)
+    shop.compile("main.o", head + "struct Own : Machine {} own; int main() {}", "-c", cxx=True)
+    for report in both(shop, "g++", "main.o", "machine.o", shown=True):
+        finding = only(report, "unresolved-symbol")
+        assert "machine.o has the class's vtable and not its typeinfo" in causes(finding)
+        assert "stranger" not in causes(finding)
+        assert finding.fixes[0].text.startswith("build machine.o with RTTI")

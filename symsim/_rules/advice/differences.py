@@ -22,6 +22,7 @@ KINDS = (
     "string-abi",
     "standard-library",
     "versioned-namespace",
+    "rtti",
     "abi-tag",
     "decoration",
     "linkage",
@@ -35,7 +36,7 @@ KINDS = (
     "case",
     "instantiation",
 )
-WHOLE_BUILD_KINDS = KINDS[:4]
+WHOLE_BUILD_KINDS = KINDS[:5]
 
 _DECORATED = re.compile(r"[_@]?(.+?)(@@?\d+)?", re.DOTALL)
 _NUMBERED = re.compile(r"(?:_v?\d{1,9}){0,4}_{0,2}\Z")
@@ -87,6 +88,8 @@ def compare(wanted: Symbol, offered: Symbol) -> Difference | None:
         return Difference(
             kind="version", wanted=wanted.version or "", offered=offered.version or ""
         )
+    if wanted.name.startswith("_ZTI") and offered.name == f"_ZTV{wanted.name[4:]}":
+        return Difference(kind="rtti")  # a class's typeinfo is emitted with its vtable
     ours, theirs = parse_name(wanted.name), parse_name(offered.name)
     if ours and theirs:
         return _compare_cpp(ours, theirs)

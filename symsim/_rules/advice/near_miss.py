@@ -37,6 +37,10 @@ _WORDS = {
         "another inline (versioned) namespace: {user} wants {wanted}, and {home} has {offered}",
         _REBUILD,
     ),
+    "rtti": (
+        "{home} has the class's vtable and not its typeinfo, as if it was built with -fno-rtti",
+        "build {home} with RTTI, or {user} with -fno-rtti (and without -fsanitize=vptr)",
+    ),
     "abi-tag": ("another ABI tag: {home} has the name with other tags", _REBUILD),
     "decoration": (
         "stdcall name decoration: {home} spells the name for another calling convention or linker",
