@@ -65,7 +65,7 @@ def plan_evidence(
 
         if links := plan_failed_links(recording, request.system, is_shown=is_link):
             return links
-    plan = _plan_recording(recording, request.system) if recording.processes else Plan()
+    plan = _plan_recording(recording, request.system, failures) if recording.processes else Plan()
     may_have_failed = recording.ending == "failure" or not recording.processes
     if not (failures and may_have_failed) or "explained" in (state := _find_errors(plan.scenarios)):
         return plan
@@ -84,12 +84,16 @@ def _find_errors(scenarios: Sequence[Scenario]) -> set[Literal["explained", "une
 
 
 def of_replay(
-    replayed: Replay, opens: Mapping[Open, Tolerance], start: Tolerance, uncalled: Tolerance
+    replayed: Replay,
+    opens: Mapping[Open, Tolerance],
+    start: Tolerance,
+    uncalled: Tolerance,
+    lack: Tolerance = "full",
 ) -> Scenario:
     """Return the scenario of a real process, in which what happened outranks what could happen.
 
     The arguments are its tolerance of each open's failure, of a start that fails only in the
-    replay, and of a missing function that it did not call.
+    replay, of a missing function that it did not call, and of a runtime's missing file.
     """
     simulation, process = replayed.simulation, replayed.process
     failed = simulation.link_map.failed_steps
@@ -109,6 +113,7 @@ def of_replay(
                 used=process.unbound,
             )
         )
+    allowances.append(Allowance(lack, rules=["missing-runtime-file"]))
     return of_process(
         simulation,
         rules=("process", "evidence"),
@@ -120,7 +125,7 @@ def of_replay(
     )
 
 
-def _plan_recording(recording: Recording, system: System) -> Plan:
+def _plan_recording(recording: Recording, system: System, failures: Sequence[Failure]) -> Plan:
     """Replay each process once."""
     places = list(dict.fromkeys(folder for each in recording.processes for folder in each.folders))
     replays: list[Replay] = []
@@ -154,6 +159,7 @@ def _plan_recording(recording: Recording, system: System) -> Plan:
             opens={call.step: blamed.get(call, "full") for call in each.calls if call.step},
             start="full" if each.process.has_started else "none",
             uncalled="partial" if recording.ending == "failure" else "full",
+            lack=_tolerance_of_lack(recording, failures),
         )
         for each in replays
     ]
@@ -162,6 +168,13 @@ def _plan_recording(recording: Recording, system: System) -> Plan:
         if not any(each.suspects for each in scenarios):
             facts.append(_failed_otherwise(recording, recording.status))
     return Plan([*scenarios, Scenario(("evidence",), tuple(facts), skipped=skipped, caveats=said)])
+
+
+def _tolerance_of_lack(recording: Recording, failures: Sequence[Failure]) -> Tolerance:
+    """A runtime that lacks a file of its own says so, unless its output has been sent elsewhere."""
+    if any(each.message.lacking for each in failures):
+        return "none"
+    return "partial" if recording.ending == "failure" and not recording.error_output else "full"
 
 
 def _with_suspects(scenario: Scenario, recording: Recording) -> Scenario:

@@ -106,6 +106,27 @@ def test_a_program_that_embeds_python_needs_its_standard_library(win):
         part.unlink()
 
 
+@pytest.mark.parametrize(
+    ("said", "status", "severities"),
+    [
+        ("", 0, []),
+        ("no such table: users", 1, []),
+        ("", 1, ["warning"]),
+        ("ModuleNotFoundError: No module named 'encodings'", 1, ["error"]),
+    ],
+)
+def test_a_recorded_runtime_lacks_its_file_only_if_it_may_have_said_so(
+    shop, said, status, severities
+):
+    """github.com/astral-sh/python-build-standalone/issues/744"""
+    python = shop.library("py/lib/libpython3.11.so.1.0", "void Py_Initialize(void) {}")
+    source = f'''#include <stdio.h>
+        int main(void) {{ Py_Initialize(); fputs("{said}", stderr); return {status}; }}'''
+    app = shop.program("bin/app", source, needs=[python], runpath=python.parent)
+    findings = symsim.run([app]).check().findings
+    assert [each.severity for each in findings if each.rule == RULE] == severities
+
+
 def test_the_needed_files_of_python_for_windows_have_its_extension_modules(win):
     python = win.dll("py/python312.dll", "EXPORT void Py_Main(void) {}")
     source = "IMPORT void Py_Main(void); int main(void) { Py_Main(); }"
