@@ -24,6 +24,15 @@ def test_a_static_libstdcxx_that_comes_first_breaks_the_shared_one_s_streams(sho
     assert not symsim.run([app, user, static]).check().findings
 
 
+def test_two_releases_of_one_shared_runtime_need_no_rebuild(shop):
+    """github.com/tesseract-robotics/tesseract_nanobind/pull/119"""
+    mark = "int __kmpc_fork_call(void) { return 0; }"
+    old = shop.library("old/libomp.so", mark)
+    new = shop.library("new/libomp.so", f"{mark} int added;")
+    finding = only(symsim.check(shop.program("app"), opens=[old, new]), "duplicate-definition")
+    assert f"keep one copy: replace {old} with a link to {new}" in [f.text for f in finding.fixes]
+
+
 def two_runtimes(shop, second):
     mark = 'int kSeed __asm__("_ZN4absl13hash_internal5State5kSeedE") = 1;'
     libraries = shop.library("a.so", mark), shop.library("b.so", mark + second)

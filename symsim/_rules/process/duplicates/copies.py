@@ -9,6 +9,7 @@ import attrs
 from symsim._loaders.simulation import Simulation
 from symsim._model.faults import Effect
 from symsim._model.hints import Hint
+from symsim._model.library_names import is_system_path
 from symsim._model.linkmap import Module
 from symsim._model.phrases import listing
 from symsim._rules.process.duplicates import evidence
@@ -123,6 +124,8 @@ def _report(
     names = [copy.name for copy in copies]
     names = names if len(set(names)) == len(names) else [copy.path for copy in copies]
     hints = symptom_hints(entry)
+    if cure := _keep_one_file(copies):
+        hints = [*(hint for hint in hints if hint.kind == "cause"), cure]
     if entry.waiver and simulation.system.env.get(entry.waiver, "").lower() in _TRUE:
         effect = "risky"
         hints.append(Hint.note(f"{entry.waiver} is set, so the process will not abort"))
@@ -139,6 +142,18 @@ def _report(
         evidence=[describe_sign(copy, sign) for copy, sign in signs.items()],
         hints=hints,
     )
+
+
+def _keep_one_file(copies: Sequence[Module]) -> Hint | None:
+    """Releases of one shared library need no rebuild: the one with most names serves for all."""
+    sonames = {copy.binary.soname for copy in copies}
+    if len(sonames) > 1 or None in sonames or copies[0].binary.format != "elf":
+        return None
+    kept = max(copies, key=lambda copy: len(copy.binary.exports))
+    spare = [copy.path for copy in copies if copy is not kept]
+    if any(map(is_system_path, spare)):  # other programs depend on it
+        return Hint.guess(f"keep one copy: preload it, with LD_PRELOAD={kept.path}")
+    return Hint.guess(f"keep one copy: replace {listing(spare)} with a link to {kept.path}")
 
 
 def _who_brought(simulation: Simulation, copy: Module) -> str:
