@@ -82,3 +82,26 @@ def test_wine_s_prefix_and_path_are_the_machine(win, wine, shop):
     pasted = symsim.diagnose(text, system=symsim.System(env=env, cwd=shop.folder))
     for report in (pasted, symsim.run(["wine", app], env=env).check()):
         assert f"{good} defines added, but {old} is loaded" in causes(report.findings[0])
+
+
+def test_a_program_at_hand_may_have_opened_a_dll_without_flags(win, system):
+    """github.com/PlotJuggler/plotjuggler_sdk/pull/67"""
+    beside = win.dll("plugins/one/engine.dll", "EXPORT void f(void) {}")
+    plug_in = win.dll("plugins/one/one.dll", "EXPORT void run(void) { f(); }", needs=[beside])
+    win.exe("app.exe")
+    text = f"LoadLibraryA failed: {windows_path(plug_in)} (error 126)"
+    finding = only(symsim.diagnose(text, system=system), "missing-library")
+    assert f"{beside} is beside one.dll" in causes(finding)
+
+
+def test_a_symbol_that_binds_here_points_to_another_copy_of_its_library(shop, system, fails):
+    """github.com/toniantunovi/lucidshark/pull/132"""
+    line = shop.library("lib/libline.so", "int added(void) { return 0; }")
+    app = shop.program(
+        "sh", "int main(void) { return added(); }", needs=[line], runpath=line.parent
+    )
+    old = shop.library("gone/libline.so")
+    text = fails(app, LD_LIBRARY_PATH=str(old.parent))
+    old.unlink()
+    finding = only(symsim.diagnose(text, system=system), "unexplained-failure")
+    assert f"from {line}, so that process probably got another libline.so" in causes(finding)

@@ -27,6 +27,7 @@ from symsim._plan.pasted.suspects import Candidate, Suspects, doubted
 from symsim._plan.scenario import of_process
 
 _MAX_PROGRAMS = 20
+_MAX_HOSTS = 3
 
 
 class ProgramSuspects(Suspects):
@@ -64,6 +65,7 @@ class ProgramSuspects(Suspects):
             if self.is_loadable(path):
                 yield from self._in_host(path) if self.host else self._in_supplier(path)
                 yield from () if self.host else self.loading(path)
+                yield from () if self.host else self._in_programs_nearby(path)
             else:
                 yield from self.opening(path, None)
 
@@ -113,9 +115,23 @@ class ProgramSuspects(Suspects):
             guesses = () if is_known else (f"the program is taken to be {host}",)
             yield Candidate(of_process(simulation), f"{host} opening {path}").guessing(*guesses)
             if simulation.is_windows:  # that open had the flags which suit the DLL best
-                plain = simulate(make_recipe(request.system, host, None, request.opens))
-                what = f"{host} opening {path} with plain LoadLibrary"
-                yield Candidate(of_process(plain.apply(Open(name=path))), what).guessing(*guesses)
+                yield self._opened_plainly(host, path).guessing(*guesses)
+
+    def _in_programs_nearby(self, path: str) -> Iterator[Candidate]:
+        """By itself a DLL is opened with the flags that suit it best. A program may use none."""
+        binary = read_binary(self.files, path)
+        if binary.format == "pe" and binary.kind == "library":
+            request = self.clues.request
+            hosts = (p for p in self._programs if host_for(attrs.evolve(request, host=p), binary))
+            for host in itertools.islice(hosts, _MAX_HOSTS):
+                guess = f"the program is taken to be {host}"
+                yield self._opened_plainly(host, path).guessing(guess)
+
+    def _opened_plainly(self, host: str, path: str) -> Candidate:
+        request = self.clues.request
+        start = simulate(make_recipe(request.system, host, None, request.opens))
+        what = f"{host} opening {path} with plain LoadLibrary"
+        return Candidate(of_process(start.apply(Open(name=path))), what)
 
     def _in_supplier(self, path: str) -> Iterator[Candidate]:
         """Open a plug-in in the program nearby that defines most of what it leaves to a host."""

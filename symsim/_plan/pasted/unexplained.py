@@ -48,7 +48,7 @@ def describe_unexplained(
         tried=tuple(tried) or ("finding the program or a file that the text names",),
         differences=tuple(dict.fromkeys(_differences(clues, suspects))),
         command=next(filter(None, (each.command() for each in suspects)), ()),
-        hints=guesses,
+        hints=(*_on_sound_provider(clues, candidates), *guesses),
     )
 
 
@@ -87,6 +87,25 @@ def _on_assumed_host(clues: Clues, candidates: Sequence[Candidate]) -> Iterator[
             "was opened local, or the program does not export it, or it is of another release"
         )
         yield Hint.guess(f"link {name} with that library, or open the library with RTLD_GLOBAL")
+
+
+def _on_sound_provider(clues: Clues, candidates: Sequence[Candidate]) -> Iterator[Hint]:
+    """If a library that the file needs has the symbol here, that process had another copy."""
+    symbol, named_file = clues.message.symbol, clues.blamed or clues.program
+    importer = named_file and clues.files.real_path(named_file)
+    groups = (group for each in candidates for group in each.scenario.process.link_map.groups)
+    wanting = (g for g in groups if g.importer.real_path == importer)
+    providers = (
+        group.provider
+        for group in wanting
+        if symbol in group.names and group.provider and not group.provider.assumed
+        if group.provider.name in group.importer.binary.needed
+    )
+    if provider := next(providers, None):
+        yield Hint.cause(
+            f"here it comes from {provider.path}, so that process probably got another "
+            f"{provider.name}: one that was loaded earlier, or on a search path that it inherited"
+        )
 
 
 def _differences(clues: Clues, suspects: Sequence[Suspects]) -> Iterator[str]:
