@@ -30,7 +30,18 @@ def test_two_releases_of_one_shared_runtime_need_no_rebuild(shop):
     old = shop.library("old/libomp.so", mark)
     new = shop.library("new/libomp.so", f"{mark} int added;")
     finding = only(symsim.check(shop.program("app"), opens=[old, new]), "duplicate-definition")
-    assert f"keep one copy: replace {old} with a link to {new}" in [f.text for f in finding.fixes]
+    advice = f"keep one copy: move {old} aside, and put a link to {new} in its place"
+    assert advice in [fix.text for fix in finding.fixes]
+
+
+def test_a_copy_is_not_given_up_for_one_that_lacks_a_name_in_use(shop):
+    mark = "int __kmpc_fork_call(void) { return 0; }"
+    old = shop.library("old/libomp.so", f"{mark} int own(void) {{ return 0; }}")
+    new = shop.library("new/libomp.so", f"{mark} int added, more;")
+    app = shop.program("app", "int main(void) { return own(); }", needs=[old], rpath=old.parent)
+    finding = only(symsim.check(app, opens=[new]), "duplicate-definition")
+    assert finding.fixes
+    assert not any("keep one copy" in fix.text for fix in finding.fixes)
 
 
 def two_runtimes(shop, second):

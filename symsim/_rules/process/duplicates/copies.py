@@ -124,7 +124,7 @@ def _report(
     names = [copy.name for copy in copies]
     names = names if len(set(names)) == len(names) else [copy.path for copy in copies]
     hints = symptom_hints(entry)
-    if cure := _keep_one_file(copies):
+    if cure := _keep_one_file(simulation, copies):
         hints = [*(hint for hint in hints if hint.kind == "cause"), cure]
     if entry.waiver and simulation.system.env.get(entry.waiver, "").lower() in _TRUE:
         effect = "risky"
@@ -144,16 +144,21 @@ def _report(
     )
 
 
-def _keep_one_file(copies: Sequence[Module]) -> Hint | None:
-    """Releases of one shared library need no rebuild: the one with most names serves for all."""
+def _keep_one_file(simulation: Simulation, copies: Sequence[Module]) -> Hint | None:
+    """Releases of one shared library need no rebuild, if one has all that is taken from them."""
     sonames = {copy.binary.soname for copy in copies}
     if len(sonames) > 1 or None in sonames or copies[0].binary.format != "elf":
         return None
     kept = max(copies, key=lambda copy: len(copy.binary.exports))
+    groups = (g for g in simulation.link_map.groups if g.importer not in copies)
+    if any(g.provider in copies and not g.names <= kept.binary.exports.names for g in groups):
+        return None
     spare = [copy.path for copy in copies if copy is not kept]
     if any(map(is_system_path, spare)):  # other programs depend on it
         return Hint.guess(f"keep one copy: preload it, with LD_PRELOAD={kept.path}")
-    return Hint.guess(f"keep one copy: replace {listing(spare)} with a link to {kept.path}")
+    return Hint.guess(
+        f"keep one copy: move {listing(spare)} aside, and put a link to {kept.path} in its place"
+    )
 
 
 def _who_brought(simulation: Simulation, copy: Module) -> str:
