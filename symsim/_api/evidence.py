@@ -31,7 +31,7 @@ def attach(pid: int | None = None, /) -> Process:
     Its ``open`` then asks whether a library would load there. Another process needs Linux.
     """
     live = read_live(pid)
-    scenario = of_replay(live.replay, opens={}, start="partial", uncalled="partial")
+    scenario = of_replay(live.replay, opens={}, start="partial", uncalled="partial", lack="partial")
     return Process(attrs.evolve(scenario, facts=(live,)))
 
 

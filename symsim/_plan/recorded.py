@@ -88,7 +88,7 @@ def of_replay(
     opens: Mapping[Open, Tolerance],
     start: Tolerance,
     uncalled: Tolerance,
-    lack: Tolerance = "full",
+    lack: Tolerance,
 ) -> Scenario:
     """Return the scenario of a real process, in which what happened outranks what could happen.
 
