@@ -275,3 +275,8 @@ def test_a_traceback_from_another_place_is_tried_in_the_python_that_is_named(ven
     text = venv.really("pkg").stderr.replace(str(venv.prefix), "/srv/elsewhere")
     report = symsim.diagnose(text, python=venv.python, system=system)
     assert only(report, "unresolved-symbol").paths[0] == str(module)
+
+
+def test_python_that_is_sent_to_another_home(venv, system, fails):
+    text = fails(venv.python, "-c", "pass", PYTHONHOME="/nonexistent")
+    assert "PYTHONHOME" in symsim.diagnose(text, system=system).findings[0].causes[0].text

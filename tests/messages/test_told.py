@@ -228,3 +228,11 @@ def test_code_that_a_linkers_complaint_does_not_name_gets_no_made_up_file(shop):
         (),
     )
     assert "add -lm" in finding.fixes[0].text
+
+
+def test_openssh_s_complaint_is_about_another_libcrypto(shop, system):
+    text = "OpenSSL version mismatch. Built against 30000100, you have 30600050"
+    source = f'#include <stdio.h>\nint main(void) {{ fputs("{text}\\n", stderr); return 255; }}'
+    app = shop.program("ssh", source)
+    for report in (symsim.diagnose(text, system=system), symsim.run([app]).check()):
+        assert "another release of libcrypto" in report.findings[0].causes[0].text
