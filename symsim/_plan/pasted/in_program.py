@@ -62,12 +62,14 @@ class ProgramSuspects(Suspects):
         if program := self.clues.program:
             yield from self.loading(program)
         for path in self.clues.binaries:
-            if self.is_loadable(path):
-                yield from self._in_host(path) if self.host else self._in_supplier(path)
-                yield from () if self.host else self.loading(path)
-                yield from () if self.host else self._in_programs_nearby(path)
-            else:
+            if not self.is_loadable(path):
                 yield from self.opening(path, None)
+            elif self.host:
+                yield from self._in_host(path)
+            else:
+                yield from self._in_supplier(path)
+                yield from self.loading(path)
+                yield from self._in_programs_nearby(path)
 
     def as_searched(self) -> Iterator[Candidate]:
         if self.clues.program and self.message.asks == "needed":
