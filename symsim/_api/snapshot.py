@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import functools
-import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 
 from symsim._fs.display_names import plain_path
 from symsim._fs.files import FileSystem, Stamp
 from symsim._loaders.simulation import Simulation
-from symsim._model.errors import FileError
 from symsim._model.findings import Finding, Report, fault_of, make_finding
 from symsim._model.linkmap import Module
 from symsim._model.snapshot import Library, Snapshot, Uses
@@ -129,14 +127,7 @@ def _digest(files: FileSystem, path: str) -> str:
 
 @functools.lru_cache(maxsize=2048)
 def _digest_of_version(path: str, _stamp: Stamp) -> str:
-    digest = hashlib.sha256()
-    with FileSystem().open(path) as stream:
-        try:
-            while block := stream.read(1 << 20):
-                digest.update(block)
-        except OSError as error:
-            raise FileError.from_os_error(path, error) from None
-    return digest.hexdigest()
+    return FileSystem().digest(path)
 
 
 def _bindings(

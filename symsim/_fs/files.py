@@ -7,7 +7,7 @@ import os
 import stat
 from collections import deque
 from collections.abc import Iterator
-from typing import BinaryIO
+from typing import Any, BinaryIO, cast
 
 from symsim._model import paths
 from symsim._model.errors import FileError
@@ -131,6 +131,17 @@ class FileSystem:
         if len(data) > limit:
             raise FileError(path, f"is larger than the limit of {limit:,} bytes")
         return data
+
+    def digest(self, path: str, algorithm: str = "sha256") -> str:
+        """Return a file's hash in hexadecimal, or raise ``FileError``."""
+        import hashlib
+
+        with self.open(path) as stream:
+            try:
+                state = hashlib.new(algorithm, usedforsecurity=False)
+                return hashlib.file_digest(cast(Any, stream), lambda: state).hexdigest()
+            except OSError as error:
+                raise FileError.from_os_error(path, error) from None
 
     def walk(self, folder: str, unreadable: list[str] | None = None) -> Iterator[str]:
         """Yield the regular files below a folder in a fixed order, and links to such files.

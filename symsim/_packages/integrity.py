@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import re
 from collections.abc import Iterator, Sequence
 
@@ -24,13 +23,9 @@ def matches_record(files: FileSystem, owner: Owner, path: str) -> bool | None:
         algorithm, size, digest = _recorded(files, owner, path)
         if digest is None or actual > _MAX_HASHED or size not in (None, actual):
             return None if size is None else size == actual
-        found = hashlib.new(algorithm, usedforsecurity=False)
-        with files.open(path) as stream:
-            while chunk := stream.read(1 << 20):
-                found.update(chunk)
+        return files.digest(path, algorithm) == digest
     except (FileError, OSError):
         return None
-    return found.hexdigest() == digest
 
 
 def _recorded(files: FileSystem, owner: Owner, path: str) -> tuple[str, int | None, str | None]:

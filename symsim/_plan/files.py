@@ -70,7 +70,7 @@ def plan_file(
     else:
         hosting = HostSearch(
             path=path, request=request, host=host, neighbours=neighbours, is_packaged=is_packaged
-        ).find()
+        ).find(simulation)
     missing = [name for name in _missing(hosting.simulation) if name not in hosting.expected]
     if is_packaged and is_left_to_the_user(request.files, path, missing):
         return Plan([_as_optional(path, hosting.simulation, missing)])

@@ -74,6 +74,17 @@ def test_siblings_that_link_with_each_other_are_opened_in_order(shop):
     assert "core.so" in check(shop / "dist").findings[0].message
 
 
+def test_a_program_that_supplies_nothing_is_not_named_as_the_host(shop):
+    shop.program("dist/unrelated", OPENER)
+    core = shop.library("dist/core.so")
+    shop.library("dist/top.so", needs=[core])
+
+    report = check(shop / "dist")
+    assert rules(report) == []
+    assert f"its host is taken to open {core} first" in report.assumptions
+    assert not any("unrelated" in line for line in report.assumptions)
+
+
 def test_an_ordinary_library_with_no_path_to_its_neighbour_is_still_an_error(shop):
     inner = shop.library("dist/libinner.so")
     outer = shop.library("dist/libouter.so", needs=[inner])

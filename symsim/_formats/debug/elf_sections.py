@@ -12,8 +12,13 @@ from collections.abc import Iterator
 from symsim._formats.bounded import MAX_TABLE_SIZE, Region
 from symsim._formats.elf.columns import column
 from symsim._formats.elf.header import ET_REL, parse_header
-from symsim._formats.elf.sections import SHT_NOBITS, SHT_RELA, SectionHeader, read_symtab
-from symsim._formats.objects.elf import read_section_table
+from symsim._formats.elf.sections import (
+    SHT_NOBITS,
+    SHT_RELA,
+    SectionHeader,
+    read_section_table,
+    read_symtab,
+)
 from symsim._fs.files import FileSystem
 from symsim._model.paths import base_name, folder_of, join
 

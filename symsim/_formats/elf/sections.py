@@ -45,6 +45,16 @@ def read_sections(region: Region, header: Header) -> list[SectionHeader]:
     return read(header.section_count or read(1)[0].size or 1)
 
 
+def read_section_table(region: Region, header: Header) -> tuple[list[SectionHeader], list[str]]:
+    """Return the section headers and their names."""
+    rows, number = read_sections(region, header), header.section_names_index
+    for row in rows[1:]:
+        if row.type != SHT_NOBITS:
+            region.require(row.offset, row.size, "sections")
+    strings = string_table(region, rows, rows[0].link if number == SHN_XINDEX else number)
+    return rows, read_names(region, strings, [row.name for row in rows])
+
+
 def find_sections(image: Image) -> list[SectionHeader]:
     """Return a linked file's section headers. No loader reads them, so bad ones count as absent."""
     try:

@@ -16,9 +16,8 @@ from symsim._formats.elf.sections import (
     SHT_RELA,
     SectionHeader,
     read_names,
-    read_sections,
+    read_section_table,
     read_symtab,
-    string_table,
 )
 from symsim._model.elf_symbols import BINDINGS, KINDS, SHN_ABS, VISIBILITIES
 from symsim._model.errors import FileError
@@ -74,16 +73,6 @@ def read_elf_object(region: Region) -> ObjectFile:
 def _is_retained(row: SectionHeader, name: str) -> bool:
     flagged = bool(row.flags & SHF_GNU_RETAIN)
     return flagged or row.type in _RETAINED_TYPES or name.startswith(_RETAINED_NAMES)
-
-
-def read_section_table(region: Region, header: Header) -> tuple[list[SectionHeader], list[str]]:
-    """Return the section headers and their names."""
-    rows, number = read_sections(region, header), header.section_names_index
-    for row in rows[1:]:
-        if row.type != SHT_NOBITS:
-            region.require(row.offset, row.size, "sections")
-    strings = string_table(region, rows, rows[0].link if number == SHN_XINDEX else number)
-    return rows, read_names(region, strings, [row.name for row in rows])
 
 
 def _read_entries(

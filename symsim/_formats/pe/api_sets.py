@@ -39,11 +39,10 @@ class ApiSets:
 def read_api_sets(files: FileSystem, path: str) -> ApiSets:
     """Read a schema, or raise ``FileError``."""
     with files.open(path) as stream:
-        image = Image(stream, path)
-        section = next((s for s in image.sections if s.name.rstrip(b"\0") == b".apiset"), None)
-        if section is None:
-            raise FileError(path, "it has no .apiset section", "unknown-format")
-        return parse_api_sets(image.read(section.offset, section.file_size, "API sets"), path)
+        data = Image(stream, path).read_section(".apiset")
+    if data is None:
+        raise FileError(path, "it has no .apiset section", "unknown-format")
+    return parse_api_sets(data, path)
 
 
 def parse_api_sets(data: bytes, path: str) -> ApiSets:

@@ -10,7 +10,7 @@ import struct
 from collections.abc import Iterator, Sequence
 from typing import Any, BinaryIO, Literal, NamedTuple
 
-from symsim._formats.bounded import Region
+from symsim._formats.bounded import MAX_TABLE_SIZE, Region
 from symsim._model.errors import FileError
 
 EXPORTS, IMPORTS, RESOURCES, LOAD_CONFIG, DELAY_IMPORTS, CLR_HEADER = 0, 1, 2, 10, 13, 14
@@ -95,6 +95,13 @@ class Image(Region):
         self.require(0, end, "sections")
         if not self.characteristics & _FILE_EXECUTABLE_IMAGE:
             raise self.corrupt("it is not marked as an executable image, as after a failed link")
+
+    def read_section(self, name: str, limit: int = MAX_TABLE_SIZE) -> bytes | None:
+        """Return the start of the first section of a name; None if there is none."""
+        for section in self.sections:
+            if section.name.rstrip(b"\0") == name.encode():
+                return self.read(section.offset, min(section.file_size, limit), name)
+        return None
 
     def section_at(self, address: int) -> Section | None:
         section = self._mapped[bisect.bisect_right(self._starts, address) - 1]

@@ -91,19 +91,19 @@ class HostSearch:
     neighbours: Neighbours | None = None
     is_packaged: bool = False
 
-    def find(self) -> Hosting:
-        """Return the best process for the library."""
-        alone = self._open(self.host)
+    def find(self, simulation: Simulation) -> Hosting:
+        """Return the best process for the library, given the one in which it fails."""
+        alone = Hosting(simulation=simulation, host=self.host)
         if not alone.faults:
             return alone
         if preloaded := self._as_preload(alone):
             return preloaded
-        best = alone if self.host is None else self._with_siblings(alone)
-        if self.host is None:
-            for hosted in itertools.islice(self._in_likely_hosts(alone), MAX_HOSTS_TRIED):
-                best = min(best, self._with_siblings(hosted), key=lambda each: each.badness)
-                if not best.faults:
-                    break
+        best = alone
+        hosts = self._in_likely_hosts(alone) if self.host is None else ()
+        for hosted in itertools.islice(hosts, MAX_HOSTS_TRIED):
+            best = min(best, self._with_siblings(hosted), key=lambda each: each.badness)
+            if not best.faults:
+                break
         if best is alone:
             best = self._with_siblings(alone)
         is_guessed = best.host != self.host
@@ -164,10 +164,17 @@ class HostSearch:
         )
 
     def _in_likely_hosts(self, alone: Hosting) -> Iterator[Hosting]:
-        """Open it in the programs that supply most, then in its package's, then in the nearest."""
+        """Open it in the programs that supply most, then in its package's, then in the nearest.
+
+        Nothing speaks for the latter two, so they must do better than a bare host with siblings.
+        """
+        yield from self._in_each(self._suppliers(alone))
+        yield alone
         of_package = programs_of_package(self._files, self.path) if self.neighbours else []
-        ranked = itertools.chain(self._suppliers(alone), of_package, self._near("program"))
-        hosts = (path for path in _distinct(self._files, ranked) if self._fits(path, "program"))
+        yield from self._in_each([*of_package, *self._near("program")])
+
+    def _in_each(self, programs: Iterable[str]) -> Iterator[Hosting]:
+        hosts = (path for path in _distinct(self._files, programs) if self._fits(path, "program"))
         for host in itertools.islice(hosts, _MAX_PROGRAMS_STARTED):
             with contextlib.suppress(FileError):  # its own task says what is wrong with it
                 if self._may_be_opened(hosted := self._open(host)):
