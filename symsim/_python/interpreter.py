@@ -170,7 +170,11 @@ def read_interpreter(system: System, executable: str) -> Interpreter:
     if path_file:
         base, stdlib = folder_of(path_file.path), _listed_stdlib(files, path_file)
     else:
-        base, stdlib = _find_stdlib(system, starts, build, is_windows=is_windows)
+        prefixes = [folder for start in starts for folder in (start, *ancestors(start))]
+        if forced := _forced_home(system, is_windows=is_windows):
+            prefixes = [forced]
+        found = _find_stdlib(files, prefixes, build, is_windows=is_windows)
+        base, stdlib = found or (forced or (starts[0] if is_windows else folder_of(starts[0])), ())
     micro = re.match(r"\d+\.\d+\.(\d{1,3})", stated)
     return Interpreter(
         executable=executable,
@@ -196,8 +200,12 @@ def require_standard_library(system: System, python: Interpreter) -> None:
     files, archive = files_of(system), "python{}{}.zip".format(*python.version)
     folders = (python.base_prefix, files.join(python.base_prefix, "lib"))
     zips = (*(files.join(f, archive) for f in folders), *getattr(python.path_file, "folders", ()))
-    if not (python.stdlib or any(map(files.is_file, zips))):
+    listed = system.env.get("PYTHONPATH", "").split(";" if python.is_windows else ":")
+    is_on_path = any(_is_stdlib(files, join(system.cwd, folder)) for folder in listed if folder)
+    if not (python.stdlib or is_on_path or any(map(files.is_file, zips))):
         cause = f"cannot start, as its standard library is not found below {python.base_prefix}"
+        if python.base_prefix == _forced_home(system, is_windows=python.is_windows):
+            cause += ", which PYTHONHOME names"
         raise FileError(python.executable, cause)
 
 
@@ -252,24 +260,26 @@ def _is_stdlib(files: FileSystem, folder: str) -> bool:
     return any(files.is_file(files.join(folder, landmark)) for landmark in ("os.py", "os.pyc"))
 
 
+def _forced_home(system: System, *, is_windows: bool) -> str | None:
+    """Return the prefix that PYTHONHOME names. Python then looks for its library nowhere else."""
+    if not (home := system.env.get("PYTHONHOME")):
+        return None
+    prefix = home if is_windows else home.partition(":")[0]
+    return locate_folder(system, prefix, system.cwd, is_windows=is_windows)
+
+
 def _find_stdlib(
-    system: System, starts: list[str], build: Build, *, is_windows: bool
-) -> tuple[str, tuple[str, ...]]:
+    files: FileSystem, prefixes: list[str], build: Build, *, is_windows: bool
+) -> tuple[str, tuple[str, ...]] | None:
     """Return the installation's prefix and its library, found by the landmark os.py."""
-    files = files_of(system)
     name = "python{}.{}".format(*build.version) + build.flags.removesuffix("d")
     layouts = ["Lib"] if is_windows else [f"lib/{name}", f"lib64/{name}"]
-    prefixes = [folder for start in starts for folder in (start, *ancestors(start))]
-    if forced := system.env.get("PYTHONHOME"):
-        prefixes.insert(
-            0, Disk(files).locate(forced, system.cwd) if is_windows else forced.partition(":")[0]
-        )
     for prefix in prefixes:
         for library in (files.join(prefix, layout) for layout in layouts):
             if _is_stdlib(files, library):
                 native = (prefix, "DLLs") if is_windows else (library, "lib-dynload")
                 return prefix, (library, files.join(*native))
-    return starts[0] if is_windows else folder_of(starts[0]), ()
+    return None
 
 
 def _find_micro(files: FileSystem, prefix: str, build: Build) -> int:

@@ -117,6 +117,18 @@ def test_a_python_without_its_standard_library_is_refused(shop):
     assert f"{copy.name}: cannot start, as its standard library is not found" in result.err
 
 
+def test_a_python_that_is_sent_to_another_home_does_not_pass(venv, shop):
+    venv.package("pkg", "from . import _core")
+    venv.extension("pkg/_core")
+    wrong = {"PYTHONHOME": str(shop / "nowhere")}
+    assert run(venv.python, "-c", "import pkg", env=wrong, check=False).returncode
+
+    for words in (("import", "pkg", "--python", venv.python), ("check", venv.prefix)):
+        result = symsim_cli(*words, "--env", f"PYTHONHOME={shop / 'nowhere'}")
+        assert result.code == {"import": 2, "check": 1}[words[0]]
+        assert "which PYTHONHOME names" in result.out + result.err
+
+
 def test_users_of_another_soname_check_nothing(shop, good):
     newer = shop.library("new/libwork.so.2", "int other;")
 

@@ -18,7 +18,7 @@ from symsim._plan.python.staged import plan_loose_files
 from symsim._plan.request import Request
 from symsim._plan.scenario import Scenario
 from symsim._python.discovery import find_python, python_of_prefix, python_of_site
-from symsim._python.interpreter import Interpreter
+from symsim._python.interpreter import Interpreter, require_standard_library
 from symsim._python.packages import import_root, native_files, sort_into_packages
 from symsim._python.script import Environment
 from symsim._rules.python.wrong_python import Stranded
@@ -55,6 +55,11 @@ def plan_environment(
     for folder in () if request.python else sites:
         if _is_site_of(prefix, folder) and files.real_path(folder) not in read:
             tasks += _plan_other_site(environment, folder, request)
+    try:
+        require_standard_library(system, python)
+    except FileError as error:
+        cannot_start = functools.partial(_plan_of, scenario=Scenario(("files",), (error,)))
+        tasks.append(Task(cannot_start, request, python.executable))
     return [*of_python, *tasks], python.format
 
 

@@ -45,6 +45,7 @@ def _judge(failure: Unexplained, _settings: Settings) -> Iterator[Fault]:
         words = ("symsim", "run", "--", *failure.command)
         line = shlex.join(words) if failure.command else "symsim run -- COMMAND"
         hints.append(Hint.guess(f"record the real loads: {line}", words if failure.command else ()))
+    said = [f"the message is: {failure.said:.300}"] if failure.said else []
     yield Fault(
         rule=RULE.name,
         effect=failure.effect,
@@ -52,7 +53,6 @@ def _judge(failure: Unexplained, _settings: Settings) -> Iterator[Fault]:
         files=roles(subject=failure.paths),
         names=failure.names,
         symbols=failure.symbols,
-        evidence=tuple(f"tried: {line}" for line in failure.tried),
-        loader_error=failure.said,
+        evidence=(*said, *(f"tried: {line}" for line in failure.tried)),
         hints=tuple(hints),
     )

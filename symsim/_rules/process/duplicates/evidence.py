@@ -29,6 +29,7 @@ MAX_SIZE_WITH_STRINGS = 8 << 20  # the same, where a text would show the copy as
 _STAND_IN = re.compile(r"__(imp|nm|fu|head)|\.refptr|_Z.*@")
 _SYSTEM_FOLDER = re.compile(
     r"(?i)/usr/(?!local/|src/)|/(?:s?bin|lib\w*|nix/store)/|(?:.*/)?windows/(?:sys|winsxs)"
+    r"|.*/lib-dynload/|.*/libpython3\.[^/]*$"
 )
 
 
@@ -140,7 +141,7 @@ def derived_classes(files: FileSystem, binary: Binary, entry: Entry) -> frozense
 
 
 def is_installed(files: FileSystem, path: str) -> bool:
-    """Tell a file of the system, of a wheel or of a conda environment. dpkg is too slow to ask."""
+    """Tell a file of the system, of Python, of a wheel or of conda. dpkg is too slow to ask."""
     if _SYSTEM_FOLDER.match(with_slashes(files.real_path(path))):
         return True
     # A wheel's data files lie outside site-packages, as in ENV/lib.
