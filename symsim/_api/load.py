@@ -6,6 +6,7 @@ from symsim._api.config import Opens, as_steps
 from symsim._api.machine import prepare_system
 from symsim._api.process import Process
 from symsim._api.targets import prepare_for_files
+from symsim._formats.archive_kinds import is_archive
 from symsim._formats.binaries import read_binary
 from symsim._fs.files import FileSystem
 from symsim._fs.system import StrPath, System, as_path, files_of, subject_path
@@ -13,6 +14,8 @@ from symsim._loaders.recipes import find_host, make_recipe
 from symsim._loaders.simulation import Simulation
 from symsim._loaders.start import simulate
 from symsim._model.binary import Binary
+from symsim._model.errors import FileError
+from symsim._model.library_names import is_wheel
 from symsim._plan.scenario import of_process
 
 
@@ -47,6 +50,9 @@ def load(
 
     def start(system: System) -> Simulation:
         located = subject_path(system, path)
+        files = files_of(system)
+        if files.is_folder(located) or is_wheel(located) or is_archive(files, located):
+            raise FileError(located, "is a folder or an archive; give it to check or to scan")
         return simulate(make_recipe(system, located, find_host(system, host), steps))
 
     targets = [path] if host is None else [path, host]

@@ -44,8 +44,9 @@ _MAX_LINK = 4096
 class Package:
     """An open archive, with what its metadata says.
 
-    Each of ``requires`` has the names of packages of which one must be installed. ``listed`` are
-    the files that it is meant to hold. ``metadata`` is its index.json or its control file.
+    Each of ``requires`` has the names of packages of which one must be installed. ``optional``
+    are the packages of libraries that it only recommends or suggests. ``listed`` are the files that
+    it is meant to hold. ``metadata`` is its index.json or its control file.
     """
 
     archive: Archive
@@ -53,6 +54,7 @@ class Package:
     name: str = ""
     platform: str = ""
     requires: tuple[tuple[str, ...], ...] = ()
+    optional: tuple[str, ...] = ()
     listed: tuple[str, ...] = ()
     metadata: str = ""
 
@@ -62,6 +64,8 @@ def open_package(files: Overlay, path: str) -> Package:
     head = files.read_head(path, len(DEB_MAGIC))
     if not head:
         raise FileError(path, "the file is empty", "empty")
+    if head.lstrip().lower().startswith((b"<!doctype", b"<html", b"<?xml")):
+        raise FileError(path, "is a web page, and no archive: download it again", "unknown-format")
     try:
         if head == DEB_MAGIC or path.lower().endswith(".deb"):
             return _open_deb(files, path)
@@ -222,12 +226,14 @@ def _open_deb(files: Overlay, path: str) -> Package:
     fields = {k.lower(): v.strip() for k, v in re.findall(r"(?m)^([\w-]+):(.*)", control)}
     relations = f"{fields.get('pre-depends', '')},{fields.get('depends', '')}".split(",")
     choices = (re.findall(r"(?:^|\|)\s*([\w.+-]+)", relation) for relation in relations)
+    weak = f"{fields.get('recommends', '')},{fields.get('suggests', '')}"
     return Package(
         archive=parts["data"],
         kind="deb",
         name=fields.get("package", path),
         platform=fields.get("architecture", "").removeprefix("all"),
         requires=tuple(tuple(names) for names in choices if names),
+        optional=tuple(re.findall(r"(?:^|[,|])\s*(lib[\w.+-]+)", weak)),
         metadata=control,
     )
 

@@ -88,7 +88,10 @@ class Wheel(Archive):
             try:
                 self._archive = stack.enter_context(zipfile.ZipFile(stream))
             except _ZIP_ERRORS as error:
-                raise FileError(path, f"is not a readable zip archive: {error}") from None
+                cause = str(error)
+                if files.read_head(path, 2) == b"PK" and not zipfile.is_zipfile(stream):
+                    cause = "it is truncated, and lacks its list of members"
+                raise FileError(path, f"is not a readable zip archive: {cause}") from None
             self.entries = self._list_entries()
             self.members = {name: (e.file_size, e.CRC) for name, e in self.entries.items()}
             self.close = weakref.finalize(self, stack.pop_all().close)

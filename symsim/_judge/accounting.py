@@ -39,11 +39,15 @@ def as_archive_members(plan: Plan, outcome: Outcome) -> Outcome:
     def shown(lines: list[str]) -> list[str]:
         return [shown_text(files, line) for line in lines if STUBS not in line]
 
+    def as_member(each: Skipped) -> Skipped:
+        importers = tuple(shown_path(files, path) for path in each._importers)
+        return attrs.evolve(each, path=shown_path(files, each.path), importers=importers)
+
     return attrs.evolve(
         outcome,
         covered=outcome.covered if top is None else {},
         checked=[shown_path(files, path) for path in checked],
-        skipped=[attrs.evolve(each, path=shown_path(files, each.path)) for each in outcome.skipped],
+        skipped=[as_member(each) for each in outcome.skipped],
         assumptions=shown(outcome.assumptions),
         guesses=shown(outcome.guesses),
     )

@@ -71,7 +71,7 @@ def _of_imports(imports: Imports, faults: Sequence[Fault]) -> Iterator[str]:
     for each in (each for each in hidden if each.name not in blamed):
         yield f"{each.describe()}; that is taken to be intended"
     absent = [a for a in doubtful_absences(imports) if not any(h.has(imports, a) for h in hidden)]
-    if absent and imports.script.environment.partial:
+    if absent and not imports.script.needs_every_module:
         names = listing(dict.fromkeys(absence.name for absence in absent))
         users = listing(dict.fromkeys(absence.importer for absence in absent), 3)
         yield f"{names}, imported by {users}, cannot be found: taken to be there at run time"

@@ -22,7 +22,7 @@ def find_unjudged(imports: Imports) -> Iterator[Skipped]:
     }
     reasons |= dict.fromkeys(imports.unseen, "it has no file, and import hooks are not followed")
     # The environment of a wheel, or of one package's files, is not expected to be whole.
-    if not imports.script.environment.partial and (absences := doubtful_absences(imports)):
+    if imports.script.needs_every_module and (absences := doubtful_absences(imports)):
         hidden = list(find_hidden(imports))
         reasons |= {
             each.name: f"{each.importer} imports it, and it is not found; a hook may supply it"

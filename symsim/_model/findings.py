@@ -120,6 +120,7 @@ class Skipped(Record):
     advice: str = attrs.field(default="", kw_only=True)
     _other_platform: bool = attrs.field(default=False, kw_only=True, repr=False)
     _targets: tuple[str, ...] = attrs.field(default=(), kw_only=True, repr=False, eq=False)
+    _importers: tuple[str, ...] = attrs.field(default=(), kw_only=True, repr=False, eq=False)
 
 
 @attrs.frozen(kw_only=True)

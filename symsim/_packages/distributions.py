@@ -160,6 +160,12 @@ class Distribution:
         return [base_name(folder_of(path)) for path in self.members(r"^\w+/__init__\.py$")]
 
     @functools.cached_property
+    def extension_modules(self) -> frozenset[str]:
+        """The dotted names of its extension modules, and of libraries that are named like one."""
+        stems = re.findall(r"(?m)^([\w/]++)(?:\.[\w-]+)?\.(?:so|pyd),", self._record)
+        return frozenset(stem.replace("/", ".") for stem in stems)
+
+    @functools.cached_property
     def _paths(self) -> Container[str]:
         if '"' in self._record:  # only then is the slower CSV reader needed
             return self.rows

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import re
 import tomllib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -13,6 +13,7 @@ import attrs
 
 from symsim._model.findings import Skipped
 from symsim._model.library_names import library_stem
+from symsim._model.paths import base_name
 from symsim._model.phrases import listing
 from symsim._packages.known_wheels import find_wheels
 from symsim._packages.system_packages import debian_packages
@@ -20,35 +21,46 @@ from symsim._packages.system_packages import debian_packages
 
 @attrs.frozen
 class AbsentDependencies:
-    """The ``names`` that the packages called ``dependents`` require, and that were not given."""
+    """The ``names`` that the packages called ``dependents`` require, and that were not given.
+
+    The ``optional`` ones are only recommended or suggested.
+    """
 
     names: Sequence[str] = ()
     dependents: Sequence[str] = ()
     is_debian: bool = False
+    optional: Sequence[str] = ()
 
     def bring(self, library: str) -> bool | None:
         """Tell whether one of them brings a library; None if one might, and nothing shows it."""
+        if any(_words(name)[:1] == _words(library)[:1] for name in self.optional):
+            return True
         answers = {self._brings(name.lower(), library) for name in self.names}
         return True in answers or (None if None in answers else False)
 
     def describe(self, libraries: Iterable[str]) -> list[str]:
         """Return the assumption about those of some libraries that they bring, if any."""
         names = listing(list(filter(self.bring, libraries)), 6)
+        packages = listing([*self.names, *self.optional], 8)
         line = (
             f"{names} would come with a dependency that was not given "
-            f"({listing(self.names, 8)}); the symbols needed from it are unchecked"
+            f"({packages}); the symbols needed from it are unchecked"
         )
         return [line] if names else []
 
-    def leave_open(self, libraries: Iterable[str]) -> list[Skipped]:
-        """Return those of some libraries of which it is not known whether they will be there."""
-        names = listing(self.names, 8)
-        reason = (
-            f"it is needed by {listing(self.dependents, 3)}, and not known to come with {names}"
-        )
+    def leave_open(self, importers: Mapping[str, Sequence[str]]) -> Iterator[Skipped]:
+        """Given the files that need each library, yield the libraries that may not be there."""
         advice = "give the package that has it too, or ship it"
-        unknown = (library for library in libraries if self.bring(library) is None)
-        return [Skipped(library, reason, incomplete=True, advice=advice) for library in unknown]
+        for library, paths in importers.items():
+            if self.bring(library) is None:
+                users, names = (
+                    listing(dict.fromkeys(map(base_name, paths)), 3),
+                    listing(self.names, 8),
+                )
+                reason = f"it is needed by {users}, and not known to come with {names}"
+                yield Skipped(
+                    library, reason, incomplete=True, advice=advice, importers=tuple(paths)
+                )
 
     def _brings(self, package: str, library: str) -> bool | None:
         for row in _table():

@@ -38,7 +38,7 @@ def stand_in_for_dependencies(
     """Return a system that has what the absent dependencies would bring, and what that leaves."""
     absent = _absent(files, packages)
     binaries = []
-    if absent.names:
+    if absent.names or absent.optional:
         for path in (*found.unix, *found.pe):
             with contextlib.suppress(FileError):  # the check reports it
                 binaries.append(read_binary(files, path))
@@ -53,7 +53,8 @@ def stand_in_for_dependencies(
         files.mount(_STUBS)
         StubLibraries(files, _STUBS, elves).add_libraries(stubbed)
         system = searching_first(system, [_STUBS])
-    left = Plan(caveats=absent.describe(expected), skipped=absent.leave_open(expected))
+    importers = {name: [b.path for b in binaries if name in b.needed] for name in expected}
+    left = Plan(caveats=absent.describe(expected), skipped=list(absent.leave_open(importers)))
     return with_host_dlls(system, expected), left
 
 
@@ -64,7 +65,9 @@ def _absent(files: FileSystem, packages: Sequence[Package]) -> AbsentDependencie
         status = read_text(files, "/var/lib/dpkg/status")
         present.update(re.findall(r"(?m)^Package: (\S+)\n(?:.+\n)*?Status: .* installed$", status))
     unmet = (names for each in packages for names in each.requires if present.isdisjoint(names))
-    return AbsentDependencies(list(dict.fromkeys(names[0] for names in unmet)), given, is_debian)
+    required = list(dict.fromkeys(names[0] for names in unmet))
+    optional = [name for each in packages for name in each.optional if name not in present]
+    return AbsentDependencies(required, given, is_debian, optional)
 
 
 def _expected(

@@ -108,10 +108,17 @@ def _find_lost(files: FileSystem, folder: Folder) -> Iterator[str]:
                 yield files.join(home, relative_path(path, site))
     conda = find_conda(files, files.join(folder.top, "_"))
     if conda and conda.prefix == folder.top:
-        # pip may have replaced what conda put in a site folder.
-        names = (n for n in conda.owners if is_library_name(n) and not enclosing_sites(f"/{n}"))
-        paths = (files.join(conda.prefix, name) for name in names)
-        yield from (path for path in paths if not (files.exists(path) or files.is_link(path)))
+        paths = (files.join(conda.prefix, name) for name in filter(is_library_name, conda.owners))
+        gone = (path for path in paths if not (files.exists(path) or files.is_link(path)))
+        yield from (path for path in gone if not _may_be_replaced(files, path))
+
+
+def _may_be_replaced(files: FileSystem, path: str) -> bool:
+    """pip may have put another release in place of a package that conda put in a site folder."""
+    for site in enclosing_sites(path)[-1:]:
+        top = relative_path(path, site).partition("/")[0].partition(".")[0]
+        return any(name.partition(".")[0] == top for name in files.list_folder(site))
+    return False
 
 
 def _as_lost(path: str) -> Skipped:

@@ -12,7 +12,9 @@ from symsim._model.errors import FileError
 from symsim._model.findings import Skipped
 from symsim._python.wheels.supply import is_platform_library
 
-_IN_A_PACKAGE = re.compile(r"/(?:(?:site|dist)-packages|node_modules|gems|runtimes|prebuilds)/")
+_IN_A_PACKAGE = re.compile(
+    r"/(?:(?:site|dist)-packages|node_modules|gems|runtimes|prebuilds)/|\.tgz/package/"  # npm pack
+)
 
 
 def is_in_a_package(path: str) -> bool:

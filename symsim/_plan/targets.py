@@ -37,7 +37,12 @@ def plan_targets(request: Request, paths: Sequence[str]) -> Plan:
     """Return the plan for some simulated, absolute paths."""
     planner = _Planner(request)
     for path in paths:
-        planner.add(path)
+        try:
+            planner.add(path)
+        except FileError as error:
+            if len(paths) == 1 or not request.files.is_file(path):
+                raise
+            planner.add_error(error)
     return planner.finish()
 
 
@@ -93,6 +98,9 @@ class _Planner:
                 planner = functools.partial(plan_file, path=path)
                 plan.tasks.append(Task(planner, request, path))
                 self.add_bundles([path], named=True)
+
+    def add_error(self, error: FileError) -> None:
+        self._plan.errors.append(error)
 
     def add_bundles(self, paths: Iterable[str], *, named: bool) -> None:
         """A one-file program is judged as a program, and also as an archive."""

@@ -61,7 +61,7 @@ def _conflicts_among(files: FileSystem, paths: Sequence[str]) -> Iterator[Confli
 def _shared_name(one: Binary, other: Binary) -> str | None:
     if (one.format, one.machine) != (other.format, other.machine):
         return None
-    if one.format == "elf":
+    if one.format != "pe":  # for a Mach-O file, that is its install name
         return one.soname if one.soname == other.soname else None
     from symsim._loaders.windows.names import origin_of
 

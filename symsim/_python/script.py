@@ -47,6 +47,7 @@ class Script:
     """What a process does: it takes the ``opens``, imports ``modules``, then loads ``targets``.
 
     It ``is_fixed`` if we made up the order of its modules, so that the user cannot change that.
+    If it ``is_lenient``, an absent module is a fault only if a required package is absent too.
     """
 
     environment: Environment
@@ -54,6 +55,11 @@ class Script:
     opens: tuple[Step, ...] = ()
     targets: tuple[Target, ...] = ()
     is_fixed: bool = False
+    is_lenient: bool = False
+
+    @property
+    def needs_every_module(self) -> bool:
+        return not (self.is_lenient or self.environment.partial)
 
     def with_files(self, files: FileSystem) -> Script:
         """Return it on other files, without the targets that those lack."""

@@ -37,8 +37,8 @@ def verdicts_by_artefact(
         for path in own.keys() & (blamed or fault.targets):
             own[path][0].append(fault)
     for each in skipped:
-        holder = innermost(each.path, own)
-        for path in own.keys() & ([holder] if holder else each._targets):
+        holders = {innermost(path, own) for path in (each.path, *each._importers)} - {None}
+        for path in own.keys() & (holders or each._targets):
             own[path][1].append(each)
     return {path: verdict_of(*found, settings) for path, found in own.items()}
 
@@ -61,7 +61,7 @@ def flag_unjudged(outcome: Outcome) -> list[Skipped]:
         if not each.incomplete
         or (innermost(each.path, artefacts), base_name(each.path)) not in missing
     )
-    skipped = {each.path: each for each in untold if each.path not in checked}
+    skipped = {(each.path, each._importers): each for each in untold if each.path not in checked}
     if not any(each._other_platform for each in skipped.values()):
         return list(skipped.values())
     judged = {innermost(path, artefacts) for path in checked}

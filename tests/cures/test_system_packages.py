@@ -90,9 +90,19 @@ def test_a_conda_requirement_is_unmet_or_absent(shop, is_installed):
     assert first_command(report).command == prefix.command("conda", "libw>=4.4.0,<4.5.0a0")
 
 
-def test_a_conda_environment_borrows_nothing_from_the_next(shop):
+def test_a_changed_file_is_the_cause_if_its_package_meets_the_requirement(shop):
+    prefix = Prefix(shop, depends=["libw >=2"])
+    prefix.library("libw", "2.0", "int work;")
+    shop.library("env/lib/libw.so.1", "int work_2;")
+    prefix.history("+libw-1.0 +app-1.0", "-libw-1.0 +libw-2.0")
+
+    assert first_line(prefix.check()) == "libw.so.1 has changed since libw 2.0 was installed"
+
+
+@pytest.mark.parametrize("mark", ["conda-meta/history", "pyvenv.cfg"])
+def test_an_environment_borrows_nothing_from_the_next(shop, mark):
     prefix = Prefix(shop)
-    shop.write("other/conda-meta/history", "")
+    shop.write(f"other/{mark}", "")
     shop.library("other/lib/libw.so.1", "int work;")
     (shop / "build/libw.so.1").unlink()
 

@@ -342,3 +342,15 @@ def test_a_universal_file_may_have_a_limit_below_the_first_macos_for_arm(mac):
     assert not symsim.check(app, max_version="MACOS_10.12").ok
     assert not symsim.check(parts[0], max_version="MACOS_10.13").ok
     assert symsim.read(app, system=symsim.System(platform="x86_64")).machine == "x86_64"
+
+
+@pytest.mark.parametrize("is_shared", [True, False])
+def test_two_packages_libraries_conflict_only_under_one_install_name(mac, is_shared):
+    wheels = []
+    for name in ("one", "two"):
+        install_name = "@rpath/libf.dylib" if is_shared else f"/DLC/{name}/libf.dylib"
+        mac.dylib(f"{name}/{name}/libf.dylib", f"int {name};", install_name=install_name)
+        mac.extension(f"{name}/{name}/_core")
+        mac.write(f"{name}/{name}/__init__.py", "from . import _core")
+        wheels.append(mac.wheel(name, "macosx_11_0_arm64", name))
+    assert ("libf.dylib" in str(symsim.check(*wheels))) == is_shared

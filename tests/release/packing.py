@@ -40,8 +40,9 @@ def conda(entries, name="pkg", depends=()):
     return zipped({name: zstandard.compress(data) for name, data in parts.items()})
 
 
-def deb(entries, name="pkg", depends=()):
+def deb(entries, name="pkg", depends=(), suggests=""):
     control = f"Package: {name}\nArchitecture: amd64\nDepends: {', '.join(depends)}\n".encode()
+    control += f"Suggests: {suggests}\n".encode()
     parts = {
         "debian-binary": b"2.0\n",
         "control.tar.gz": gzip.compress(tar({"./control": control})),

@@ -11,7 +11,7 @@ from tests.support.cli import only, rules
 from tests.support.images import Link
 from tests.support.running import OPENER
 from tests.support.tools import need, run
-from tests.verdicts.conftest import WORK
+from tests.verdicts.conftest import CALLS_WORK, WORK
 
 CLEAN = symsim.System(cwd="/")
 
@@ -128,3 +128,33 @@ def test_programs_that_open_nothing_do_not_crowd_out_the_host(shop):
     shop.program("dist/bin/shell", OPENER, "-Wl,--no-as-needed", "-lm")
 
     assert rules(check(shop / "dist")) == []
+
+
+@pytest.mark.parametrize(
+    ("suggested", "verdict"),
+    [("docs, libwork-v2-1 (>= 1) | libother", "pass"), ("libacme-extras, work", "fail")],
+)
+def test_a_suggested_package_excuses_only_the_library_of_its_name(shop, bad, suggested, verdict):
+    files = {"bin/app": (bad / "app").read_bytes()}
+    package = shop.write("a.deb", pack("a.deb", files, name="acme", suggests=suggested))
+
+    assert check(package).verdict == verdict
+
+
+def test_a_package_of_programs_alone_finds_the_machine_s_libraries(shop, bad):
+    needs = [bad.parent / "good/libwork.so.1"]
+    app = shop.program("app", CALLS_WORK, "-Wl,--no-as-needed", "-l:libz.so.1", needs=needs)
+    depends = ["libwork1", "libother2"]
+    package = pack("a.deb", {"usr/bin/app": app.read_bytes()}, name="acme", depends=depends)
+
+    assert check(shop.write("a.deb", package)).ok
+
+
+def test_an_npm_tarball_s_builds_for_other_platforms_do_not_count(shop):
+    program = shop.program("tool").read_bytes()
+    for_arm = program[:18] + b"\xb7\0" + program[20:].replace(b"x86-64.so.2", b"armv8a.so.1")
+    files = {"package/bin/x64/tool": program, "package/bin/arm64/tool": for_arm}
+
+    report = check(shop.write("add-1.0.0.tgz", pack("add.tar.gz", files)))
+
+    assert report.ok, str(report)

@@ -302,9 +302,68 @@ def test_a_conda_environment_that_has_lost_a_library_is_no_pass(shop):
     shop.program("env/bin/app")
     lost = shop.library("env/lib/plugins/codec.so")
     replaced_by_pip = "lib/python3.12/site-packages/old/_core.so"
+    shop.write("env/lib/python3.12/site-packages/old/__init__.py", "")
     listed = {"files": ["bin/app", "lib/plugins/codec.so", replaced_by_pip]}
     shop.write("env/conda-meta/app-1-0.json", json.dumps(listed))
     assert check(shop / "env").ok
 
     lost.unlink()
     assert unchecked(check(shop / "env")) == [lost.name]
+
+
+def test_a_conda_environment_that_has_lost_a_whole_python_package_is_no_pass(shop):
+    shop.program("env/bin/app")
+    site = "lib/python3.12/site-packages"
+    shop.write(f"env/{site}/other.py", "")
+    shop.write("env/conda-meta/app-1-0.json", json.dumps({"files": [f"{site}/old/_core.so"]}))
+
+    assert unchecked(check(shop / "env")) == ["_core.so"]
+
+
+def test_of_packages_that_go_together_only_the_importer_is_incomplete(shop, bad):
+    app = {"usr/bin/app": (bad / "app").read_bytes()}
+    tool = {"usr/bin/tool": shop.program("tool").read_bytes()}
+    first = shop.write("a.deb", pack("a.deb", app, name="acme", depends=["libother2"]))
+    second = shop.write("b.deb", pack("b.deb", tool, name="tool"))
+
+    report = check(first, second)
+
+    assert [row["verdict"] for row in report.to_dict()["verdicts"]] == ["incomplete", "pass"]
+    assert "it is needed by app, and" in str(report)
+
+
+def test_of_wheels_that_go_together_only_the_importer_is_incomplete(venv):
+    needs = [venv.shop.library("build/libgone.so.1", "int gone(void) { return 1; }")]
+    venv.extension("addon/_ops", BROKEN, needs=needs)
+    venv.extension("sound/_ops")
+    for name in ("addon", "sound"):
+        venv.package(name, "from . import _ops")
+
+    report = check(venv.wheel("addon", "1", requires=["unheard-of"]), venv.wheel("sound", "1"))
+
+    assert [row["verdict"] for row in report.to_dict()["verdicts"]] == ["incomplete", "pass"]
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("x.tar.gz", "web page"),
+        ("x.zip", "web page"),
+        ("x.conda", "truncated"),
+        ("x-1-py3-none-any.whl", "truncated"),
+    ],
+)
+def test_a_failed_download_is_named_and_the_other_targets_are_judged(shop, good, name, cause):
+    page, cut = b"<!DOCTYPE html><p>404", pack("x.zip", contents(good))[:200]
+    path = shop.write(name, page if cause == "web page" else cut)
+
+    report = check(path, good)
+
+    assert cause in only(report, "unreadable-file").message
+    assert [row["verdict"] for row in report.to_dict()["verdicts"]] == ["fail", "pass"]
+
+
+def test_load_sends_a_folder_or_an_archive_to_check(shop, good):
+    for path in (good, wheel(shop, good, "linux_x86_64")):
+        with pytest.raises(symsim.FileError, match="give it to check or to scan"):
+            symsim.load(path)

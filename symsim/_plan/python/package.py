@@ -57,13 +57,12 @@ class PackageFiles:
         Return the scenario, and every request for a library that was made on the way to it.
         """
         targets, foreign = self._sort_out()
-        # What a package with native files lacks in Python modules is not asked about here.
-        is_partial = self.environment.partial or bool(self.package.paths)
         script = Script(
-            environment=attrs.evolve(self.environment, partial=is_partial),
+            environment=self.environment,
             modules=(self.package.name,) if self.package.name else (),
             opens=self.opens,
             is_fixed=True,
+            is_lenient=bool(self.package.paths),  # some of its modules may be for an extra
         )
         session = Session(script)
         imports = session.outcome()

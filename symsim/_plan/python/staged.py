@@ -82,7 +82,7 @@ def _plan_imports(stage: Stage, packages: Iterable[PackageFiles]) -> Plan:
     whole = Scenario(
         ("files",),
         (Shipment(target=target, requests=requests, in_python=True),),
-        skipped=stage.absent.leave_open(_indispensable(stage, examined)),
+        skipped=list(stage.absent.leave_open(_indispensable(stage, examined))),
         caveats=list(stage.assumptions(requested)),
     )
     imports = (attrs.evolve(scenario, omitted=("unshipped-library",)) for scenario, _ in examined)
@@ -91,16 +91,16 @@ def _plan_imports(stage: Stage, packages: Iterable[PackageFiles]) -> Plan:
 
 def _indispensable(
     stage: Stage, examined: Iterable[tuple[Scenario, Sequence[Dependency]]]
-) -> Iterable[str]:
-    """Return the libraries that are left to absent dependencies, and not just for a back end."""
-    files, names = stage.environment.files, dict[str, None]()
+) -> dict[str, list[str]]:
+    """Return the importers of each library that is left to absent dependencies, back ends aside."""
+    files, importers = stage.environment.files, dict[str, list[str]]()
     for scenario, requests in examined:
         required = scenario.imports.required if scenario.imports else ()
         for request in (each for each in requests if each.name in stage.expected):
             user = request.requester.path
             if user in required or not is_left_to_the_user(files, user, [request.name]):
-                names[request.name] = None
-    return names
+                importers.setdefault(request.name, []).append(user)
+    return importers
 
 
 def _libraries_near(files: Overlay, root: str, paths: Sequence[str]) -> Iterator[str]:

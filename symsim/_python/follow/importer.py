@@ -11,7 +11,7 @@ from symsim._model.errors import FileError
 from symsim._model.paths import join
 from symsim._model.steps import Open, SourceLine
 from symsim._packages.distributions import read_text
-from symsim._python.extension_imports import PLAIN_NAMES, modules_named_in
+from symsim._python.extension_imports import PLAIN_NAMES, modules_named_in, needed_modules
 from symsim._python.finder import Finder, Spec, spec_of_file
 from symsim._python.follow import load_models
 from symsim._python.follow.fileless import may_be_made_up
@@ -396,11 +396,15 @@ class Importer(Skim):
             if not load_models.guess_unread_preloads(self, module, error):
                 raise
             self.loads.open(call, ("ImportError",), self.doubt)
+        names = modules_named_in(self.files, path)
+        absent = set(names).difference(self.modules)
+        for name in needed_modules(self.files, path, absent, self.python.markers):
+            self.import_module(name)
         # Cython source that is shipped says exactly which Python modules are imported.
         pyx = read_text(self.files, re.sub(r"\.[^/\\]*$", ".pyx", path))
         for name in re.findall(r"(?m)^(?:from|import) ([A-Za-z_][\w.]*)(?![\w.]| cimport)", pyx):
             self.import_perhaps(name)
-        for name in modules_named_in(self.files, path):
+        for name in names:
             self._guess(name, "" if pyx else module.top)
 
     def _guess(self, name: str, own_package: str) -> None:

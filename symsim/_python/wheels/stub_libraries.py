@@ -13,7 +13,7 @@ from collections.abc import Mapping, Sequence
 from symsim._demangle.predicates import may_be_from_runtime
 from symsim._formats.elf.header import parse_header
 from symsim._fs.overlay import Overlay
-from symsim._fs.system import System
+from symsim._fs.system import System, files_of
 from symsim._loaders.simulation import Recipe, Simulation
 from symsim._loaders.start import simulate
 from symsim._model.elf import ElfBinary
@@ -38,7 +38,11 @@ def start_platform(
     """Return a bare process of this machine that suits some files; None if there can be none."""
     musl = is_musl(binaries)
     sample = next((b for b in binaries if is_musl([b]) == musl and b.needed), binaries[0])
-    bare = simulate(Recipe(system=system, program=sample.path))
+    # A program would start with its own libraries, which may be the very ones that are absent.
+    library = sample.path if sample.kind == "library" else sample.interpreter
+    if library is None or not files_of(system).is_file(library):
+        return None
+    bare = simulate(Recipe(system=system, program=library))
     loader = bare.program.binary.interpreter if isinstance(bare.program.binary, ElfBinary) else None
     if loader is None or bare.link_map.failed_steps or ("musl" in loader) != musl:
         return None

@@ -64,12 +64,12 @@ def nearby_libraries(simulation: Simulation, module: Module) -> list[str]:
 def _without_other_environments(
     simulation: Simulation, module: Module, paths: list[str]
 ) -> list[str]:
-    """conda's environments lie side by side, and one is not to borrow from the next."""
+    """Environments often lie side by side, and one is not to borrow from the next."""
     files = simulation.files
 
     @functools.cache
     def prefix_of(folder: str) -> str | None:
-        if files.is_folder(files.join(folder, "conda-meta")):
+        if any(files.exists(files.join(folder, mark)) for mark in ("conda-meta", "pyvenv.cfg")):
             return folder
         return prefix_of(folder_of(folder)) if folder_of(folder) != folder else None
 

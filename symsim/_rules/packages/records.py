@@ -57,10 +57,21 @@ def _explain_damaged(case: Case, paths: Iterable[str]) -> Iterator[Explanation]:
             cause = f"{path} no longer matches the record of {lost[0]}"
         cure = installation.cure(installation.commands.reinstall(lost[0]))
         # A file that is merely stripped or patched does not match either, so other causes lead.
-        is_proved = won is not None or case.fault.rule == "unloadable-library"
+        is_proved = bool(won) or case.fault.rule == "unloadable-library" or _fits(case, lost[0])
         hints = (Hint.cause(cause, roles(subject=path)), *cure)
         yield Explanation(headline=headline, facts=hints, is_weak=not is_proved)
         return
+
+
+def _fits(case: Case, provider: Owner) -> bool:
+    """Tell whether the provider, as it was installed, is known to suit the importer.
+
+    conda and dpkg derive a package's requirements from its build. Those of a wheel are often loose.
+    """
+    importer = case.importer
+    if importer is None or importer == provider or not importer.kind == provider.kind != "python":
+        return False
+    return all(each.installed != provider for each in case.installation.unmet(importer))
 
 
 def explain_lost_library(case: Case) -> Iterator[Explanation]:

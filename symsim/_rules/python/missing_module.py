@@ -61,6 +61,8 @@ def _sort_absences(imports: Imports) -> Iterator[Fault | Absence]:
             yield report_foreign_builds(absence.name, builds, environment.python, effect)
         elif is_fatal and not already_fails:
             is_plain = absence.is_plain and not (imports.has_hooks or environment.partial)
+            if is_plain and imports.script.is_lenient:
+                is_plain = bool(_absent_requirements(Installation.of(environment), absence))
             is_sure = is_plain or _lost_file(finder, absence)
             already_fails = bool(is_sure)
             yield _report(environment, absence) if is_sure else absence
