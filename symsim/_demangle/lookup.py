@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import fnmatch
+import functools
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
@@ -20,6 +21,7 @@ from symsim._demangle.structure import parse_name
 _NAME = re.compile(r"(\w+)(?:<.*>)?(?:\(|\Z)")
 _MAX_QUERY = 16_384
 _MAX_COMPARED = 3000
+_squeeze = functools.lru_cache(maxsize=8192)(squeeze)  # a template's code is in many objects
 
 
 def raw_names(name: str, pools: Iterable[Iterable[str]]) -> list[str]:
@@ -31,9 +33,12 @@ def raw_names(name: str, pools: Iterable[Iterable[str]]) -> list[str]:
     wanted = _as_typed(name)
     if is_mangled(name) or not wanted:
         return []
-    words = sure_words(wanted)
-    near = sorted({n for p in pools for n in p if all(w in n for w in words) and is_mangled(n)})
-    texts = dict(zip(near, map(squeeze, demangle_all(near)), strict=True))
+    near = [raw for pool in pools for raw in pool]
+    for word in _sure_words(wanted):
+        near = [raw for raw in near if word in raw]
+    if not (near := sorted(set(filter(is_mangled, near)))):
+        return []
+    texts = dict(zip(near, map(_squeeze, demangle_all(near)), strict=True))
     declaration, bare = split_declaration(wanted)
     found = _ending_in(wanted, texts)
     if declaration and not found:
@@ -66,18 +71,24 @@ def _matches(pattern: re.Pattern[str], text: str) -> bool:
     return False
 
 
-def sure_words(name: str) -> list[str]:
-    """Return identifiers that the raw form of a typed name must hold, whatever the scheme."""
+@functools.lru_cache(maxsize=4096)
+def _sure_words(name: str) -> list[str]:
+    """Return identifiers that the raw form of a typed name must hold, whatever the scheme.
+
+    Its own comes first, and then those of the namespaces and classes that it mentions.
+    """
     wanted = split_declaration(_as_typed(name))[1]
     head, is_operator, _ = wanted.partition("operator")
     if is_operator:
         words = re.findall(r"(\w+)::\Z", head[-200:])
     else:
         words = [match[1]] if (match := _NAME.search(wanted[:2000])) else []
+    words += reversed(re.findall(r"\b(\w+)::", wanted[:2000]))
     # The Itanium scheme abbreviates these.
     return [w for w in words if not re.fullmatch(r"std|allocator|(basic_)?(string|i?o?stream)", w)]
 
 
+@functools.lru_cache(maxsize=4096)
 def _as_typed(name: str) -> str:
     return as_declared(name.strip().strip("\"`'")[:_MAX_QUERY])
 
@@ -94,7 +105,7 @@ def required_word(text: str) -> str:
         words = re.findall(r"\w+", re.sub(r"\[.*?\]|\(.*", " ", text))
         words = [w for w in words if w not in "std allocator basic_string basic_iostream operator"]
         return max(words, key=len, default="")
-    return text if is_mangled(text) else next(iter(sure_words(text)), "")
+    return text if is_mangled(text) else next(iter(_sure_words(text)), "")
 
 
 def match_pattern(text: str, names: Iterable[str]) -> list[str]:

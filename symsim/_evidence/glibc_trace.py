@@ -16,7 +16,6 @@ import attrs
 from symsim._evidence.record import RecordedOpen, RecordedProcess
 from symsim._model.paths import base_name
 
-CATEGORIES = "files,libs,scopes,reloc"
 MAX_EVENTS = 500_000  # processes, opens and files: it bounds the memory that a log can take
 
 _LINE = re.compile(r" *(\d{1,9}):\t(.*)")

@@ -1,6 +1,6 @@
 """Spares the advice that a report would drop.
 
-What the programs of one folder have of one cause becomes one finding, with the advice of the first.
+What the files of one folder have of one cause becomes one finding, with the advice of the first.
 Advice costs far more than a simulation, so a process remembers the first that it has met.
 """
 
@@ -18,9 +18,14 @@ def is_first(fault: Fault, place: Place | None) -> bool:
     if place is None:
         return True
     firsts = _firsts_in(place.run, place.folder)
-    cause = (fault.rule, fault.severity, fault.shared_cause)
+    cause = cause_of(fault)
     firsts[cause] = min(firsts.get(cause, place.number), place.number)
     return firsts[cause] == place.number
+
+
+def cause_of(fault: Fault) -> Hashable:
+    """Return what is the same for the faults of a folder that become one finding."""
+    return fault.rule, fault.severity, fault.shared_cause
 
 
 @functools.lru_cache(maxsize=16)

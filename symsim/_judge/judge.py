@@ -6,6 +6,8 @@ import contextlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+import attrs
+
 from symsim._formats.bundles import is_app_image, is_one_file
 from symsim._fs.display_names import WHEELS, is_staged
 from symsim._fs.files import FileSystem
@@ -36,8 +38,10 @@ def judge_scenarios(
     found = {each: without_echoes(each, each.faults(settings), settings) for each in scenarios}
     groups = group_by_cause(found)
     wanted = [group for group in groups if settings.keeps(group.fault)]
-    advice = {group: advise_on_group(group) for group in _worth_advice(wanted, settings, place)}
-    tried = try_all(advice, settings)
+    firsts = {group: is_first(group.fault, place) for group in wanted}
+    worthy = _worth_advice(list(filter(firsts.get, wanted)), settings)
+    tried = try_all({group: advise_on_group(group) for group in worthy}, settings)
+    tried |= {g: attrs.evolve(g.fault, lacks_advice=True) for g in wanted if not firsts[g]}
     detached = (detach(each.scenario, tried.get(each, each.fault), files) for each in wanted)
     outcome = Outcome(faults=list(filter(None, detached)))
     led: dict[Scenario, list[Group]] = {each: [] for each in scenarios}
@@ -48,12 +52,10 @@ def judge_scenarios(
     return outcome
 
 
-def _worth_advice(
-    groups: Sequence[Group], settings: Settings, place: Place | None
-) -> Iterable[Group]:
+def _worth_advice(groups: Sequence[Group], settings: Settings) -> Iterable[Group]:
     advised = Counter[Scenario]()
     for group in sorted(groups, key=lambda group: not group.fault.is_alarm):
-        if not find_acceptances(settings.accepted, group.fault) and is_first(group.fault, place):
+        if not find_acceptances(settings.accepted, group.fault):
             advised[group.scenario] += 1
             limit = MAX_ADVISED_IN_A_LINK if group.scenario.link else MAX_ADVISED
             if advised[group.scenario] <= limit:

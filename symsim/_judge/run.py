@@ -9,13 +9,14 @@ from __future__ import annotations
 import contextlib
 import functools
 import os
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import attrs
 
 from symsim._fs.files import FileSystem
 from symsim._judge.accounting import account_for_files, as_archive_members
+from symsim._judge.first_of_a_cause import cause_of
 from symsim._judge.judge import judge_scenarios
 from symsim._judge.outcome import Outcome
 from symsim._model.errors import FileError, SymsimError
@@ -69,10 +70,12 @@ class Runner:
         whole = self._judge(plan.scenarios)
         whole.assumptions[:0] = plan.caveats
         outcomes: dict[Task, Outcome] = {}
+        as_run: dict[Task, Task] = {}
         total = len(plan.tasks)
         for turn in sorted({task.turn for task in plan.tasks}):
             tasks = [task for task in plan.tasks if task.turn == turn]
             due = _still_due(tasks, [whole, *outcomes.values()])
+            as_run.update(due)
             total -= len(tasks) - len(due)
             with contextlib.closing(start(due)) as results:
                 for index, result in results:
@@ -86,8 +89,14 @@ class Runner:
         # A plan's own scenarios are about the same target as its first task.
         home = plan.tasks[0].folder if plan.tasks else ""
         whole.faults = [attrs.evolve(fault, build=home) for fault in whole.faults]
+        told: set[Hashable] = set()
         for number, task in _standing(plan.tasks, outcomes):
             outcome = outcomes[task]
+            bare = {(task.folder, cause_of(each)) for each in outcome.faults if each.lacks_advice}
+            if not bare <= told:  # the task that had the advice is dropped, or comes later
+                [(_, again)] = start([(task, attrs.evolve(as_run[task], place=None))])
+                outcome = again if isinstance(again, Outcome) else outcome
+            told.update((task.folder, cause_of(each)) for each in outcome.faults)
             targets = task.targets or (task.folder or task.path,)
             outcome.faults = [
                 attrs.evolve(fault, build=task.folder or (number, fault.build), targets=targets)
@@ -167,15 +176,12 @@ class Runner:
 
 def _still_due(tasks: Sequence[Task], earlier: Sequence[Outcome]) -> list[tuple[Task, Task]]:
     """Return the tasks that have work left, each with a copy that knows what has been done."""
-    if not any(task.files for task in tasks):
-        return [(task, task) for task in tasks]
     real_path = tasks[0].request.files.real_path
     covered = {real for outcome in earlier for real in outcome.covered}
     skipped = {real_path(each.path) for outcome in earlier for each in outcome.skipped}
     due, run = [], os.urandom(8).hex()
     for number, task in enumerate(tasks):
-        is_program = task.files and task.folder and not task.turn
-        place = Place(run, task.folder, number) if is_program else None
+        place = Place(run, task.folder, number) if task.folder else None
         request = attrs.evolve(
             task.request, covered=task.files & covered, skipped=task.files & skipped
         )

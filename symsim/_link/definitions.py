@@ -6,6 +6,7 @@ a word that the name must contain, which makes the search of a build tree about 
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, Literal
@@ -116,7 +117,7 @@ def is_linkable(definition: Definition) -> bool:
     )
 
 
-@attrs.frozen(kw_only=True)
+@attrs.frozen(kw_only=True, slots=False)
 class Query:
     """Names to look for. ``raw`` must match exactly, and ``spelled`` are C++ names or patterns."""
 
@@ -140,11 +141,22 @@ class Query:
     def select(self, names: Collection[str]) -> dict[str, str]:
         """Return the raw names that are meant, each with the text that means it."""
         found = {name: name for name in self.raw if name in names}
-        for text in self.spelled:
-            meant = match_pattern(text, names) if is_pattern(text) else []
-            meant = meant or raw_names(text, [names])
-            found.update((name, text) for name in meant if name not in found)
+        every = "\n".join(names) if self.spelled else ""
+        for word in filter(every.__contains__, self._by_word):
+            near = [name for name in names if word in name]
+            for text in self._by_word[word]:
+                meant = match_pattern(text, near) if is_pattern(text) else []
+                meant = meant or raw_names(text, [near])
+                found.update((name, text) for name in meant if name not in found)
         return found
+
+    @functools.cached_property
+    def _by_word(self) -> dict[str, list[str]]:
+        """The spelled names, by a word that their raw names must hold."""
+        texts: dict[str, list[str]] = {}
+        for text in self.spelled:
+            texts.setdefault(required_word(text), []).append(text)
+        return texts
 
 
 def _make_prefilter(words: Collection[str]) -> re.Pattern[bytes] | None:

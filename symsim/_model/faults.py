@@ -54,6 +54,7 @@ class Fault:
         parts: The faults that it joins, where each of them has a key of its own.
         is_cause: True if it is told as the cause of another fault, and so is not counted.
         is_about_names: True if it stays the same fault whichever files suffer from it.
+        lacks_advice: True if its advice was left to an earlier fault of the same cause.
     """
 
     rule: str
@@ -77,6 +78,7 @@ class Fault:
     parts: tuple[Fault, ...] = ()
     is_cause: bool = False
     is_about_names: bool = False
+    lacks_advice: bool = False
 
     @property
     def severity(self) -> Severity:

@@ -8,11 +8,11 @@ from typing import Literal
 
 import attrs
 
-from symsim._fs.files import FileSystem
+from symsim._fs.files import FileSystem, Stamp
 from symsim._model.library_names import is_library_name
 from symsim._model.paths import ancestors, is_absolute, normalize, relative_path
 from symsim._packages.conda import CondaRecord, find_conda
-from symsim._packages.distributions import Distribution, distributions_in
+from symsim._packages.distributions import Distribution, distributions_in, stamp_of
 from symsim._packages.dpkg import Dpkg, find_dpkg
 
 
@@ -97,10 +97,15 @@ def site_folders(files: FileSystem, prefix: str) -> list[str]:
     """Return the folders below an installation prefix that hold Python packages."""
     found = [files.join(prefix, "Lib", "site-packages")]
     for lib in (files.join(prefix, "lib"), files.join(prefix, "lib64")):
-        for name in files.list_folder(lib):
-            if name.startswith("python3"):
-                found += [files.join(lib, name, f"{kind}-packages") for kind in ("site", "dist")]
+        for name in _python_folders(files, lib, stamp_of(files, lib)):
+            found += [files.join(lib, name, f"{kind}-packages") for kind in ("site", "dist")]
     return list({files.real_path(f): f for f in reversed(found) if files.is_folder(f)}.values())
+
+
+@functools.lru_cache(maxsize=512)
+def _python_folders(files: FileSystem, lib: str, _stamp: Stamp | None) -> list[str]:
+    """It is asked for each file's owner, and a ``lib`` may have thousands of entries."""
+    return [name for name in files.list_folder(lib) if name.startswith("python3")]
 
 
 def _sites_near(files: FileSystem, path: str) -> Iterator[str]:

@@ -18,7 +18,7 @@ from symsim._link.build.complaints import Complaints, read_complaints
 from symsim._link.build.folder import build_around
 from symsim._link.build.links import Links, simulate_log, why_unready
 from symsim._link.build.log import find_steps
-from symsim._link.definitions import Query, is_linkable, search_file
+from symsim._link.definitions import Definition, Query, is_linkable, search_file
 from symsim._link.input_cache import InputCache
 from symsim._link.job import Command, Word
 from symsim._link.line.command import read_command
@@ -126,8 +126,11 @@ def _with_stand_in(
     entries = list(map(Entry, _pulling_names(blind, complaints)))
     of_others = {reference.name for reference in link(entries).undefined}
     entries += [Entry(name) for name in names if name not in of_others]
-    unnamed = {reference.name for reference in link(entries).undefined}.difference(names)
-    session = link([*entries, *(Entry(name, "weak", section=ABSOLUTE) for name in sorted(unnamed))])
+    lacking = link(entries)
+    unnamed = sorted({reference.name for reference in lacking.undefined}.difference(names))
+    kinds = {e.name: e.kind for unit in lacking.table.units for e in unit.facts.references()}
+    supplied = (Entry(n, "weak", kinds.get(n, "unknown"), section=ABSOLUTE) for n in unnamed)
+    session = link([*entries, *supplied])
     if not command.is_guessed:
         known = "known only by the references that the linker complains of"
         session.assumptions.append(f"{listing(blind.job.sources, 3)}: source code is {known}")
@@ -142,9 +145,11 @@ def _pulling_names(blind: Session, complaints: Complaints) -> Iterator[str]:
             path = blind.paths.locate(name)
             for each in cache.members(path) if member else ():
                 if base_name(each.name) == member:
-                    yield from [e.name for e in cache.object(path, each.offset)[1].definitions()][
-                        :1
-                    ]
+                    defined = cache.object(path, each.offset)[1].definitions()
+                    # A weak name may be in other members too, and pull in one of those.
+                    yield from [
+                        e.name for e in sorted(defined, key=lambda e: e.binding != "global")
+                    ][:1]
 
 
 def _raw_name(near: NearbyFiles, printed: str) -> str:
@@ -173,11 +178,16 @@ def _names_in(cache: InputCache, path: str, word: str) -> Sequence[str]:
 def _with_near_misses(near: NearbyFiles, printed: Sequence[str]) -> Iterator[str]:
     """Yield the libraries that have a name only in another form. They were probably linked."""
     session, exact = near.session, Query.as_typed(printed)
-    alike = Query.as_typed([word for name in printed if (word := required_word(name))])
     linked = {lookup.path for lookup in session.lookups}
-    for path in near.in_build[:_MAX_SEARCHED]:
+    paths = [path for path in near.in_build[:_MAX_SEARCHED] if path not in linked]
+
+    def search(path: str, query: Query) -> Iterator[Definition]:
         with contextlib.suppress(FileError):
-            if path not in linked and any(search_file(session.cache, path, alike)):
-                found = search_file(session.cache, path, exact)
-                if not any(is_linkable(d) and d.symbol.demangled in printed for d in found):
-                    yield session.paths.shorten(path)
+            yield from search_file(session.cache, path, query)
+
+    defined = {p: {d.symbol.demangled for d in search(p, exact) if is_linkable(d)} for p in paths}
+    nowhere = set(printed).difference(*defined.values())
+    alike = Query.as_typed([word for name in nowhere if (word := required_word(name))])
+    for path in paths:
+        if alike.raw and defined[path].isdisjoint(printed) and any(search(path, alike)):
+            yield session.paths.shorten(path)

@@ -61,7 +61,9 @@ def plan_file(
     copies = {base_name(each): each for each in reversed(near)}
     missing = _missing(simulation)
     # No host is sought for a back end that lacks what no host could bring.
-    is_hopeless = copies.keys().isdisjoint(missing) and not conventions_for((), missing)
+    is_hopeless = copies.keys().isdisjoint(map(base_name, missing)) and not conventions_for(
+        (), missing
+    )
     if is_packaged and is_hopeless and is_left_to_the_user(request.files, path, missing):
         return Plan([_as_optional(path, simulation, missing)])
     if binary.kind == "program":
@@ -74,7 +76,10 @@ def plan_file(
     missing = [name for name in _missing(hosting.simulation) if name not in hosting.expected]
     if is_packaged and is_left_to_the_user(request.files, path, missing):
         return Plan([_as_optional(path, hosting.simulation, missing)])
-    allowances = [Allowance("unasked", rules=[missing_library.RULE.name], names=hosting.expected)]
+    # A back end that lacks a library of its package still need not have those of others.
+    spared = [n for n in missing if is_packaged and is_left_to_the_user(request.files, path, [n])]
+    unasked = {*hosting.expected, *spared}
+    allowances = [Allowance("unasked", rules=[missing_library.RULE.name], names=unasked)]
     if hosting.host != host:
         allowances.append(_OF_A_GUESSED_HOST)
     if is_packaged:

@@ -58,7 +58,8 @@ class Folder:
 def plan_folders(folders: Sequence[Folder], request: Request, plan: Plan) -> None:
     """Add a task for each ELF or Mach-O file, and one for each folder's PE files."""
     kinds = {path: kind for folder in folders for path, kind in folder.found.unix.items()}
-    neighbours = Neighbours.of(kinds)
+    marks = (request.files.join(folder.top, "conda-meta") for folder in folders)
+    neighbours = Neighbours.of(kinds, is_whole=all(map(request.files.is_folder, marks)))
     turns = _choose_turns(files_of(request.system), folders)
     for folder in folders:
         found, top = folder.found, folder.top

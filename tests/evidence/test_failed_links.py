@@ -116,3 +116,24 @@ def test_a_library_without_rtti_is_the_cause_and_not_another_that_has_the_class(
         assert "machine.o has the class's vtable and not its typeinfo" in causes(finding)
         assert "stranger" not in causes(finding)
         assert finding.fixes[0].text.startswith("build machine.o with RTTI")
+
+
+def test_a_paste_blames_the_missing_archive_and_nothing_that_it_makes_up(shop):
+    """The paste is cut short, and says nothing of the thread-local variable."""
+    user = "extern __thread int state; namespace a { void print(); }"
+    user += "int use() { a::print(); return state; }"
+    sources = {
+        "user": user,
+        "support": "namespace a { void print() {} }",
+        "stranger": "namespace b { void print() {} }",
+    }
+    for name, source in sources.items():
+        member = shop.compile(f"{name}.o", source, "-c", cxx=True)
+        run("ar", "rcs", shop / f"lib{name}.a", member)
+        member.unlink()
+    text = f"/usr/bin/ld: {shop.folder}/libuser.a(user.o): undefined reference to `a::print()'"
+
+    report = symsim.diagnose(text, system=symsim.System(cwd=shop.folder))
+
+    assert [each.rule for each in report.findings] == ["unresolved-symbol"]
+    assert "libsupport.a" in report.findings[0].hints[0] and "stranger" not in str(report)

@@ -5,7 +5,7 @@ import random
 
 from symsim import SymsimError, System
 from symsim._api.targets import Targets
-from symsim._evidence.glibc_trace import CATEGORIES, TraceReader
+from symsim._evidence.glibc_trace import TraceReader
 from symsim._evidence.record import Recording
 from symsim._evidence.run.python_audit import parse_events
 from symsim._model.settings import Settings
@@ -43,7 +43,7 @@ def count_errors(original, read, folder):
 
 def test_mutated_traces(shop, app, broken):
     steps = ["global=libz.so.1", "deep=libm.so.6", "close", "fork", "try=libx.so", f"need={broken}"]
-    trace = run(app, *steps, env={"LD_DEBUG": CATEGORIES}, check=False).stderr
+    trace = run(app, *steps, env={"LD_DEBUG": "files,libs,scopes,reloc"}, check=False).stderr
     assert 0 < count_errors(trace, read_trace, shop.folder) < INPUTS
 
 

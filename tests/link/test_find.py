@@ -147,3 +147,14 @@ def test_the_suppliers_are_of_one_format_and_that_of_the_log(bench):
         assert bench.real(" ".join([line, *paths])).ok
     paths = [found.path for found in symsim.find_symbol(["f", "g"], bench / "out")]
     assert bench.real(" ".join(["gcc main.o", *paths])).ok
+
+
+def test_typed_names_that_share_their_last_word_are_told_apart(bench):
+    source = "namespace %s { struct Box { void print(); }; void Box::print() {} }"
+    for space in ("one", "two", "three"):
+        bench.object(f"libs/{space}.o", source % space, cxx=True)
+    bench.write("names.txt", "one::Box::print()\ntwo::Box::print()\n")
+
+    output = symsim_cli("find", f"@{bench / 'names.txt'}", bench / "libs").out
+
+    assert "one.o" in output and "two.o" in output and "three.o" not in output

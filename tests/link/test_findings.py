@@ -344,3 +344,15 @@ def test_the_graph_leads_from_objects_to_members(main):
     path = networkx.shortest_path(graph, str(main / "main.o"), f"{archive}(g.o)")
     assert [graph.nodes[key]["name"] for key in path] == ["main.o", "libx.a(f.o)", "libx.a(g.o)"]
     assert "libx.a(g.o)" in "".join(networkx.generate_graphml(graph))
+
+
+def test_a_file_that_defines_other_names_too_is_no_chance_beside_a_near_miss(bench):
+    bench.object("main.o", "int f(int), g(); int main() { return f(0) + g(); }", cxx=True)
+    bench.object("other.o", "int f(char) { return 0; }", cxx=True)
+    both = bench.object("far/both.o", "int f(int) { return 0; } int g() { return 0; }", cxx=True)
+    bench.archive("libboth.a", both)
+    both.unlink()
+
+    finding = cured(bench, "g++ main.o other.o", "unresolved-symbol")
+
+    assert "libboth.a" in finding.hints[0] and "signature" not in said(finding)

@@ -354,3 +354,16 @@ def test_two_packages_libraries_conflict_only_under_one_install_name(mac, is_sha
         mac.write(f"{name}/{name}/__init__.py", "from . import _core")
         wheels.append(mac.wheel(name, "macosx_11_0_arm64", name))
     assert ("libf.dylib" in str(symsim.check(*wheels))) == is_shared
+
+
+@pytest.mark.parametrize("is_installed", [True, False])
+def test_an_application_of_a_package_may_load_the_package_s_libraries(mac, is_installed):
+    library = mac.dylib("site/kit/libf.dylib", DEFINES, install_name="@rpath/libf.dylib")
+    inside = "kit/Tool.app/Contents"
+    mac.program(
+        f"site/{inside}/MacOS/Tool", CALLS, needs=[library], rpaths=["@loader_path/../../.."]
+    )
+    mac.write(f"site/{inside}/Info.plist", "")
+    if is_installed:
+        mac.write("site/kit-1.dist-info/RECORD", f"{inside}/Info.plist,,\n")
+    assert symsim.check(mac / "site/kit/Tool.app").ok == is_installed

@@ -251,3 +251,14 @@ def test_a_package_that_finds_its_dlls_by_a_lost_one_gets_one_finding(win):
     win.write("dist/pkg/__init__.py", "")
     report = symsim.check(win / "dist", system=symsim.System(cwd="/"))
     assert "core.dll" in only(report, "missing-library").message
+
+
+def test_a_dll_that_many_lack_does_not_hide_the_folder_of_the_others(win):
+    gone = win.import_library("gone.dll", "base")
+    source = "__declspec(dllimport) void base(void); EXPORT void %s(void) { base(); }"
+    for name, needs in (("twig", []), ("leaf", [win.import_library("twig.dll", "twig")])):
+        flags = ["/include:twig"] if needs else []
+        win.dll(f"dist/libs/{name}.dll", source % name, *flags, needs=[gone, *needs])
+    extension(win, "dist/pkg/m.pyd")
+
+    assert only(symsim.check(win / "dist"), "missing-library").message.startswith("gone.dll")

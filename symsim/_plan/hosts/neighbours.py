@@ -26,14 +26,16 @@ class Neighbours:
     """The ELF programs and libraries among all the targets.
 
     Each of thousands of jobs carries the whole list to a worker, so it travels packed.
+    It ``is_whole`` if the targets are conda environments, which bring all their own libraries.
     """
 
     packed: bytes = b""
+    is_whole: bool = False
     _check: bytes = attrs.field(factory=lambda: os.urandom(8), init=False)  # tells checks apart
 
     @classmethod
-    def of(cls, kinds: Mapping[str, str]) -> Neighbours:
-        return cls(zlib.compress(json.dumps(kinds).encode()))
+    def of(cls, kinds: Mapping[str, str], *, is_whole: bool = False) -> Neighbours:
+        return cls(zlib.compress(json.dumps(kinds).encode()), is_whole)
 
     def near(self, path: str, kind: str) -> list[str]:
         """Return the programs or the libraries, those nearest to a file first."""

@@ -42,6 +42,7 @@ _MAX_PROGRAMS_STARTED = 100  # most of which cannot open a plug-in
 _MAX_SIBLINGS = 32
 _MAX_SIBLING_ROUNDS = 6
 _ONLY_AT_START = ("static-tls", "no-open")  # refusals that dlopen makes, and start-up does not
+_OF_COPIES = ("missing-library", "missing-version")  # faults that only another copy cures
 
 
 @attrs.frozen(kw_only=True, eq=False, slots=False)
@@ -94,7 +95,7 @@ class HostSearch:
     def find(self, simulation: Simulation) -> Hosting:
         """Return the best process for the library, given the one in which it fails."""
         alone = Hosting(simulation=simulation, host=self.host)
-        if not alone.faults:
+        if not self._may_improve(alone):
             return alone
         if preloaded := self._as_preload(alone):
             return preloaded
@@ -102,7 +103,7 @@ class HostSearch:
         hosts = self._in_likely_hosts(alone) if self.host is None else ()
         for hosted in itertools.islice(hosts, MAX_HOSTS_TRIED):
             best = min(best, self._with_siblings(hosted), key=lambda each: each.badness)
-            if not best.faults:
+            if not self._may_improve(best):
                 break
         if best is alone:
             best = self._with_siblings(alone)
@@ -122,6 +123,21 @@ class HostSearch:
 
     def _near(self, kind: str) -> list[str]:
         return self.neighbours.near(self.path, kind) if self.neighbours else []
+
+    def _may_improve(self, hosting: Hosting) -> bool:
+        """Tell whether another host or a sibling could cure one of the faults.
+
+        In an environment, nothing can bring a library of which that has no other copy.
+        """
+        if not (self.neighbours and (self.is_packaged or self.neighbours.is_whole)):
+            return bool(hosting.faults)
+        wanted = {fault.names[0] for fault in hosting.faults if fault.rule in _OF_COPIES}
+        if conventions_for((), wanted) or any(f.rule not in _OF_COPIES for f in hosting.faults):
+            return True
+        loaded = {module.real_path for module in hosting.simulation.link_map.modules}
+        names = set(map(base_name, wanted))
+        copies = (path for path in self._near("library") if base_name(path) in names)
+        return not loaded.issuperset(map(self._files.real_path, copies))
 
     def _open(self, host: str | None, first: Sequence[str] = ()) -> Hosting:
         opens = (*self.request.opens, *(Open(name=path, scope="global") for path in first))

@@ -134,8 +134,13 @@ class Build:
         # A program finds its own DLLs, but a library's user, such as Python code, adds folders.
         if self.holds_python or host is None or host_for(self._request, dll):
             tried.append(self._open_with_folders(start, dll))
-        best = min(tried, key=lambda process: len(_unanswered(process)))
+        best = min(tried, key=lambda process: self._badness(process, dll))
         return self._with_engine(start, best, dll)
+
+    def _badness(self, process: Simulation, dll: PeBinary) -> tuple[int, int]:
+        """Count the DLLs of the build that are not found, and then all that are not."""
+        missing = {request.name.lower(): request for request in _unanswered(process)}
+        return sum(bool(self._nearest_copy(each, dll)) for each in missing.values()), len(missing)
 
     def _with_engine(self, start: Simulation, process: Simulation, dll: PeBinary) -> Simulation:
         """Give a plug-in the DLLs that a well-known host has loaded before it."""

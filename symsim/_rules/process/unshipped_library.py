@@ -13,10 +13,11 @@ from symsim._loaders.windows.order import AMBIENT_RULES
 from symsim._loaders.windows.target import Target
 from symsim._model.hints import Hint
 from symsim._model.linkmap import Dependency
-from symsim._model.paths import app_around, below
+from symsim._model.paths import app_around, below, join
 from symsim._model.phrases import listing
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
+from symsim._packages.owners import find_owner
 from symsim._rules.advice import macos
 from symsim._rules.explanations import find_rule
 from symsim._rules.rule import ProcessFault, check, on_windows
@@ -115,7 +116,10 @@ def _judge(simulation: Simulation, _settings: Settings) -> Iterator[ProcessFault
 
 @check(Simulation, RULE.name, applies=lambda simulation: simulation.is_macos)
 def _judge_on_macos(simulation: Simulation, _settings: Settings) -> Iterator[ProcessFault]:
-    yield from report_outside(simulation.link_map.dependencies)
+    app, files = app_around(simulation.program.real_path), simulation.files
+    # An application that a package installs goes wherever the package goes.
+    if not (app and find_owner(files, join(app, "Contents/Info.plist"))) or below(app, WHEELS):
+        yield from report_outside(simulation.link_map.dependencies)
 
 
 def report_outside(requests: Sequence[Dependency]) -> Iterator[ProcessFault]:

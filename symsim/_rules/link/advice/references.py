@@ -6,7 +6,7 @@ Each source of causes takes the names that it explains, and leaves the rest to t
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Container, Iterator, Sequence, Set
+from collections.abc import Container, Iterator, Mapping, Sequence, Set
 
 import attrs
 
@@ -83,8 +83,12 @@ class _Adviser:
         # A mismatch of whole builds is a better answer than a chance definition on the disk.
         sure = {n for n, miss in by_name.items() if miss.difference.kind in WHOLE_BUILD_KINDS}
         start = len(self._advice)
+        wanted = [name for name in plain if name not in sure]
+        found = self._providers.find(wanted, far=set(wanted) - by_name.keys()) if plain else {}
+        # A file that has only names with a near miss on the line may have them by chance.
         doubted = {name for name, symbol in plain.items() if symbol.name in own}
-        self._consult(self._elsewhere([n for n in plain if n not in sure], by_name, doubted))
+        doubted -= {n for names in found.values() if not doubted.issuperset(names) for n in names}
+        self._consult(self._elsewhere(found, doubted))
         left = set(self._pending)
         names = [symbol.name for n, symbol in plain.items() if n in left or n in doubted]
         if self._advice or by_name:
@@ -264,13 +268,9 @@ class _Adviser:
                 table = _table_of(session.cache.index(path).names)
                 yield Place(name=base_name(path), symbols=table, path=path)
 
-    def _elsewhere(
-        self, wanted: Sequence[str], nearly: Container[str], doubted: Set[str]
-    ) -> _Explained:
-        """``doubted`` names have a near miss on the line, so a file that has them may be chance."""
-        if found := self._providers.find(
-            wanted, far={name for name in wanted if name not in nearly}
-        ):
+    def _elsewhere(self, found: Mapping[str, Sequence[str]], doubted: Set[str]) -> _Explained:
+        """Offer the files that are not on the command line, and that define some of the names."""
+        if found:
             why = "is not on the command line"
             if self._session.command.is_guessed:
                 why += ", or comes too early on it"

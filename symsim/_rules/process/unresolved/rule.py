@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 
 from symsim._loaders.simulation import Simulation
 from symsim._model.linkmap import BindingGroup, Module
@@ -24,14 +24,19 @@ def _judge(simulation: Simulation, _settings: Settings) -> Iterator[ProcessFault
     missing_versions = {
         (g.importer, g.library, g.version) for g in link_map.missing_versions if g.fatal
     }
+    failed: dict[int, set[str]] = {}  # the libraries that each step has not found
+    for request in link_map.dependencies:
+        if request.provider is None and request.kind in ("needed", "filter", "interpreter"):
+            failed.setdefault(request.step, set()).add(request.name)
     unresolved: dict[tuple[Module, Module | None], dict[str, BindingGroup]] = {}
     for group in link_map.groups:
         if group.provider is not None:
             continue
         opening = simulation.opening(group.importer.step)
+        missing = failed.get(0, set()) | failed.get(group.importer.step, set())
         for name in group.names - opening.supplied if opening else group.names:
             symbol = group.symbol(name)
-            if symbol.binding == "weak" or _may_be_in_missing_library(simulation, group, symbol):
+            if symbol.binding == "weak" or _may_be_in(missing, simulation, group, symbol):
                 continue
             if (group.importer, symbol.library, symbol.version) not in missing_versions:
                 names = unresolved.setdefault((group.importer, group.target), {})
@@ -41,20 +46,17 @@ def _judge(simulation: Simulation, _settings: Settings) -> Iterator[ProcessFault
         yield _report(simulation, importer, target, names)
 
 
-def _may_be_in_missing_library(simulation: Simulation, group: BindingGroup, symbol: Symbol) -> bool:
+def _may_be_in(
+    missing: Set[str], simulation: Simulation, group: BindingGroup, symbol: Symbol
+) -> bool:
+    """Tell whether one of the missing libraries could be what provides a symbol."""
     if symbol.library and group.importer.binary.format != "elf":
         return group.target is None
-    if not simulation.link_map.failed_steps:
-        return False
-    missing = {
-        request.name
-        for request in simulation.link_map.dependencies
-        if request.provider is None and request.kind in ("needed", "filter", "interpreter")
-        if request.step in (0, group.importer.step)
-    }
+    if not (missing and symbol.library):
+        return bool(missing)
     # A versioned reference names its library, so the absence of another one does not excuse it.
     named = _named_library(simulation, group.importer, symbol)
-    return bool(missing) and (named is None or any(map(missing.__contains__, named.binary.needed)))
+    return named is None or not missing.isdisjoint(named.binary.needed)
 
 
 def _named_library(simulation: Simulation, importer: Module, symbol: Symbol) -> Module | None:
