@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import abc
 import functools
+import sys
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import TypeVar, cast
 
@@ -133,11 +134,21 @@ class Simulation:
         copies = []
         for attempt in self.loader.search_order(dependency):
             if attempt.outcome == "passed-over":
-                real_path = self.files.real_path(attempt.path)
+                real_path = self.real_path(attempt.path)
                 if real_path not in seen:
                     seen.add(real_path)
                     copies.append(attempt)
         return copies
+
+    def real_path(self, path: str) -> str:
+        """Resolve a path's links, once for each path."""
+        if path not in self._real_paths:
+            self._real_paths[sys.intern(path)] = sys.intern(self.files.real_path(path))
+        return self._real_paths[path]
+
+    @functools.cached_property
+    def _real_paths(self) -> dict[str, str]:
+        return {module.path: module.real_path for module in self.link_map.modules}
 
     @functools.cached_property
     def _sources(self) -> Sequence[str]:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import functools
 import itertools
+import weakref
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, MutableMapping, Set
 
@@ -25,6 +26,7 @@ _ERROR = "{importer}: undefined symbol: {name}{version}"
 _OLDER_ERROR = (
     "{importer}: symbol {name}{version} not defined in file {file} with link time reference"
 )
+_LARGE_ANSWER = 5  # from here on, a set outgrows its built-in table
 _Answers = list[tuple[Mapped | None, Set[str]]]
 UniqueEntry = tuple[Mapped, References]  # a name's first provider, and who asked it
 
@@ -63,7 +65,7 @@ class Binder:
             Lookup(
                 importer=self.importer,
                 references=references,
-                names=found,
+                names=found if found is names else _shared(found),
                 provider=provider,
                 lazy=lazy,
                 find_row=functools.partial(_find_first_row, first_askers)
@@ -174,3 +176,14 @@ def _up_to(objects: Iterable[Mapped], last: Mapped) -> Iterator[Mapped]:
         yield mapped
         if mapped is last:
             return
+
+
+_answers: weakref.WeakValueDictionary[int, Set[str]] = weakref.WeakValueDictionary()
+
+
+def _shared(names: Set[str]) -> Set[str]:
+    """Return an equal set that is in use already. A scan binds one library in many processes."""
+    if len(names) < _LARGE_ANSWER or not isinstance(names, frozenset):
+        return names
+    known = _answers.setdefault(hash(names), names)
+    return known if known == names else names

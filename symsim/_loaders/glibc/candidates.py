@@ -44,6 +44,9 @@ class Verdict(NamedTuple):
     crashes: bool = False
 
 
+_ABSENT = {code: Verdict("absent", errno=code) for code in (errno.ENOENT, errno.ENOTDIR)}
+
+
 def _refuse(reason: str, error: str) -> Verdict:
     return Verdict("refused", reason, error)
 
@@ -53,8 +56,8 @@ def judge_header(files: FileSystem, path: str, program: ElfBinary, profile: Prof
     try:
         mode = files.stat(path).st_mode
     except OSError as error:
-        if error.errno in (errno.ENOENT, errno.ENOTDIR):
-            return Verdict("absent", errno=error.errno)
+        if error.errno in _ABSENT:
+            return _ABSENT[error.errno]
         return Verdict(
             "skipped", FileError.from_os_error(path, error).cause, errno=error.errno or 0
         )

@@ -10,7 +10,8 @@ from __future__ import annotations
 import errno
 import os
 import stat
-from collections.abc import Iterator, Mapping, Sequence
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from symsim._formats.ld_cache import LdCache
@@ -64,6 +65,7 @@ class GlibcSearch:
         self._program, self._profile, self._cpu, self._tokens = program, profile, cpu, tokens
         self._library_path = tokens.split_path(env.get("LD_LIBRARY_PATH"), program, ":;")
         self._subfolders: dict[str, list[str]] = {}
+        self._surveyed: dict[str, Verdict] = {}
         self._split_paths: dict[tuple[str | None, str, bool], list[str]] = {}
         self._cache = LdCache(entries={})
         self.cache_assumption: str | None = None
@@ -82,7 +84,7 @@ class GlibcSearch:
         for stage in self._stages(name, requester):
             if stage.rule == "ld.so.cache":
                 stage = stage._replace(places=() if set_id_only else stage.places[:1])
-            for entry, path, verdict in self._candidates(stage, name, requester):
+            for entry, path, verdict in self._candidates(stage, name, requester, self._judge):
                 if verdict.outcome == "chosen" and set_id_only and not self._is_set_uid(path):
                     verdict = Verdict("skipped", "secure mode preloads only set-uid libraries")
                 if verdict.outcome in ("chosen", "refused"):
@@ -116,7 +118,7 @@ class GlibcSearch:
         """Return every place that the search could reach, with no end at the first answer."""
         attempts = []
         for stage in self._stages(name, requester):
-            for _, path, verdict in self._candidates(stage, name, requester):
+            for _, path, verdict in self._candidates(stage, name, requester, self._judge_once):
                 passed = verdict.outcome == "chosen"
                 attempts.append(stage.attempt(path, Verdict("passed-over") if passed else verdict))
         return attempts
@@ -162,7 +164,7 @@ class GlibcSearch:
         yield self._program
 
     def _candidates(
-        self, stage: _Stage, name: str, requester: Mapped
+        self, stage: _Stage, name: str, requester: Mapped, judge: Callable[[str], Verdict]
     ) -> Iterator[tuple[str | None, str, Verdict]]:
         """Yield each file and its verdict. The last file of a list's entry comes with it."""
         for place in stage.places:
@@ -172,15 +174,21 @@ class GlibcSearch:
                 if barred and self._tokens.is_trusted(path):
                     yield None, path, _BARRED
                 else:
-                    yield None, path, self._judge(path)
+                    yield None, path, judge(path)
                 continue
             folder = absolute(place + "/", self._cwd).rstrip("/")
             for subfolder in self._existing_subfolders(folder):
-                yield None, (path := join(subfolder, name)), self._judge(path)
-            yield place, (path := join(folder or "/", name)), self._judge(path)
+                yield None, (path := join(subfolder, name)), judge(path)
+            yield place, (path := join(folder or "/", name)), judge(path)
 
     def _judge(self, path: str) -> Verdict:
         return judge_header(self._files, path, self._program.binary, self._profile)
+
+    def _judge_once(self, path: str) -> Verdict:
+        """Most modules of a process ask for the same few names in the same few folders."""
+        if path not in self._surveyed:
+            self._surveyed[sys.intern(path)] = self._judge(path)
+        return self._surveyed[path]
 
     def _existing_subfolders(self, folder: str) -> list[str]:
         if folder not in self._subfolders:

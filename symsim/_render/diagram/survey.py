@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+from symsim._fs.files import FileSystem
 from symsim._loaders.simulation import Simulation
 from symsim._model.findings import Report
 from symsim._model.library_names import is_system_path
 from symsim._model.linkmap import Attempt, Dependency, Module
 from symsim._model.paths import base_name
-from symsim._packages.owners import find_owner
+from symsim._packages.owners import Owner, find_owner
 from symsim._render.diagram.flows import Flow, find_flows
 from symsim._render.diagram.marks import mark_findings
 from symsim._render.diagram.values import PASSED_OVER, SYMBOLS, Diagram, Edge, Node, Status
@@ -18,6 +19,7 @@ from symsim._render.terminal import printable
 from symsim._rules.wording import describe_rule, is_refused
 
 _Chart = tuple[list[Node], list[Edge], dict[tuple[str, str], Flow]]
+_FindOwner = Callable[[FileSystem, str], Owner | None]
 
 
 def survey(simulation: Simulation, report: Report, title: str) -> Diagram:
@@ -26,13 +28,13 @@ def survey(simulation: Simulation, report: Report, title: str) -> Diagram:
     return mark_findings(assemble(title, nodes, edges, flows, report), flows)
 
 
-def chart(simulation: Simulation) -> _Chart:
+def chart(simulation: Simulation, find: _FindOwner = find_owner) -> _Chart:
     """Return a process's nodes, the edges of its requests, and its flows of symbols."""
-    return simulation.remember(chart, lambda: _chart(simulation))
+    return simulation.remember(chart, lambda: _chart(simulation, find))
 
 
-def _chart(simulation: Simulation) -> _Chart:
-    builder = _Builder(simulation)
+def _chart(simulation: Simulation, find: _FindOwner) -> _Chart:
+    builder = _Builder(simulation, find)
     for module in simulation.link_map.modules:
         builder.add_module(module)
     for request in simulation.link_map.dependencies:
@@ -64,11 +66,6 @@ def describe_search(simulation: Simulation, module: Module) -> str:
     return describe_rule(arrival.attempts[-1]) if arrival.attempts else arrival.rule or ""
 
 
-def describe_owner(simulation: Simulation, path: str) -> str:
-    """Return the name and version of the package that installed a file, if one did."""
-    return str(find_owner(simulation.files, path) or "")
-
-
 def _flow_edges(flows: dict[tuple[str, str], Flow]) -> Iterator[Edge]:
     for (source, target), flow in flows.items():
         count, crossing = len(flow.names), len(flow.crossing)
@@ -76,8 +73,9 @@ def _flow_edges(flows: dict[tuple[str, str], Flow]) -> Iterator[Edge]:
 
 
 class _Builder:
-    def __init__(self, simulation: Simulation) -> None:
+    def __init__(self, simulation: Simulation, find: _FindOwner) -> None:
         self._simulation = simulation
+        self._owner: Callable[[str], str] = lambda path: str(find(simulation.files, path) or "")
         self.nodes: dict[str, Node] = {}
         self.edges: dict[Edge, None] = {}
         self._absentees: dict[tuple[Status, str], str] = {}
@@ -97,7 +95,7 @@ class _Builder:
             name=module.name,
             status="assumed" if module.assumed else status,
             path=module.path,
-            owner="" if module.assumed else describe_owner(simulation, module.path),
+            owner="" if module.assumed else self._owner(module.path),
             found_by=describe_search(simulation, module),
             reason=(opening and opening.reason) or "",
             system=module.system,
@@ -114,7 +112,7 @@ class _Builder:
         if request.provider is not None and request.provider.assumed:
             return
         for copy in self._simulation.passed_over(request):
-            if self._simulation.files.real_path(copy.path) not in self._real_paths:
+            if self._simulation.real_path(copy.path) not in self._real_paths:
                 lost = self._add_file("lost", copy, request, rival=target)
                 self._link(source, lost, PASSED_OVER, copy.rule)
 
@@ -127,14 +125,14 @@ class _Builder:
         return self._add_absentee("missing", name, request, name=request.name, **facts)
 
     def _add_file(self, status: Status, attempt: Attempt, request: Dependency, **facts: Any) -> str:
-        real_path = self._simulation.files.real_path(attempt.path)
+        real_path = self._simulation.real_path(attempt.path)
         return self._add_absentee(
             status,
             real_path,
             request,
             name=base_name(attempt.path),
             path=attempt.path,
-            owner=describe_owner(self._simulation, attempt.path),
+            owner=self._owner(attempt.path),
             found_by=describe_rule(attempt),
             system=is_system_path(real_path),
             **facts,

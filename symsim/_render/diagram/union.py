@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from symsim._fs.display_names import is_stub, shown_text
 from symsim._fs.files import FileSystem
 from symsim._loaders.simulation import Simulation
 from symsim._model.findings import Report
+from symsim._packages.owners import find_owner
 from symsim._render.diagram.flows import Flow
 from symsim._render.diagram.marks import mark_findings
 from symsim._render.diagram.survey import assemble, chart
@@ -38,16 +40,22 @@ class _Chart(NamedTuple):
 def survey_all(simulations: Sequence[Simulation], report: Report, title: str) -> Diagram:
     """Return the diagram of some processes. A file's key is its real path, or ARCHIVE/MEMBER."""
     whole = _Chart({}, {}, {}, {})
-    copies = [copy for simulation in simulations for copy in _add(whole, simulation)]
+    find = functools.cache(find_owner)  # most files are in many processes
+    copies = [copy for each in simulations for copy in _add(whole, each, *chart(each, find))]
     for copy in copies:  # last, as a file hangs from one that gets it, if any does
         _add_node(whole, copy)
     nodes, edges = list(whole.nodes.values()), list(whole.edges.values())
     return mark_findings(assemble(title, nodes, edges, whole.flows, report), whole.flows)
 
 
-def _add(whole: _Chart, simulation: Simulation) -> list[Node]:
+def _add(
+    whole: _Chart,
+    simulation: Simulation,
+    nodes: Sequence[Node],
+    edges: Sequence[Edge],
+    flows: dict[tuple[str, str], Flow],
+) -> list[Node]:
     """Add a process, except for the copies that it passes over. Return those."""
-    nodes, edges, flows = chart(simulation)
     # The program that we make up to open a lone library would join unrelated files.
     kept = [n for n in nodes if not (n.module and n.module.assumed and not n.module.index)]
     keys = {node.key: key_of(simulation, node) for node in kept}
