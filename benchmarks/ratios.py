@@ -51,6 +51,32 @@ def broken():
         )
 
 
+def lost_library():
+    """VTK has over 300 libraries and extension modules, and nearly all need this one."""
+    whole = next(venv("vtk==9.5.2").parent.parent.glob("lib/*/site-packages"))
+    with tempfile.TemporaryDirectory() as scratch:
+        folders = {"without it": Path(scratch, "one-1/site"), "whole": Path(scratch, "two-1/site")}
+        for folder in folders.values():
+            shutil.copytree(whole, folder)
+        for path in folders["without it"].glob("vtkmodules/libvtkCommonCore*"):
+            path.unlink()
+        commands = {name: (*SYMSIM, "check", folder) for name, folder in folders.items()}
+        costs = measure(commands, RUNS, statuses=(0, 1))
+        show("packages that have lost a core library", costs, (*commands, 2, 800))
+
+
+def many_names():
+    """A linker prints demangled names, which cost more to find than raw ones."""
+    archive = run("g++", "-print-file-name=libstdc++.a").stdout.strip()
+    with tempfile.TemporaryDirectory() as scratch:
+        commands = {}
+        for name, options in (("demangled", ["-C"]), ("raw", [])):
+            listed = run("nm", "-gj", "--defined-only", *options, archive).stdout.splitlines()
+            Path(scratch, name).write_text("\n".join(filter(None, listed[::40][:200])))
+            commands[name] = (*SYMSIM, "find", f"@{scratch}/{name}", archive)
+        show("200 names in libstdc++.a", measure(commands, RUNS, (0, 1)), (*commands, 3, 800))
+
+
 def graph():
     environment = venv(*SCIENCE).parent.parent
     with tempfile.TemporaryDirectory() as scratch:

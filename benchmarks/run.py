@@ -225,6 +225,8 @@ SECTIONS = {
     "folder": folder,
     "scripts": ratios.scripts,
     "broken": ratios.broken,
+    "lost-library": ratios.lost_library,
+    "many-names": ratios.many_names,
     "graph": ratios.graph,
     "tiny": ratios.tiny,
     "explain": ratios.explain,

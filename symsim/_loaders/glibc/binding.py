@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import functools
 import itertools
-import weakref
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, MutableMapping, Set
 
@@ -21,12 +20,12 @@ from symsim._loaders.glibc.profile import Profile
 from symsim._loaders.glibc.versions import Names
 from symsim._model.elf import ElfBinary
 from symsim._model.elf_symbols import STB_GNU_UNIQUE, STB_WEAK, References
+from symsim._model.shared_sets import shared_set
 
 _ERROR = "{importer}: undefined symbol: {name}{version}"
 _OLDER_ERROR = (
     "{importer}: symbol {name}{version} not defined in file {file} with link time reference"
 )
-_LARGE_ANSWER = 5  # from here on, a set outgrows its built-in table
 _Answers = list[tuple[Mapped | None, Set[str]]]
 UniqueEntry = tuple[Mapped, References]  # a name's first provider, and who asked it
 
@@ -65,7 +64,7 @@ class Binder:
             Lookup(
                 importer=self.importer,
                 references=references,
-                names=found if found is names else _shared(found),
+                names=found if found is names else shared_set(frozenset(found)),
                 provider=provider,
                 lazy=lazy,
                 find_row=functools.partial(_find_first_row, first_askers)
@@ -176,14 +175,3 @@ def _up_to(objects: Iterable[Mapped], last: Mapped) -> Iterator[Mapped]:
         yield mapped
         if mapped is last:
             return
-
-
-_answers: weakref.WeakValueDictionary[int, Set[str]] = weakref.WeakValueDictionary()
-
-
-def _shared(names: Set[str]) -> Set[str]:
-    """Return an equal set that is in use already. A scan binds one library in many processes."""
-    if len(names) < _LARGE_ANSWER or not isinstance(names, frozenset):
-        return names
-    known = _answers.setdefault(hash(names), names)
-    return known if known == names else names

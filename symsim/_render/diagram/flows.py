@@ -13,6 +13,7 @@ import attrs
 
 from symsim._loaders.simulation import Simulation
 from symsim._model.linkmap import BindingGroup, Module
+from symsim._model.shared_sets import shared_set
 
 
 @attrs.frozen(kw_only=True, eq=False)
@@ -43,7 +44,7 @@ def find_flows(simulation: Simulation) -> Iterator[Flow]:
             yield Flow(
                 importer=importer,
                 provider=provider,
-                names={name for group in groups for name in group.names},
+                names=shared_set(frozenset().union(*(group.names for group in groups))),
                 crossing={name for group in groups for name in _crossing(group, nearer)} - copied,
             )
 
