@@ -131,6 +131,9 @@ def _with_stand_in(
     kinds = {e.name: e.kind for unit in lacking.table.units for e in unit.facts.references()}
     supplied = (Entry(n, "weak", kinds.get(n, "unknown"), section=ABSOLUTE) for n in unnamed)
     session = link([*entries, *supplied])
+    if complaints.total > len(names):
+        rest = f"the other {complaints.total - len(names):,} undefined names in the text"
+        session.assumptions.append(f"{rest} have the same causes as the first {len(names)}")
     if not command.is_guessed:
         known = "known only by the references that the linker complains of"
         session.assumptions.append(f"{listing(blind.job.sources, 3)}: source code is {known}")

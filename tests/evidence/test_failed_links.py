@@ -137,3 +137,11 @@ def test_a_paste_blames_the_missing_archive_and_nothing_that_it_makes_up(shop):
 
     assert [each.rule for each in report.findings] == ["unresolved-symbol"]
     assert "libsupport.a" in report.findings[0].hints[0] and "stranger" not in str(report)
+
+
+def test_a_long_paste_says_how_many_names_it_leaves_aside(shop):
+    text = "".join(f"main.c:(.text+0x5): undefined reference to `gone{n}'\n" for n in range(45))
+
+    report = symsim.diagnose(text, system=symsim.System(cwd=shop.folder))
+
+    assert "the other 5 undefined names" in str(report)

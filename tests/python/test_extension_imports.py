@@ -48,7 +48,7 @@ def test_a_lost_sibling_that_an_extension_imports(venv):
     assert venv.judge("pkg").ok
 
     sibling.unlink()
-    assert "pkg._tree" in only(venv.judge("pkg"), "missing-module").message
+    assert "pkg._tree, imported by pkg._core" in only(venv.judge("pkg"), "missing-module").message
 
 
 def test_an_environment_fails_if_a_native_package_lacks_a_requirement(venv):

@@ -23,10 +23,14 @@ _SOURCE = re.compile(r"(?<![^\s:])([^\s:()]+\.(?:c|cc|cpp|cxx|f|f90)):")
 
 @attrs.frozen
 class Complaints:
-    """``names`` are as printed, so demangled. ``files`` has each with its member, if any."""
+    """``names`` are as printed, so demangled. ``files`` has each with its member, if any.
+
+    Only the first few names are kept, of ``total``.
+    """
 
     names: tuple[str, ...]
     files: tuple[tuple[str, str], ...]
+    total: int
     source: str | None
     is_mingw: bool
 
@@ -39,6 +43,7 @@ def read_complaints(text: str) -> Complaints:
     return Complaints(
         names=tuple(name.partition("@@")[0] for name in names)[:_MAX_NAMES],
         files=tuple(files)[:_MAX_NAMES],
+        total=len(names),
         source=next(iter(_SOURCE.findall(lines)), None),
         is_mingw="mingw32" in text,
     )

@@ -7,6 +7,8 @@ import re
 from collections.abc import Sequence
 from pathlib import PurePath
 
+import attrs
+
 from symsim._model.errors import FileError
 from symsim._model.paths import join
 from symsim._model.steps import Open, SourceLine
@@ -399,7 +401,14 @@ class Importer(Skim):
         names = modules_named_in(self.files, path)
         absent = set(names).difference(self.modules)
         for name in needed_modules(self.files, path, absent, self.python.markers):
-            self.import_module(name)
+            try:
+                self.import_module(name)
+            except RaisedError as error:
+                if error.absent and error.absent.importer == self.frame.module.name:
+                    error.absent = attrs.evolve(
+                        error.absent, importer=module.name, importer_file=path
+                    )
+                raise
         # Cython source that is shipped says exactly which Python modules are imported.
         pyx = read_text(self.files, re.sub(r"\.[^/\\]*$", ".pyx", path))
         for name in re.findall(r"(?m)^(?:from|import) ([A-Za-z_][\w.]*)(?![\w.]| cimport)", pyx):
