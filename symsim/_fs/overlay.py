@@ -130,6 +130,13 @@ class Overlay(FileSystem):
                 self.placed[folder] = files, source
         return self
 
+    def empty(self, paths: Iterable[str]) -> Self:
+        """Put an empty file at each path."""
+        source = Overlay(self.base)
+        source.mount("/(empty)")
+        source.add_file("/(empty)/file", b"")
+        return self.place(source, dict.fromkeys(paths, "/(empty)/file"))
+
     def link(self, targets: Mapping[str, str]) -> None:
         """Make symbolic links of some paths that have been placed."""
         self._links |= {self._key(path): target for path, target in targets.items()}

@@ -110,10 +110,7 @@ def _with_stand_in(
 ) -> Session:
     """The stand-in wants what the linker complains of, and defines whatever else is wanted."""
     sources = [blind.paths.locate(name) for name in blind.job.sources]
-    empty = Overlay(blind.cache.files)
-    empty.mount("/(source)")
-    empty.add_file("/(source)/file", b"")
-    files = Overlay(blind.cache.files).place(empty, dict.fromkeys(sources, "/(source)/file"))
+    files = Overlay(blind.cache.files).empty(sources)
     command = attrs.evolve(command, system=vary(command.system, files=files), is_compiled=True)
     cache = InputCache(files)
 

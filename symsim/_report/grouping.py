@@ -22,7 +22,7 @@ def join_by_cause(faults: Iterable[Fault]) -> list[Fault]:
 
 def join_by_remedy(faults: Iterable[Fault]) -> list[Fault]:
     """Join what one change would cure: the libraries that the same files lack, those of which one
-    would do, and the same definitions in several objects of a link.
+    would do, what one damaged file breaks, and the same definitions in several objects of a link.
     """
 
     def remedy(fault: Fault) -> Hashable:
@@ -30,11 +30,15 @@ def join_by_remedy(faults: Iterable[Fault]) -> list[Fault]:
             return fault.alternatives or (fault.kind, frozenset(fault.paths))
         if fault.kind == "clash" and fault.symbols:
             return fault.paths[-1], frozenset(fault.symbols)  # the last file has the first copy
-        return id(fault)
+        if culprit := next((h.files for h in fault.hints if h.topic == HEADLINE), ()):
+            return fault.build, culprit[0].path
+        return (fault.build, fault.paths[0]) if fault.kind == "bad-file" else id(fault)
 
     def joined(parts: Sequence[Fault]) -> Fault:
         if parts[0].rule == missing_library.RULE.name:
             return _join_libraries(parts)
+        if parts[0].kind != "clash":
+            return attrs.evolve(join(parts), parts=tuple(parts))
         others = listing(base_name(part.paths[0]) for part in parts[1:])
         whole = join(parts, f"{parts[0].message}, and in {others}")
         return attrs.evolve(whole, parts=tuple(parts))

@@ -211,6 +211,19 @@ def test_an_extension_for_numpy_1_is_found_before_it_runs(house):
     assert after_install(house.venv.load("old").check(try_releases=True)) == ["old==2"]
 
 
+def test_an_extension_for_numpy_1_fails_wherever_it_is_reached(house):
+    numpy = {"numpy/__init__.py": "", "numpy/_core/_multiarray_umath.py": ""}
+    house.install(house.wheel("numpy", "2.0", numpy))
+    house.install(numpy_user(house, "deep", "1", "core", init=""))
+    whole = symsim.check(house.venv.prefix, system=house.venv.system)
+    assert only(whole, "mismatched-build").severity == "error"
+
+    init = "def explain(e):\n raise ImportError(e)\ntry:\n from . import _c\n"
+    init += "except ImportError as e:\n explain(e)"
+    house.install(numpy_user(house, "loud", "1", "core", init))
+    assert only(house.venv.judge("loud"), "mismatched-build").severity == "error"
+
+
 @pytest.mark.parametrize(
     ("runtime", "specs"),
     [

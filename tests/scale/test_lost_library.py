@@ -2,6 +2,9 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
 
 import symsim
 from tests.python.venvs import Venv
@@ -49,3 +52,23 @@ def test_in_a_conda_environment_a_host_may_still_bring_the_right_copy(shop):
     shop.write("env/conda-meta/app-1-0.json", json.dumps({"files": ["bin/app"]}))
 
     assert check(shop / "env").ok
+
+
+@pytest.mark.parametrize("harm", ["older", "truncated"])
+def test_what_one_changed_library_breaks_is_one_finding(shop, harm):
+    venv = Venv(shop)
+    core = venv.library("kit/libcore.so.1", "int one, two;")
+    venv.package("kit")
+    for name in ("one", "two"):
+        source = f"extern int {name}; int *to = &{name};"
+        venv.library(f"kit/{name}/lib{name}.so", source, needs=[core], runpath="$ORIGIN/..")
+    venv.record("kit", "1")
+    if harm == "older":
+        venv.library("kit/libcore.so.1", "char other[9999] = {1};")
+    else:
+        core.write_bytes(core.read_bytes()[:2000])
+
+    report = check(venv.prefix)
+
+    assert len(report.findings) == 1 and "libcore.so.1 has changed since kit 1" in str(report)
+    assert {"libone.so", "libtwo.so"} <= {Path(path).name for path in report.findings[0].paths}

@@ -171,3 +171,12 @@ def test_a_plug_in_for_another_release_of_its_host_is_not_held_to_this_one(shop)
     assert rules(check(shop / "usr")) == []
     shop.library("usr/lib/lua/5.4/stale.so", uses("lua_old"))
     assert "stale.so" in only(check(shop / "usr"), "unresolved-symbol").message
+
+
+@pytest.mark.parametrize("mark", ["Pg_magic_func", "other"])
+def test_a_plug_in_is_told_by_its_mark_if_its_host_s_names_have_no_prefix(shop, mark):
+    shop.library("dist/lib/conv.so", uses("palloc", "errstart") + f"int {mark};")
+    assert check(shop / "dist").ok == (mark == "Pg_magic_func")
+
+    shop.program("dist/bin/postgres", OPENER + "int palloc;", "-rdynamic")
+    assert only(check(shop / "dist"), "unresolved-symbol").symbols == ("errstart",)

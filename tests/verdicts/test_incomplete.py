@@ -367,3 +367,22 @@ def test_load_sends_a_folder_or_an_archive_to_check(shop, good):
     for path in (good, wheel(shop, good, "linux_x86_64")):
         with pytest.raises(symsim.FileError, match="give it to check or to scan"):
             symsim.load(path)
+
+
+def test_the_body_of_a_decorator_that_was_made_a_factory_does_not_run_at_import(venv):
+    """The decorator package builds such factories from text, and SciPy 1.11 uses it."""
+    factory = "def decorator(caller):\n    return eval('lambda f: f', {'caller': caller})"
+    venv.write("maker.py", factory.replace("'lambda f: f'", "input.__name__[:0] + 'lambda f: f'"))
+    source = """
+from maker import decorator
+@decorator
+def held(function, *given):
+    import absent_plotting
+    from . import _core
+@held
+def plot(): pass
+"""
+    venv.package("pkg", source)
+    venv.extension("pkg/_core")
+
+    assert venv.judge("pkg").verdict == "pass"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence, Set
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -21,6 +21,7 @@ class Convention:
     programs: Sequence[str]
     symbols: Sequence[str] = ()
     libraries: Sequence[str] = ()
+    marks: Sequence[str] = ()
     stable: bool = False
 
     def is_program(self, path: str) -> bool:
@@ -33,9 +34,12 @@ class Convention:
         return {name for name in symbols if matches_any(name, self.symbols)}
 
 
-def conventions_for(symbols: Collection[str], libraries: Collection[str]) -> list[Convention]:
-    """Return the hosts that would supply some of what a plug-in lacks."""
-    hosts = (Convention(**table) for table in _tables()["host"])
+def conventions_for(
+    symbols: Collection[str], libraries: Collection[str], exports: Set[str] = frozenset()
+) -> list[Convention]:
+    """Return the hosts that would supply some of what a plug-in with these exports lacks."""
+    known = (Convention(**table) for table in _tables()["host"])
+    hosts = (each for each in known if not each.marks or not exports.isdisjoint(each.marks))
     return [h for h in hosts if h.exported_among(symbols) or any(map(h.has_library, libraries))]
 
 

@@ -30,7 +30,7 @@ from symsim._model.library_names import is_system_path, library_stem, release_nu
 from symsim._model.paths import app_around, base_name
 from symsim._model.steps import Open
 from symsim._packages.owners import programs_of_package
-from symsim._plan.hosts.conventions import conventions_for, describe_absent_host
+from symsim._plan.hosts.conventions import Convention, conventions_for, describe_absent_host
 from symsim._plan.hosts.neighbours import Neighbours, mentioning, programs_of_prefix
 from symsim._plan.request import Request
 from symsim._python.wheels.supply import is_c_library
@@ -100,7 +100,8 @@ class HostSearch:
         if preloaded := self._as_preload(alone):
             return preloaded
         best = alone
-        hosts = self._in_likely_hosts(alone) if self.host is None else ()
+        is_known = self.host or any(each.marks for each in self._absent_hosts(alone))
+        hosts = () if is_known else self._in_likely_hosts(alone)
         for hosted in itertools.islice(hosts, MAX_HOSTS_TRIED):
             best = min(best, self._with_siblings(hosted), key=lambda each: each.badness)
             if not self._may_improve(best):
@@ -116,6 +117,10 @@ class HostSearch:
     @property
     def _files(self) -> FileSystem:
         return files_of(self.request.system)
+
+    @property
+    def _exports(self) -> Set[str]:
+        return read_binary(self._files, self.path).exports.names
 
     @functools.cached_property
     def _mentions(self) -> Mentions:
@@ -198,7 +203,7 @@ class HostSearch:
 
     def _suppliers(self, alone: Hosting) -> Iterator[str]:
         files, symbols = self._files, alone.symbols or _unbound_names(alone.simulation)
-        conventions = conventions_for(symbols, alone.libraries)
+        conventions = conventions_for(symbols, alone.libraries, self._exports)
 
         @functools.cache
         def engines() -> set[str]:
@@ -318,15 +323,19 @@ class HostSearch:
                         found.update(texts[text] for text, _ in memory.find(texts))
         return found
 
+    def _absent_hosts(self, hosting: Hosting) -> Iterator[Convention]:
+        for convention in conventions_for(hosting.symbols, hosting.libraries, self._exports):
+            at_hand = itertools.chain([hosting.host or ""], *self._pools(is_known_kind=True))
+            if not any(convention.is_program(p) and self._fits(p, "program") for p in at_hand):
+                yield convention
+
     def _with_absent_hosts(self, hosting: Hosting) -> Hosting:
         """Take a well-known host to supply its interface, unless one is at hand and does not."""
         supplied, expected, said = set[str](), set[str](), []
-        for convention in conventions_for(hosting.symbols, hosting.libraries):
-            at_hand = itertools.chain([hosting.host or ""], *self._pools(is_known_kind=True))
-            if not any(convention.is_program(p) and self._fits(p, "program") for p in at_hand):
-                supplied |= convention.exported_among(_unbound_names(hosting.simulation))
-                expected.update(filter(convention.has_library, hosting.libraries))
-                said.append(describe_absent_host(convention))
+        for convention in self._absent_hosts(hosting):
+            supplied |= convention.exported_among(_unbound_names(hosting.simulation))
+            expected.update(filter(convention.has_library, hosting.libraries))
+            said.append(describe_absent_host(convention))
         if not said:
             return hosting
         recipe = hosting.simulation.recipe

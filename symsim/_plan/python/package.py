@@ -26,6 +26,7 @@ from symsim._python.imports import Imports, Session, follow_imports
 from symsim._python.packages import Package, as_target
 from symsim._python.script import Environment, Script, Target
 from symsim._python.wrappers import Wrappers
+from symsim._rules.python.old_builds import find_old_builds
 from symsim._rules.python.wrong_python import Unimportable
 
 MAX_WRAPPERS = 20
@@ -78,9 +79,10 @@ class PackageFiles:
             if not self.named and len(failed) < len(targets)
             if self._is_optional(script, target, trial.missing, wrappers)
         }
+        outdated = self._find_outdated([t for t in left if t.is_extension and t not in failed])
         # On Windows one module cannot disturb another's symbols, so all can share a process.
         judged: Collection[Target] = (
-            left if self.named or self.environment.python.is_windows else failed
+            left if self.named or self.environment.python.is_windows else [*failed, *outdated]
         )
 
         def loading(kept: Sequence[Target]) -> Imports:
@@ -117,6 +119,14 @@ class PackageFiles:
             whole=whole if unmet != kept else None,
         )
         return scenario, [*imports.simulation.link_map.dependencies, *requests]
+
+    def _find_outdated(self, targets: Sequence[Target]) -> list[Target]:
+        """Return the modules that load, and then fail for being built for an older NumPy."""
+        binaries = {t.path: read_binary(self.environment.files, t.path) for t in targets}
+        old = {
+            path for build in find_old_builds(self.environment, binaries) for path in build.paths
+        }
+        return [target for target in targets if target.path in old]
 
     def _sort_out(self) -> tuple[list[Target], list[Target]]:
         """Return the files that this Python can import, and those that it cannot."""

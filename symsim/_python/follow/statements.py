@@ -35,6 +35,8 @@ _LONG_LOOP = 100  # rounds, after which a loop is skipped if it cannot lead to n
 
 Block = Sequence[ast.stmt]
 
+_TRANSPARENT = {"wraps", "staticmethod", "classmethod", "cache", "lru_cache"}
+
 
 class Statements(Calls):
     """The layer that follows the flow of control."""
@@ -209,7 +211,10 @@ class Statements(Calls):
             return defined
         for decorator in reversed([self.evaluate(each, frame) for each in decorators]):
             if not isinstance(decorator, External) or not is_plain_decorator(decorator.name):
-                result = self.call(decorator, [defined], {})
+                call = functools.partial(self.call, decorator, [defined], {})
+                # Its own decorator may have made it a factory, whose body runs only at each call.
+                own = decorator.decorators.split() if isinstance(decorator, Function) else ()
+                result = call() if _TRANSPARENT.issuperset(own) else self.guess(call)
                 defined = defined if is_unknown(result) else result
         return defined
 

@@ -49,7 +49,8 @@ def advise_on_packages(case: Case) -> Iterator[Advice]:
     curing = (e for e in found if not e.is_weak and any(h.topic in _CURES for h in e.hints))
     best = next(curing, found[0])
     best = best if found[0].is_weak else found[0]
-    hints = [Hint.cause(best.headline, topic=HEADLINE)] if best.headline else []
+    culprit = roles(subject=best.culprit)
+    hints = [Hint.cause(best.headline, culprit, topic=HEADLINE)] if best.headline else []
     hints += [*best.hints, *(hint for each in (best, *found) for hint in each.facts)]
     if case.wants_rebuilding and not any(hint.topic in _CURES for hint in hints):
         hints += _rebuild(case)

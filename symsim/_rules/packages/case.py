@@ -26,7 +26,7 @@ class Explanation:
     Only the best is shown, but every one's ``facts``, which the packages' own records prove.
     One that ``is_weak`` yields to any other that has a command. It ``is_final`` if no other release
     of a package would help. ``too_old`` is the side to upgrade, and ``unfit`` the package that the
-    importer was not built for.
+    importer was not built for. ``culprit`` is a file that is to blame, whoever uses it.
     """
 
     headline: str = ""
@@ -36,6 +36,7 @@ class Explanation:
     is_final: bool = False
     too_old: Owner | None = None
     unfit: Owner | None = None
+    culprit: str | None = None
 
 
 @attrs.frozen(kw_only=True, slots=False)

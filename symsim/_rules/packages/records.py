@@ -59,7 +59,8 @@ def _explain_damaged(case: Case, paths: Iterable[str]) -> Iterator[Explanation]:
         # A file that is merely stripped or patched does not match either, so other causes lead.
         is_proved = bool(won) or case.fault.rule == "unloadable-library" or _fits(case, lost[0])
         hints = (Hint.cause(cause, roles(subject=path)), *cure)
-        yield Explanation(headline=headline, facts=hints, is_weak=not is_proved)
+        culprit = files.real_path(path)
+        yield Explanation(headline=headline, facts=hints, is_weak=not is_proved, culprit=culprit)
         return
 
 

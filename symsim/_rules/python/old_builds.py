@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 from symsim._evidence.signs import known_signs
+from symsim._fs.overlay import Overlay
 from symsim._model.advice import Advice
-from symsim._model.faults import Fault
+from symsim._model.binary import Binary
+from symsim._model.faults import Effect, Fault
 from symsim._model.paths import below, join
 from symsim._model.settings import Settings
-from symsim._python.imports import Imports
+from symsim._python.imports import Imports, follow_imports
+from symsim._python.script import Environment
 from symsim._rules.evidence import mismatched_build
 from symsim._rules.packages.installation import Installation
 from symsim._rules.rule import check
@@ -25,17 +28,37 @@ def _advise(imports: Imports, fault: Fault) -> Iterator[Advice]:
 @check(Imports, mismatched_build.RULE.name, advise=_advise)
 def _judge(imports: Imports, _settings: Settings) -> Iterator[Fault]:
     for build in _old_builds(imports):
-        is_required = not imports.required.isdisjoint(build.paths)
-        yield mismatched_build.report_old_build(build, "broken" if is_required else "risky")
+        effect: Effect = "broken" if _is_needed(imports, build.paths) else "risky"
+        yield mismatched_build.report_old_build(build, effect)
+
+
+def _is_needed(imports: Imports, paths: Sequence[str]) -> bool:
+    """A handler may only explain the failure and raise again, so follow the import without them."""
+    if not imports.required.isdisjoint(paths):
+        return True
+    files = Overlay(imports.script.environment.files).empty(paths)
+    without = follow_imports(imports.script.with_files(files))
+    return _count_fatal(without) > _count_fatal(imports)
+
+
+def _count_fatal(imports: Imports) -> int:
+    return sum(verdict.fate == "fatal" for verdict in imports.verdicts.values())
 
 
 def _old_builds(imports: Imports) -> Iterator[mismatched_build.OldBuild]:
-    environment = imports.script.environment
+    modules = (m for m in imports.simulation.link_map.modules if m.path in imports.extensions)
+    binaries = {module.path: module.binary for module in modules if module.loaded}
+    return find_old_builds(imports.script.environment, binaries)
+
+
+def find_old_builds(
+    environment: Environment, extensions: Mapping[str, Binary]
+) -> Iterator[mismatched_build.OldBuild]:
+    """Yield the packages of some extension modules that are too old for what is installed."""
     sites = [entry.folder for entry in environment.search_path.entries]
     # A module gets the interface by importing it, so few files need to be searched.
-    modules = (m for m in imports.simulation.link_map.modules if m.path in imports.extensions)
     paths = [
-        m.path for m in modules if m.loaded and "PyImport_ImportModule" in m.binary.imports.names
+        p for p, binary in extensions.items() if "PyImport_ImportModule" in binary.imports.names
     ]
     if paths:
         for interface in known_signs().interfaces:

@@ -13,7 +13,7 @@ from typing import TypeVar
 
 import attrs
 
-from symsim._formats.binaries import read_binary, read_like, read_static_symbols
+from symsim._formats.binaries import format_of, read_binary, read_like, read_static_symbols
 from symsim._formats.mentions import may_mention
 from symsim._link.cover import choose_cover
 from symsim._loaders.simulation import Simulation
@@ -25,6 +25,8 @@ from symsim._model.paths import ancestors, base_name, enclosing_sites, folder_of
 from symsim._model.phrases import show_symbol
 from symsim._model.roles import File, roles
 from symsim._model.symbols import Symbol, SymbolTable, answers
+from symsim._packages.integrity import matches_record
+from symsim._packages.owners import find_owner
 from symsim._python.wheels.supply import is_platform_library
 from symsim._rules.advice import changes, windows
 from symsim._rules.advice.differences import WHOLE_BUILD_KINDS
@@ -100,17 +102,30 @@ def _find_definitions(simulation: Simulation, fault: ProcessFault) -> Advice:
     misses = find_near_misses(pending, _places(case))
     # A mismatch of whole builds is a better answer than a chance definition somewhere on the disk.
     sure = {name for name, miss in misses.items() if miss.difference.kind in WHOLE_BUILD_KINDS}
+    # So is a library that is not as it was installed, and hundreds of files may need that one.
+    looks_far = not _needs_a_changed_file(case)
     if len(sure) * 2 <= len(pending):
-        for source in (_hidden_in_needed, _in_same_folders, _hidden_in_scope):
+        for source in (_hidden_in_needed, _in_same_folders):
             consult(source, [symbol for symbol in pending if symbol.name not in sure])
-        consult(_further_off, [symbol for symbol in pending if symbol.name not in misses])
+        if looks_far:
+            consult(_hidden_in_scope, [symbol for symbol in pending if symbol.name not in sure])
+            consult(_further_off, [symbol for symbol in pending if symbol.name not in misses])
     names, total = [symbol.name for symbol in pending], len(fault.symbols)
     advice += Advice(
         hints=tuple(describe_misses(names, misses, user=case.importer.name, total=total))
     )
-    if not any(hint.kind == "cause" for hint in advice.hints) and (hints := _find_origin(case)):
+    has_cause = any(hint.kind == "cause" for hint in advice.hints)
+    if looks_far and not has_cause and (hints := _find_origin(case)):
         return attrs.evolve(advice, hints=(*hints, *advice.hints), otherwise=())
-    return advice if advice.hints else _without_a_lead(case)
+    return advice if advice.hints or not looks_far else _without_a_lead(case)
+
+
+def _needs_a_changed_file(case: _Case) -> bool:
+    """Tell whether a library that the importer asks for differs from its package's record."""
+    files, requests = case.simulation.files, case.simulation.requests_of(case.importer)
+    paths = (each.provider.path for each in requests if each.provider and not each.provider.assumed)
+    owned = ((find_owner(files, path), path) for path in paths)
+    return any(owner and matches_record(files, owner, path) is False for owner, path in owned)
 
 
 def _find_origin(case: _Case) -> list[Hint]:
@@ -340,7 +355,8 @@ def _candidates(case: _Case, wanted: Sequence[Symbol], paths: list[str]) -> Iter
         real_path = files.real_path(path)
         if real_path not in seen and read < _MAX_READ_FILES:
             seen.add(real_path)
-            if may_mention(files, path, names):
+            is_alike = format_of(files, path) == case.importer.binary.format
+            if is_alike and may_mention(files, path, names):
                 read += 1
                 yield path
 
