@@ -74,6 +74,7 @@ class Interface:
     since: int
     old: str
     new: str
+    checked_type: str
 
 
 @attrs.frozen(kw_only=True)

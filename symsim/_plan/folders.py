@@ -66,7 +66,7 @@ def plan_folders(folders: Sequence[Folder], request: Request, plan: Plan) -> Non
         plan.real_paths |= found.real_paths
         plan.errors += found.errors
         plan.skipped += found.skipped
-        plan.skipped += map(_as_lost, _find_lost(request.files, folder))
+        plan.skipped += _find_lost(request.files, folder)
         own = dict.fromkeys(folder.own_unix_files())
         plan.skipped += [
             Skipped(path, f"it is for {SYSTEMS[folder.format_of(path)]}", other_platform=True)
@@ -96,7 +96,7 @@ def plan_folders(folders: Sequence[Folder], request: Request, plan: Plan) -> Non
             plan.tasks.append(_windows_task(folder, windows_files))
 
 
-def _find_lost(files: FileSystem, folder: Folder) -> Iterator[str]:
+def _find_lost(files: FileSystem, folder: Folder) -> Iterator[Skipped]:
     """Yield the native files that a package lists, and that are gone."""
     sites = (*site_folders(files, folder.top), *folder.sites)  # one may have no native file left
     for site in {files.real_path(site): site for site in sites}.values():
@@ -106,12 +106,13 @@ def _find_lost(files: FileSystem, folder: Folder) -> Iterator[str]:
             record = f"{each.info_folder}/RECORD"
             for path in lost_native_files(files, each):
                 home = folder_of(folder_of(files.source(files.join(site, record))))  # or its wheel
-                yield files.join(home, relative_path(path, site))
+                yield _as_lost(files.join(home, relative_path(path, site)), each.name)
     conda = find_conda(files, files.join(folder.top, "_"))
     if conda and conda.prefix == folder.top:
-        paths = (files.join(conda.prefix, name) for name in filter(is_library_name, conda.owners))
-        gone = (path for path in paths if not (files.exists(path) or files.is_link(path)))
-        yield from (path for path in gone if not _may_be_replaced(files, path))
+        for name in filter(is_library_name, conda.owners):
+            path = files.join(conda.prefix, name)
+            if not (files.exists(path) or files.is_link(path) or _may_be_replaced(files, path)):
+                yield _as_lost(path, conda.owners[name][0].name)
 
 
 def _may_be_replaced(files: FileSystem, path: str) -> bool:
@@ -122,8 +123,8 @@ def _may_be_replaced(files: FileSystem, path: str) -> bool:
     return False
 
 
-def _as_lost(path: str) -> Skipped:
-    reason, advice = "its package lists it, and it is gone", "reinstall or rebuild the package"
+def _as_lost(path: str, package: str) -> Skipped:
+    reason, advice = "its package lists it, and it is gone", f"reinstall or rebuild {package}"
     return Skipped(path, reason, incomplete=True, advice=advice)
 
 

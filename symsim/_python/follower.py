@@ -40,7 +40,7 @@ class Follower:
 
     def __init__(self, script: Script, native: NativeSide) -> None:
         self.loads = Loads(native, len(script.start().steps))
-        self.importer = Importer(script.environment.finder(), self.loads)
+        self.importer = Importer(script.environment.finder(), self.loads, script.value_errors)
         self._script = script
         self._ends: list[int] = []
 

@@ -48,6 +48,7 @@ class Script:
 
     It ``is_fixed`` if we made up the order of its modules, so that the user cannot change that.
     If it ``is_lenient``, an absent module is a fault only if a required package is absent too.
+    If one of the extension modules in ``value_errors`` fails, it raises ValueError.
     """
 
     environment: Environment
@@ -56,6 +57,7 @@ class Script:
     targets: tuple[Target, ...] = ()
     is_fixed: bool = False
     is_lenient: bool = False
+    value_errors: frozenset[str] = frozenset()
 
     @property
     def needs_every_module(self) -> bool:

@@ -179,8 +179,8 @@ def test_a_wheel_for_a_newer_glibc_is_replaced_by_one_that_suits(house):
     assert tried.tried and house.cures(tried, "a")
 
 
-def numpy_user(house, name, version, core, init="from . import _c"):
-    source = module_source("_c").replace(
+def numpy_user(house, name, version, core, init="from . import _c", more=""):
+    source = module_source("_c", more).replace(
         "{ return", f'{{ return !PyImport_ImportModule("numpy.{core}._multiarray_umath") ? 0 :'
     )
     module = house.shop.library(
@@ -209,6 +209,18 @@ def test_an_extension_for_numpy_1_is_found_before_it_runs(house):
     assert not house.venv.judge("new").findings
     assert only(house.venv.judge("lax"), "mismatched-build").severity == "warning"
     assert after_install(house.venv.load("old").check(try_releases=True)) == ["old==2"]
+
+
+@pytest.mark.parametrize(
+    ("caught", "severity"), [("ImportError", "error"), ("Exception", "warning")]
+)
+def test_cython_s_check_of_numpy_s_types_raises_a_value_error(house, caught, severity):
+    """As "numpy.dtype size changed" does in tests/real/test_messages.py."""
+    house.install(house.wheel("numpy", "2.0", {"numpy/__init__.py": ""}))
+    init = f"try:\n from . import _c\nexcept {caught}:\n pass"
+    house.install(numpy_user(house, "cy", "1", "core", init, 'const char *type = "flatiter";'))
+
+    assert only(house.venv.load("cy").check(), "mismatched-build").severity == severity
 
 
 def test_an_extension_for_numpy_1_fails_wherever_it_is_reached(house):

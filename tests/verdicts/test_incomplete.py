@@ -318,6 +318,7 @@ def test_a_conda_environment_that_has_lost_a_whole_python_package_is_no_pass(sho
     shop.write("env/conda-meta/app-1-0.json", json.dumps({"files": [f"{site}/old/_core.so"]}))
 
     assert unchecked(check(shop / "env")) == ["_core.so"]
+    assert "reinstall or rebuild app" in str(check(shop / "env"))
 
 
 def test_of_packages_that_go_together_only_the_importer_is_incomplete(shop, bad):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from pathlib import PurePath
 
 import attrs
@@ -59,8 +59,9 @@ _NAME = re.compile(r"[^\W\d][\w-]*(?:\.[\w-]+){0,50}")
 class Importer(Skim):
     """The whole follower. ``found`` keeps where each top-level module came from."""
 
-    def __init__(self, finder: Finder, loads: Loads) -> None:
+    def __init__(self, finder: Finder, loads: Loads, value_errors: Container[str] = ()) -> None:
         super().__init__(finder, loads)
+        self._value_errors = value_errors  # the extension modules that fail with that exception
         self.found: dict[str, Spec] = {}
         self.sure: set[str] = set()  # top-level packages that are imported beyond doubt
         self.required: set[str] = set()  # extension modules whose failure nothing would catch
@@ -387,17 +388,18 @@ class Importer(Skim):
         call = self.extension_open(module.name, path)
         if not self.doubt:
             self.extensions[path] = module.name
-            if not self.is_caught(_NOT_FOUND):
+            if not self._is_optional():
                 self.required.add(path)
+        kinds = ("ValueError",) if path in self._value_errors else ("ImportError",)
         try:
-            self.loads.open(call, ("ImportError",), self.doubt)
+            self.loads.open(call, kinds, self.doubt)
         except RaisedError as error:
             if self.frame.module.file:
                 for step in error.steps:
                     self.loads.failures[step].origin = self.frame.place()
             if not load_models.guess_unread_preloads(self, module, error):
                 raise
-            self.loads.open(call, ("ImportError",), self.doubt)
+            self.loads.open(call, kinds, self.doubt)
         names = modules_named_in(self.files, path)
         absent = set(names).difference(self.modules)
         for name in needed_modules(self.files, path, absent, self.python.markers):

@@ -19,7 +19,7 @@ from symsim._packages.system_packages import install_libraries
 from symsim._python.wheels.supply import is_c_library
 from symsim._rules.packages.case import Case, Explanation
 
-_MAX_FILES = 8  # each is hashed
+_MAX_FILES = 32  # each is hashed
 _RECENT_REVISIONS = 5
 
 

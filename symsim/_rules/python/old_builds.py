@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
+
+import attrs
 
 from symsim._evidence.signs import known_signs
+from symsim._formats.strings import find_any_text
 from symsim._fs.overlay import Overlay
 from symsim._model.advice import Advice
 from symsim._model.binary import Binary
@@ -28,16 +31,18 @@ def _advise(imports: Imports, fault: Fault) -> Iterator[Advice]:
 @check(Imports, mismatched_build.RULE.name, advise=_advise)
 def _judge(imports: Imports, _settings: Settings) -> Iterator[Fault]:
     for build in _old_builds(imports):
-        effect: Effect = "broken" if _is_needed(imports, build.paths) else "risky"
+        effect: Effect = "broken" if _is_needed(imports, build) else "risky"
         yield mismatched_build.report_old_build(build, effect)
 
 
-def _is_needed(imports: Imports, paths: Sequence[str]) -> bool:
-    """A handler may only explain the failure and raise again, so follow the import without them."""
-    if not imports.required.isdisjoint(paths):
+def _is_needed(imports: Imports, build: mismatched_build.OldBuild) -> bool:
+    """Follow the import with these modules failing. A handler may miss that, or raise again."""
+    if not imports.required.isdisjoint(build.paths):
         return True
-    files = Overlay(imports.script.environment.files).empty(paths)
-    without = follow_imports(imports.script.with_files(files))
+    files, checked = imports.script.environment.files, [build.interface.checked_type]
+    value_errors = frozenset(path for path in build.paths if find_any_text(files, path, checked))
+    script = imports.script.with_files(Overlay(files).empty(build.paths))
+    without = follow_imports(attrs.evolve(script, value_errors=value_errors))
     return _count_fatal(without) > _count_fatal(imports)
 
 

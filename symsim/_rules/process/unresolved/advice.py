@@ -15,9 +15,11 @@ import attrs
 
 from symsim._formats.binaries import format_of, read_binary, read_like, read_static_symbols
 from symsim._formats.mentions import may_mention
+from symsim._fs.files import FileSystem
 from symsim._link.cover import choose_cover
 from symsim._loaders.simulation import Simulation
 from symsim._model.advice import Advice, guessing
+from symsim._model.errors import FileError
 from symsim._model.hints import REBUILD, Hint
 from symsim._model.library_names import library_stem
 from symsim._model.linkmap import Module
@@ -355,10 +357,18 @@ def _candidates(case: _Case, wanted: Sequence[Symbol], paths: list[str]) -> Iter
         real_path = files.real_path(path)
         if real_path not in seen and read < _MAX_READ_FILES:
             seen.add(real_path)
-            is_alike = format_of(files, path) == case.importer.binary.format
-            if is_alike and may_mention(files, path, names):
+            if _has_format(files, path, case.importer.binary.format) and may_mention(
+                files, path, names
+            ):
                 read += 1
                 yield path
+
+
+def _has_format(files: FileSystem, path: str, wanted: str) -> bool:
+    try:
+        return format_of(files, path) == wanted
+    except FileError:
+        return False
 
 
 def _exports(case: _Case, path: str) -> SymbolTable | None:
