@@ -33,10 +33,15 @@ class AbsentDependencies:
 
     def bring(self, library: str) -> bool | None:
         """Tell whether one of them brings a library; None if one might, and nothing shows it."""
-        if any(_words(name)[:1] == _words(library)[:1] for name in self.optional):
+        if any(_is_named_for(name, library) for name in self.optional):
             return True
         answers = {self._brings(name.lower(), library) for name in self.names}
         return True in answers or (None if None in answers else False)
+
+    def without_suggestions_of(self, libraries: Sequence[str]) -> AbsentDependencies:
+        """Return the same without the optional packages that would excuse these libraries."""
+        kept = [n for n in self.optional if not any(_is_named_for(n, each) for each in libraries)]
+        return attrs.evolve(self, optional=kept)
 
     def describe(self, libraries: Iterable[str]) -> list[str]:
         """Return the assumption about those of some libraries that they bring, if any."""
@@ -51,16 +56,12 @@ class AbsentDependencies:
     def leave_open(self, importers: Mapping[str, Sequence[str]]) -> Iterator[Skipped]:
         """Given the files that need each library, yield the libraries that may not be there."""
         advice = "give the package that has it too, or ship it"
-        for library, paths in importers.items():
-            if self.bring(library) is None:
-                users, names = (
-                    listing(dict.fromkeys(map(base_name, paths)), 3),
-                    listing(self.names, 8),
-                )
-                reason = f"it is needed by {users}, and not known to come with {names}"
-                yield Skipped(
-                    library, reason, incomplete=True, advice=advice, importers=tuple(paths)
-                )
+        names = listing(self.names, 8)
+        for library in (each for each in importers if self.bring(each) is None):
+            paths = tuple(importers[library])
+            users = listing(dict.fromkeys(map(base_name, paths)), 3)
+            reason = f"it is needed by {users}, and not known to come with {names}"
+            yield Skipped(library, reason, incomplete=True, advice=advice, importers=paths)
 
     def _brings(self, package: str, library: str) -> bool | None:
         for row in _table():
@@ -74,6 +75,10 @@ class AbsentDependencies:
             return True
         # Debian Policy 8.1 has each shared library in a package that is named for it.
         return None if package.startswith("lib") or not self.is_debian else False
+
+
+def _is_named_for(package: str, library: str) -> bool:
+    return _words(package)[:1] == _words(library)[:1]
 
 
 def _are_alike(package: str, name: str | None) -> bool:

@@ -42,6 +42,8 @@ def stand_in_for_dependencies(
         for path in (*found.unix, *found.pe):
             with contextlib.suppress(FileError):  # the check reports it
                 binaries.append(read_binary(files, path))
+    # An installer may leave out what is only suggested, and a program must start without that.
+    absent = absent.without_suggestions_of(_needed_by_programs(binaries))
     expected = _expected(binaries, packages, absent)
     elves = [binary for binary in binaries if isinstance(binary, ElfBinary)]
     if elves and packages[0].kind != "conda":  # conda's libraries come before the machine's
@@ -68,6 +70,16 @@ def _absent(files: FileSystem, packages: Sequence[Package]) -> AbsentDependencie
     required = list(dict.fromkeys(names[0] for names in unmet))
     optional = [name for each in packages for name in each.optional if name not in present]
     return AbsentDependencies(required, given, is_debian, optional)
+
+
+def _needed_by_programs(binaries: Sequence[Binary]) -> list[str]:
+    """Return the libraries that the programs among some files need, directly or through others."""
+    by_name = {name: each for each in binaries for name in supply.names_of(each)}
+    reached = [each for each in binaries if each.kind == "program"]
+    for binary in reached:
+        held = dict.fromkeys(filter(None, (by_name.get(name.lower()) for name in binary.needed)))
+        reached += [each for each in held if each not in reached]
+    return [name for binary in reached for name in binary.needed]
 
 
 def _expected(

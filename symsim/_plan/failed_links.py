@@ -147,9 +147,8 @@ def _pulling_names(blind: Session, complaints: Complaints) -> Iterator[str]:
                 if base_name(each.name) == member:
                     defined = cache.object(path, each.offset)[1].definitions()
                     # A weak name may be in other members too, and pull in one of those.
-                    yield from [
-                        e.name for e in sorted(defined, key=lambda e: e.binding != "global")
-                    ][:1]
+                    strong_first = sorted(defined, key=lambda entry: entry.binding != "global")
+                    yield from (entry.name for entry in strong_first[:1])
 
 
 def _raw_name(near: NearbyFiles, printed: str) -> str:

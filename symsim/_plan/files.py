@@ -61,9 +61,8 @@ def plan_file(
     copies = {base_name(each): each for each in reversed(near)}
     missing = _missing(simulation)
     # No host is sought for a back end that lacks what no host could bring.
-    is_hopeless = copies.keys().isdisjoint(map(base_name, missing)) and not conventions_for(
-        (), missing
-    )
+    has_copy = any(base_name(name) in copies for name in missing)
+    is_hopeless = not (has_copy or conventions_for((), missing))
     if is_packaged and is_hopeless and is_left_to_the_user(request.files, path, missing):
         return Plan([_as_optional(path, simulation, missing)])
     if binary.kind == "program":

@@ -180,3 +180,12 @@ def test_a_plug_in_is_told_by_its_mark_if_its_host_s_names_have_no_prefix(shop, 
 
     shop.program("dist/bin/postgres", OPENER + "int palloc;", "-rdynamic")
     assert only(check(shop / "dist"), "unresolved-symbol").symbols == ("errstart",)
+
+
+def test_such_a_host_does_not_supply_what_a_library_was_to_have(shop):
+    ssl = shop.library("dist/libssl.so.3", "int a, b;", versions="V1 { global: a; b; };")
+    source = uses("palloc", "b") + "int Pg_magic_func;"
+    shop.library("dist/conv.so", source, needs=[ssl], runpath="$ORIGIN")
+    shop.library("dist/libssl.so.3", "int a;", versions="V1 { global: a; };")
+
+    assert only(check(shop / "dist"), "unresolved-symbol").symbols == ("b",)

@@ -134,11 +134,17 @@ def test_programs_that_open_nothing_do_not_crowd_out_the_host(shop):
     ("suggested", "verdict"),
     [("docs, libwork-v2-1 (>= 1) | libother", "pass"), ("libacme-extras, work", "fail")],
 )
-def test_a_suggested_package_excuses_only_the_library_of_its_name(shop, bad, suggested, verdict):
-    files = {"bin/app": (bad / "app").read_bytes()}
+def test_a_suggested_package_excuses_only_a_plug_in_s_library_of_its_name(
+    shop, good, suggested, verdict
+):
+    plug_in = shop.library("extra.so", needs=[good / "libwork.so.1"])
+    files = {"lib/acme/extra.so": plug_in.read_bytes()}
     package = shop.write("a.deb", pack("a.deb", files, name="acme", suggests=suggested))
-
     assert check(package).verdict == verdict
+
+    files["bin/app"] = (good / "app").read_bytes()
+    package = shop.write("b.deb", pack("b.deb", files, name="acme", suggests=suggested))
+    assert check(package).verdict == "fail"
 
 
 def test_a_package_of_programs_alone_finds_the_machine_s_libraries(shop, bad):

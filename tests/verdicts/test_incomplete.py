@@ -387,3 +387,20 @@ def plot(): pass
     venv.extension("pkg/_core")
 
     assert venv.judge("pkg").verdict == "pass"
+
+
+def test_a_load_in_a_decorator_that_is_itself_decorated_is_no_pass(venv):
+    source = """
+def marked(function):
+    return function
+@marked
+def native(function):
+    from . import _core
+    return function
+@native
+def work(): pass
+"""
+    venv.package("pkg", source)
+    venv.extension("pkg/_core", BROKEN, "-Wl,-z,now")
+
+    assert venv.judge("pkg").verdict == "fail"

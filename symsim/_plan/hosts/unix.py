@@ -333,15 +333,18 @@ class HostSearch:
         """Take a well-known host to supply its interface, unless one is at hand and does not."""
         supplied, expected, said = set[str](), set[str](), []
         for convention in self._absent_hosts(hosting):
-            supplied |= convention.exported_among(_unbound_names(hosting.simulation))
+            names = _unbound_names(hosting.simulation)
+            if convention.marks:  # it may have any name, but for one that says where it is from
+                names -= {s.name for s in read_binary(self._files, self.path).imports if s.library}
+            supplied |= convention.exported_among(names)
             expected.update(filter(convention.has_library, hosting.libraries))
             said.append(describe_absent_host(convention))
         if not said:
             return hosting
         recipe = hosting.simulation.recipe
-        names = frozenset(supplied)
+        assumed = frozenset(supplied)
         steps = [
-            attrs.evolve(s, supplied=names) if isinstance(s, Open) else s for s in recipe.steps
+            attrs.evolve(s, supplied=assumed) if isinstance(s, Open) else s for s in recipe.steps
         ]
         return attrs.evolve(
             hosting,

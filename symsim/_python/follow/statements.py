@@ -35,8 +35,6 @@ _LONG_LOOP = 100  # rounds, after which a loop is skipped if it cannot lead to n
 
 Block = Sequence[ast.stmt]
 
-_TRANSPARENT = {"wraps", "staticmethod", "classmethod", "cache", "lru_cache"}
-
 
 class Statements(Calls):
     """The layer that follows the flow of control."""
@@ -211,12 +209,25 @@ class Statements(Calls):
             return defined
         for decorator in reversed([self.evaluate(each, frame) for each in decorators]):
             if not isinstance(decorator, External) or not is_plain_decorator(decorator.name):
-                call = functools.partial(self.call, decorator, [defined], {})
-                # Its own decorator may have made it a factory, whose body runs only at each call.
-                own = decorator.decorators.split() if isinstance(decorator, Function) else ()
-                result = call() if _TRANSPARENT.issuperset(own) else self.guess(call)
+                result = self._apply_decorator(decorator, defined)
                 defined = defined if is_unknown(result) else result
         return defined
+
+    def _apply_decorator(self, decorator: Value, defined: Value) -> Value:
+        """One that is itself decorated may be a factory, whose body runs only at each call.
+
+        So a module that it lacks is no fault. A load that fails in it still is.
+        """
+        try:
+            return self.call(decorator, [defined], {})
+        except RaisedError as error:
+            is_decorated = isinstance(decorator, Function) and decorator.decorators.strip()
+            if is_decorated and error.absent and not error.steps:
+                self.loads.assume(
+                    f"{error.absent.name}, which a decorator imports, is not needed yet"
+                )
+                return UNKNOWN
+            raise
 
     @abc.abstractmethod
     def define_class(self, snippet: Snippet, frame: Frame) -> Class:
