@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import re
 import typing
-from collections import Counter, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 
 from symsim._api.explorer import Explorer
@@ -25,7 +25,7 @@ from symsim._model.errors import SymsimError
 from symsim._model.findings import Finding, fault_of
 from symsim._model.library_names import is_windows_name
 from symsim._model.paths import base_name, normalize
-from symsim._model.snapshot import Library, Snapshot
+from symsim._model.snapshot import Library, Snapshot, Uses
 
 _NO_FILE = ("missing", "refused")
 
@@ -56,6 +56,8 @@ def compare(first: Snapshot, second: Snapshot) -> Difference:
         changes[0] = None  # such a program has no file, and its path is only a label
     kept = {a: b for a, b in pairs.items() if a == 0 or changes[a] != "replaced"}
     new, gone = _only_in(second, first), _only_in(first, second)
+    if any(finding.severity == "error" for finding in new):
+        gone = _without_unreached(gone, first, pairs)
     named = {normalize(path) for finding in (*new, *gone) for path in finding.paths}
     libraries = sorted(
         _library_changes(first, second, pairs, changes), key=lambda c: _rank(c, named)
@@ -114,13 +116,19 @@ def _rank(change: LibraryChange, named: set[str]) -> tuple[bool, bool, int, bool
     return change.change == "relocated", not is_suspect, order, all(side.system for side in sides)
 
 
-def _providers(snapshot: Snapshot) -> dict[int, dict[str, list[int | None]]]:
-    """Return each importer's providers by symbol. A call and an address may get different ones."""
-    found: dict[int, dict[str, list[int | None]]] = {}
+def _uses_by_importer(snapshot: Snapshot) -> dict[int, list[Uses]]:
+    found: dict[int, list[Uses]] = defaultdict(list)
     for uses in snapshot.bindings:
-        symbols = found.setdefault(uses.importer, {})
+        found[uses.importer].append(uses)
+    return found
+
+
+def _providers(of_importer: Sequence[Uses]) -> dict[str, list[int | None]]:
+    """Return an importer's providers by symbol. A call and an address may get different ones."""
+    found: dict[str, list[int | None]] = {}
+    for uses in of_importer:
         for name in uses.symbols:
-            symbols.setdefault(name, []).append(uses.provider)
+            found.setdefault(name, []).append(uses.provider)
     return found
 
 
@@ -128,9 +136,9 @@ def _binding_moves(
     first: Snapshot, second: Snapshot, pairs: Mapping[int, int], kept: Mapping[int, int]
 ) -> Iterator[BindingMove]:
     """Yield the moves. ``kept`` pairs the libraries that count as one provider on both sides."""
-    before, after = _providers(first), _providers(second)
+    before, after = _uses_by_importer(first), _uses_by_importer(second)
     for importer, fellow in sorted(pairs.items(), key=lambda pair: pair[1]):
-        old, new = before.get(importer, {}), after.get(fellow, {})
+        old, new = _providers(before[importer]), _providers(after[fellow])
         # A library that is replaced takes its references to itself along.
         same: dict[int | None, int | None] = {None: None, importer: fellow}
         moves: dict[tuple[int | None, int | None], list[str]] = {}
@@ -158,6 +166,14 @@ def _only_in(snapshot: Snapshot, other: Snapshot) -> tuple[Finding, ...]:
             found += [finding] if unmatched[finding.key, finding.severity] < 0 else []
         return tuple(found)
     return tuple(f for f in snapshot.findings if not _has_match_without_key(f, snapshot, other))
+
+
+def _without_unreached(
+    gone: Sequence[Finding], first: Snapshot, pairs: Mapping[int, int]
+) -> tuple[Finding, ...]:
+    """A finding is not mended if the second process fails before it gets to that file."""
+    unreached = {normalize(each.path) for at, each in enumerate(first.libraries) if at not in pairs}
+    return tuple(f for f in gone if unreached.isdisjoint(map(normalize, f.paths[:1])))
 
 
 def _has_match_without_key(finding: Finding, snapshot: Snapshot, other: Snapshot) -> bool:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 
+from symsim._fs.cache import digest_of
 from symsim._fs.display_names import plain_path
-from symsim._fs.files import FileSystem, Stamp
+from symsim._fs.files import FileSystem
 from symsim._loaders.simulation import Simulation
 from symsim._model.findings import Finding, Report, fault_of, make_finding
 from symsim._model.linkmap import Module
@@ -82,7 +82,7 @@ def _library_of(simulation: Simulation, module: Module) -> Library:
         owner=module.owner or "",
         found_by=describe_search(simulation, module),
         system=module.system,
-        sha256="" if module.assumed else _digest(files, module.path),
+        sha256="" if module.assumed else digest_of(files, module.path),
     )
 
 
@@ -115,19 +115,8 @@ def _library(files: FileSystem, node: Node) -> Library:
         owner=node.owner,
         found_by=node.found_by,
         system=node.system,
-        sha256=_digest(files, node.path) if node.status in ("loaded", "failed") else "",
+        sha256=digest_of(files, node.path) if node.status in ("loaded", "failed") else "",
     )
-
-
-def _digest(files: FileSystem, path: str) -> str:
-    """A file that a what-if leaves as it is gets read only once."""
-    stamp = files.stamp(path)
-    return _digest_of_version(files.locate(path), stamp)
-
-
-@functools.lru_cache(maxsize=2048)
-def _digest_of_version(path: str, _stamp: Stamp) -> str:
-    return FileSystem().digest(path)
 
 
 def _bindings(
@@ -140,14 +129,14 @@ def _bindings(
 
 
 def _as_uses(bindings: Iterable[_Bound]) -> tuple[Uses, ...]:
-    names: dict[tuple[int, int], set[str]] = {}
+    groups: dict[tuple[int, int], list[Set[str]]] = {}
     for importer, provider, bound in bindings:
-        names.setdefault((importer, provider), set()).update(bound)
+        groups.setdefault((importer, provider), []).append(bound)
     return tuple(
         Uses(
             importer=importer,
             provider=None if provider < 0 else provider,
-            symbols=tuple(sorted(symbols)),
+            symbols=tuple(sorted(set[str]().union(*names))),
         )
-        for (importer, provider), symbols in sorted(names.items())
+        for (importer, provider), names in sorted(groups.items())
     )

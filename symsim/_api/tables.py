@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from symsim._api.queries import select_bindings
-from symsim._demangle import demangle_all
 from symsim._fs.display_names import plain_path
 from symsim._loaders.simulation import Simulation
 from symsim._model.errors import SymsimError
@@ -76,13 +75,11 @@ class _Tables:
         return iter(distinct.values())
 
     def bindings(self) -> Iterator[Row]:
-        bindings = list(select_bindings(self._simulations, None, None, None))
-        spellings = demangle_all(each.symbol.name for each in bindings)
-        for binding, demangled in zip(bindings, spellings, strict=True):
+        for binding in select_bindings(self._simulations, None, None, None):
             yield {
                 **self._columns("importer", binding.importer),
                 "symbol": binding.symbol.name,
-                "demangled": demangled,
+                "demangled": binding.symbol.demangled,
                 "version": binding.symbol.version,
                 **self._columns("provider", binding.provider),
                 "weak": binding.symbol.binding == "weak",
@@ -91,13 +88,11 @@ class _Tables:
 
     def exports(self) -> Iterator[Row]:
         for module in self._modules.values():
-            symbols = list(module.binary.exports)
-            spellings = demangle_all(symbol.name for symbol in symbols)
-            for symbol, demangled in zip(symbols, spellings, strict=True):
+            for symbol in module.binary.exports:
                 yield {
                     **self._columns("path", module),
                     "symbol": symbol.name,
-                    "demangled": demangled,
+                    "demangled": symbol.demangled,
                     "version": symbol.version,
                     "kind": symbol.kind,
                     "binding": symbol.binding,

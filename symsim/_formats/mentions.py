@@ -9,7 +9,8 @@ from collections.abc import Iterable, Iterator
 
 from symsim._formats.binaries import format_of, read_binary
 from symsim._formats.probe import MAX_PROBED, dynamic_strings
-from symsim._fs.files import FileSystem, Stamp
+from symsim._fs.cache import cache_by_contents
+from symsim._fs.files import FileSystem
 from symsim._model.errors import FileError
 
 _ENDING = 8  # bytes; an index of endings rules out most names without a search
@@ -45,7 +46,7 @@ class Mentions:
     def _table(self, path: str) -> _Strings | None:
         if path not in self._tables:
             try:
-                self._tables[path] = _strings_of(self._files, path, self._files.stamp(path))
+                self._tables[path] = _strings_of(self._files, path)
             except (FileError, OSError):
                 self._tables[path] = _Strings()
         return self._tables[path]
@@ -93,8 +94,8 @@ class _Strings:
         return frozenset([b"", *endings])
 
 
-@functools.lru_cache(maxsize=8192)
-def _strings_of(files: FileSystem, path: str, _stamp: Stamp) -> _Strings | None:
+@cache_by_contents(8192)
+def _strings_of(files: FileSystem, path: str) -> _Strings | None:
     """Return a file's dynamic strings; None for a PE file, whose names lie anywhere."""
     kind = format_of(files, path)
     if kind == "macho":  # its exports are in a trie, and so not there as text

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import functools
 import re
 from collections.abc import Iterator, Sequence
 
-from symsim._fs.files import FileSystem, Stamp
+from symsim._fs.cache import digest_of
+from symsim._fs.files import FileSystem
 from symsim._model.errors import FileError
 from symsim._model.paths import base_name, normalize, relative_path
 from symsim._packages.conda import find_conda
@@ -24,14 +24,9 @@ def matches_record(files: FileSystem, owner: Owner, path: str) -> bool | None:
         algorithm, size, digest = _recorded(files, owner, path)
         if digest is None or actual > _MAX_HASHED or size not in (None, actual):
             return None if size is None else size == actual
-        return _digest(files, path, algorithm, files.stamp(path)) == digest
+        return digest_of(files, path, algorithm) == digest
     except (FileError, OSError):
         return None
-
-
-@functools.lru_cache(maxsize=1024)
-def _digest(files: FileSystem, path: str, algorithm: str, _stamp: Stamp) -> str:
-    return files.digest(path, algorithm)
 
 
 def _recorded(files: FileSystem, owner: Owner, path: str) -> tuple[str, int | None, str | None]:

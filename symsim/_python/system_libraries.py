@@ -28,7 +28,7 @@ def find_library(simulation: Simulation, python: Interpreter, name: str) -> str 
         return own  # conda's Python is patched to look here first
     assert isinstance(program, ElfBinary)
     try:
-        cache = read_cache(files, "/etc/ld.so.cache", program)
+        cache = read_cache(files, "/etc/ld.so.cache", program.byte_order)
     except FileError:
         cache = LdCache(entries={})
     # ctypes takes the first line of "ldconfig -p" that is for its own ABI.

@@ -177,3 +177,14 @@ def test_label_of_the_assumed_host_is_no_difference(shop):
     older = shop.write("old.json", text.replace(process.modules[0].path, "(bare program)"))
     difference = symsim.diff(older, process)
     assert (changes(difference), moves(difference)) == ({}, {})
+
+
+def test_a_fault_that_the_second_process_does_not_reach_is_not_mended(shop):
+    inner = shop.library("libinner.so", "extern int gone; int *p = &gone;")
+    outer = shop.library("libouter.so", "int outer;", needs=[inner], rpath="$ORIGIN")
+    app = shop.program("app")
+    load(app).open(outer).save_snapshot(shop / "before.json")
+    outer.write_bytes(b"")
+    difference = symsim.diff(shop / "before.json", load(app).open(outer))
+    assert difference.new_findings
+    assert not difference.gone_findings

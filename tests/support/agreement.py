@@ -75,7 +75,7 @@ def _compare_slots(real, groups):
 
 def _is_probed(group, name):
     if group.kind == "tls":
-        return group.lookup.references.access == "plain"
+        return group.references.access == "plain"
     symbols = group.provider.binary.symbols
     absolute = any(symbols.sections[row] == 0xFFF1 for row in symbols.index.rows(name))
     return group.kind != "copy" and not absolute
@@ -100,7 +100,7 @@ def _compare_log(real, groups):
     for group in groups:
         triples = {(group.importer.path, name, group.provider.path) for name in group.names}
         possible |= triples
-        if not group.lazy and group.lookup.references.access != "descriptor":
+        if not group.lazy and group.references.access != "descriptor":
             certain |= triples
     program = real.steps[0].objects[0]
     unexplained = {

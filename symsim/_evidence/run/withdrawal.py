@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import re
 from collections.abc import Callable
 from typing import TypeVar
@@ -11,7 +10,8 @@ from symsim._formats.elf import tags
 from symsim._formats.elf.image import PT_DYNAMIC, PT_TLS, Image
 from symsim._formats.elf.loadable import require_loadable
 from symsim._formats.probe import dynamic_strings
-from symsim._fs.files import FileSystem, Stamp
+from symsim._fs.cache import cache_by_contents
+from symsim._fs.files import FileSystem
 from symsim._model.errors import FileError
 from symsim._model.paths import base_name
 
@@ -25,7 +25,6 @@ _INSTRUMENTING_TOOLS = ("valgrind",)
 
 _CONFINES = re.compile(rb"\0(?:chroot|pivot_root|setns|unshare|seccomp_load)\0")
 _IS_GENERAL = re.compile(rb"dlopen\0|posix_spawnp?\0")
-_FILES = FileSystem()
 _T = TypeVar("_T")
 
 
@@ -52,28 +51,28 @@ def static_tls(library: str) -> int:
     return _read(_static_tls, library) or 0
 
 
-def _read(reader: Callable[[str, Stamp], _T], path: str) -> _T | None:
+def _read(reader: Callable[[FileSystem, str], _T], path: str) -> _T | None:
     try:
-        return reader(path, _FILES.stamp(path))
+        return reader(FileSystem(), path)
     except FileError:
         return None
 
 
-@functools.lru_cache(maxsize=4096)
-def _is_sandbox(path: str, _stamp: Stamp) -> bool:
-    names = dynamic_strings(_FILES, path)
+@cache_by_contents(4096)
+def _is_sandbox(files: FileSystem, path: str) -> bool:
+    names = dynamic_strings(files, path)
     return bool(_CONFINES.search(names)) and not _IS_GENERAL.search(names)
 
 
-@functools.lru_cache(maxsize=4096)
-def _is_static(path: str, _stamp: Stamp) -> bool:
-    with _FILES.open(path) as stream:
+@cache_by_contents(4096)
+def _is_static(files: FileSystem, path: str) -> bool:
+    with files.open(path) as stream:
         return Image(stream, path).segment(PT_DYNAMIC) is None
 
 
-@functools.lru_cache(maxsize=4096)
-def _static_tls(path: str, _stamp: Stamp) -> int:
-    with _FILES.open(path) as stream:
+@cache_by_contents(4096)
+def _static_tls(files: FileSystem, path: str) -> int:
+    with files.open(path) as stream:
         image = Image(stream, path)
         segment = image.segment(PT_TLS)
         if segment and dict(require_loadable(image)).get(tags.DT_FLAGS, 0) & tags.DF_STATIC_TLS:

@@ -6,13 +6,13 @@ configure line and built-in specs, which are plain text in the program, give two
 
 from __future__ import annotations
 
-import functools
 import platform
 import re
 from collections.abc import Iterable, Iterator
 
 import attrs
 
+from symsim._fs.cache import cache_by_contents
 from symsim._fs.files import FileSystem
 from symsim._fs.system import System, files_of, programs_on_path
 from symsim._link.job import Linker
@@ -118,13 +118,13 @@ def read_toolchain(system: System, program: str, target: str = "") -> Toolchain:
 
 def _read_driver(files: FileSystem, path: str) -> bytes:
     try:
-        return _read_unchanged(files, path, files.stamp(path))
+        return _read_program(files, path)
     except FileError:
         return b""
 
 
-@functools.lru_cache(maxsize=2)
-def _read_unchanged(files: FileSystem, path: str, _stamp: object) -> bytes:
+@cache_by_contents(2)
+def _read_program(files: FileSystem, path: str) -> bytes:
     return files.read_head(path, MAX_DRIVER_SIZE)
 
 

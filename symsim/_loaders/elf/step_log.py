@@ -83,23 +83,26 @@ class Lookup:
 
 @attrs.frozen(kw_only=True, eq=False)
 class ElfGroup(BindingGroup):
-    """A finished ``Lookup``."""
+    """A finished ``Lookup``. The loader needs the ``asker`` again if a call is still waiting."""
 
-    lookup: Lookup
+    asker: Mapped
+    references: References
+    find_row: Callable[[ElfBinary, References, str], int | None]
+    error_format: str
 
     def symbol(self, name: str) -> Symbol:
-        return self.lookup.importer.binary.symbols.symbol(self.lookup.references.rows[name])
+        return self.asker.binary.symbols.symbol(self.references.rows[name])
 
     def definition(self, name: str) -> Symbol | None:
-        provider = self.lookup.provider
-        if provider is None:
+        binary = self.provider and self.provider.binary
+        if not isinstance(binary, ElfBinary):
             return None
-        row = self.lookup.find_row(provider.binary, self.lookup.references, name)
-        return None if row is None else provider.binary.symbols.symbol(row)
+        row = self.find_row(binary, self.references, name)
+        return None if row is None else binary.symbols.symbol(row)
 
     def error(self, name: str) -> str:
-        version = self.lookup.references.version
-        return self.lookup.error_format.format(
+        version = self.references.version
+        return self.error_format.format(
             importer=self.importer.path,
             name=name,
             version=f", version {version.name}" if version else "",
@@ -210,7 +213,10 @@ class StepLog:
                     names=lookup.names,
                     kind=lookup.references.kind,
                     lazy=lookup.lazy,
-                    lookup=lookup,
+                    asker=lookup.importer,
+                    references=lookup.references,
+                    find_row=lookup.find_row,
+                    error_format=lookup.error_format,
                 )
                 for lookup in self.lookups
             ),

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import functools
-
 from symsim._formats.ld_cache import LdCache, parse_ld_cache
-from symsim._fs.files import FileSystem, Stamp
+from symsim._fs.cache import cache_by_contents
+from symsim._fs.files import FileSystem
 from symsim._loaders.elf.platforms import EF_ARM_ABI_FLOAT_HARD
 from symsim._loaders.glibc.hwcaps import Capabilities
 from symsim._model.elf import ElfBinary
@@ -25,13 +24,9 @@ _FLAGS = {
 }
 
 
-def read_cache(files: FileSystem, path: str, program: ElfBinary) -> LdCache:
+@cache_by_contents(8)
+def read_cache(files: FileSystem, path: str, byte_order: str) -> LdCache:
     """Return the cache, or raise ``FileError``."""
-    return _read_cache(files, path, files.stamp(path), program.byte_order)
-
-
-@functools.lru_cache(maxsize=8)
-def _read_cache(files: FileSystem, path: str, _stamp: Stamp, byte_order: str) -> LdCache:
     return parse_ld_cache(files.read_bytes(path), byte_order, path)
 
 

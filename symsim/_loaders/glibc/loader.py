@@ -268,9 +268,9 @@ class GlibcLoader(ElfLoader):
         for old in self.waiting:
             if all(mapped.offered.isdisjoint(old.names) for mapped in tree):
                 continue
-            importer = old.lookup.importer
+            importer = old.asker
             binder = self._binder(importer, Scope(self._shared_scope(importer), [old.names]))
-            lookups = binder.bind(old.lookup.references, old.names, lazy=True)
+            lookups = binder.bind(old.references, old.names, lazy=True)
             if any(lookup.provider for lookup in lookups):
                 step_log.bind(lookups, replacing=old)
 

@@ -70,7 +70,7 @@ class GlibcSearch:
         self._cache = LdCache(entries={})
         self.cache_assumption: str | None = None
         try:
-            self._cache = read_cache(self._files, profile.cache_path, program.binary)
+            self._cache = read_cache(self._files, profile.cache_path, program.binary.byte_order)
         except FileError as error:
             self.cache_assumption = (
                 f"there is no usable ld.so.cache ({error}), so folders that are named only in "

@@ -74,7 +74,7 @@ class MuslLoader(ElfLoader):
         """Bind deferred references against the global scope (redo_lazy_relocs)."""
         scope = Scope(self.global_scope, (old.names for old in self.waiting))
         for old in self.waiting:
-            importer, references = old.lookup.importer, old.lookup.references
+            importer, references = old.asker, old.references
             lookups = bind(importer, references, old.names, scope, may_wait=True)
             supplied = sorted(name for x in lookups if x.provider for name in x.names)
             if supplied and references.access == "got" and importer.binary.has_relro:

@@ -21,7 +21,7 @@ from symsim._python.follow.library_models import BACKPORTS, absolute_name, spec_
 from symsim._python.follow.loads import RTLD_GLOBAL, Loads, open_with_flags
 from symsim._python.follow.relevance import names_a_loader
 from symsim._python.follow.skim import Skim
-from symsim._python.follow.source import Snippet, decode_source
+from symsim._python.follow.source import Snippet, read_source
 from symsim._python.follow.stack import with_stack_room
 from symsim._python.follow.state import CATCH_ALL, STEPS_OF_A_STATEMENT
 from symsim._python.follow.values import (
@@ -368,7 +368,7 @@ class Importer(Skim):
         try:
             if module.kind != "source":
                 raise FileError(module.file, "is bytecode")
-            text = decode_source(self.files.read_bytes(module.file))
+            text = read_source(self.files, module.file)
         except FileError:
             module.kind = "opaque"
             self.loads.cannot_read(SourceLine(module.file))

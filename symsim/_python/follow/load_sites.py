@@ -14,7 +14,7 @@ from symsim._python.finder import Finder, Spec, tag_of
 from symsim._python.follow.library_models import absolute_name
 from symsim._python.follow.mentions import imports_in
 from symsim._python.follow.relevance import LOAD_CALL
-from symsim._python.follow.source import decode_source
+from symsim._python.follow.source import read_source
 from symsim._python.follow.values import PyModule, Value
 
 _STATEMENT = r"(?:import|from) [^\n(]*+(?:\([^)]*+\))?"
@@ -97,7 +97,7 @@ class LoadSites:
             elif spec and spec.file and spec.kind == "source":
                 package = name if spec.folders else name.rpartition(".")[0]
                 with contextlib.suppress(FileError):
-                    text = decode_source(self._finder.files.read_bytes(spec.file))
+                    text = read_source(self._finder.files, spec.file)
                     names = _modules_in("\n".join(_OUTER_IMPORT.findall(text)))
                     top = name.partition(".")[0]
                     self._extensions[name] = self._extensions_of_all(names, package, top)

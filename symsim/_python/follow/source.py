@@ -17,6 +17,8 @@ import re
 import threading
 from collections.abc import Iterator, Sequence
 
+from symsim._fs.cache import cache_by_contents
+from symsim._fs.files import FileSystem
 from symsim._python.follow.newer_syntax import respell
 
 MAX_PARSED_SIZE = 400_000
@@ -67,6 +69,12 @@ _BOUND = re.compile(
 _LONE_CALL = re.compile(r"[\w.]++(?<!\.append)(?<!\.extend)(?<!\.insert)(?<!\.add)(?<!\.update)\(")
 _BOUND_INSIDE = re.compile(r" as (\w+)|\b(\w++) *:=")
 _ESCAPE = re.compile(r"\\([4-7][0-7]{2}|.)", re.DOTALL)
+
+
+@cache_by_contents(KEPT_FILES)
+def read_source(files: FileSystem, path: str) -> str:
+    """Return a file's source text, or raise ``FileError``."""
+    return decode_source(files.read_bytes(path))
 
 
 def decode_source(data: bytes) -> str:
