@@ -59,6 +59,10 @@ def advise(scenario: Scenario, faults: Sequence[Fault]) -> list[Advice]:
                 return [Advice(hints=tuple(hints))]
         advice += advise_on_packages(case) if case else ()
     if isinstance(faults[0], ProcessFault) and (scenario.record or scenario.evidence):
+        from symsim._rules.evidence.foreign_plug_in_path import advise_on_foreign_path
+
+        if foreign := advise_on_foreign_path(scenario.process, faults[0], advice):
+            return [foreign]
         advice += _of_evidence(scenario, faults[0])
     return advice
 

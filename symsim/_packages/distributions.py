@@ -22,7 +22,7 @@ from symsim._model.paths import base_name, folder_of, normalize
 if TYPE_CHECKING:
     from packaging.metadata import RawMetadata
 
-NATIVE_MARKS = (".so,", ".so.", ".dylib,", ".pyd,", ".dll,")  # in a RECORD that lists a library
+_NATIVE_MARKS = (".so,", ".so.", ".dylib,", ".pyd,", ".dll,")  # in a RECORD that lists a library
 
 
 def read_text(files: FileSystem, path: str) -> str:
@@ -109,6 +109,10 @@ class Distribution:
     def is_from_an_archive(self) -> bool:
         """Whether it was installed by the path or the address of a wheel or an sdist."""
         return '"archive_info"' in self._read("direct_url.json")
+
+    @property
+    def has_native_code(self) -> bool:
+        return any(map(self.mentions, _NATIVE_MARKS))
 
     @property
     def tags(self) -> list[str]:

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import re
 
+_NPM_PACKAGE = r"/node_modules/((?:@[\w.-]+/)?\w[\w.-]*)/(?!.*node_modules/)"
 # Where each manager keeps a package's module, and its command. {} stands for the package.
 _MANAGERS = {
-    r"/node_modules/((?:@[\w.-]+/)?\w[\w.-]*)/(?!.*node_modules/).*\.node": "npm rebuild {}",
+    _NPM_PACKAGE + r"(?:build|lib/binding)/.*\.node": "npm rebuild {}",
+    _NPM_PACKAGE + r".*\.node": "npm install",  # a prebuilt one, which only needs its dependencies
     r"/gems/(\w[\w-]*?)-\d[\w.]*/(?!.*gems/).*\.so": "gem pristine {}",
     r"library(?:/[\d.]+)?/(\w[\w.]*)/libs/[^/]+\.so": 'Rscript -e install.packages("{}")',
     r"/auto/(\w[\w/]*)/\w+\.so": "cpan -f -i {}",

@@ -90,6 +90,14 @@ def all_required(
     return found[1:]
 
 
+def is_companion(part: Distribution, declarer: Distribution) -> bool:
+    """Tell whether a distribution always requires one that is named after it, as NAME-core is."""
+    required = applicable(declarer.requirements, {"extra": ""})
+    return part.key.startswith(f"{declarer.key}-") and any(
+        canonical_name(each.name) == part.key for each in required
+    )
+
+
 def is_add_on(declarer: Distribution, base: Distribution) -> bool:
     """Tell whether a distribution pins another between two bounds that it meets."""
     for requirement in applicable(declarer.requirements, {}):

@@ -9,11 +9,13 @@ from __future__ import annotations
 import re
 from collections.abc import Collection
 
+from symsim._formats.binaries import read_binary
 from symsim._formats.probe import without_content_hash
 from symsim._fs.files import FileSystem
 from symsim._model.library_names import is_library_name, library_stem
 from symsim._model.paths import ancestors, base_name, enclosing_sites, folder_of, relative_path
 from symsim._packages.distributions import distributions_in
+from symsim._packages.owners import find_installers
 
 
 def is_left_to_the_user(files: FileSystem, path: str, missing: Collection[str]) -> bool:
@@ -37,6 +39,24 @@ def is_left_to_the_user(files: FileSystem, path: str, missing: Collection[str]) 
         if stem in stems or any(d.mentions(stem) and d.members(pattern) for d in installed):
             return False  # another release is installed, or this one was
     return not _is_main_library(files, path, sites[0] if sites else folder_of(path))
+
+
+def is_left_out_by_conda(files: FileSystem, path: str, missing: Collection[str]) -> bool:
+    """Tell whether an intact conda package does not ask for what one of its add-ons lacks.
+
+    That is meant if it is a further part of a library that the add-on does get, as libarrow_flight
+    is of libarrow: the part has a package of its own, for those who want it.
+    """
+    from symsim._packages.integrity import find_lost
+    from symsim._packages.requirements import find_unmet
+
+    wholes = {re.sub(r"[_-][^.]*", "", base_name(name), count=1) for name in missing}
+    if not wholes <= set(read_binary(files, path).needed).difference(missing):
+        return False
+    owner = next((each for each in find_installers(files, path) if each.record), None)
+    if owner is None or any(find_lost(files, base_name(name), path, ()) for name in missing):
+        return False
+    return not any(find_unmet(files, owner, (), {}))
 
 
 def _is_main_library(files: FileSystem, path: str, site: str) -> bool:

@@ -52,7 +52,17 @@ _FAIL_AT_A_CALL = ("unresolved-symbol", "shadowed-library")
 def plan_evidence(
     request: Request, recording: Recording, failures: Sequence[Failure], *, is_live: bool = False
 ) -> Plan:
-    """Plan the recorded processes. The ``failures`` are used if the record explains nothing."""
+    """Plan the recorded processes. A command that fails for no known reason is not a pass."""
+    plan = _plan_best_evidence(request, recording, failures, is_live=is_live)
+    if recording.status and plan.scenarios and not _find_errors(plan.scenarios):
+        plan.skipped.append(Skipped("the command", "why it failed is not known", incomplete=True))
+    return plan
+
+
+def _plan_best_evidence(
+    request: Request, recording: Recording, failures: Sequence[Failure], *, is_live: bool
+) -> Plan:
+    """The ``failures`` are used if the record explains nothing."""
     request = attrs.evolve(request, system=vary(request.system, files=recording.files))
     if not recording.processes and is_from_wine(request.system, recording.error_output, failures):
         request = attrs.evolve(request, system=wine_system(request.system) or request.system)
@@ -72,7 +82,9 @@ def plan_evidence(
     loaded = None
     if recording.status is not None:
         loaded = [path for each in plan.scenarios for path in each.covers.values()]
-    of_text = explain_failures(request, failures, is_live=is_live, loaded=loaded)
+    launches = (each.launch.program for each in reversed(recording.processes) if each.launch)
+    ran = list(dict.fromkeys(launches))
+    of_text = explain_failures(request, failures, is_live=is_live, loaded=loaded, ran=ran)
     is_better = "explained" in _find_errors(of_text) if state else bool(of_text)
     return Plan(of_text) if is_better else plan
 

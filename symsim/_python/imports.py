@@ -52,6 +52,12 @@ class Imports:
     assumptions: tuple[str, ...]
 
     @property
+    def is_fatal(self) -> bool:
+        """Whether a failed load or an absent module ends the import."""
+        fates = [each.fate for each in self.verdicts.values()]
+        return "fatal" in fates or any(each.fate == "fatal" for each in self.absences.values())
+
+    @property
     def title(self) -> str:
         return f"import {listing(self.script.modules, 6)}" if self.script.modules else ""
 

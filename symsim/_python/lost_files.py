@@ -9,7 +9,7 @@ from symsim._formats.binaries import format_of
 from symsim._fs.files import FileSystem
 from symsim._model.library_names import is_library_name
 from symsim._model.paths import base_name, folder_of, relative_path
-from symsim._packages.distributions import NATIVE_MARKS, Distribution
+from symsim._packages.distributions import Distribution
 from symsim._python.finder import tag_of
 
 _MOVED = re.compile(r"\.\./|[^/]+\.data/")
@@ -41,7 +41,7 @@ def lost_native_files(files: FileSystem, distribution: Distribution) -> Iterator
     Debian renames a module after it has installed it, so any build will do. conda moves libraries
     out of a package, and installers move what a wheel has outside its site folder.
     """
-    if any(map(distribution.mentions, NATIVE_MARKS)):
+    if distribution.has_native_code:
         for name in filter(is_library_name, distribution.rows):
             path = files.join(distribution.site, name)
             if files.exists(path) or _MOVED.match(name) or "/test" in f"/{name}":

@@ -20,6 +20,7 @@ from symsim._model.linkmap import Module
 from symsim._model.paths import base_name, below, folder_of
 from symsim._model.steps import SourceLine
 from symsim._packages.owners import find_distribution
+from symsim._packages.requirements import is_companion
 from symsim._python.accelerators import family_of, toolkit_of
 from symsim._python.follow.loads import Failure, Fate
 from symsim._python.follow.values import PyModule
@@ -77,7 +78,9 @@ def _judge(simulation: Simulation, step: int, failure: Failure, sure: Set[str]) 
         has_core = any(_owns(simulation, catcher, module.path) for module in loaded)
         if not (has_core and _lacks_only_a_gpu(simulation, step)):
             # An extension module in a try is as a rule an accelerator, whose work Python can do.
-            is_accelerator = opening.source is None and not _lacks_a_gpu(simulation, step)
+            is_accelerator = opening.source is None and not (
+                _lacks_a_gpu(simulation, step) or _is_native_half(simulation, catcher, path)
+            )
             outcome = "degrades" if has_core or failure.falls_back or is_accelerator else "dies"
     return Verdict(outcome=outcome, fate="swallowed", place=failure.place)
 
@@ -114,10 +117,16 @@ def _owns(simulation: Simulation, catcher: PyModule, path: str) -> bool:
     files = simulation.files
     ours, theirs = find_distribution(files, catcher.file), find_distribution(files, path)
     if ours is not None and theirs is not None:
-        return ours.key == theirs.key
+        return ours.key == theirs.key or _is_native_half(simulation, catcher, path)
     if levels < 0:  # a lone module owns only what lies beside it
         return folder_of(path) == home
     return bool(below(files.real_path(path), files.real_path(home)))
+
+
+def _is_native_half(simulation: Simulation, catcher: PyModule, path: str) -> bool:
+    """Tell a file in a distribution such as NAME-core, of which the catcher's is the front."""
+    ours, theirs = (find_distribution(simulation.files, p or "") for p in (catcher.file, path))
+    return bool(ours and theirs and is_companion(theirs, ours))
 
 
 def _missing(simulation: Simulation, step: int) -> list[str]:

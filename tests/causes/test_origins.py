@@ -48,6 +48,7 @@ def test_the_cpp_runtime_is_preferred_to_those_that_have_a_part_of_it(shop):
     ("path", "command"),
     [
         ("node_modules/@acme/fast/build/Release/fast.node", "npm rebuild @acme/fast"),
+        ("node_modules/@acme/fast-linux-x64/lib/fast.node", "npm install"),
         ("gems/3.1.0/gems/pg-1.5.4/lib/pg_ext.so", "gem pristine pg"),
         ("library/stringi/libs/stringi.so", 'Rscript -e install.packages("stringi")'),
         ("perl5/auto/DBD/Pg/Pg.so", "cpan -f -i DBD::Pg"),

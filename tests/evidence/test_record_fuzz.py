@@ -35,7 +35,7 @@ def count_errors(original, read, folder):
         try:
             request = Request(system=System(cwd=folder))
             plan = plan_evidence(request, recording, [])
-            errors += not Targets(plan, "", request).check(Settings()).ok
+            errors += Targets(plan, "", request).check(Settings()).verdict == "fail"
         except SymsimError:
             continue
     return errors

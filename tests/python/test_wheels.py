@@ -195,3 +195,18 @@ def test_two_wheels_that_each_lost_a_library_of_one_name_are_two_findings(venv):
     assert "left 1.0 has lost its libshared.so.1" in text
     assert "right 1.0 has lost its libshared.so.1" in text
     assert text.count("build the wheel again") == 2
+
+
+@pytest.mark.parametrize(("sibling", "severity"), [(True, "warning"), (False, "error")])
+def test_a_windows_module_whose_dll_only_a_sibling_finds(venv, win, sibling, severity):
+    own = win.dll(venv.site / "pkg/own.dll", "EXPORT int run(void) { return 0; }")
+    python = win.import_library("python311.dll", "PyModuleDef_Init")
+    for path in ["pkg/inner/_deep.pyd", *(["pkg/_near.pyd"] if sibling else [])]:
+        source = module_source(path[-9:-4], CALLS_RUN).replace(
+            "void *PyInit", "EXPORT void *PyInit"
+        )
+        win.dll(venv.site / path, source, needs=[own, python])
+    venv.package("pkg")
+    venv.package("pkg/inner", "from . import _deep")
+    report = symsim.check(venv.wheel("pkg", "1", tags="cp311-cp311-win_amd64"))
+    assert only(report, "missing-library").severity == severity

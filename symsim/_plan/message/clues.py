@@ -24,11 +24,15 @@ from symsim._python.search_path import find_search_path
 
 @attrs.frozen(kw_only=True, eq=False, slots=False)
 class Clues:
-    """One reading of a failure, on the machine of a request."""
+    """One reading of a failure, on the machine of a request.
+
+    ``ran`` has the programs that a recorded command is known to have started, the latest first.
+    """
 
     failure: Failure
     message: Message
     request: Request
+    ran: Sequence[str] = ()
 
     @property
     def system(self) -> System:

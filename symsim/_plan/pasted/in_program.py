@@ -35,15 +35,19 @@ class ProgramSuspects(Suspects):
 
     @functools.cached_property
     def host(self) -> str | None:
-        """The program: the user's choice, the loader's word, or the runtime's own."""
+        """The program: the user's choice, the loader's word, the runtime's, or one that ran."""
         clues, runtime = self.clues, self.clues.failure.runtime
         found = [clues.request.host, clues.program]
         if runtime:
             for name in runtime.programs:
+                found += [
+                    path for path in clues.ran if base_name(path).rstrip("0123456789.") == name
+                ]
                 found += [path for path in clues.nearby if base_name(path) == name]
                 if home := runtime and clues.system.env.get(runtime.home):
                     found.append(self.files.join(home, "bin", name))
                 found += programs_on_path(clues.system, name)
+        found += [path for path in clues.ran if f"{base_name(path)}:" in self.message.said]
         return next(filter(self._is_program, filter(None, found)), None)
 
     def places(self) -> list[str]:

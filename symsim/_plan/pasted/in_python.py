@@ -15,6 +15,7 @@ from symsim._model.paths import base_name, below, enclosing_sites, folder_of, jo
 from symsim._model.phrases import listing
 from symsim._model.steps import Open
 from symsim._packages.distributions import read_text
+from symsim._packages.owners import find_distribution
 from symsim._plan.message.clues import Clues
 from symsim._plan.pasted.search import FileFinder, named, tree_around
 from symsim._plan.pasted.suspects import MAX_FILES_TRIED, Candidate, Suspects
@@ -37,6 +38,8 @@ from symsim._python.search_path import find_search_path
 from symsim._python.tracebacks import TraceFrame
 from symsim._python.wrappers import Wrappers
 from symsim._rules.evidence.mismatched_build import find_old_builds, find_other_core
+from symsim._rules.evidence.mixed_releases import find_mixed
+from symsim._rules.packages.installation import Installation
 
 _MAX_RIVALS = 3
 _MAX_PYTHONS = 4
@@ -62,6 +65,9 @@ def likely_pythons(clues: Clues) -> list[Interpreter]:
     found = sorted(filter(None, owners), key=lambda python: python.prefix == python.base_prefix)
     if not found and any(_has_own_python(clues, path) for path in clues.binaries):
         return []  # one that is not simulated, such as Python 2; it is a program like any other
+    is_foreign = clues.binaries and not any(is_extension(clues.files, p) for p in clues.binaries)
+    if not (found or is_python) and is_foreign:
+        return []  # neither its words nor its files have to do with Python
     if not found or found[0].prefix == found[0].base_prefix:
         scripts = (folder_of(path) for path in clues.nearby if path.endswith(".py"))
         found += pythons_at_hand(system)
@@ -171,25 +177,39 @@ class PythonSuspects(Suspects):
                 guess = f"the application is taken to use {found.other}"
                 yield self.from_files([found], [found.plug_in], guess)
 
+    def as_last_resort(self) -> Iterator[Candidate]:
+        """A package may have refused, as it was imported, the release of another that it met."""
+        yield from super().as_last_resort()
+        if not (self.message.names or self.message.symbol):
+            paths = [frame.path for frame in reversed(self._frames) if frame.is_import]
+            users = dict.fromkeys(filter(None, (find_distribution(self.files, p) for p in paths)))
+            installation = Installation.of(self._environment)
+            for mixed in find_mixed(installation, users, installation.distributions):
+                yield self.from_files([attrs.evolve(mixed, effect="broken")], paths[:1])
+
     def _extensions_above(self, path: str) -> Iterator[str]:
         """Yield the extension modules that link with a library, which may rely on their RPATH."""
         level = [] if is_extension(self.files, path) else [path]
         for _ in range(_MAX_LEVELS):
             names = set(map(base_name, level[:MAX_FILES_TRIED]))
-            users = (
-                list(filter(self._is_ours, self.search.needing(self.pool, names))) if names else []
-            )
+            users = list(self.search.needing(self._own_libraries, names)) if names else []
             level = [user for user in users if not is_extension(self.files, user)]
             yield from (user for user in users if user not in level)
 
+    @functools.cached_property
+    def _own_libraries(self) -> list[str]:
+        return list(filter(self._is_ours, self.pool))
+
     def _is_ours(self, path: str) -> bool:
         """Rule out programs, and what a search has found in another environment."""
+        if not is_library_name(path):
+            return False
         sites = map(self.files.real_path, self._environment.search_path.sites)
         site = enclosing_sites(self.files.real_path(path))[:1]
         is_foreign = (site and site[0] not in sites) or (
             tag_of(path) and not self._python.accepts(path)
         )
-        return is_library_name(path) and (path in self.clues.binaries or not is_foreign)
+        return path in self.clues.binaries or not is_foreign
 
     def _after_rivals(self, imports: Imports) -> Iterator[Candidate]:
         script = imports.script

@@ -48,13 +48,14 @@ def explain_failures(
     *,
     is_live: bool = False,
     loaded: Sequence[str] | None = None,
+    ran: Sequence[str] = (),
 ) -> list[Scenario]:
     """Return the scenarios that show some failures, or that say what was tried.
 
     If they are ``is_live``, the request's opens are what a running Python has loaded. ``loaded``
-    has the files of a command that was recorded.
+    has the files of a command that was recorded, and ``ran`` its programs.
     """
-    return _Inquiry(request, loaded, is_live=is_live).explain(failures)
+    return _Inquiry(request, loaded, ran, is_live=is_live).explain(failures)
 
 
 @attrs.define(kw_only=True, eq=False)
@@ -68,8 +69,10 @@ class _Case:
 
 
 class _Inquiry:
-    def __init__(self, request: Request, loaded: Sequence[str] | None, *, is_live: bool) -> None:
-        self._is_recorded = loaded is not None
+    def __init__(
+        self, request: Request, loaded: Sequence[str] | None, ran: Sequence[str], *, is_live: bool
+    ) -> None:
+        self._is_recorded, self._ran = loaded is not None, ran
         self._request, self._is_live = request, is_live
         self._search = FileFinder(files_of(request.system), loaded or ())
         self._scenarios: list[Scenario] = []
@@ -96,7 +99,7 @@ class _Inquiry:
 
     def _open_case(self, failure: Failure) -> _Case:
         readings = [
-            Clues(failure=failure, message=message, request=self._request)
+            Clues(failure=failure, message=message, request=self._request, ran=self._ran)
             for message in (failure.message, *failure.rejoined)
         ]
         # A line that was wrapped inside a path names a file only once it is whole again.

@@ -6,7 +6,7 @@ that fails, once more after the code that would normally import it.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import attrs
 
@@ -17,12 +17,12 @@ from symsim._model.linkmap import Dependency
 from symsim._model.phrases import listing
 from symsim._model.steps import Step
 from symsim._packages.owners import find_distribution
-from symsim._plan.packaged import is_left_to_the_user
+from symsim._plan.packaged import is_left_out_by_conda, is_left_to_the_user
 from symsim._plan.plan import Plan, Task
 from symsim._plan.request import Request
-from symsim._plan.scenario import Scenario, of_imports, paths_of_modules
+from symsim._plan.scenario import Allowance, Scenario, of_imports, paths_of_modules
 from symsim._python.finder import tag_of
-from symsim._python.imports import Imports, Session, follow_imports
+from symsim._python.imports import Imports, Session, Trial, follow_imports
 from symsim._python.packages import Package, as_target
 from symsim._python.script import Environment, Script, Target
 from symsim._python.wrappers import Wrappers
@@ -118,6 +118,9 @@ class PackageFiles:
             caveats=list(optional.values()),
             whole=whole if unmet != kept else None,
         )
+        if self.environment.python.is_windows and not self.named:
+            allowances = [*_allow_after_siblings(trials), *scenario.allowances]
+            scenario = attrs.evolve(scenario, allowances=allowances)
         return scenario, [*imports.simulation.link_map.dependencies, *requests]
 
     def _find_outdated(self, targets: Sequence[Target]) -> list[Target]:
@@ -146,6 +149,8 @@ class PackageFiles:
         """Tell whether a module is an add-on, and every module that uses it imports without it."""
         if not is_left_to_the_user(self.environment.files, target.path, missing):
             return False
+        if is_left_out_by_conda(self.environment.files, target.path, missing):
+            return True
         if not wrappers.are_all_lazy(target):
             return False
         imports = follow_imports(
@@ -161,3 +166,13 @@ class PackageFiles:
         own = target.name.partition(".")[0]
         siblings = [name for name in distribution.packages() if name != own] if distribution else []
         return [*(name for name in siblings if "test" not in name), *wrappers.eager(target)]
+
+
+def _allow_after_siblings(trials: Mapping[Target, Trial]) -> Iterator[Allowance]:
+    """Windows has no RPATH, so a package may leave it to one module to load a DLL for the rest."""
+    missing = {name for trial in trials.values() for name in trial.missing}
+    for target, trial in trials.items():
+        brought = missing.intersection(request.name for request in trial.requests)
+        if brought and not trial.has_failed:
+            reason = f"it does load once {target.name} has been imported, which brings that DLL"
+            yield Allowance("partial", reason, rules=["missing-library"], names=brought)

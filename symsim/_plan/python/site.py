@@ -71,7 +71,8 @@ def plan_site(
 ) -> list[Task]:
     """Return the tasks for the native files of some site folders."""
     packages = (each.task(request) for each in find_packages(environment, paths, request))
-    return [*packages, Task(functools.partial(_plan_conflicts, paths=paths), request, label)]
+    whole = functools.partial(_plan_whole, environment=environment, paths=paths)
+    return [*packages, Task(whole, request, label)]
 
 
 def find_conflicts(files: FileSystem, paths: Sequence[str]) -> Scenario:
@@ -79,8 +80,8 @@ def find_conflicts(files: FileSystem, paths: Sequence[str]) -> Scenario:
     return Scenario(("python",), (Installed(files, tuple(paths)),))
 
 
-def _plan_conflicts(request: Request, paths: Sequence[str]) -> Plan:
-    return Plan([find_conflicts(request.files, paths)])
+def _plan_whole(request: Request, environment: Environment, paths: Sequence[str]) -> Plan:
+    return Plan([find_conflicts(request.files, paths), Scenario(("python",), (environment,))])
 
 
 def environment_files(environment: Environment) -> list[str]:

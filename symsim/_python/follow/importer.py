@@ -10,6 +10,7 @@ from pathlib import PurePath
 import attrs
 
 from symsim._model.errors import FileError
+from symsim._model.library_names import is_library_name
 from symsim._model.paths import join
 from symsim._model.steps import Open, SourceLine
 from symsim._packages.distributions import read_text
@@ -186,6 +187,8 @@ class Importer(Skim):
                     self.hooked.setdefault(top, self.frame.place())
                     self.unseen += [name] if self._is_asked_for() else []
                 return self.attribute(holder, last) if self._is_standard(holder) else External(name)
+            if parent and self.doubt and is_library_name(lost := self._lost_file(name)):
+                self.loads.leave_open(lost, self.frame.place())
             raise self._absence(name, _NOT_FOUND)
         if spec.file in self._running and spec.folders:
             # A package that leaves sys.modules and imports its name again wants its extension.
@@ -219,7 +222,7 @@ class Importer(Skim):
         """Tell whether a submodule that has no file may still be there at run time."""
         if not isinstance(holder, PyModule) or holder.kind in ("extension", "opaque"):
             return True
-        if self._is_hidden(name) or self._is_lost(name):
+        if self._is_hidden(name) or self._lost_file(name):
             return False
         if not holder.is_dynamic and self._folders(holder.name):
             return False
@@ -233,8 +236,10 @@ class Importer(Skim):
         """Tell whether the script itself is importing, and not some module."""
         return not (self._running or self.calls or self.doubt)
 
-    def _is_lost(self, name: str) -> bool:
-        return any(lost_file(self.files, each, name) for each in self.finder.distributions())
+    def _lost_file(self, name: str) -> str:
+        """Return the file that a RECORD lists for a module, if that is gone."""
+        lost = (lost_file(self.files, each, name) for each in self.finder.distributions())
+        return next(filter(None, lost), "")
 
     def _is_hidden(self, name: str) -> bool:
         """Tell whether a missing module is there for another Python, or in a copy that lost."""
@@ -297,7 +302,7 @@ class Importer(Skim):
         # A package may create names at run time, but a guarded import tests for a real file.
         is_guarded = any("ImportError" in guard for guard in self.guards[self._outer_guards :])
         is_open = (module.is_dynamic and not is_guarded) or "__getattr__" in module.names
-        is_closed = not module.is_standard and (not is_open or self._is_lost(whole))
+        is_closed = not module.is_standard and (not is_open or bool(self._lost_file(whole)))
         return ABSENT if is_closed and "__path__" in module.names else self.attribute(module, name)
 
     def _import_all(self, module: PyModule, frame: Frame) -> None:

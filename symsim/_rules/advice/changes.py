@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 
 import attrs
 
+from symsim._formats.binaries import read_like
 from symsim._fs.disk import as_windows_spells
 from symsim._fs.overlay import Overlay
 from symsim._fs.system import vary
@@ -144,12 +145,38 @@ def copy_dll(simulation: Simulation, path: str, request: Dependency) -> Iterator
 
 
 def preload(simulation: Simulation, path: str) -> Iterator[Proposal]:
-    """Load a library before all others, at start-up."""
-    if not simulation.is_windows:
-        name = "DYLD_INSERT_LIBRARIES" if simulation.is_macos else "LD_PRELOAD"
+    """Load a library before all others, at start-up.
+
+    That does not do for a plug-in: its host would not set it up, and no other program could start.
+    """
+    if not (simulation.is_windows or _is_plug_in(simulation, path)):
+        name = _preload_variable(simulation)
         value = ":".join(filter(None, (path, simulation.system.env.get(name))))
         recipe = _with_variable(simulation, name, value)
         yield _propose(f"preload it: {name}={shlex.quote(value)}", recipe, path)
+
+
+def _preload_variable(simulation: Simulation) -> str:
+    return "DYLD_INSERT_LIBRARIES" if simulation.is_macos else "LD_PRELOAD"
+
+
+def _is_plug_in(simulation: Simulation, path: str) -> bool:
+    """Tell a library that takes some of its symbols from the program itself."""
+    program = simulation.program.binary
+    binary = read_like(simulation.files, path, program)
+    shared = binary.imports.names & program.exports.names if binary else ()
+    imports = (symbol for name in shared if binary for symbol in binary.imports._named(name))
+    return any(symbol.binding != "weak" and not symbol.library for symbol in imports)
+
+
+def drop_preload(simulation: Simulation, module: Module) -> Iterator[Proposal]:
+    """Stop preloading a library."""
+    name, arrival = _preload_variable(simulation), simulation.arrival(module)
+    entries = re.split("[: ]", simulation.system.env.get(name, ""))
+    if arrival and arrival.name in entries:
+        rest = ":".join(entry for entry in entries if entry != arrival.name)
+        recipe = _with_variable(simulation, name, rest)
+        yield _propose(f"remove {arrival.name} from {name}", recipe, module.path)
 
 
 def add_tunable(simulation: Simulation, setting: str) -> Iterator[Proposal]:
@@ -171,6 +198,9 @@ def open_first(
     if opening.module or _is_python(simulation):
         typed = _as_typed(simulation, path)
         action = f"call ctypes.CDLL({typed!r}{', ctypes.RTLD_GLOBAL' if globally else ''})"
+    elif _is_plug_in(simulation, path):
+        action = f"have {simulation.program.name} load its plug-in {path}"
+        action += " (RTLD_GLOBAL)" if globally else ""
     else:
         action = f"open {path}{' with RTLD_GLOBAL' if globally else ''}"
     text = f"{action} before {_describe(simulation, opening)}"
@@ -217,6 +247,7 @@ def prefer_copy(simulation: Simulation, request: Dependency, path: str) -> tuple
     winner = request.provider
     assert winner is not None
     return (
+        *drop_preload(simulation, winner),
         *drop_folder(simulation, winner.folder),
         *reorder(simulation, winner.step, request.step),
         *copy_dll(simulation, path, request),

@@ -27,6 +27,7 @@ from symsim._packages.owners import Owner, find_installers, find_owner
 from symsim._python.packages import is_extension
 from symsim._rules.explanations import find_rule
 from symsim._rules.packages.installation import Installation
+from symsim._rules.packages.requirements import find_objectors
 from symsim._rules.rule import check
 
 RULE = find_rule("mismatched-build")
@@ -151,6 +152,9 @@ def advise_on_old_build(build: OldBuild, installation: Installation | None = Non
     provider = user if user and user.record else provider or Owner.of(host)
     forwards = installation.cure(commands.upgrade(user)) if user else ()
     back = installation.cure(commands.install(provider, f"{interface.package}<{interface.since}"))
+    objectors = find_objectors(installation, host.key, f"{interface.since - 1}.999")
+    if objectors:
+        back = ()
     suspects = [
         Suspect(
             name=each.key, site=each.site, is_provider=each is host, is_too_old=each is not host
@@ -162,6 +166,7 @@ def advise_on_old_build(build: OldBuild, installation: Installation | None = Non
         hints=(
             *(forwards or [Hint.guess(f"rebuild it for {interface.name} {interface.since}")]),
             *(attrs.evolve(hint, text=f"or go back: {hint.text}") for hint in back),
+            *(Hint.note(f"going back would not do: {each}") for each in objectors[:1]),
         ),
         suspects=tuple(suspects),
     )

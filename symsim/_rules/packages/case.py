@@ -11,7 +11,7 @@ from symsim._loaders.simulation import Simulation
 from symsim._model.advice import Advice
 from symsim._model.faults import Fault
 from symsim._model.hints import REBUILD, Hint
-from symsim._model.paths import base_name, enclosing_sites
+from symsim._model.paths import base_name, enclosing_sites, is_absolute
 from symsim._model.roles import File, Role
 from symsim._packages.owners import Owner, find_installers
 from symsim._python.script import Environment
@@ -75,6 +75,13 @@ class Case:
         importers = (file.path for file in self.fault.files if file.role == "importer")
         return next(importers, self.fault.module.path)
 
+    @property
+    def place(self) -> str:
+        """The path that was opened in vain, which tells more than its opener; else the importer."""
+        request = self.fault.dependency
+        is_path = request and request.provider is None and is_absolute(request.name)
+        return request.name if request and is_path else self.importer_path
+
     @functools.cached_property
     def importer(self) -> Owner | None:
         return self.owner(self.importer_path)
@@ -129,7 +136,7 @@ class Case:
         if self.environment:
             return Installation.of(self.environment)
         sites = [owner.distribution.site for owner in self.sides if owner.distribution]
-        site = next(iter(sites or enclosing_sites(self.importer_path)), None)
+        site = next(iter(sites or enclosing_sites(self.place)), None)
         simulation = self.simulation
         return Installation.around(simulation.system, site, is_windows=simulation.is_windows)
 

@@ -85,7 +85,7 @@ def explain_lost_library(case: Case) -> Iterator[Explanation]:
         names = [r.name for r in wanted if r.provider and r.provider.system]
         names = list(itertools.filterfalse(is_c_library, names))
     for name in names[:_MAX_FILES]:
-        lost = find_lost(installation.files, name, case.importer_path, installation.distributions)
+        lost = find_lost(installation.files, name, case.place, installation.distributions)
         if lost:
             owner, path = lost
             if installation.is_real or not owner.distribution:

@@ -5,13 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
+from packaging.specifiers import SpecifierSet
+
 from symsim._model.hints import Hint, HintKind
 from symsim._model.library_names import library_stem
 from symsim._model.paths import base_name
 from symsim._model.phrases import listing
-from symsim._packages.distributions import NATIVE_MARKS, canonical_name
+from symsim._packages.distributions import canonical_name
 from symsim._packages.owners import Owner
-from symsim._packages.requirements import Unmet, applicable, spell
+from symsim._packages.requirements import Unmet, applicable, is_below, spell
 from symsim._rules.packages.case import Case, Explanation
 from symsim._rules.packages.installation import Installation
 
@@ -40,7 +42,7 @@ def explain_unmet(case: Case) -> Iterator[Explanation]:
         cures = (*meet(case.installation, unmet), *_quote_absent("note", absent))
         yield Explanation(
             headline=f"{first.declarer} was built for {which} {name} than {version}",
-            hints=(*_quote("cause", unmet), *cures),
+            hints=(*quote_unmet("cause", unmet), *cures),
             too_old=first.installed if first.is_too_old else first.declarer if is_too_new else None,
         )
 
@@ -73,7 +75,7 @@ def explain_other_unmet(case: Case) -> Iterator[Explanation]:
     absent = [each for each in unmet if each.installed is None and case.missing]
     native = [each for each in unmet if each.installed and _has_native_code(each.installed)]
     if (absent or native) and not case.providers:
-        hints = (*_quote("note", native), *_quote_absent("note", absent))
+        hints = (*quote_unmet("note", native), *_quote_absent("note", absent))
         yield Explanation(hints=(*hints, *meet(case.installation, native + absent)))
 
 
@@ -90,11 +92,11 @@ def explain_absent(installation: Installation, absent: Sequence[Unmet]) -> Expla
 def meet(installation: Installation, unmet: Sequence[Unmet]) -> tuple[Hint, ...]:
     """Return the command that meets some requirements. A variant such as NAME-cpu stays one."""
     declarer = unmet[0].declarer
-    specs = {
-        _name(each): "" if declarer.kind == "dpkg" else each.specifier
-        for each in unmet
-        if each.declarer.kind == declarer.kind
-    }
+    specs: dict[str, str] = {}
+    for each in (each for each in unmet if each.declarer.kind == declarer.kind):
+        earlier = specs.get(_name(each), "") if declarer.kind == "python" else ""
+        bounds = dict.fromkeys(filter(None, f"{earlier},{each.specifier}".split(",")))
+        specs[_name(each)] = "" if declarer.kind == "dpkg" else ",".join(bounds)
     words = (re.sub(r" (?=[<>=!~])", "", name + specifier) for name, specifier in specs.items())
     return installation.cure(installation.commands.install(declarer, *words))
 
@@ -107,13 +109,26 @@ def _name(unmet: Unmet) -> str:
 def describe_holders(installation: Installation, name: str) -> tuple[Hint, ...]:
     """Name the packages that would object to a newer release of a Python package."""
     held = [
-        f"{each} requires {r.name}{spell(r.specifier)}"
-        for each in installation.distributions
-        for r in applicable(each.requirements, installation.markers)
-        if canonical_name(r.name) == canonical_name(name)
-        if any(s.operator[0] in "<=~" for s in r.specifier)
+        text
+        for text, specifier in _requirements_on(installation, name)
+        if any(each.operator[0] in "<=~" for each in specifier)
     ]
     return (Hint.note(f"but {listing(held, 3)}", topic="requirement"),) if held else ()
+
+
+def find_objectors(installation: Installation, name: str, version: str) -> list[str]:
+    """Word the requirements of the installed packages for which a release is too old."""
+    return [
+        text for text, bounds in _requirements_on(installation, name) if is_below(version, bounds)
+    ]
+
+
+def _requirements_on(installation: Installation, name: str) -> Iterator[tuple[str, SpecifierSet]]:
+    for each in installation.distributions:
+        for required in applicable(each.requirements, installation.markers):
+            if canonical_name(required.name) == canonical_name(name):
+                text = f"{each} requires {required.name}{spell(required.specifier)}"
+                yield text, required.specifier
 
 
 def _own_unmet(case: Case) -> list[Unmet]:
@@ -123,10 +138,11 @@ def _own_unmet(case: Case) -> list[Unmet]:
 
 
 def _has_native_code(owner: Owner) -> bool:
-    return owner.distribution is None or any(map(owner.distribution.mentions, NATIVE_MARKS))
+    return owner.distribution is None or owner.distribution.has_native_code
 
 
-def _quote(kind: HintKind, unmet: Sequence[Unmet]) -> Iterator[Hint]:
+def quote_unmet(kind: HintKind, unmet: Sequence[Unmet]) -> Iterator[Hint]:
+    """Word the first few requirements that an installed release does not meet."""
     for each in unmet[:_SHOWN]:
         text = f"{each.declarer} requires {each.text}, but {each.installed} is installed"
         yield Hint(kind, text, topic="requirement")

@@ -13,8 +13,9 @@ from symsim._model.paths import base_name, enclosing_sites, folder_of, join, rel
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
 from symsim._packages.conda import find_conda
+from symsim._packages.distributions import Distribution
 from symsim._packages.owners import find_distribution, find_installers, site_folders
-from symsim._packages.requirements import Unmet
+from symsim._packages.requirements import Unmet, is_companion
 from symsim._python.finder import Finder, tag_of
 from symsim._python.follow.values import Absence
 from symsim._python.imports import Imports
@@ -22,7 +23,7 @@ from symsim._python.lost_files import lost_file, lost_native_files
 from symsim._python.script import Environment
 from symsim._rules.explanations import find_rule
 from symsim._rules.packages.installation import Installation
-from symsim._rules.packages.requirements import explain_absent
+from symsim._rules.packages.requirements import explain_absent, meet, quote_unmet
 from symsim._rules.python.wrong_python import report_foreign_builds
 from symsim._rules.rule import check
 
@@ -43,9 +44,8 @@ def _sort_absences(imports: Imports) -> Iterator[Fault | Absence]:
     already_fails = any(verdict.fate == "fatal" for verdict in imports.verdicts.values())
     environment = imports.script.environment
     finder = environment.finder()
-    ends_badly = already_fails or any(each.fate == "fatal" for each in imports.absences.values())
     told = set()
-    for fault in _find_lost_extensions(imports, ends_badly=ends_badly):
+    for fault in _find_lost_extensions(imports):
         told.add(fault.names[0].partition(".")[0])
         already_fails |= fault.effect == "broken"
         yield fault
@@ -95,7 +95,7 @@ def _lost_from_conda(finder: Finder, name: str) -> str | None:
     return next((path for path in standard if not finder.files.exists(path)), None)
 
 
-def _find_lost_extensions(imports: Imports, *, ends_badly: bool) -> Iterator[Fault]:
+def _find_lost_extensions(imports: Imports) -> Iterator[Fault]:
     """Yield each package's first lost extension module that is asked for, or has a stand-in.
 
     The import then fails somewhere else: in another back end, or in the source that the module was
@@ -112,7 +112,8 @@ def _find_lost_extensions(imports: Imports, *, ends_badly: bool) -> Iterator[Fau
             stem = join(folder_of(path), base_name(path).partition(".")[0])
             name = relative_path(stem, each.site).replace("/", ".")
             if name in asked:
-                effect: Effect = "broken" if ends_badly else "risky"
+                is_needed = imports.is_fatal or _is_native_half(imports, each, asked[name])
+                effect: Effect = "broken" if is_needed else "risky"
                 faults.append(attrs.evolve(_report(environment, asked[name]), effect=effect))
             elif tag_of(path) and files.is_file(source := f"{stem}.py"):
                 fault = Fault(
@@ -127,6 +128,12 @@ def _find_lost_extensions(imports: Imports, *, ends_badly: bool) -> Iterator[Fau
         yield from sorted(faults, key=lambda fault: fault.effect != "broken")[:1]
 
 
+def _is_native_half(imports: Imports, part: Distribution, absence: Absence) -> bool:
+    """A package is of no use without its own NAME-core, though it may let the import pass."""
+    user = find_distribution(part.files, absence.importer_file or "")
+    return bool(user and is_companion(part, user) and not imports.absences[absence].falls_back)
+
+
 def _explain_loss(environment: Environment, path: str) -> tuple[Hint, ...]:
     cure = Installation.of(environment).reinstall(path) or [Hint.guess("reinstall its package")]
     return Hint.cause(f"{path} was installed, and is gone"), *cure
@@ -137,6 +144,8 @@ def _report(environment: Environment, absence: Absence) -> Fault:
     hints: tuple[Hint, ...]
     if lost := _lost_file(finder, absence):
         hints = _explain_loss(environment, lost)
+    elif unmet := _unmet_by_holder(installation, absence):
+        hints = (*quote_unmet("cause", unmet), *meet(installation, unmet))
     elif "." in name and absence.folders:
         cause = Hint.cause(f"{absence.folders[0]} has no source and no build of it")
         hints = (cause, Hint.guess("build the package, or install a release that has it"))
@@ -161,3 +170,12 @@ def _absent_requirements(installation: Installation, absence: Absence) -> list[U
     """Only a declared name is offered: a module's own may be a stranger's package on an index."""
     owners = find_installers(installation.files, absence.importer_file or "")
     return [u for owner in owners[:1] for u in installation.unmet(owner) if u.installed is None]
+
+
+def _unmet_by_holder(installation: Installation, absence: Absence) -> list[Unmet]:
+    """Return the importer's requirement on the package that was to have a submodule, if unmet."""
+    owners = find_installers(installation.files, absence.importer_file or "")
+    top = absence.name.partition(".")[0]
+    unmet = (each for owner in owners[:1] for each in installation.unmet(owner))
+    held = ((each, each.installed and each.installed.distribution) for each in unmet)
+    return [each for each, holder in held if holder and top in holder.packages()]

@@ -10,7 +10,7 @@ import attrs
 from symsim._formats.binaries import format_of, read_binary, read_like
 from symsim._formats.mentions import may_mention
 from symsim._fs.files import FileSystem
-from symsim._model.advice import Advice
+from symsim._model.advice import Advice, guessing
 from symsim._model.errors import FileError
 from symsim._model.hints import REBUILD, Hint
 from symsim._model.library_names import library_stem
@@ -77,7 +77,7 @@ def _in_unloaded_library(case: UnresolvedCase, wanted: list[Symbol], paths: list
         _candidates(case, wanted, paths), lambda p: _exports(case, p), wanted
     ):
         rival = loaded.get(library_stem(base_name(path)) or "")
-        if rival is not None and base_name(path).startswith(rival.name):
+        if rival is not None and _could_stand_in(case, path, rival):
             text = f"{path} defines {some_of(names)}, but the search finds another {rival.name}"
             request = next(
                 (d for d in simulation.requests_of(importer) if d.provider == rival), None
@@ -85,8 +85,10 @@ def _in_unloaded_library(case: UnresolvedCase, wanted: list[Symbol], paths: list
             request = request or simulation.arrival(rival)
             proposals = changes.prefer_copy(simulation, request, path) if request else ()
             hint = case.cause("other-copy", text, names, roles(loser=path, winner=rival))
-            relink = Hint.guess(f"replace the stale {rival.path} with a link to {path}")
-            yield names, Advice(hints=(hint,), proposals=proposals, otherwise=(relink,))
+            cure = f"replace the stale {rival.path} with a link to {path}"
+            if rival.owner:  # its package's other files need it as it is
+                cure = f"upgrade {rival.owner}, or rebuild {importer.name} against it"
+            yield names, Advice(hints=(hint,), proposals=proposals) + guessing(cure)
         elif twin := _other_release_in_process(case, path):
             text = (
                 f"{importer.name} was probably built for another release of {twin.name}: "
@@ -110,6 +112,13 @@ def _in_unloaded_library(case: UnresolvedCase, wanted: list[Symbol], paths: list
             )
             hint = case.cause("not-loaded", text, names, roles(other=path))
             yield names, Advice(hints=(hint, link_with(importer, path)), proposals=proposals)
+
+
+def _could_stand_in(case: UnresolvedCase, path: str, rival: Module) -> bool:
+    """Tell another copy of a loaded library. With another SONAME, it has another interface."""
+    soname = read_binary(case.simulation.files, path).soname
+    is_compatible = soname is None or rival.binary.soname in (None, soname)
+    return is_compatible and base_name(path).startswith(rival.name)
 
 
 def _other_release_in_process(case: UnresolvedCase, path: str) -> Module | None:
