@@ -196,17 +196,26 @@ def read_interpreter(system: System, executable: str) -> Interpreter:
 
 
 def require_standard_library(system: System, python: Interpreter) -> None:
-    """Refuse a Python that has neither a folder nor a zip file of it, and so cannot start."""
+    """Refuse a Python that cannot start for lack of it."""
+    if lack := describe_absent_library(system, python):
+        raise FileError(python.executable, f"cannot start, as {lack}")
+
+
+def describe_absent_library(system: System, python: Interpreter) -> str | None:
+    """Word what a Python lacks, unless a folder or a zip file has the codecs that it needs."""
     files, archive = files_of(system), "python{}{}.zip".format(*python.version)
     folders = (python.base_prefix, files.join(python.base_prefix, "lib"))
     zips = (*(files.join(f, archive) for f in folders), *getattr(python.path_file, "folders", ()))
     listed = system.env.get("PYTHONPATH", "").split(";" if python.is_windows else ":")
-    is_on_path = any(_is_stdlib(files, join(system.cwd, folder)) for folder in listed if folder)
-    if not (python.stdlib or is_on_path or any(map(files.is_file, zips))):
-        cause = f"cannot start, as its standard library is not found below {python.base_prefix}"
-        if python.base_prefix == _forced_home(system, is_windows=python.is_windows):
-            cause += ", which PYTHONHOME names"
-        raise FileError(python.executable, cause)
+    libraries = (*python.stdlib, *(join(system.cwd, folder) for folder in listed if folder))
+    codecs = (files.join(folder, "encodings") for folder in libraries)
+    if any(map(files.is_folder, codecs)) or any(map(files.is_file, zips)):
+        return None
+    if python.stdlib:
+        return f"its standard library in {python.stdlib[0]} lacks the package encodings"
+    is_forced = python.base_prefix == _forced_home(system, is_windows=python.is_windows)
+    cause = f"its standard library is not found below {python.base_prefix}"
+    return f"{cause}, which PYTHONHOME names" if is_forced else cause
 
 
 def _launched_program(system: System, launcher: str, config: dict[str, str], binary: Binary) -> str:

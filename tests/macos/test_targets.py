@@ -98,6 +98,7 @@ def test_an_environment_is_imported_by_its_own_python(mac):
         "env/bin/python3.11", "void Py_Initialize(){} void PyModule_Create2(){} int main(){}"
     )
     mac.write("env/lib/python3.11/os.py", "")
+    mac.write("env/lib/python3.11/encodings/__init__.py", "")
     mac.write("env/conda-meta/history", "")
     mac.extension("env/lib/python3.11/site-packages/good")
     mac.extension("env/lib/python3.11/site-packages/bad", "PyNew_Function()")

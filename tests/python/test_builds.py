@@ -24,6 +24,7 @@ def install(shop, version, flags="", *, name=None, built_in=(), prefix="py"):
     program = f"{prefix}/bin/{name or 'python' + version}"
     library = shop / f"{prefix}/lib/python{version}{flags.removesuffix('d')}"
     shop.write(library / "os.py", "")
+    shop.write(library / "encodings/__init__.py", "")
     tag = f"cpython-{version.replace('.', '')}{flags}-{PLATFORM}"
     shop.write(library / f"lib-dynload/_json.{tag}.so", "")
     (library / "site-packages").mkdir(exist_ok=True)
@@ -34,6 +35,7 @@ def install_on_windows(win, dll="python311.dll", name="python.exe", machine="x86
     runtime = win.dll(f"py/{dll}", "EXPORT int Py_Main(void) { return 0; }", machine=machine)
     source = "IMPORT int Py_Main(void); int main(void) { return Py_Main(); }"
     win.write("py/Lib/os.py", "")
+    win.write("py/Lib/encodings/__init__.py", "")
     win.write("py/Lib/site-packages/README.txt", "")
     return win.exe(f"py/{name}", source, needs=[runtime], machine=machine)
 

@@ -96,6 +96,7 @@ def test_import_is_simulated_under_a_root(venv):
     shutil.copy(sys.executable, root / "usr/bin" / name)
     (root / "usr/bin/python3").symlink_to(f"/usr/bin/{name}")
     venv.write(f"usr/lib/{name}/os.py", root=root)
+    venv.write(f"usr/lib/{name}/encodings/__init__.py", root=root)
     venv.extension(f"usr/lib/{name}/site-packages/bad", BROKEN, root=root, suffix=".so")
     report = symsim.load_python("bad", system=symsim.System(root=root)).check()
     assert only(report, "unresolved-symbol").paths == (f"/usr/lib/{name}/site-packages/bad.so",)

@@ -105,6 +105,7 @@ def build_conda(win, real, prefix, offered):
     for file in ("python.exe", "python311.dll", "vcruntime140.dll", "zlib.dll", "Lib/os.py"):
         if (real / file).exists():
             win.copy(real / file, f"{prefix}/{file}")
+    win.write(f"{prefix}/Lib/encodings/__init__.py", "")
     shutil.copytree(win / "site/lacks", win / prefix / "Lib/site-packages/lacks")
     win.dll(f"{prefix}/Library/bin/lacks.dll", f"EXPORT int {offered}(void) {{ return 0; }}")
     record = json.dumps({"files": ["Library/bin/lacks.dll"]})

@@ -129,6 +129,22 @@ def test_a_python_that_is_sent_to_another_home_does_not_pass(venv, shop):
         assert "which PYTHONHOME names" in result.out + result.err
 
 
+def test_nor_does_it_pass_as_a_plain_program(venv, shop):
+    assert symsim.check(venv.python, system=symsim.System()).ok
+    sent = symsim.System(env={"PYTHONHOME": str(shop / "nowhere")})
+    finding = only(symsim.check(venv.python, system=sent), "missing-runtime-file")
+    assert "which PYTHONHOME names" in finding.causes[0].text
+
+
+def test_a_standard_library_without_its_codecs_does_not_pass(venv, shop):
+    shop.write(shop / "home/lib" / venv.site.parent.name / "os.py", "")
+    venv.env["PYTHONHOME"] = str(shop / "home")
+    assert "encodings" in venv.really("os").stderr
+    with pytest.raises(symsim.FileError, match="lacks the package encodings"):
+        venv.load("os")
+    assert only(symsim.check(venv.python, system=venv.system), "missing-runtime-file")
+
+
 def test_users_of_another_soname_check_nothing(shop, good):
     newer = shop.library("new/libwork.so.2", "int other;")
 

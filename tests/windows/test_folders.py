@@ -199,6 +199,7 @@ def test_a_conda_prefix_without_its_python_dll_fails(win, wine):
     )
     win.write("env/conda-meta/history", "")
     win.write("env/Lib/os.py", "")
+    win.write("env/Lib/encodings/__init__.py", "")
     assert wine.run(python).missing_dlls == {"python312.dll"}
     assert "python312.dll" in only(symsim.check(win / "env"), "missing-library").message
 

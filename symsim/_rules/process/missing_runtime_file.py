@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import contextlib
+import re
 from collections.abc import Iterator
+
+import attrs
 
 from symsim._formats.bundles import read_bundle
 from symsim._fs.display_names import is_stub
 from symsim._loaders.simulation import Simulation
 from symsim._loaders.startup import Start, find_runtime_files
-from symsim._model.errors import FileError
+from symsim._model.errors import FileError, SymsimError
 from symsim._model.hints import Hint
 from symsim._model.linkmap import Module
 from symsim._model.paths import folder_of
@@ -54,8 +57,23 @@ def _is_program(simulation: Simulation) -> bool:
 @check(Simulation, RULE.name, applies=_is_program)
 def _judge(simulation: Simulation, _settings: Settings) -> Iterator[ProcessFault]:
     if 0 not in simulation.link_map.failed_steps:
-        lacking = (start for start, found in find_runtime_files(simulation) if not found)
-        yield from map(report_lack, lacking)
+        for start, found in find_runtime_files(simulation):
+            if not found:
+                yield report_lack(start)
+            elif start.runtime.name == "Python" and (lack := _lack_of_interpreter(simulation)):
+                cure = "unset PYTHONHOME, or if that is not set, reinstall this Python"
+                yield attrs.evolve(report_lack(start), hints=(Hint.cause(lack), Hint.guess(cure)))
+
+
+def _lack_of_interpreter(simulation: Simulation) -> str | None:
+    """Code that embeds Python may look anywhere. The interpreter's own search is known exactly."""
+    from symsim._python.interpreter import describe_absent_library, read_interpreter
+
+    system, program = simulation.system, simulation.program
+    if re.fullmatch(r"python[\d.]*[tw]?(?:\.exe)?", program.name):
+        with contextlib.suppress(SymsimError):
+            return describe_absent_library(system, read_interpreter(system, program.path))
+    return None
 
 
 @check(Simulation, RULE.name, applies=_is_program)
