@@ -88,3 +88,9 @@ def is_older(one: str, other: str) -> bool | None:
     ours, theirs = ([int(number) for number in parts[1::2]] for parts in texts)
     words = [re.sub(r"[._]", "", "".join(parts[::2])) for parts in texts]
     return ours < theirs if words[0] == words[1] and ours and theirs and ours != theirs else None
+
+
+def are_aliases(one: str, other: str) -> bool:
+    """Tell two names in one library's chain of links: libz.so, libz.so.1 and libz.so.1.3."""
+    shorter, longer = sorted((base_name(one), base_name(other)), key=len)
+    return f"{longer}.".startswith(f"{shorter}.")

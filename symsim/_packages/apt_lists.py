@@ -13,6 +13,7 @@ import re
 import zlib
 from collections.abc import Iterator, Sequence
 
+from symsim._fs.cache import cache_by_contents
 from symsim._fs.files import FileSystem
 from symsim._model.errors import FileError
 
@@ -61,12 +62,23 @@ def _lines(files: FileSystem, kind: str, texts: Sequence[bytes]) -> Iterator[byt
         for name in files.list_folder(_FOLDER):
             _, is_of_kind, ending = name.rpartition(kind)
             if is_of_kind and ending[1:] in ("", *_DECOMPRESSORS):
-                for chunk in _chunks(files, f"{_FOLDER}/{name}", _DECOMPRESSORS.get(ending[1:])):
-                    for text in texts:
-                        end = 0
-                        while (start := chunk.find(text, end)) >= 0:
-                            end = chunk.index(b"\n", start)
-                            yield chunk[chunk.rfind(b"\n", 0, start) + 1 : end].rstrip()
+                decompressor = _DECOMPRESSORS.get(ending[1:])
+                with contextlib.suppress(FileError):
+                    yield from _search(files, f"{_FOLDER}/{name}", decompressor, tuple(texts))
+
+
+@cache_by_contents(64)  # each user of a missing library asks the same
+def _search(
+    files: FileSystem, path: str, decompressor: str | None, texts: Sequence[bytes]
+) -> list[bytes]:
+    lines = []
+    for chunk in _chunks(files, path, decompressor):
+        for text in texts:
+            end = 0
+            while (start := chunk.find(text, end)) >= 0:
+                end = chunk.index(b"\n", start)
+                lines.append(chunk[chunk.rfind(b"\n", 0, start) + 1 : end].rstrip())
+    return lines
 
 
 def _chunks(files: FileSystem, path: str, decompressor: str | None) -> Iterator[bytes]:

@@ -7,7 +7,8 @@ from collections.abc import Hashable, Sequence
 import attrs
 
 from symsim._model.faults import SEVERITIES, CommonCause, Fault
-from symsim._model.library_names import is_windows_name
+from symsim._model.library_names import are_aliases, is_windows_name
+from symsim._model.paths import below
 from symsim._rules.files import unreadable_file, wheel_tag
 from symsim._rules.process import missing_library, missing_version
 
@@ -28,13 +29,16 @@ class _Told:
     def __init__(self, faults: Sequence[Fault]) -> None:
         self._read_files: set[str] = set()
         self._missing: set[Hashable] = set()
+        self._missing_for_sure: set[tuple[str, str]] = set()
         self._over_the_tag: set[str] = set()
         self._worst: dict[CommonCause, int] = {}
         for fault in faults:
             if fault.rule != unreadable_file.RULE.name:
                 self._read_files.update(fault.paths)
             if fault.rule == missing_library.RULE.name:
-                self._missing.update((t, name) for t in fault.targets for name in fault.names)
+                missing = {(target, name) for target in fault.targets for name in fault.names}
+                self._missing |= missing
+                self._missing_for_sure |= missing if fault.severity == "error" else set()
             if fault.rule == wheel_tag.RULE.name:
                 self._over_the_tag.update(fault.symbols)
             for cause in _common_causes(fault):
@@ -42,7 +46,10 @@ class _Told:
 
     def repeats(self, fault: Fault) -> bool:
         if fault.rule == unreadable_file.RULE.name:
-            return fault.paths[0] in self._read_files  # the loader's refusal says more
+            # The loader's refusal says more, as does its search past a link that leads nowhere.
+            path = fault.paths[0]
+            names = (name for target, name in self._missing_for_sure if below(path, target))
+            return path in self._read_files or any(are_aliases(name, path) for name in names)
         if fault.rule == wheel_tag.RULE.name and fault.kind == "library":
             return any((target, fault.names[0]) in self._missing for target in fault.targets)
         is_version = fault.rule == missing_version.RULE.name and bool(fault.symbols)

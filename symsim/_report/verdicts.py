@@ -10,6 +10,7 @@ import attrs
 from symsim._judge.outcome import Outcome
 from symsim._model.faults import Fault
 from symsim._model.findings import Skipped, Verdict
+from symsim._model.library_names import are_aliases
 from symsim._model.paths import base_name, innermost
 from symsim._model.settings import Settings
 
@@ -55,12 +56,12 @@ def flag_unjudged(outcome: Outcome) -> list[Skipped]:
         for fault in errors
         for path, name in itertools.product(fault.paths[:1], fault.names)
     }
-    untold = (
-        each
-        for each in outcome.skipped
-        if not each.incomplete
-        or (innermost(each.path, artefacts), base_name(each.path)) not in missing
-    )
+
+    def is_told(path: str) -> bool:
+        artefact = innermost(path, artefacts)
+        return any(home == artefact and are_aliases(name, path) for home, name in missing)
+
+    untold = (each for each in outcome.skipped if not (each.incomplete and is_told(each.path)))
     skipped = {(each.path, each._importers): each for each in untold if each.path not in checked}
     if not any(each._other_platform for each in skipped.values()):
         return list(skipped.values())

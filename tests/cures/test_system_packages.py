@@ -375,3 +375,14 @@ def test_the_systems_namesake_does_not_hide_that_conda_has_lost_a_library(shop):
     assert "undefined symbol: newer" in run(app, check=False).stderr
 
     assert first_line(symsim.check(app)) == "zlib 9 has lost its libz.so.1"
+
+
+def test_a_lost_file_and_the_links_to_it_are_one_finding(shop):
+    prefix = Prefix(shop)
+    prefix.library("libw", "1.2", "int work;", soname="libw.so.1.2")
+    for name in ("libw.so", "libw.so.1"):
+        (prefix.folder / "lib" / name).symlink_to("libw.so.1.2")
+    (prefix.folder / "lib/libw.so.1.2").unlink()
+    report = symsim.check(prefix.folder, system=symsim.System())
+    assert [finding.rule for finding in report.findings] == ["missing-library"]
+    assert not any(each.incomplete for each in report.skipped)

@@ -35,6 +35,7 @@ from symsim._plan.hosts.neighbours import Neighbours, mentioning, programs_of_pr
 from symsim._plan.request import Request
 from symsim._python.wheels.supply import is_c_library
 from symsim._rules.catalogue import load_faults
+from symsim._rules.packages.changed_files import needs_a_changed_file
 from symsim._rules.rule import ProcessFault
 
 MAX_HOSTS_TRIED = 16
@@ -101,7 +102,7 @@ class HostSearch:
             return preloaded
         best = alone
         is_known = self.host or any(each.marks for each in self._absent_hosts(alone))
-        hosts = () if is_known else self._in_likely_hosts(alone)
+        hosts = () if is_known or _is_let_down(alone) else self._in_likely_hosts(alone)
         for hosted in itertools.islice(hosts, MAX_HOSTS_TRIED):
             best = min(best, self._with_siblings(hosted), key=lambda each: each.badness)
             if not self._may_improve(best):
@@ -352,6 +353,15 @@ class HostSearch:
             expected=frozenset(expected),
             assumptions=(*hosting.assumptions, *said),
         )
+
+
+def _is_let_down(hosting: Hosting) -> bool:
+    """Tell a library that is made to be linked, and whose own library has been overwritten."""
+    importers = {fault.module for fault in hosting.faults}
+    return all(
+        release_numbers(each.binary.soname or "") and needs_a_changed_file(hosting.simulation, each)
+        for each in importers
+    )
 
 
 def _is_other_release(program: str, plug_in: str) -> bool:

@@ -18,8 +18,6 @@ from symsim._model.linkmap import Module
 from symsim._model.paths import ancestors, enclosing_sites, join
 from symsim._model.roles import roles
 from symsim._model.symbols import Symbol
-from symsim._packages.integrity import matches_record
-from symsim._packages.owners import find_owner
 from symsim._rules.advice import changes, windows
 from symsim._rules.advice.differences import WHOLE_BUILD_KINDS
 from symsim._rules.advice.near_miss import describe_misses
@@ -34,6 +32,7 @@ from symsim._rules.advice.origins import (
     explain_by_source,
     explain_by_static_copy,
 )
+from symsim._rules.packages.changed_files import needs_a_changed_file
 from symsim._rules.process.shadowing.advice import advise_on_losing_copy
 from symsim._rules.process.shadowing.cures import find_cures
 from symsim._rules.process.unresolved.case import (
@@ -81,7 +80,7 @@ def _find_definitions(simulation: Simulation, fault: ProcessFault) -> Advice:
     # A mismatch of whole builds is a better answer than a chance definition somewhere on the disk.
     sure = {name for name, miss in misses.items() if miss.difference.kind in WHOLE_BUILD_KINDS}
     # So is a library that is not as it was installed, and hundreds of files may need that one.
-    looks_far = not _needs_a_changed_file(case)
+    looks_far = not needs_a_changed_file(simulation, case.importer)
     if len(sure) * 2 <= len(pending):
         for source in (_hidden_in_needed, in_same_folders):
             consult(source, [symbol for symbol in pending if symbol.name not in sure])
@@ -96,14 +95,6 @@ def _find_definitions(simulation: Simulation, fault: ProcessFault) -> Advice:
     if looks_far and not has_cause and (hints := _find_origin(case)):
         return attrs.evolve(advice, hints=(*hints, *advice.hints), otherwise=())
     return advice if advice.hints or not looks_far else without_a_lead(case)
-
-
-def _needs_a_changed_file(case: UnresolvedCase) -> bool:
-    """Tell whether a library that the importer asks for differs from its package's record."""
-    files, requests = case.simulation.files, case.simulation.requests_of(case.importer)
-    paths = (each.provider.path for each in requests if each.provider and not each.provider.assumed)
-    owned = ((find_owner(files, path), path) for path in paths)
-    return any(owner and matches_record(files, owner, path) is False for owner, path in owned)
 
 
 def _find_origin(case: UnresolvedCase) -> list[Hint]:

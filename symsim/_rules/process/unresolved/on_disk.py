@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Iterator, Sequence
 
 import attrs
 
 from symsim._formats.binaries import format_of, read_binary, read_like
-from symsim._formats.mentions import may_mention
+from symsim._formats.mentions import Mentions, may_mention
 from symsim._fs.files import FileSystem
 from symsim._model.advice import Advice, guessing
 from symsim._model.errors import FileError
@@ -74,7 +75,9 @@ def _in_unloaded_library(case: UnresolvedCase, wanted: list[Symbol], paths: list
     simulation, importer = case.simulation, case.importer
     loaded = {library_stem(module.name): module for module in simulation.link_map.modules}
     for path, names in choose_providers(
-        _candidates(case, wanted, paths), lambda p: _exports(case, p), wanted
+        itertools.islice(_candidates(case, wanted, paths), _MAX_READ_FILES),
+        lambda p: _exports(case, p),
+        wanted,
     ):
         rival = loaded.get(library_stem(base_name(path)) or "")
         if rival is not None and _could_stand_in(case, path, rival):
@@ -136,16 +139,16 @@ def _candidates(case: UnresolvedCase, wanted: Sequence[Symbol], paths: list[str]
     files, modules = case.simulation.files, case.simulation.link_map.modules
     names = [symbol.name for symbol in wanted[:: -(-len(wanted) // _MAX_PROBED_NAMES)]]
     seen = {module.real_path for module in modules}
-    read = 0
-    for path in list(dict.fromkeys(paths))[:_MAX_PROBED_FILES]:
-        real_path = files.real_path(path)
-        if real_path not in seen and read < _MAX_READ_FILES:
+    paths = list(dict.fromkeys(paths))[:_MAX_PROBED_FILES]
+    hits: Iterator[str]
+    if case.simulation.is_windows:  # a PE file has no table of strings, and is searched whole
+        hits = (p for p in paths if _has_format(files, p, "pe") and may_mention(files, p, names))
+    else:
+        hits = Mentions(files).among(paths, names)
+    for path in hits:
+        if (real_path := files.real_path(path)) not in seen:
             seen.add(real_path)
-            if _has_format(files, path, case.importer.binary.format) and may_mention(
-                files, path, names
-            ):
-                read += 1
-                yield path
+            yield path
 
 
 def _has_format(files: FileSystem, path: str, wanted: str) -> bool:
