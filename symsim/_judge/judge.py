@@ -76,7 +76,7 @@ def _account_for(scenario: Scenario, groups: Sequence[Group], settings: Settings
     if scenario.imports and not scenario.evidence:
         from symsim._judge.unjudged import find_unjudged
 
-        outcome.skipped += find_unjudged(scenario.imports)
+        outcome.skipped += find_unjudged(scenario.imports, [group.fault for group in groups])
     if scenario.summarise:
         outcome.comparisons += scenario.summarise([group.fault for group in groups], settings)
     outcome.skipped += _find_bundled(scenario)

@@ -65,7 +65,8 @@ def _is_shipped_in(distribution: Distribution | None, package: Owner) -> bool:
 def _claims(files: FileSystem, path: str) -> Iterator[Owner]:
     spellings = dict.fromkeys((files.real_path(path), normalize(path))) if is_absolute(path) else ()
     for finder in (_python_owners, _conda_owners, _dpkg_owners):
-        yield from next(filter(None, (finder(files, each) for each in spellings)), ())
+        # Two packages may also claim one link, which then leads to the file of the later one.
+        yield from max((finder(files, each) for each in spellings), key=len, default=())
 
 
 def find_distribution(files: FileSystem, path: str) -> Distribution | None:

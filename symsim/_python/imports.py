@@ -12,6 +12,8 @@ from symsim._loaders.start import simulate
 from symsim._model.linkmap import Dependency
 from symsim._model.phrases import listing
 from symsim._model.steps import Open, SourceLine
+from symsim._packages.distributions import Distribution
+from symsim._packages.owners import find_distribution
 from symsim._python.finder import Spec
 from symsim._python.follow.loads import Failure
 from symsim._python.follow.native import SimulatedSide
@@ -22,7 +24,7 @@ from symsim._python.script import Script, Target
 from symsim._python.verdicts import Verdict, judge_failures
 
 
-@attrs.frozen(kw_only=True, eq=False)
+@attrs.frozen(kw_only=True, eq=False, slots=False)
 class Imports:
     """A script and its outcome. A failed open is optional if the import survives it.
 
@@ -56,6 +58,13 @@ class Imports:
         """Whether a failed load or an absent module ends the import."""
         fates = [each.fate for each in self.verdicts.values()]
         return "fatal" in fates or any(each.fate == "fatal" for each in self.absences.values())
+
+    @functools.cached_property
+    def distributions(self) -> list[Distribution]:
+        """Those of the installed packages that are imported."""
+        paths = (spec.file for spec in self.found.values() if spec.file)
+        files = self.script.environment.files
+        return list(dict.fromkeys(filter(None, (find_distribution(files, p) for p in paths))))
 
     @property
     def title(self) -> str:

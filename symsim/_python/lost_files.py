@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from symsim._formats.binaries import format_of
+from symsim._formats.binaries import read_binary
 from symsim._fs.files import FileSystem
+from symsim._model.errors import FileError
 from symsim._model.library_names import is_library_name
-from symsim._model.paths import base_name, folder_of, relative_path
+from symsim._model.paths import base_name, folder_of
 from symsim._packages.distributions import Distribution
 from symsim._python.finder import tag_of
 
@@ -24,14 +25,15 @@ def lost_file(files: FileSystem, distribution: Distribution, module: str) -> str
     return next((path for path in listed if not files.exists(path)), None)
 
 
-def damaged_libraries(files: FileSystem, distribution: Distribution) -> Iterator[str]:
-    """Yield the libraries of a distribution that are gone, or are no binaries any more."""
-    for path in distribution.members(r"\.(?:so(?:\.\d+)*|dll|dylib)$"):
-        if not files.is_file(path):
-            yield path
-        elif files.is_readable(path) and format_of(files, path) is None:
-            size, _ = distribution.fingerprint(relative_path(path, distribution.site))
-            if size not in (None, files.stamp(path)[2]):
+def damaged_files(files: FileSystem, distribution: Distribution) -> Iterator[str]:
+    """Yield the native files of a distribution that are gone, or changed and no longer readable."""
+    yield from lost_native_files(files, distribution)
+    for name in filter(is_library_name, distribution.rows if distribution.has_native_code else ()):
+        path, size = files.join(distribution.site, name), distribution.fingerprint(name)[0]
+        if files.is_file(path) and size not in (None, files.stamp(path)[2]):
+            try:
+                read_binary(files, path)
+            except FileError:
                 yield path
 
 

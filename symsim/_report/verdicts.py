@@ -50,16 +50,27 @@ def flag_unjudged(outcome: Outcome) -> list[Skipped]:
     A file for another platform is a mere prebuild only if something else in its artefact is judged.
     """
     artefacts, checked = set(outcome.artefacts), set(outcome.checked)
-    errors = (f for f in outcome.faults if f.rule == "missing-library" and f.severity == "error")
+    errors = [fault for fault in outcome.faults if fault.severity == "error"]
+    blamed = {
+        file.path
+        for f in errors
+        if f.rule == "missing-module"
+        for hint in f.hints
+        for file in hint.files
+    }
     missing = {
         (innermost(path, artefacts), base_name(name))
         for fault in errors
+        if fault.rule == "missing-library"
         for path, name in itertools.product(fault.paths[:1], fault.names)
     }
 
     def is_told(path: str) -> bool:
         artefact = innermost(path, artefacts)
-        return any(home == artefact and are_aliases(name, path) for home, name in missing)
+        is_lost = path in blamed
+        return is_lost or any(
+            home == artefact and are_aliases(name, path) for home, name in missing
+        )
 
     untold = (each for each in outcome.skipped if not (each.incomplete and is_told(each.path)))
     skipped = {(each.path, each._importers): each for each in untold if each.path not in checked}

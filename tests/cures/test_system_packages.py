@@ -386,3 +386,16 @@ def test_a_lost_file_and_the_links_to_it_are_one_finding(shop):
     report = symsim.check(prefix.folder, system=symsim.System())
     assert [finding.rule for finding in report.findings] == ["missing-library"]
     assert not any(each.incomplete for each in report.skipped)
+
+
+def test_two_conda_packages_own_one_link(shop):
+    prefix, link = Prefix(shop), shop / "env/lib/libw.so.1"
+    for name, version, source in (("libw", "3", "int work, x[999] = {1};"), ("w", "2", "")):
+        link.unlink(missing_ok=True)
+        link.symlink_to(shop.library(f"env/lib/libw.so.{version}.0", source).name)
+        prefix.record(name, version, link)
+        path = shop / f"env/conda-meta/{name}-{version}-h0_0.json"
+        record = json.loads(path.read_text())
+        record["files"].append(f"lib/libw.so.{version}.0")
+        path.write_text(json.dumps(record))
+    assert first_command(prefix.check()).command[-1] == "libw=3=h0_0"

@@ -36,12 +36,11 @@ def mixed(venv):
     return venv
 
 
-def test_a_native_package_below_a_lower_bound_is_a_warning(mixed):
-    assert mixed.really("user").returncode
-    for report in (mixed.load("user").check(), symsim.check(mixed.prefix)):
-        finding = only(report, "mismatched-build")
-        assert finding.severity == "warning"
-        assert finding.fixes[0].command[-1] == "engine>=2"
+def test_a_native_package_below_a_lower_bound_is_only_a_note(mixed):
+    process = mixed.load("user")
+    assert rules(process.check()) == []
+    finding = only(process.check(notes=True), "mismatched-build")
+    assert finding.fixes[0].command[-1] == "engine>=2"
 
 
 def test_it_is_the_cause_of_an_import_that_did_fail(mixed):
@@ -60,7 +59,7 @@ def test_it_is_not_blamed_for_a_failure_after_the_import(venv):
 
 def test_the_users_of_one_old_package_are_one_finding(mixed):
     install(mixed, "other", "1.0", "import engine", ["engine>=1.5"])
-    finding = only(mixed.load("user", "other").check(), "mismatched-build")
+    finding = only(mixed.load("user", "other").check(notes=True), "mismatched-build")
     assert finding.fixes[0].command[-1] == "engine>=2,>=1.5"
 
 
@@ -72,7 +71,7 @@ def test_the_users_of_one_old_package_are_one_finding(mixed):
 def test_other_requirements_are_not_the_loader_s_business(venv, requirement, engine, user):
     install(venv, "engine", "1.0", source=engine)
     install(venv, "user", "3.0", "import engine", [requirement], source=user)
-    assert rules(venv.judge("user")) == rules(symsim.check(venv.prefix)) == []
+    assert rules(venv.load("user").check(notes=True)) == []
 
 
 def test_a_module_that_the_old_release_lacks_is_put_down_to_the_requirement(venv):
@@ -88,7 +87,7 @@ def test_a_module_that_the_old_release_lacks_is_put_down_to_the_requirement(venv
         ("none", []),
         ("lost", [("missing-module", "error")]),
         ("broken", [("unresolved-symbol", "error")]),
-        ("newer", [("mismatched-build", "warning")]),
+        ("newer", [("mismatched-build", "note")]),
     ],
 )
 def test_a_package_is_of_no_use_without_its_native_half(venv, damage, expected):
@@ -97,7 +96,7 @@ def test_a_package_is_of_no_use_without_its_native_half(venv, damage, expected):
     install(venv, "front", "1", FRONT, ["front-core==1"], source=None)
     if damage == "lost":
         module.unlink()
-    assert [(f.rule, f.severity) for f in venv.load("front").check().findings] == expected
+    assert [(f.rule, f.severity) for f in venv.load("front").check(notes=True).findings] == expected
 
 
 def test_a_lost_module_behind_an_undecidable_test_is_not_a_pass(venv):

@@ -185,7 +185,7 @@ class PythonSuspects(Suspects):
             users = dict.fromkeys(filter(None, (find_distribution(self.files, p) for p in paths)))
             installation = Installation.of(self._environment)
             for mixed in find_mixed(installation, users, installation.distributions):
-                yield self.from_files([attrs.evolve(mixed, effect="broken")], paths[:1])
+                yield self.from_files([mixed], paths[:1])
 
     def _extensions_above(self, path: str) -> Iterator[str]:
         """Yield the extension modules that link with a library, which may rely on their RPATH."""

@@ -41,14 +41,16 @@ def plan_environment(
         return None
     environment = site.installed_environment(system, python)
     paths = site.environment_files(environment)
+    emptied = list(site.plan_emptied(environment, paths, request))
     if (
         request.python
         and below(files.real_path(python.prefix) + "/", files.real_path(prefix)) is None
     ):
         paths = [path for path in native_files(files, prefix) if enclosing_sites(path)]
+        emptied = []
     # The standard library is part of the target only if it lies inside, as it does with conda.
     standard = [path for path in found.real_paths if folder_of(path) in python.stdlib]
-    tasks = site.plan_site(environment, paths, request, prefix)
+    tasks = [*site.plan_site(environment, paths, request, prefix), *emptied]
     of_python = (each.task(request) for each in site.find_packages(environment, standard, request))
     sites = dict.fromkeys(each for path in found.real_paths for each in enclosing_sites(path)[:1])
     read = set(map(files.real_path, environment.search_path.sites))

@@ -10,13 +10,15 @@ import attrs
 from symsim._fs.files import FileSystem
 from symsim._fs.system import System
 from symsim._loaders.recipes import locate_opens
-from symsim._model.paths import base_name
+from symsim._model.paths import base_name, below
+from symsim._packages.distributions import distributions_in
 from symsim._plan.plan import Plan, Task
 from symsim._plan.python.package import PackageFiles
 from symsim._plan.request import Request
 from symsim._plan.scenario import Scenario
 from symsim._python.finder import EXTENSION_NAME
 from symsim._python.interpreter import Interpreter
+from symsim._python.lost_files import lost_native_files
 from symsim._python.packages import Package, import_root, native_files, sort_into_packages
 from symsim._python.script import Environment
 from symsim._python.search_path import SITE, USER_SITE, find_search_path
@@ -71,8 +73,22 @@ def plan_site(
 ) -> list[Task]:
     """Return the tasks for the native files of some site folders."""
     packages = (each.task(request) for each in find_packages(environment, paths, request))
-    whole = functools.partial(_plan_whole, environment=environment, paths=paths)
-    return [*packages, Task(whole, request, label)]
+    return [*packages, Task(functools.partial(_plan_conflicts, paths=paths), request, label)]
+
+
+def plan_emptied(
+    environment: Environment, paths: Sequence[str], request: Request
+) -> Iterator[Task]:
+    """Yield the imports of the packages that have lost all their native files."""
+    files = environment.files
+    for site in environment.search_path.sites:
+        lost = (p for each in distributions_in(files, site) for p in lost_native_files(files, each))
+        for package in sort_into_packages(files, site, lost):
+            if package.name and not any(below(path, package.home) for path in paths):
+                emptied = attrs.evolve(package, paths=())
+                yield PackageFiles(environment=environment, root=site, package=emptied).task(
+                    request
+                )
 
 
 def find_conflicts(files: FileSystem, paths: Sequence[str]) -> Scenario:
@@ -80,8 +96,8 @@ def find_conflicts(files: FileSystem, paths: Sequence[str]) -> Scenario:
     return Scenario(("python",), (Installed(files, tuple(paths)),))
 
 
-def _plan_whole(request: Request, environment: Environment, paths: Sequence[str]) -> Plan:
-    return Plan([find_conflicts(request.files, paths), Scenario(("python",), (environment,))])
+def _plan_conflicts(request: Request, paths: Sequence[str]) -> Plan:
+    return Plan([find_conflicts(request.files, paths)])
 
 
 def environment_files(environment: Environment) -> list[str]:

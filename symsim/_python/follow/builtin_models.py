@@ -362,9 +362,9 @@ def _getattr(state: State, holder: Value, name: Value, default: Value = ABSENT) 
 
 @models("builtins.hasattr")
 def _hasattr(state: State, holder: Value, name: Value) -> Value:
-    is_private = isinstance(name, str) and name.startswith("_") and name not in NAMES
+    is_flag = isinstance(name, str) and (name[:1] == "_" or name.isupper()) and name not in NAMES
     is_builtins = isinstance(holder, PyModule) and holder.name == "builtins"
-    if is_private and is_builtins and name not in holder.names:
+    if is_flag and is_builtins and name not in holder.names:
         return False  # a flag that only a build script or an embedding program sets
     value = state.attribute(holder, name) if isinstance(name, str) else UNKNOWN
     if isinstance(value, External) and value.name in FUNCTIONS:

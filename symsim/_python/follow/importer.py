@@ -10,10 +10,10 @@ from pathlib import PurePath
 import attrs
 
 from symsim._model.errors import FileError
-from symsim._model.library_names import is_library_name
 from symsim._model.paths import join
 from symsim._model.steps import Open, SourceLine
 from symsim._packages.distributions import read_text
+from symsim._packages.owners import find_distribution
 from symsim._python.extension_imports import PLAIN_NAMES, modules_named_in, needed_modules
 from symsim._python.finder import Finder, Spec, spec_of_file
 from symsim._python.follow import load_models
@@ -187,8 +187,6 @@ class Importer(Skim):
                     self.hooked.setdefault(top, self.frame.place())
                     self.unseen += [name] if self._is_asked_for() else []
                 return self.attribute(holder, last) if self._is_standard(holder) else External(name)
-            if parent and self.doubt and is_library_name(lost := self._lost_file(name)):
-                self.loads.leave_open(lost, self.frame.place())
             raise self._absence(name, _NOT_FOUND)
         if spec.file in self._running and spec.folders:
             # A package that leaves sys.modules and imports its name again wants its extension.
@@ -224,7 +222,10 @@ class Importer(Skim):
             return True
         if self._is_hidden(name) or self._lost_file(name):
             return False
-        if not holder.is_dynamic and self._folders(holder.name):
+        # An intact package that has a finder of its own can be trusted to make what it imports.
+        has_finder = holder.top in self._with_finders and not self._is_asked_for()
+        is_trusted = has_finder and find_distribution(self.files, holder.file or "")
+        if not (holder.is_dynamic or is_trusted) and self._folders(holder.name):
             return False
         # A name that a package's own code imports is most likely right. The user's may be a slip.
         last = name.rpartition(".")[2]

@@ -229,6 +229,9 @@ FUNCTIONS.update(
         "sysconfig.get_scheme_names": _fixed(("default",)),
         "struct.calcsize": lambda state, form: {"P": state.python.bits // 8}[form + ""],
         "contextlib.suppress": lambda _state, *classes: Record("suppress", {"classes": classes}),
+        "contextlib.ExitStack": lambda state: Record(
+            "stack", {"enter_context": Native(functools.partial(_enter_context, state))}
+        ),
         "importlib.resources.as_file": lambda _state, path: path,
         "typing.cast": lambda _state, _type, value: value,
     }
@@ -423,6 +426,10 @@ def _file_finder(state: State, folder: Value, *_details: Value) -> Value:
         return UNKNOWN
     find = Native(lambda name: _found(state, name, state.finder.find(name, [path])))
     return Record("finder", {"find_spec": find})
+
+
+def _enter_context(state: State, manager: Value) -> Value:
+    return state.call(state.attribute(manager, "__enter__"), (), {})
 
 
 @models("importlib.resources.files", "importlib.resources.path")

@@ -17,7 +17,6 @@ from symsim._python.follow.callers import Callers, Unit
 from symsim._python.follow.importer import Importer
 from symsim._python.follow.load_sites import LoadSite, LoadSites
 from symsim._python.follow.values import PyModule
-from symsim._python.lost_files import damaged_libraries
 from symsim._python.packages import native_files
 
 # With more units on the ways to a site, it is part of what the whole package does. The lower limit
@@ -56,7 +55,7 @@ def _try_what_hooks_may_load(importer: Importer) -> None:
 
 
 def _try_what_unread_loads_may_load(importer: Importer, sources: Sequence[PyModule]) -> None:
-    """A load whose path cannot be read may be of any library that the imported packages ship."""
+    """A load whose path cannot be read may be of any library that its package ships."""
     loads, files = importer.loads, importer.files
     tops = {module.file: module.top for module in sources}
     places = {tops[place.path]: place for place in loads.unread if place.path in tops}
@@ -67,13 +66,6 @@ def _try_what_unread_loads_may_load(importer: Importer, sources: Sequence[PyModu
             largest = max(own, key=lambda path: files.stamp(path)[2], default=None)
             if largest and loads.native.would_fail(importer.extension_open(top, largest)):
                 loads.leave_open(largest, place)
-    if places:
-        imported = (spec.file for spec in importer.found.values() if spec.file in tops)
-        for distribution in filter(
-            None, dict.fromkeys(find_distribution(files, p or "") for p in imported)
-        ):
-            for path in damaged_libraries(files, distribution):
-                loads.leave_open(path, next(iter(places.values())))
 
 
 def _libraries_of(importer: Importer, top: str) -> Iterable[str]:

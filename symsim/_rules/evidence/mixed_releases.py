@@ -6,7 +6,6 @@ table of pointers, so only its declared requirement shows the mismatch.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 
 import attrs
@@ -25,11 +24,10 @@ from symsim._rules.rule import check
 
 @attrs.frozen
 class MixedReleases:
-    """The unmet requirements on one native package. It is ``broken`` if the import did fail."""
+    """The unmet requirements on one native package."""
 
     unmet: Sequence[Unmet]
     installation: Installation
-    effect: Effect = "risky"
 
 
 def find_mixed(
@@ -37,15 +35,15 @@ def find_mixed(
 ) -> Iterator[MixedReleases]:
     """Yield the requirements of some packages that the native ones among others do not meet.
 
-    Native code seldom runs with a release below its lower bound. A package's own native half, such
-    as NAME-core or NAMElib, must fit in any case. conda replaces a wheel's bounds with its own.
+    That is a lower bound; or any bound, on a package's native half, as NAME-core or NAMElib.
+    conda replaces a wheel's bounds with its own.
     """
     native = {each.key for each in used if each.has_native_code}
     found: dict[str, list[Unmet]] = {}
     for user in users:
         halves = {key for key in native if key.startswith(user.key)}
         wanted = (native if user.has_native_code else halves) - {user.key}
-        if not wanted or wanted.isdisjoint(_required_names(user)) or user.installer == "conda":
+        if not wanted or user.installer == "conda":
             continue
         for unmet in installation.unmet(Owner.of(user)):
             key = canonical_name(unmet.installed.name) if unmet.installed else ""
@@ -54,18 +52,12 @@ def find_mixed(
     return (MixedReleases(unmet, installation) for unmet in found.values())
 
 
-def _required_names(user: Distribution) -> Iterator[str]:
-    """A glance, which spares most packages the parsing of their requirements."""
-    lines = (line for line in user.requirements if "extra ==" not in line)
-    return (canonical_name(re.split(r"[^\w.-]", line)[0]) for line in lines)
-
-
 @check(MixedReleases, "mismatched-build")
 def _judge(mixed: MixedReleases, _settings: Settings) -> Iterator[Fault]:
-    yield report_mixed(mixed)
+    yield report_mixed(mixed, "broken")
 
 
-def report_mixed(mixed: MixedReleases) -> Fault:
+def report_mixed(mixed: MixedReleases, effect: Effect) -> Fault:
     """Return the fault, with the command that meets the requirement."""
     unmet = mixed.unmet[0]
     user, installed = unmet.declarer.distribution, unmet.installed
@@ -75,8 +67,8 @@ def report_mixed(mixed: MixedReleases) -> Fault:
     return Fault(
         rule="mismatched-build",
         kind="requirement",
-        effect=mixed.effect,
-        message=f"{unmet.declarer} was built for {which} {installed.name} than {installed.version}",
+        effect=effect,
+        message=f"{unmet.declarer} requires {which} {installed.name} than {installed.version}",
         files=roles(subject=join(user.site, user.info_folder)),
         names=(canonical_name(installed.name),),
         hints=(*quote_unmet("cause", mixed.unmet), *meet(mixed.installation, mixed.unmet)),

@@ -9,7 +9,7 @@ import attrs
 
 from symsim._model.faults import Effect, Fault
 from symsim._model.hints import Hint
-from symsim._model.paths import base_name, enclosing_sites, folder_of, join, relative_path
+from symsim._model.paths import base_name, folder_of, join, relative_path
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
 from symsim._packages.conda import find_conda
@@ -102,19 +102,20 @@ def _find_lost_extensions(imports: Imports) -> Iterator[Fault]:
     compiled from, which Python takes in its place.
     """
     environment, files = imports.script.environment, imports.script.environment.files
-    asked = {absence.name: absence for absence in imports.absences}
     fatal = (absence for absence, failure in imports.absences.items() if failure.fate == "fatal")
     dying = {absence.importer.partition(".")[0] for absence in fatal}
-    homes = (spec.file for spec in imports.found.values() if enclosing_sites(spec.file or ""))
-    for each in filter(None, dict.fromkeys(find_distribution(files, p or "") for p in homes)):
+    for each in imports.distributions:
         faults = []
         for path in lost_native_files(files, each):
             stem = join(folder_of(path), base_name(path).partition(".")[0])
             name = relative_path(stem, each.site).replace("/", ".")
-            if name in asked:
-                is_needed = imports.is_fatal or _is_native_half(imports, each, asked[name])
-                effect: Effect = "broken" if is_needed else "risky"
-                faults.append(attrs.evolve(_report(environment, asked[name]), effect=effect))
+            # A folder of its type stubs may take its place, and then lack the names in it.
+            if asked := next(
+                (a for a in imports.absences if f"{a.name}.".startswith(f"{name}.")), None
+            ):
+                is_needed = imports.is_fatal or _is_native_half(imports, each, asked)
+                fault = _report(environment, attrs.evolve(asked, name=name))
+                faults.append(attrs.evolve(fault, effect="broken" if is_needed else "risky"))
             elif tag_of(path) and files.is_file(source := f"{stem}.py"):
                 fault = Fault(
                     rule=RULE.name,
@@ -136,7 +137,7 @@ def _is_native_half(imports: Imports, part: Distribution, absence: Absence) -> b
 
 def _explain_loss(environment: Environment, path: str) -> tuple[Hint, ...]:
     cure = Installation.of(environment).reinstall(path) or [Hint.guess("reinstall its package")]
-    return Hint.cause(f"{path} was installed, and is gone"), *cure
+    return Hint.cause(f"{path} was installed, and is gone", roles(other=path)), *cure
 
 
 def _report(environment: Environment, absence: Absence) -> Fault:
