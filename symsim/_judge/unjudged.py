@@ -52,8 +52,7 @@ def _find_damaged(imports: Imports, faults: Iterable[Fault]) -> Iterator[Skipped
         normalize(a.path) for each in requests for a in each.attempts if a.outcome == "refused"
     )
     for each in imports.distributions:
-        paths = list(damaged_files(installation.files, each))
-        if paths and set(paths).isdisjoint(named):
+        if paths := [path for path in damaged_files(installation.files, each) if path not in named]:
             more = f" (as are {len(paths) - 1:,} more)" if paths[1:] else ""
             reason = f"it is damaged or gone{more}, and the import of {each} may load it"
             advice = next((cure.text for cure in installation.reinstall(paths[0])), _RUN_IT)

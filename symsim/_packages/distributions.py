@@ -17,12 +17,13 @@ import attrs
 from symsim._formats.text import decode_text
 from symsim._fs.files import FileSystem, Stamp
 from symsim._model.errors import FileError
+from symsim._model.library_names import is_library_name
 from symsim._model.paths import base_name, folder_of, normalize
 
 if TYPE_CHECKING:
     from packaging.metadata import RawMetadata
 
-_NATIVE_MARKS = (".so,", ".so.", ".dylib,", ".pyd,", ".dll,")  # in a RECORD that lists a library
+_NATIVE_ROW = re.compile(r"\.(?:so|dylib|pyd|dll|node)\b", re.IGNORECASE)
 
 
 def read_text(files: FileSystem, path: str) -> str:
@@ -112,7 +113,7 @@ class Distribution:
 
     @property
     def has_native_code(self) -> bool:
-        return any(map(self.mentions, _NATIVE_MARKS))
+        return bool(self.libraries)
 
     @property
     def tags(self) -> list[str]:
@@ -122,17 +123,19 @@ class Distribution:
     @functools.cached_property
     def size(self) -> int:
         """The bytes that its files take."""
-        return sum(self._size(name) or 0 for name in self.rows)
+        return sum(_size_in(row) or 0 for row in self.rows.values())
 
     @functools.cached_property
     def rows(self) -> Mapping[str, list[str]]:
         """The rows of RECORD, by each file's path from the site folder."""
-        text = self._record
-        try:
-            rows = list(csv.reader(text.split("\n")))
-        except csv.Error:
-            rows = [line.split(",") for line in text.split("\n")]
-        return {row[0].removeprefix("./"): row for row in rows if row and row[0]}
+        return _parse_rows(self._record.split("\n"))
+
+    @functools.cached_property
+    def libraries(self) -> Mapping[str, int | None]:
+        """The size of each library and extension module. They are few among thousands of rows."""
+        lines = (line for line in self._record.split("\n") if _NATIVE_ROW.search(line))
+        rows = _parse_rows(list(lines))
+        return {name: _size_in(row) for name, row in rows.items() if is_library_name(name)}
 
     def fingerprint(self, relative: str) -> tuple[int | None, str | None]:
         """Return the size and the SHA-256 of a file as it was installed, where RECORD has them."""
@@ -140,11 +143,7 @@ class Distribution:
         digest = b""
         with contextlib.suppress(ValueError):
             digest = base64.urlsafe_b64decode(encoded + "==") if kind == "sha256" else b""
-        return self._size(relative), digest.hex() if len(digest) == 32 else None
-
-    def _size(self, relative: str) -> int | None:
-        text = "".join(self.rows.get(relative, [])[2:3]).strip()
-        return int(text) if re.fullmatch(r"[0-9]{1,18}", text) else None
+        return _size_in(self.rows.get(relative, [])), digest.hex() if len(digest) == 32 else None
 
     def mentions(self, text: str) -> bool:
         """Tell whether a text occurs anywhere in RECORD."""
@@ -198,6 +197,19 @@ class Distribution:
 
     def __str__(self) -> str:
         return f"{self.name} {self.version}".strip()
+
+
+def _parse_rows(lines: list[str]) -> dict[str, list[str]]:
+    try:
+        rows = list(csv.reader(lines))
+    except csv.Error:
+        rows = [line.split(",") for line in lines]
+    return {row[0].removeprefix("./"): row for row in rows if row and row[0]}
+
+
+def _size_in(row: list[str]) -> int | None:
+    text = "".join(row[2:3]).strip()
+    return int(text) if re.fullmatch(r"[0-9]{1,18}", text) else None
 
 
 def distributions_in(files: FileSystem, site: str) -> tuple[Distribution, ...]:

@@ -176,7 +176,9 @@ def _sort_irregular(files: FileSystem, top: str, path: str, found: Inventory) ->
             found.skipped.append(Skipped(path, "it is a link that holds once it is installed"))
         elif error.errno == errno.ENOENT:
             shown = target.removeprefix(PACKAGES)
-            found.errors.append(FileError(path, f"it is a link to {shown}, which does not exist"))
+            found.errors.append(
+                FileError(path, f"it is a link to {shown}, which does not exist", "missing")
+            )
         else:
             found.skipped.append(Skipped(path, FileError.from_os_error(path, error).cause))
     else:

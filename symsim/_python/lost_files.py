@@ -28,8 +28,8 @@ def lost_file(files: FileSystem, distribution: Distribution, module: str) -> str
 def damaged_files(files: FileSystem, distribution: Distribution) -> Iterator[str]:
     """Yield the native files of a distribution that are gone, or changed and no longer readable."""
     yield from lost_native_files(files, distribution)
-    for name in filter(is_library_name, distribution.rows if distribution.has_native_code else ()):
-        path, size = files.join(distribution.site, name), distribution.fingerprint(name)[0]
+    for name, size in distribution.libraries.items():
+        path = files.join(distribution.site, name)
         if files.is_file(path) and size not in (None, files.stamp(path)[2]):
             try:
                 read_binary(files, path)
@@ -43,15 +43,14 @@ def lost_native_files(files: FileSystem, distribution: Distribution) -> Iterator
     Debian renames a module after it has installed it, so any build will do. conda moves libraries
     out of a package, and installers move what a wheel has outside its site folder.
     """
-    if distribution.has_native_code:
-        for name in filter(is_library_name, distribution.rows):
-            path = files.join(distribution.site, name)
-            if files.exists(path) or _MOVED.match(name) or "/test" in f"/{name}":
-                continue
-            if tag_of(path) or path.endswith(".pyd"):
-                builds = filter(is_library_name, files.list_folder(folder_of(path)))
-                stem = base_name(path).partition(".")[0]
-                if not any(build.startswith(f"{stem}.") for build in builds):
-                    yield path
-            elif distribution.installer != "conda":
+    for name in distribution.libraries:
+        path = files.join(distribution.site, name)
+        if files.exists(path) or _MOVED.match(name) or "/test" in f"/{name}":
+            continue
+        if tag_of(path) or path.endswith(".pyd"):
+            builds = filter(is_library_name, files.list_folder(folder_of(path)))
+            stem = base_name(path).partition(".")[0]
+            if not any(build.startswith(f"{stem}.") for build in builds):
                 yield path
+        elif distribution.installer != "conda":
+            yield path

@@ -49,7 +49,10 @@ class _Told:
             # The loader's refusal says more, as does its search past a link that leads nowhere.
             path = fault.paths[0]
             names = (name for target, name in self._missing_for_sure if below(path, target))
-            return path in self._read_files or any(are_aliases(name, path) for name in names)
+            is_gone = any(hint.topic == unreadable_file.RESTORE.topic for hint in fault.hints)
+            return path in self._read_files or (
+                is_gone and any(are_aliases(n, path) for n in names)
+            )
         if fault.rule == wheel_tag.RULE.name and fault.kind == "library":
             return any((target, fault.names[0]) in self._missing for target in fault.targets)
         is_version = fault.rule == missing_version.RULE.name and bool(fault.symbols)

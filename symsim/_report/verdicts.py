@@ -51,13 +51,8 @@ def flag_unjudged(outcome: Outcome) -> list[Skipped]:
     """
     artefacts, checked = set(outcome.artefacts), set(outcome.checked)
     errors = [fault for fault in outcome.faults if fault.severity == "error"]
-    blamed = {
-        file.path
-        for f in errors
-        if f.rule == "missing-module"
-        for hint in f.hints
-        for file in hint.files
-    }
+    of_modules = (hint for f in errors if f.rule == "missing-module" for hint in f.hints)
+    lost = {file.path for hint in of_modules for file in hint.files}
     missing = {
         (innermost(path, artefacts), base_name(name))
         for fault in errors
@@ -67,10 +62,8 @@ def flag_unjudged(outcome: Outcome) -> list[Skipped]:
 
     def is_told(path: str) -> bool:
         artefact = innermost(path, artefacts)
-        is_lost = path in blamed
-        return is_lost or any(
-            home == artefact and are_aliases(name, path) for home, name in missing
-        )
+        names = (name for home, name in missing if home == artefact)
+        return path in lost or any(are_aliases(name, path) for name in names)
 
     untold = (each for each in outcome.skipped if not (each.incomplete and is_told(each.path)))
     skipped = {(each.path, each._importers): each for each in untold if each.path not in checked}

@@ -49,6 +49,16 @@ def test_a_module_that_only_native_code_imports(venv, damage):
     assert "--force-reinstall" in skipped.advice
 
 
+def test_a_warning_of_one_lost_module_does_not_excuse_another(venv):
+    venv.package("pkg", "try:\n    from . import _fast\nexcept ImportError:\n    pass")
+    modules = [venv.extension(f"pkg/{name}") for name in ("_fast", "_part")]
+    venv.record("pkg", "1")
+    for module in modules:
+        module.unlink()
+    report = venv.load("pkg").check()
+    assert (rules(report), report.verdict) == (["missing-module"], "incomplete")
+
+
 def test_a_file_that_has_changed_and_still_loads_is_not_damaged(venv):
     venv.package("pkg")
     venv.extension("pkg/_part", "char padding[9000] = {1};")

@@ -86,9 +86,8 @@ def plan_emptied(
         for package in sort_into_packages(files, site, lost):
             if package.name and not any(below(path, package.home) for path in paths):
                 emptied = attrs.evolve(package, paths=())
-                yield PackageFiles(environment=environment, root=site, package=emptied).task(
-                    request
-                )
+                whole = PackageFiles(environment=environment, root=site, package=emptied)
+                yield whole.task(request)
 
 
 def find_conflicts(files: FileSystem, paths: Sequence[str]) -> Scenario:
