@@ -59,6 +59,15 @@ def test_a_warning_of_one_lost_module_does_not_excuse_another(venv):
     assert (rules(report), report.verdict) == (["missing-module"], "incomplete")
 
 
+def test_a_fallback_whose_load_cannot_be_read_does_not_excuse_a_lost_module(venv):
+    fallback = "import ctypes, time; ctypes.CDLL(time.ctime())"
+    venv.package("pkg", f"try:\n    from . import _fast\nexcept ImportError:\n    {fallback}")
+    module = venv.extension("pkg/_fast")
+    venv.record("pkg", "1")
+    module.unlink()
+    assert venv.judge("pkg").verdict == "incomplete"
+
+
 def test_a_file_that_has_changed_and_still_loads_is_not_damaged(venv):
     venv.package("pkg")
     venv.extension("pkg/_part", "char padding[9000] = {1};")

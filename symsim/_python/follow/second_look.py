@@ -17,6 +17,7 @@ from symsim._python.follow.callers import Callers, Unit
 from symsim._python.follow.importer import Importer
 from symsim._python.follow.load_sites import LoadSite, LoadSites
 from symsim._python.follow.values import PyModule
+from symsim._python.lost_files import damaged_files
 from symsim._python.packages import native_files
 
 # With more units on the ways to a site, it is part of what the whole package does. The lower limit
@@ -55,7 +56,7 @@ def _try_what_hooks_may_load(importer: Importer) -> None:
 
 
 def _try_what_unread_loads_may_load(importer: Importer, sources: Sequence[PyModule]) -> None:
-    """A load whose path cannot be read may be of any library that its package ships."""
+    """A load whose path cannot be read may be of any library that the imported packages ship."""
     loads, files = importer.loads, importer.files
     tops = {module.file: module.top for module in sources}
     places = {tops[place.path]: place for place in loads.unread if place.path in tops}
@@ -66,6 +67,11 @@ def _try_what_unread_loads_may_load(importer: Importer, sources: Sequence[PyModu
             largest = max(own, key=lambda path: files.stamp(path)[2], default=None)
             if largest and loads.native.would_fail(importer.extension_open(top, largest)):
                 loads.leave_open(largest, place)
+    if places:  # even a handler that does without a lost file may then need it
+        imported = (spec.file for spec in importer.found.values() if spec.file in tops)
+        owners = dict.fromkeys(find_distribution(files, path or "") for path in imported)
+        for path in (path for each in filter(None, owners) for path in damaged_files(files, each)):
+            loads.leave_open(path, next(iter(places.values())))
 
 
 def _libraries_of(importer: Importer, top: str) -> Iterable[str]:
