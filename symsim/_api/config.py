@@ -27,13 +27,14 @@ def make_settings(
 ) -> Settings:
     """Check the options, and lay them over what the file says."""
     stored = Settings() if config is None else read_config(as_path(config))
-    selected = rule_names(select or ())
+    selected, limits = rule_names(select or ()), version_limits(max_version or ())
     return attrs.evolve(
         stored,
         select=selected or stored.select,
         ignore=rule_names(ignore or ()) + tuple(r for r in stored.ignore if r not in selected),
         notes=bool(notes),
-        max_versions=version_limits((*stored.max_versions, *version_limits(max_version or ()))),
+        max_versions=version_limits((*stored.max_versions, *limits)),
+        given_versions=limits,
         try_releases=bool(try_releases),
         fail_on=checked_threshold(fail_on or stored.fail_on),
     )

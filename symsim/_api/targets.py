@@ -22,11 +22,12 @@ from symsim._fs.system import (
     subject_path,
     with_host_dlls,
 )
+from symsim._judge.outcome import Outcome
 from symsim._judge.run import Progress, Runner
 from symsim._loaders.recipes import find_host
 from symsim._loaders.simulation import Simulation
 from symsim._model.errors import SymsimError
-from symsim._model.findings import About, Report
+from symsim._model.findings import About, Report, Skipped
 from symsim._model.paths import ancestors, base_name, folder_of, join, normalize
 from symsim._model.phrases import listing
 from symsim._model.settings import Settings
@@ -66,15 +67,9 @@ class Targets:
             raise SymsimError(f"progress must be a function of two counts, not {progress!r}")
         with progress_bar("checking") as bar:
             outcome = Runner(settings, self.kept).run(self.plan, executor, progress or bar)
-        if settings.max_versions and self.shipped:
-            from symsim._plan.needs import plan_version_limits
-
-            planner = functools.partial(plan_version_limits, paths=self.shipped)
-            task = Task(planner, self.request, self.shipped[0], targets=tuple(self.shipped))
-            limits = Runner(settings).run(Plan(tasks=[task]))
-            outcome.add(
-                attrs.evolve(limits, skipped=[], checked=[] if outcome.checked else limits.checked)
-            )
+        if settings.max_versions:
+            limits = self._check_limits(settings)
+            outcome.add(attrs.evolve(limits, checked=[] if outcome.checked else limits.checked))
         if self.request.system.overlay:
             from symsim._plan.what_if.installed import InstalledFiles
 
@@ -101,6 +96,22 @@ class Targets:
 
     def processes(self) -> list[Simulation]:
         return list(self.simulate())
+
+    def _check_limits(self, settings: Settings) -> Outcome:
+        """A stored limit is for the project's builds, so only one that is given must apply here."""
+        from symsim._plan.needs import plan_version_limits
+
+        planner = functools.partial(plan_version_limits, paths=self.shipped)
+        task = Task(
+            planner, self.request, next(iter(self.shipped), ""), targets=tuple(self.shipped)
+        )
+        limits = attrs.evolve(Runner(settings).run(Plan(tasks=[task])), skipped=[])
+        if settings.given_versions and not limits.covered:
+            reason = "a max-version is for the programs and libraries among the targets"
+            advice = "give those files, or their folder, to check"
+            names = listing(settings.given_versions)
+            limits.skipped.append(Skipped(names, reason, incomplete=True, advice=advice))
+        return limits
 
 
 def find_targets(

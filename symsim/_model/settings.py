@@ -30,8 +30,9 @@ class Settings:
 
     ``try_releases`` allows other releases of packages to be fetched, in search of a fix.
     ``source`` is the file that the stored settings came from. ``max_versions`` are the newest
-    versions that a build may need of the machine, such as ``GLIBC_2.28``. ``severities`` has the
-    level that the user has given to some rules.
+    versions that a build may need of the machine, such as ``GLIBC_2.28``, and ``given_versions``
+    those that were given for this very check. ``severities`` has the level that the user has given
+    to some rules.
     """
 
     select: tuple[str, ...] = ()
@@ -45,6 +46,7 @@ class Settings:
     host: str | None = None
     host_dlls: tuple[str, ...] = ()
     max_versions: tuple[str, ...] = ()
+    given_versions: tuple[str, ...] = ()
     severities: tuple[tuple[str, Severity], ...] = ()
     listed: tuple[str, ...] = ()
     api: PublicApi = attrs.Factory(PublicApi)

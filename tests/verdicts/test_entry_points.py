@@ -1,6 +1,8 @@
 """Every way in gives the same answer, and one cause is one finding."""
 
+import functools
 import os
+import sys
 import tarfile
 
 import pytest
@@ -106,6 +108,21 @@ def test_a_version_limit_holds_at_every_entry_point(shop, good):
     )
 
     assert [rules(report) for report in reports] == [["version-limit"]] * 3
+
+
+def test_a_given_version_limit_that_no_file_is_held_to_is_not_a_pass(shop, good):
+    config, app = shop.write("old.toml", 'max-version = "GLIBC_2.2.5"'), good / "app"
+    checks = (
+        functools.partial(
+            symsim.check, shop.write("main.py", "import zlib"), python=sys.executable
+        ),
+        symsim.load_python("zlib", python=sys.executable).check,
+        symsim.scan(app).processes[0].check,
+        symsim.run([app]).check,
+    )
+
+    assert [check(max_version=["GLIBC_2.2.5"]).verdict for check in checks] == ["incomplete"] * 4
+    assert all(check(config=config).ok for check in checks)  # that one is for the project's builds
 
 
 def test_a_scan_is_judged_as_it_was_simulated(good):

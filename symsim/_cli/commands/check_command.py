@@ -42,8 +42,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Judge the targets."""
+    chosen = {**options.report_options(args), "max_version": args.max_version}
     if args.pid is not None:
-        return print_report(_attach(args).check(**options.report_options(args)), args)
+        return print_report(_attach(args).check(**chosen), args)
     if "-" in args.paths and sys.stdin and sys.stdin.isatty():
         print("Paste the error, then press Ctrl-D (Ctrl-Z on Windows).", file=sys.stderr)
     report = symsim.check(
@@ -52,8 +53,7 @@ def run(args: argparse.Namespace) -> int:
         host=args.host,
         python=args.python,
         opens=args.opens,
-        max_version=args.max_version,
-        **options.report_options(args),
+        **chosen,
     )
     return print_report(report, args)
 
@@ -62,8 +62,6 @@ def _attach(args: argparse.Namespace) -> symsim.Process:
     described = (args.root, args.env, args.clean_env, args.cwd, args.host, args.python)
     if args.paths or args.overlay or any(described):
         raise symsim.SymsimError("--pid takes its files, variables and program from the process")
-    if args.max_version:
-        raise symsim.SymsimError("--max-version is for files, and not for --pid")
     process = symsim.attach(args.pid)
     for each in args.opens:
         is_local = isinstance(each, str)
