@@ -48,7 +48,9 @@ class Contents:
         self._add_each((*found.unix, *found.pe), depth)
         self.paths += found.real_paths
         if depth <= MAX_NESTING and not is_wheel(path):  # an installer opens nothing in a wheel
-            self._add_each((*found.wheels, *found.archives_to_open(path)), depth)
+            archives, unopened = found.sort_archives(self.files, path)
+            self._add_each((*found.wheels, *archives), depth)
+            self.skipped += unopened
 
     def _add_binary(self, path: str, depth: int) -> None:
         self.binaries += read_every_machine(self.files, path)

@@ -64,11 +64,22 @@ class Inventory:
         counts["macho"] = len(self.macho)
         return max(counts, key=counts.__getitem__)
 
-    def archives_to_open(self, top: str) -> list[str]:
-        """A folder of archives is one of releases. Deeper among binaries, one is mostly data."""
-        if not (self.real_paths or self.errors):
-            return self.archives
-        return [path for path in self.archives if folder_of(path) == top]
+    def sort_archives(self, files: FileSystem, top: str) -> tuple[list[str], list[Skipped]]:
+        """Return the archives to open, and the rest as skipped.
+
+        A folder of archives is one of releases. Deeper among binaries, one is mostly data.
+        """
+        opened, skipped = [], []
+        for path in self.archives:
+            if (self.real_paths or self.errors) and folder_of(path) != top:
+                skipped.append(Skipped(path, "it is an archive; name it to check it"))
+            elif is_archive(files, path):
+                opened.append(path)
+            else:
+                reason = "symsim cannot read this kind of package"
+                advice = "unpack it, and check the folder"
+                skipped.append(Skipped(path, reason, incomplete=True, advice=advice))
+        return opened, skipped
 
 
 def take_inventory(files: FileSystem, top: str) -> Inventory:
@@ -87,10 +98,8 @@ def take_inventory(files: FileSystem, top: str) -> Inventory:
                 found.skipped.append(Skipped(path, "it is an empty file that a package installed"))
             elif is_wheel(path):
                 found.wheels.append(path)
-            elif is_archive_name(path):
+            elif is_archive_name(path) or _RELEASE_NAME.search(name):
                 found.archives.append(path)
-            elif folder == top and _RELEASE_NAME.search(name):
-                _sort_release(files, path, found)
             elif (kind := _sort_file(files, path, found)) is not None:
                 real_path = found.real_paths[path] = files.real_path(path)
                 if real_path not in seen and kind == "pe":
@@ -99,17 +108,6 @@ def take_inventory(files: FileSystem, top: str) -> Inventory:
                     found.unix[path] = kind
                 seen.add(real_path)
     return found
-
-
-def _sort_release(files: FileSystem, path: str, found: Inventory) -> None:
-    if is_archive(files, path):
-        found.archives.append(path)
-    else:
-        reason, advice = (
-            "symsim cannot read this kind of package",
-            "unpack it, and check the folder",
-        )
-        found.skipped.append(Skipped(path, reason, incomplete=True, advice=advice))
 
 
 def _unreadable(path: str, cause: str) -> Skipped:

@@ -143,15 +143,15 @@ class _Planner:
             plan.skipped += find_unmade_outputs(self._files, top)
             plan.caveats.append(f"the links of the build in {top} succeed; symsim link checks them")
         self._wheels |= dict.fromkeys(found.wheels, False)
-        archives = found.archives_to_open(top)
-        data = (path for path in found.archives if path not in archives)
-        plan.skipped += [Skipped(path, "it is an archive; name it to check it") for path in data]
+        archives, unopened = found.sort_archives(self._files, top)
+        plan.skipped += unopened
         if self._request.depth < MAX_NESTING:
             self._archives = dict.fromkeys(archives, False) | self._archives
-        elif not found.real_paths:
+        else:
             self._skip_as_too_deep(archives)
         if not (found.real_paths or found.errors):  # it is a folder of releases
-            releases = [*found.wheels, *archives, *(s.path for s in found.skipped if s.incomplete)]
+            unread = (each.path for each in (*found.skipped, *unopened) if each.incomplete)
+            releases = [*found.wheels, *archives, *unread]
             plan.artefacts[-1:] = releases or [top]
         request, assumptions = as_launched(self._request, top, found.main_format)
         plan.caveats += assumptions

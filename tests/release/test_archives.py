@@ -109,6 +109,25 @@ def test_the_archives_of_a_folder_are_opened_but_not_one_deep_among_binaries(sho
     assert report.ok and [each.path for each in report.skipped] == [str(data)]
 
 
+@pytest.mark.parametrize("folder", ["dist", "dist/linux"])
+def test_no_release_in_a_folder_of_releases_is_passed_over(shop, built, folder):
+    packed(shop, "dist/other/a.tar.gz", release(built))
+    closed = shop.write(f"{folder}/a.rpm", b"\xed\xab\xee\xdb" + bytes(200))
+    report = check(shop / "dist")
+    assert report.verdict == "incomplete"
+    assert [each.path for each in report.skipped] == [str(closed)]
+    assert symsim_cli("needs", shop / "dist").code == 3
+
+    shop.write(f"{folder}/a.vsix", pack("a.zip", release(built, "other")))
+    assert rules(check(shop / "dist")) == ["unresolved-symbol"]
+
+
+def test_an_archive_too_deep_to_open_is_no_pass_beside_a_sound_library(shop, built):
+    sound = (built / "libnew.so").read_bytes()
+    inner = pack("b.zip", {"libnew.so": sound, "c.zip": pack("c.zip", release(built, "other"))})
+    assert check(packed(shop, "a.zip", {"b.zip": inner})).verdict == "incomplete"
+
+
 def test_an_archive_with_no_native_code_is_no_pass(shop):
     result = symsim_cli("check", packed(shop, "docs.zip", {"README": b"text"}))
     assert result.code == 2 and "no native code" in result.err
