@@ -17,8 +17,11 @@ import attrs
 from symsim._formats.bounded import Region
 from symsim._fs.archive import Archive, Entry
 from symsim._fs.files import FileSystem
+from symsim._model.binary import Binary
 from symsim._model.errors import FileError
-from symsim._model.paths import with_slashes
+from symsim._model.findings import Skipped
+from symsim._model.paths import base_name, with_slashes
+from symsim._model.pe import PeBinary
 
 # The archive ends in this record, which only section headers or a signature follow.
 _MAGIC = b"MEI\x0c\x0b\x0a\x0b\x0e"
@@ -29,6 +32,8 @@ _BOOTLOADER = re.compile(rb"PyInstaller's embedded PKG archive|Cannot open PyIns
 TEMPORARY_FOLDER = "_MEI"  # the bootloader adds a random ending
 _HEAD, _TAIL = 384 << 10, 64 << 10
 _MAX_INDEX = 16 << 20
+_INSTALLERS = ("Nullsoft.NSIS.exehead", "JR.Inno.Setup")  # as their manifests name them
+_UNINSTALLER = re.compile(r"(?<![A-Za-z])(?i:unins)|Unins")  # the same manifest, and no files
 
 
 class _Member(NamedTuple):
@@ -52,9 +57,20 @@ class Bundle:
     folder: str
 
 
-def is_app_image(files: FileSystem, path: str) -> bool:
-    """Tell an AppImage by the mark in its ELF header."""
-    return files.read_head(path, 11)[8:] == b"AI\x02"
+def is_opaque(files: FileSystem, program: Binary) -> bool:
+    """Tell an AppImage or a setup program, whose contents we cannot read."""
+    if not isinstance(program, PeBinary):
+        return files.read_head(program.path, 11)[8:] == b"AI\x02"
+    names = (each.identity.name for each in program.manifests.values() if each.identity)
+    is_uninstaller = _UNINSTALLER.search(base_name(program.path))
+    return any(name in _INSTALLERS for name in names) and not is_uninstaller
+
+
+def as_unread(path: str) -> Skipped:
+    """Return the contents of a program as skipped."""
+    reason = "the libraries that are packed into it are not read"
+    advice = "check the folder that it was packed from"
+    return Skipped(f"{path}/*", reason, incomplete=True, advice=advice)
 
 
 def is_one_file(files: FileSystem, path: str) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import attrs
 
-from symsim._formats.bundles import is_app_image, is_one_file
+from symsim._formats.bundles import as_unread, is_one_file, is_opaque
 from symsim._fs.display_names import WHEELS, is_staged
 from symsim._fs.files import FileSystem
 from symsim._judge.advice import advise_on_group
@@ -98,7 +98,6 @@ def _find_bundled(scenario: Scenario) -> Iterator[Skipped]:
         files, path = simulation.files, simulation.program.path
         is_closed = path.startswith(WHEELS) or (simulation.is_windows and is_staged(path))
         with contextlib.suppress(FileError):  # it has gone since it was simulated
-            if is_app_image(files, path) or (is_closed and is_one_file(files, path)):
-                reason = "the libraries that are packed into it are not read"
-                advice = "record it with symsim run, or check the folder that it was packed from"
-                yield Skipped(f"{path}/*", reason, incomplete=True, advice=advice)
+            binary = simulation.program.binary
+            if is_opaque(files, binary) or (is_closed and is_one_file(files, path)):
+                yield as_unread(path)

@@ -9,7 +9,7 @@ import attrs
 from symsim._formats.archive_kinds import is_archive, is_archive_name
 from symsim._formats.archives import open_package
 from symsim._formats.binaries import read_every_machine
-from symsim._formats.bundles import TEMPORARY_FOLDER, is_one_file
+from symsim._formats.bundles import TEMPORARY_FOLDER, as_unread, is_one_file, is_opaque
 from symsim._fs.files import FileSystem
 from symsim._fs.overlay import Overlay
 from symsim._model.binary import Binary
@@ -56,6 +56,8 @@ class Contents:
         self.binaries += read_every_machine(self.files, path)
         binary = self.binaries[-1]
         self.paths.append(path)
+        if binary.kind == "program" and is_opaque(self.files, binary):
+            self.skipped.append(as_unread(path))
         if binary.kind == "program" and depth <= MAX_NESTING and is_one_file(self.files, path):
             # Only the folder inside is mounted, so that its own path stays a program's.
             archive, inside = open_package(self.files, path).archive, join(path, TEMPORARY_FOLDER)

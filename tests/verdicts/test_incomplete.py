@@ -251,6 +251,21 @@ def test_the_libraries_inside_an_app_image_are_not_checked(good):
     assert check(good / "app").verdict == symsim.load(good / "app").check().verdict == "incomplete"
 
 
+@pytest.mark.parametrize("maker", ["Nullsoft.NSIS.exehead", "JR.Inno.Setup"])
+def test_what_a_setup_program_installs_is_not_checked(win, maker):
+    manifest = (
+        '<assembly xmlns="urn:schemas-microsoft-com:asm.v1" manifestVersion="1.0">'
+        f'<assemblyIdentity type="win32" name="{maker}" version="1.0.0.0"/></assembly>'
+    )
+    setup = win.exe("dist/setup.exe", "int main(void) { return 0; }", manifest=manifest)
+    assert check(setup).verdict == check(setup.parent).verdict == "incomplete"
+
+    assert symsim_cli("needs", setup).code == 3
+
+    setup.rename(setup.with_name("Uninstall.exe"))
+    assert check(setup.parent).ok
+
+
 def test_a_library_that_is_left_open_counts_against_its_own_package(shop, good, bad):
     app = {"bin/app": (bad / "app").read_bytes()}
     package = shop.write("a.deb", pack("a.deb", app, name="acme", depends=["libother2"]))
