@@ -105,13 +105,13 @@ class Targets:
         task = Task(
             planner, self.request, next(iter(self.shipped), ""), targets=tuple(self.shipped)
         )
-        limits = attrs.evolve(Runner(settings).run(Plan(tasks=[task])), skipped=[])
-        if settings.given_versions and not limits.covered:
-            reason = "a max-version is for the programs and libraries among the targets"
-            advice = "give those files, or their folder, to check"
-            names = listing(settings.given_versions)
-            limits.skipped.append(Skipped(names, reason, incomplete=True, advice=advice))
-        return limits
+        limits = Runner(settings).run(Plan(tasks=[task]))
+        if limits.covered:
+            return attrs.evolve(limits, skipped=[])
+        reason = "a max-version is for the programs and libraries among the targets"
+        advice = "give those files, or their folder, to check"
+        idle = (Skipped(v, reason, incomplete=True, advice=advice) for v in settings.given_versions)
+        return Outcome(skipped=list(idle))
 
 
 def find_targets(

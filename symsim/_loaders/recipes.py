@@ -58,8 +58,10 @@ def locate_opens(system: System, program: str, opens: Sequence[Open]) -> tuple[O
 def _by_full_path(step: Open, like: Binary) -> Open:
     if like.format != "pe":
         return step
-    from symsim._loaders.windows.unknown_flags import PlugInOpen
+    from symsim._loaders.windows.unknown_flags import RESTRICTED, PlugInOpen
 
+    if step.name.lower().endswith(".pyd"):  # only Python opens one, and its flags are known
+        return attrs.evolve(step, flags=RESTRICTED)
     return PlugInOpen(**attrs.asdict(step, recurse=False))
 
 

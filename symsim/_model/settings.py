@@ -63,8 +63,11 @@ class Settings:
 
     def wants_notes(self, rule: str) -> bool:
         """Tell whether a rule must look for harmless faults too."""
-        is_raised = dict(self.severities).get(rule, "note") != "note"
-        return self.wants(rule) and (is_raised or self._shows_notes(rule))
+        return self.wants(rule) and (self.is_raised(rule) or self._shows_notes(rule))
+
+    def is_raised(self, rule: str) -> bool:
+        """Tell whether the user has made a rule a warning or an error."""
+        return dict(self.severities).get(rule, "note") != "note"
 
     def keeps(self, fault: Fault) -> bool:
         is_shown = self.graded(fault).is_alarm or self._shows_notes(fault.rule)

@@ -123,7 +123,7 @@ def _unpack(
         # They are one prefix, whose folders of DLLs serve all its files.
         files.add_file(join(top, "conda-meta", "history"), b"")
         launched, _ = as_launched(request, top, "pe")
-        plan_folders([Folder(top, found, launched)], request, plan := Plan())
+        plan_folders([Folder(top, found, launched, found.sites)], request, plan := Plan())
     else:
         plan = plan_folder(request, top)
     plan.caveats += stand_ins.caveats

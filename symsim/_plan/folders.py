@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import os
 from collections.abc import Iterator, Sequence
 
 import attrs
 
+from symsim._formats.binaries import format_of, read_binary
 from symsim._formats.probe import needed_names
 from symsim._fs.files import FileSystem
 from symsim._fs.system import files_of
 from symsim._model.binary import SYSTEMS, Format
+from symsim._model.errors import FileError
 from symsim._model.findings import Skipped
 from symsim._model.library_names import is_library_name
 from symsim._model.paths import base_name, below, enclosing_sites, folder_of, relative_path
@@ -19,6 +22,7 @@ from symsim._packages.conda import find_conda
 from symsim._packages.distributions import distributions_in
 from symsim._packages.owners import site_folders
 from symsim._plan.files import plan_file
+from symsim._plan.hosts.launch import host_for
 from symsim._plan.hosts.neighbours import Neighbours
 from symsim._plan.inventory import Inventory
 from symsim._plan.plan import Plan, Task
@@ -68,6 +72,11 @@ def plan_folders(folders: Sequence[Folder], request: Request, plan: Plan) -> Non
         plan.skipped += found.skipped
         plan.skipped += _find_lost(request.files, folder)
         own = dict.fromkeys(folder.own_unix_files())
+        unfit = _unfit_for_host(request, found)
+        plan.tasks += [
+            Task(functools.partial(plan_file, path=path), folder.request, path, folder=top)
+            for path in unfit
+        ]
         plan.skipped += [
             Skipped(path, f"it is for {SYSTEMS[folder.format_of(path)]}", other_platform=True)
             for path in found.unix
@@ -89,11 +98,30 @@ def plan_folders(folders: Sequence[Folder], request: Request, plan: Plan) -> Non
                 is_library=turns[path] > 0,
             )
             for path in own
+            if path not in unfit
         ]
         aside = _windows_prebuilds(folder) if folder.only_format in (None, "pe") else found.pe
         plan.skipped += [Skipped(p, "it is for Windows", other_platform=True) for p in aside]
-        if windows_files := [path for path in found.pe if path not in aside]:
+        if windows_files := [path for path in found.pe if path not in (*aside, *unfit)]:
             plan.tasks.append(_windows_task(folder, windows_files))
+
+
+def _unfit_for_host(request: Request, found: Inventory) -> list[str]:
+    """Return the plug-ins for the host's system, if all of them are for another machine.
+
+    Otherwise they would be taken for prebuilds, and none would be opened in the host.
+    """
+    if request.host is None:
+        return []
+    libraries, format = {}, format_of(request.files, request.host)
+    for path in found.pe if format == "pe" else found.unix:
+        with contextlib.suppress(FileError):  # its own task says what is wrong with it
+            binary = read_binary(request.files, path, request.system.platform)
+            if (binary.kind, binary.format) == ("library", format):
+                libraries[path] = binary
+    # Beside files with an ending of their own, such as .node, the DLLs are what those use.
+    plug_ins = [path for path in libraries if not path.lower().endswith(".dll")] or list(libraries)
+    return [] if any(host_for(request, libraries[path]) for path in plug_ins) else plug_ins
 
 
 def _find_lost(files: FileSystem, folder: Folder) -> Iterator[Skipped]:
@@ -159,9 +187,8 @@ def _choose_turns(files: FileSystem, folders: Sequence[Folder]) -> dict[str, int
 
 def _windows_prebuilds(folder: Folder) -> list[str]:
     """Return each PE file that has an ELF build of the same name, with the DLLs beside it."""
-    found = folder.found
-    twins = set(
-        map(base_name, found.unix if folder.only_format is None and os.name != "nt" else ())
-    )
+    found, host = folder.found, folder.request.host
+    is_windows = os.name == "nt" or (host and format_of(folder.request.files, host) == "pe")
+    twins = set(map(base_name, () if folder.only_format or is_windows else found.unix))
     homes = {folder_of(path) for path in found.pe if base_name(path) in twins}
     return [path for path in found.pe if folder_of(path) in homes]

@@ -19,7 +19,7 @@ from symsim._model.binary import Format
 from symsim._model.errors import FileError
 from symsim._model.findings import Skipped
 from symsim._model.library_names import is_wheel
-from symsim._model.paths import ancestors, base_name, below, folder_of, join
+from symsim._model.paths import ancestors, base_name, below, enclosing_sites, folder_of, join
 from symsim._plan.hosts.conventions import why_set_aside
 
 MAX_NESTING = 2  # of archives, as when a build service zips the tar file that it was given
@@ -56,6 +56,13 @@ class Inventory:
     @property
     def is_empty(self) -> bool:
         return not (self.real_paths or self.wheels or self.archives or self.errors or self.skipped)
+
+    @property
+    def sites(self) -> tuple[str, ...]:
+        """The folders of Python packages that hold code."""
+        return tuple(
+            dict.fromkeys(site for p in self.real_paths for site in enclosing_sites(p)[:1])
+        )
 
     @property
     def main_format(self) -> Format:

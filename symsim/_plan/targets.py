@@ -168,13 +168,13 @@ class _Planner:
         top, found = folder.top, folder.found
         names = set(self._files.list_folder(top))
         is_environment = not names.isdisjoint(("pyvenv.cfg", "conda-meta"))
-        sites = dict.fromkeys(site for p in found.real_paths for site in enclosing_sites(p)[:1])
+        sites = found.sites
         has_packages = any(name.endswith(".dist-info") for name in names)
         if self._is_installed(top) or (
             has_packages and not self._is_application(top, names, found)
         ):
-            sites = {top: None}
-        folder = attrs.evolve(folder, sites=tuple(sites))
+            sites = (top,)
+        folder = attrs.evolve(folder, sites=sites)
         tasks = None
         if is_environment or sites:
             from symsim._plan.python import planning

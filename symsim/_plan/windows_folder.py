@@ -103,9 +103,12 @@ class WindowsFolder:
     ) -> list[PeBinary]:
         """Return what packages bundle for other Pythons, such as setuptools' launchers."""
         machines = {b.machine for b in binaries if b.path in covered}
-        bundled = [b for b in binaries if b.path in (self.packaged or ()) and not b.is_managed]
+        unmanaged = [b for b in binaries if not b.is_managed]
+        bundled = [b for b in unmanaged if b.path in (self.packaged or ())]
+        machines = machines or {b.machine for b in unmanaged if b.path not in (self.packaged or ())}
         native = native_machine(request.system)
-        # If no module shows the Python's machine, it is the one that this Windows can run.
+        # If no module, and no file outside the packages, shows the Python's machine,
+        # it is the one that this Windows can run.
         is_offered = not machines and any(binary.machine == native for binary in bundled)
         if is_offered and not find_target(request.system, native).is_clean:
             machines = {native}

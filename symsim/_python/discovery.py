@@ -20,7 +20,8 @@ _MAX_LISTED = 1_000
 _PROGRAMS = ("bin/python", "bin/python3", "Scripts/python.exe", "python.exe")
 _OTHER_PROGRAMS = re.compile(r"python3\.\d+t?d?|python(?:3\.\d+t)?(?:_d)?\.exe")
 _SITE = re.compile(
-    r"(?i)(.*?)(?:/local)?/lib(?:64)?(?:/(python3[\d.]*t?))?/(?:site-packages|dist-packages|lib-dynload)"
+    r"(?i)(.*?)(?:/DLLs|(?:/local)?/lib(?:64)?(?:/(python3[\d.]*t?))?"
+    r"/(?:site-packages|dist-packages|lib-dynload))"
 )
 
 

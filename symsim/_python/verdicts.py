@@ -86,11 +86,13 @@ def _judge(simulation: Simulation, step: int, failure: Failure, sure: Set[str]) 
 
 
 def _is_short_of_a_member(simulation: Simulation, step: int, path: str) -> bool:
-    """A wheel that lacks a library of its own record is unfit to ship, whatever its code does."""
+    """A wheel with a lost or unloadable library is unfit to ship, whatever its code does."""
     wheel = find_distribution(simulation.files, path) if is_staged(path) else None
     names = (re.escape(base_name(name)) for name in _missing(simulation, step))
     listed = (member for name in names for member in (wheel.members(f"/{name}$") if wheel else ()))
-    return any(not simulation.files.exists(member) for member in listed)
+    requests = (each for each in simulation.link_map.dependencies if each.step == step)
+    refused = (a.path for each in requests for a in each.attempts if a.outcome == "refused")
+    return any(map(is_staged, refused)) or not all(map(simulation.files.exists, listed))
 
 
 def _crashes(simulation: Simulation, step: int) -> bool:

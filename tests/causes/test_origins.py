@@ -1,5 +1,7 @@
 """Where a symbol was meant to come from, when nothing has it or a near miss of it."""
 
+import shutil
+
 import pytest
 
 import symsim
@@ -32,6 +34,20 @@ def test_the_library_with_its_relatives_is_another_release(shop):
 def test_a_class_of_its_own_lacks_a_source_file(shop):
     source = "namespace n { struct S { void a(); void b(); }; void S::a() { b(); } }"
     assert "never compiled in" in causes(unresolved(shop, source, cxx=True))
+
+
+def test_a_name_that_is_imported_from_a_dll_is_not_the_importer_s_own(win):
+    ball = "namespace n { struct Ball { EXPORT static void roll(); }; void Ball::roll() {} }"
+    linked = win.dll("new/core.dll", ball, cxx=True)
+    win.dll("core.dll", "namespace n { EXPORT void fill() {} EXPORT void shut() {} }", cxx=True)
+    source = (
+        "namespace n { struct Ball { IMPORT static void roll(); EXPORT static void spin(); };"
+        "void Ball::spin() { roll(); } }"
+    )
+    user = win.dll("user.dll", source, needs=[linked], cxx=True)
+    shutil.rmtree(linked.parent)
+    text = causes(only(symsim.check(user), "unresolved-symbol"))
+    assert "another release" in text and "never compiled in" not in text
 
 
 def test_the_cpp_runtime_is_preferred_to_those_that_have_a_part_of_it(shop):

@@ -266,3 +266,20 @@ def test_a_wheel_that_breaks_a_requirement_is_no_pass(house, shop):
     venv.record("user", "1.0", requires=["core<1.1"])
     report = symsim.check(venv.prefix, system=what_if(house.releases["1.1"]))
     assert report.verdict == "incomplete" and "user 1.0 requires core<1.1" in str(report)
+
+
+def test_a_library_that_is_only_taken_as_installed_is_not_called_a_changed_file(shop):
+    venv = Venv(shop)
+    own = venv.library("pkg/libown.so", "int old_name;")
+    source = "extern int old_name; void *use = &old_name;"
+    venv.extension("pkg/_core", source, needs=[own], rpath="$ORIGIN")
+    venv.package("pkg", "from . import _core")
+    venv.record("pkg", "1")
+    new = shop.library("new/libown.so", "int new_name; char padding[9000] = {1};")
+
+    def told(system):
+        return str(symsim.load_python("pkg", python=venv.python, system=system).check())
+
+    assert "old_name" in told(what_if(new)) and "record of pkg" not in told(what_if(new))
+    shutil.copy(new, own)
+    assert "record of pkg" in told(venv.system)

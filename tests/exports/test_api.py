@@ -74,6 +74,17 @@ def test_a_leak_fails_if_the_settings_say_so(shop, pair):
     assert symsim_cli(*words, "--private", "leak").code == 0
 
 
+def test_a_new_name_outside_the_public_patterns_is_a_leak(shop, pair):
+    new, old = pair
+    text = 'public = ["lib::*"]\nprivate = ["lib::detail::*", "lib::R::*", "lib::f(char)"]\n'
+    plain = symsim.check_exports(new, baseline=old, config=shop.write("a.toml", text), notes=True)
+    assert plain.ok and "extra-export" not in [finding.rule for finding in plain.findings]
+
+    config = shop.write("b.toml", text + '[severity]\nextra-export = "error"')
+    finding = only(symsim.check_exports(new, baseline=old, config=config), "extra-export")
+    assert (finding.severity, finding.symbols) == ("error", ("leak",))
+
+
 def test_a_private_name_that_a_user_imports_still_fails(win, pair):
     new, old = pair
     source = "namespace lib { IMPORT int f(char); } int main() { return lib::f('a'); }"

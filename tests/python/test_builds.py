@@ -272,3 +272,15 @@ def test_conda_on_windows_adds_its_folders_of_dlls(win, folder):
 
     win.write("py/conda-meta/history", "")
     assert imported(python, "ext") == []
+
+
+def test_a_module_of_the_standard_library_on_windows_is_opened_in_its_own_python(win):
+    install_on_windows(win)
+    win.write("py/conda-meta/history", "")
+    dll = win.dll("py/Library/bin/work.dll", "EXPORT int work(void) { return 0; }")
+    source = "IMPORT int work(void); EXPORT int PyInit__ssl(void) { return work(); }"
+    module = win.dll("py/DLLs/_ssl.pyd", source, needs=[dll])
+    assert symsim.check(module).ok
+
+    dll.unlink()
+    assert symsim.check(module).verdict == "fail"

@@ -193,3 +193,18 @@ def test_a_host_may_be_a_member(shop):
     archive = packed(shop, "a.zip", entries)
     assert symsim.check(archive, host=archive / "with", system=CLEAN).ok
     assert not symsim.check(archive, host=archive / "without", system=CLEAN).ok
+
+
+def test_a_python_package_s_launchers_for_other_machines_do_not_fail_a_conda_prefix(win):
+    source = "EXPORT int run(void) { return 0; }"
+    narrow = win.dll("x86/runtime.dll", source, machine="i686")
+    main = "IMPORT int run(void); int main(void) { return run(); }"
+    launcher = win.exe("cli-32.exe", main, needs=[narrow], machine="i686").read_bytes()
+    tools = {"site-packages/tools/cli-32.exe": launcher}
+    tools["site-packages/tools/cli-64.exe"] = win.exe("cli-64.exe").read_bytes()
+    runtime = {"runtime.dll": win.dll("runtime.dll", source).read_bytes()}
+    packages = (
+        packed(win, "tools.conda", tools, name="tools"),
+        packed(win, "runtime.conda", runtime, name="runtime"),
+    )
+    assert check(*packages).ok

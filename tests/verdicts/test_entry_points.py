@@ -122,7 +122,8 @@ def test_a_given_version_limit_that_no_file_is_held_to_is_not_a_pass(shop, good)
     )
 
     assert [check(max_version=["GLIBC_2.2.5"]).verdict for check in checks] == ["incomplete"] * 4
-    assert all(check(config=config).ok for check in checks)  # that one is for the project's builds
+    for report in (check(config=config) for check in checks):  # that is for the project's builds
+        assert report.ok and "GLIBC_2.2.5" not in report.render(verbose=True)
 
 
 def test_a_scan_is_judged_as_it_was_simulated(good):

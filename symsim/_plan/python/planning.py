@@ -52,9 +52,8 @@ def plan_environment(
     standard = [path for path in found.real_paths if folder_of(path) in python.stdlib]
     tasks = [*site.plan_site(environment, paths, request, prefix), *emptied]
     of_python = (each.task(request) for each in site.find_packages(environment, standard, request))
-    sites = dict.fromkeys(each for path in found.real_paths for each in enclosing_sites(path)[:1])
     read = set(map(files.real_path, environment.search_path.sites))
-    for folder in () if request.python else sites:
+    for folder in () if request.python else found.sites:
         if _is_site_of(prefix, folder) and files.real_path(folder) not in read:
             tasks += _plan_other_site(environment, folder, request)
     try:

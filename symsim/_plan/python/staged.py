@@ -28,6 +28,7 @@ from symsim._plan.scenario import Scenario
 from symsim._python.discovery import active_pythons, find_python
 from symsim._python.interpreter import Interpreter
 from symsim._python.packages import Package, native_files
+from symsim._python.script import Environment
 from symsim._python.wheels.staging import Stage, alone_with, install_wheels, stage_packages
 from symsim._python.wheels.tags import Tags, group_wheels, read_tags
 from symsim._rules.files.windows_build import Shipment
@@ -123,7 +124,9 @@ def _install_wheels(request: Request, wheels: Sequence[Tags]) -> Plan:
     paths, system = native_files(files, WHEELS), vary(request.system, files=files)
     if stage := stage_packages(request.system, files, site, paths, wheels, chosen):
         inside = [path for path in paths if below(path, site)]
-        plan = _plan_imports(stage, find_packages(stage.environment, inside, request))
+        packages = list(find_packages(stage.environment, inside, request))
+        packages += _namesakes(stage.environment, site, wheels, packages)
+        plan = _plan_imports(stage, packages)
         plan.scenarios.append(find_conflicts(files, inside))
         system = stage.environment.system
     else:
@@ -139,7 +142,7 @@ def _install_wheels(request: Request, wheels: Sequence[Tags]) -> Plan:
     plan_folders([folder], request, plan)
     processes = (each.simulation for each in plan.scenarios if each.simulation)
     imported = {module.real_path for each in processes for module in each.link_map.modules}
-    paths = list(found.unix or ([] if folder.only_format == "pe" else found.pe))
+    paths = [*found.unix, *found.pe]
     tagged = TaggedWheels(wheels=wheels, paths=paths, stage=stage, imported=imported)
     plan.tasks.append(tagged.task(request))
     holders = {innermost(files.source(path), {w.path for w in wheels}) for path in plan.real_paths}
@@ -147,6 +150,24 @@ def _install_wheels(request: Request, wheels: Sequence[Tags]) -> Plan:
         Skipped(w.path, "it holds no native code") for w in wheels if w.path not in holders
     ]
     return attrs.evolve(plan, files=files, top=WHEELS)
+
+
+def _namesakes(
+    environment: Environment, site: str, wheels: Sequence[Tags], known: Sequence[PackageFiles]
+) -> list[PackageFiles]:
+    """Return each platform wheel's module of its own name, if its native files lie outside that."""
+    names = {wheel.project.replace("-", "_") for wheel in wheels if wheel.platform}
+    names -= {(each.package.name or "").lower() for each in known}
+    specs = {name: environment.finder().find_in(site, name) for name in sorted(names)}
+    return [
+        PackageFiles(
+            environment=environment,
+            root=site,
+            package=Package(name=name, home=join(site, name), paths=()),
+        )
+        for name, spec in specs.items()
+        if spec and (spec.file or "").endswith(".py")
+    ]
 
 
 def _plan_sources(

@@ -9,11 +9,13 @@ import attrs
 
 from symsim._formats.binaries import read_binary
 from symsim._fs.files import FileSystem
+from symsim._model.binary import SYSTEMS, Binary
 from symsim._model.elf import ElfBinary
 from symsim._model.errors import FileError
 from symsim._model.faults import Effect
 from symsim._model.macho import MachOBinary
 from symsim._model.paths import below, enclosing_sites, folder_of
+from symsim._model.pe import PeBinary
 from symsim._packages.system_packages import debian_packages
 from symsim._plan.packaged import is_left_to_the_user
 from symsim._plan.plan import Plan, Task
@@ -59,7 +61,9 @@ class TaggedWheels:
         for wheel in self.wheels:
             held = [b for b in binaries if below(request.files.source(b.path), wheel.path)]
             if wheel.platform and held and all(b.format != wheel.format for b in held):
-                facts.append(ForeignWheel(wheel.format, held))
+                facts.append(ForeignWheel(SYSTEMS[wheel.format], SYSTEMS[held[0].format], held))
+            elif wheel.machine and not wheel.macos and held and _is_unfit(wheel.machine, held):
+                facts.append(ForeignWheel(wheel.machine, held[0].machine, held))
             elif wheel.macos:
                 own = [b for b in held if isinstance(b, MachOBinary) and b.path not in aside]
                 facts.append(MacWheel(*wheel.macos[0], own=own, imported=self.imported))
@@ -99,6 +103,16 @@ class TaggedWheels:
             effect = "risky" if _has_eager_importer(files, binary.path) else "harmless"
         for name in names:
             yield name, "risky" if name in doubtful and effect == "broken" else effect
+
+
+def _is_unfit(machine: str, binaries: Sequence[Binary]) -> bool:
+    """Tell whether nothing can be used. A program has its own process, and .NET code no machine."""
+    return not any(
+        each.machine == machine
+        or each.kind == "program"
+        or (isinstance(each, PeBinary) and each.is_managed)
+        for each in binaries
+    )
 
 
 def _has_eager_importer(files: FileSystem, path: str) -> bool:

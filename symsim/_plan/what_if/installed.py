@@ -76,7 +76,7 @@ class InstalledFiles(Overlay):
     def unused(self, judged: Iterable[str]) -> Iterator[Skipped]:
         """Yield what cannot have mattered to the files that were judged, so that it is no pass."""
         for library in (path for path, copies in self.what_if.libraries.items() if not copies):
-            reason = "it replaces nothing, as no library of its name and machine is asked for"
+            reason = "it replaces nothing, as no installed library of its name and machine is used"
             yield Skipped(library, reason, incomplete=True, advice="check a program that loads it")
         prefixes = [home.prefix for home in self.what_if.homes]
         if not any(below(path, prefix) for path in judged for prefix in prefixes):

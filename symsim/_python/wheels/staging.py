@@ -86,7 +86,8 @@ def stage_packages(
 
     ``chosen`` is the interpreter that the user named. What is installed for it then counts too.
     """
-    binaries = _read_libraries(files, natives, system.platform)
+    machine = next(filter(None, (wheel.machine for wheel in wheels)), None)
+    binaries = _read_libraries(files, natives, system.platform, machine)
     if not binaries:
         return None
     files.mount(STUBS)
@@ -136,8 +137,10 @@ def _own_path(system: System, python: Interpreter, site: str) -> SearchPath:
     return attrs.evolve(own, entries=(*stdlib, *own.entries))
 
 
-def _read_libraries(files: Overlay, paths: Sequence[str], platform: str | None) -> list[Binary]:
-    """Return the libraries that are for the same machine as the extension modules."""
+def _read_libraries(
+    files: Overlay, paths: Sequence[str], platform: str | None, machine: str | None
+) -> list[Binary]:
+    """Return the libraries for the machine of a wheel's tag, or else of the extension modules."""
     binaries = []
     for path in paths:
         try:
@@ -145,7 +148,9 @@ def _read_libraries(files: Overlay, paths: Sequence[str], platform: str | None) 
         except FileError:
             continue  # the loader reports it, if anything asks for it
     binaries = [binary for binary in binaries if binary.kind == "library"]
-    binaries.sort(key=lambda b: not (tag_of(b.path) or b.path.endswith(".pyd")))
+    binaries.sort(
+        key=lambda b: (b.machine != machine, not (tag_of(b.path) or b.path.endswith(".pyd")))
+    )
     return [
         b for b in binaries if (b.format, b.machine) == (binaries[0].format, binaries[0].machine)
     ]

@@ -17,6 +17,17 @@ _PLATFORM = re.compile(r"(many|musl)?linux(?:_(\d{1,3})_(\d{1,3})|(\d{1,4}))?_(\
 _MACOS = re.compile(r"macosx_(\d{1,3})_(\d{1,3})_(\w+)")
 _MACOS_MACHINES = {"arm64": ("arm64", "universal2"), "x86_64": ("x86_64", "universal2", "intel")}
 _FIRST_FOR_ARM = (11, 0)
+# The last word of a platform, where the readers have another name for that machine.
+_MACHINES = {
+    "win32": "x86",
+    "i686": "x86",
+    "win_amd64": "x86_64",
+    "win_arm64": "aarch64",
+    "arm64": "aarch64",
+    "armv6l": "arm",
+    "armv7l": "arm",
+    "ppc64le": "ppc64",
+}
 _LEGACY_GLIBC = {"1": (2, 5), "2010": (2, 12), "2014": (2, 17)}
 
 
@@ -42,6 +53,11 @@ class Tags:
     @property
     def format(self) -> Format:
         return "macho" if self.macos else "pe" if (self.platform or "").startswith("win") else "elf"
+
+    @property
+    def machine(self) -> str | None:
+        word = self.platform and self.platform.split()[-1]
+        return word and _MACHINES.get(word, word)
 
     def for_each_machine(self) -> list[Tags]:
         """Return a universal wheel as if it were one for each of its machines."""

@@ -44,7 +44,7 @@ def _judge(exports: Exports, settings: Settings) -> Iterator[Fault]:
     yield from report_renamed(library, old)
     yield from _report_kinds(library, old, pairs)
     yield from _report_ordinals(library, old, pairs, _ordinals_matter(exports))
-    yield from report_extra(library, old.exports.names, "the baseline", settings.api)
+    yield from report_extra(library, old.exports.names, "the baseline", settings)
 
 
 def _ordinals_matter(exports: Exports) -> bool:

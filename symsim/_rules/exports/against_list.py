@@ -44,7 +44,7 @@ def _judge(exports: Exports, settings: Settings) -> Iterator[Fault]:
     pairs = [(e, s) for e, found in matches.items() for s in found if s.name in settings.api]
     yield from _report_differences(index, expected, pairs)
     yield from _report_other_dll(index.library, expected)
-    yield from report_extra(index.library, known, _title(expected), settings.api)
+    yield from report_extra(index.library, known, _title(expected), settings)
 
 
 def _report_other_dll(library: Binary, expected: ExportList) -> Iterator[Fault]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 
 import attrs
 
-from symsim._model.binary import SYSTEMS, Binary, Format
+from symsim._model.binary import Binary
 from symsim._model.elf import ElfBinary
 from symsim._model.faults import Effect, Fault
 from symsim._model.hints import Hint
@@ -64,21 +64,21 @@ def _judge(wheel: TaggedWheel, _settings: Settings) -> Iterator[Fault]:
 
 @attrs.frozen
 class ForeignWheel:
-    """A wheel whose ``own`` native files are none of them in the ``format`` of its tag."""
+    """A wheel whose ``own`` native files are for another system or machine than is ``promised``."""
 
-    format: Format
+    promised: str
+    actual: str
     own: Sequence[Binary]
 
 
 @check(ForeignWheel, RULE.name)
-def _judge_format(wheel: ForeignWheel, _settings: Settings) -> Iterator[Fault]:
-    paths, promised = [each.path for each in wheel.own], SYSTEMS[wheel.format]
+def _judge_platform(wheel: ForeignWheel, _settings: Settings) -> Iterator[Fault]:
     yield _fault(
         "format",
         "broken",
-        f"the tag promises {promised}, but the native code is for {SYSTEMS[wheel.own[0].format]}",
-        paths,
-        f"build it for {promised}, or give the wheel the tag of its system",
+        f"the tag promises {wheel.promised}, but the native code is for {wheel.actual}",
+        [each.path for each in wheel.own],
+        f"build it for {wheel.promised}, or give the wheel the tag of its platform",
     )
 
 

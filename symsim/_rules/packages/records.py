@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 
 import attrs
 
+from symsim._fs.overlay import Overlay
 from symsim._model.hints import Hint
 from symsim._model.library_names import release_numbers
 from symsim._model.paths import base_name
@@ -43,7 +44,8 @@ def explain_damaged_importer(case: Case) -> Iterator[Explanation]:
 
 def _explain_damaged(case: Case, paths: Iterable[str]) -> Iterator[Explanation]:
     files, installation = case.simulation.files, case.installation
-    for path in list(dict.fromkeys(paths))[:_MAX_FILES]:
+    placed = files.placed if isinstance(files, Overlay) else ()  # by a what-if, and not on the disk
+    for path in [p for p in dict.fromkeys(paths) if files.real_path(p) not in placed][:_MAX_FILES]:
         fits = {owner: matches_record(files, owner, path) for owner in case.installers(path)}
         lost = [owner for owner, fit in fits.items() if fit is False]
         if not lost:

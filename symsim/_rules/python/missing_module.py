@@ -13,7 +13,7 @@ from symsim._model.paths import base_name, folder_of, join, relative_path
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
 from symsim._packages.conda import find_conda
-from symsim._packages.distributions import Distribution
+from symsim._packages.distributions import Distribution, canonical_name
 from symsim._packages.owners import find_distribution, find_installers, site_folders
 from symsim._packages.requirements import Unmet, is_companion
 from symsim._python.finder import Finder, tag_of
@@ -63,9 +63,19 @@ def _sort_absences(imports: Imports) -> Iterator[Fault | Absence]:
             is_plain = absence.is_plain and not (imports.has_hooks or environment.partial)
             if is_plain and imports.script.is_lenient:
                 is_plain = bool(_absent_requirements(Installation.of(environment), absence))
-            is_sure = is_plain or _lost_file(finder, absence)
+            is_sure = is_plain or _is_own_part(imports, absence) or _lost_file(finder, absence)
             already_fails = bool(is_sure)
             yield _report(environment, absence) if is_sure else absence
+
+
+def _is_own_part(imports: Imports, absence: Absence) -> bool:
+    """Tell a submodule that a package's own import needs, and that no other package is to bring."""
+    top, dot, _ = absence.name.partition(".")
+    is_own = dot and absence.folders and absence.importer.partition(".")[0] == top
+    if not (is_own and absence.is_plain) or imports.has_hooks or imports.script.modules[1:]:
+        return False
+    absent = _absent_requirements(Installation.of(imports.script.environment), absence)
+    return not any(canonical_name(top) in canonical_name(each.name) for each in absent)
 
 
 def foreign_builds(finder: Finder, absence: Absence) -> list[str]:

@@ -17,7 +17,7 @@ from symsim._model.hints import Hint
 from symsim._model.linkmap import Module
 from symsim._model.paths import ancestors, enclosing_sites, join
 from symsim._model.roles import roles
-from symsim._model.symbols import Symbol
+from symsim._model.symbols import Symbol, table_of
 from symsim._rules.advice import changes, windows
 from symsim._rules.advice.differences import WHOLE_BUILD_KINDS
 from symsim._rules.advice.near_miss import describe_misses
@@ -101,8 +101,8 @@ def _find_origin(case: UnresolvedCase) -> list[Hint]:
     """Tell where the first symbol was meant to come from, by the headers or by its relatives."""
     simulation, importer, name = case.simulation, case.importer, case.fault.symbols[0]
     own = Place(name=importer.name, symbols=importer.binary.exports, path=importer.path)
-    if case.fault.target:
-        return explain_by_relatives(name, own, _places(case))
+    if case.fault.target:  # the linker saw that library export it, so it is not the importer's own
+        return explain_by_relatives(name, attrs.evolve(own, symbols=table_of([])), _places(case))
     files = simulation.files
     includes = (join(folder, "include") for folder in ancestors(importer.real_path))
     project = [] if enclosing_sites(importer.path) else list(homes(files, importer.folder))
