@@ -124,23 +124,19 @@ def walk_libraries(
     files: FileSystem, top: str, depth: int, is_wanted: Callable[[str], bool] = is_library_name
 ) -> Iterator[str]:
     """Yield the files whose names are wanted, the shallowest first, up to a bound."""
+    depths = {top: 0}
     for folder, names, inner in files.descend(top, MAX_ENTRIES):
-        is_deepest = len(list(ancestors(folder))) >= len(list(ancestors(top))) + depth
-        for name in names:
-            path = files.join(folder, name)
-            if is_wanted(name):
-                yield path
-            elif not is_deepest and _may_hold_libraries(files, path):
-                inner.append(path)
+        yield from (files.join(folder, name) for name in filter(is_wanted, names))
+        if depths[folder] < depth:
+            likely = (name for name in names if _may_hold_libraries(name) and not is_wanted(name))
+            inner += filter(files.is_folder, (files.join(folder, name) for name in likely))
+            depths |= dict.fromkeys(inner, depths[folder] + 1)
 
 
-def _may_hold_libraries(files: FileSystem, path: str) -> bool:
-    """Go by the name first, which spares a look at each source file."""
-    name = base_name(path)
+def _may_hold_libraries(name: str) -> bool:
+    """Going by the name spares a look at each source file."""
     ending = name.rpartition(".")[2] if "." in name else ""
-    if name in _SKIPPED or (ending.isalpha() and ending not in ("libs", "data", "dir")):
-        return False
-    return files.is_folder(path)
+    return name not in _SKIPPED and (not ending.isalpha() or ending in ("libs", "data", "dir"))
 
 
 def usable_copies(simulation: Simulation, paths: Iterable[str]) -> list[str]:
