@@ -38,6 +38,7 @@ from symsim._model.paths import ancestors, folder_of, join, normalize
 _CHUNK = 1 << 20
 _MAX_METADATA = 16 << 20
 _MAX_LINK = 4096
+_NPM_NAME = re.compile(r"(?:@\w[\w.-]*/)?\w[\w.-]*")
 
 
 @attrs.frozen(kw_only=True)
@@ -50,7 +51,7 @@ class Package:
     """
 
     archive: Archive
-    kind: Literal["plain", "conda", "deb"] = "plain"
+    kind: Literal["plain", "conda", "deb", "npm"] = "plain"
     name: str = ""
     platform: str = ""
     requires: tuple[tuple[str, ...], ...] = ()
@@ -248,9 +249,20 @@ def _describe(archive: Archive) -> Package:
     if nuspec := next((n for n in archive.members if re.fullmatch(r"[^/]+\.nuspec", n)), None):
         names = re.findall(r"""<dependency\s[^<>]*?\bid=["']([^"']+)""", _text(archive, nuspec))
     elif "package/package.json" in archive.members:
-        # npm's way to depend on binaries, as each is for only one platform.
-        names = json.loads(_text(archive, "package/package.json")).get("optionalDependencies", ())
+        return _describe_npm(archive)
     return Package(archive=archive, requires=tuple((str(name),) for name in dict.fromkeys(names)))
+
+
+def _describe_npm(archive: Archive) -> Package:
+    """npm's way to depend on binaries is to make them optional, as each is for one platform."""
+    fields = json.loads(_text(archive, "package/package.json"))
+    name = str(fields.get("name"))
+    return Package(
+        archive=archive,
+        kind="npm" if _NPM_NAME.fullmatch(name) else "plain",
+        name=name,
+        requires=tuple((str(each),) for each in fields.get("optionalDependencies", ())),
+    )
 
 
 def _describe_conda(archive: Archive, info: Archive) -> Package:

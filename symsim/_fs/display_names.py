@@ -8,12 +8,12 @@ from symsim._fs.files import FileSystem
 from symsim._model.paths import normalize
 
 WHEELS = "/(wheels)"  # the prefix in which wheels are installed
-PACKAGES = "/(packages)"  # the same for conda and Debian packages
+PACKAGES = "/(packages)"  # the same for conda, Debian and npm packages
 STUBS = "/(stubs)"
 UNKNOWN_SOURCE = "(source).c"  # stands in for code that a linker's complaints do not name
 _STAGED = (WHEELS, PACKAGES)
 _IN_TEXT = re.compile(rf"(?:{'|'.join(map(re.escape, _STAGED))})[^\s,;:'\")]*")
-_UP_TO_ARCHIVE = re.compile(r"^.*?[/\\](?=[^/\\]+\.(?:whl|conda|deb|tar\.bz2)\b)")
+_UP_TO_ARCHIVE = re.compile(r"^.*?[/\\](?=[^/\\]+\.(?:whl|conda|deb|tgz|tar\.bz2)\b)")
 
 
 def is_stub(path: str) -> bool:

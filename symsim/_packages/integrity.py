@@ -61,4 +61,9 @@ def _listed_as(
     if dpkg := find_dpkg(files):
         ending = f"/{name}"
         listed = (path for path in dpkg.owners if path.endswith(ending))
-        yield from (f"/usr{path}" for path in listed if not files.exists(path))
+        yield from (f"/usr{path}" for path in listed if not _is_installed(files, path))
+
+
+def _is_installed(files: FileSystem, path: str) -> bool:
+    """A package that is only being checked may have taken its place, so ask the machine itself."""
+    return any(files.machine.exists(start + path) for start in ("", "/usr"))

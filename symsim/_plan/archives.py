@@ -1,6 +1,7 @@
 """Plans archives and packages in place, as the folders that they unpack or install to.
 
 conda packages that are given together share one prefix, and Debian packages lie over the machine.
+An npm package shares a node_modules with one that it requires.
 """
 
 from __future__ import annotations
@@ -27,16 +28,25 @@ from symsim._packages.dpkg import find_dpkg
 from symsim._plan.dependencies import stand_in_for_dependencies
 from symsim._plan.folders import Folder, plan_folders
 from symsim._plan.hosts.launch import as_launched
-from symsim._plan.inventory import MAX_NESTING, Inventory, take_inventory
+from symsim._plan.inventory import (
+    MAX_NESTING,
+    ROOT_MARKS,
+    Inventory,
+    is_image_folder,
+    take_inventory,
+)
 from symsim._plan.plan import Plan, Task
 from symsim._plan.request import Request
 
-_MAY_BE_PACKAGE = re.compile(r"(?i)\.(?:deb|conda|tar\.bz2)$")
+_MAY_BE_PACKAGE = re.compile(r"(?i)\.(?:deb|conda|tar\.bz2|tgz)$")
 
 
 # An archive holds a folder, and a folder may hold archives, so the caller supplies this planner.
 _FolderPlanner = Callable[[Request, str], Plan]
-_OF_A_ROOT = ("etc/os-release", "usr/lib/os-release")
+# An image that is built from scratch has no os-release, but has a loader where programs ask for it.
+_LOADER = re.compile(
+    r"(?:usr/)?(?:lib64/ld-linux-x86-64|lib/ld-linux-aarch64|lib/ld-musl-\w+)\.so\.\d"
+)
 
 
 def plan_archives(
@@ -84,7 +94,7 @@ def is_image(files: FileSystem, path: str) -> bool:
     with Overlay(files) as opened:
         if is_archive(files, path):
             return _is_image(open_package(opened, path))
-    return files.is_file(files.join(path, "oci-layout"))
+    return is_image_folder(files, path)
 
 
 def _is_image(package: Package) -> bool:
@@ -92,7 +102,7 @@ def _is_image(package: Package) -> bool:
     archive = package.archive
     if package.kind != "plain" or not isinstance(archive, Tar):
         return False
-    if any(name in archive.members for name in _OF_A_ROOT):
+    if any(n in ROOT_MARKS or _LOADER.fullmatch(n) for n in (*archive.members, *archive.links)):
         return True
     with contextlib.ExitStack() as stack:
         return holds_image(
@@ -106,10 +116,15 @@ def _unpack(
     request: Request, packages: Sequence[Package], opened: Overlay, plan_folder: _FolderPlanner
 ) -> Plan:
     kind = packages[0].kind
+    if kind == "npm" and not packages[1:]:
+        kind = "plain"
     top = normalize(packages[0].archive.path) if kind == "plain" else PACKAGES
     files = request.overlay(_uninstall(request, opened, packages) if kind == "deb" else opened)
     for package in packages:
-        files.mount_archive(package.archive, top)
+        if kind == "npm":
+            _install_with_npm(files, package)
+        else:
+            files.mount_archive(package.archive, top)
     found = take_inventory(files, top)
     if found.is_empty:
         return Plan(skipped=[Skipped(p.archive.path, "it holds no native code") for p in packages])
@@ -132,6 +147,13 @@ def _unpack(
         plan.errors += _links_out_of(top, found)
     plan.files, plan.top = files, top
     return plan
+
+
+def _install_with_npm(files: Overlay, package: Package) -> None:
+    files.mount(PACKAGES)
+    for member in package.archive.members:
+        path = join(PACKAGES, "node_modules", package.name, member.removeprefix("package/"))
+        files.add_member(path, package.archive, member)
 
 
 def _uninstall(request: Request, files: Overlay, packages: Sequence[Package]) -> Overlay:
@@ -165,4 +187,10 @@ def _installable_sets(packages: Sequence[Package]) -> list[list[Package]]:
 
 def _agree(one: Package, other: Package) -> bool:
     platforms = {one.platform, other.platform} - {""}
+    if (
+        one.kind == "npm"
+        and (one.name,) not in other.requires
+        and (other.name,) not in one.requires
+    ):
+        return False
     return one.kind == other.kind != "plain" and one.name != other.name and len(platforms) < 2

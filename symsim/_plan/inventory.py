@@ -23,6 +23,7 @@ from symsim._model.paths import ancestors, base_name, below, enclosing_sites, fo
 from symsim._plan.hosts.conventions import why_set_aside
 
 MAX_NESTING = 2  # of archives, as when a build service zips the tar file that it was given
+ROOT_MARKS = ("etc/os-release", "usr/lib/os-release")
 # Sources and data, which are most of an environment. Opening each would take longer than the check.
 _NEVER_CODE = re.compile(
     r"\.(?:py[ci]?|h|hpp|c|cc|cpp|txt|md|rst|json|js|ts|map|html|css|xml|pm|pod|rb|png|svg|mo|a|o|class)$"
@@ -87,6 +88,14 @@ class Inventory:
                 advice = "unpack it, and check the folder"
                 skipped.append(Skipped(path, reason, incomplete=True, advice=advice))
         return opened, skipped
+
+
+def is_image_folder(files: FileSystem, path: str) -> bool:
+    """Tell an OCI layout, or the unpacked root of another machine than the simulated one."""
+    if files.is_file(files.join(path, "oci-layout")):
+        return True
+    is_plain = type(files) is FileSystem and files.real_path(path) != "/"
+    return is_plain and any(files.is_file(files.join(path, mark)) for mark in ROOT_MARKS)
 
 
 def take_inventory(files: FileSystem, top: str) -> Inventory:

@@ -26,7 +26,7 @@ from symsim._model.paths import base_name, enclosing_sites
 from symsim._plan.files import plan_file
 from symsim._plan.folders import Folder, plan_folders
 from symsim._plan.hosts.launch import as_launched
-from symsim._plan.inventory import MAX_NESTING, Inventory, take_inventory
+from symsim._plan.inventory import MAX_NESTING, Inventory, is_image_folder, take_inventory
 from symsim._plan.plan import Plan, Task
 from symsim._plan.request import Request
 
@@ -72,7 +72,7 @@ class _Planner:
     def add(self, path: str) -> None:
         request, plan = self._request, self._plan
         plan.artefacts.append(path)
-        if self._files.is_file(self._files.join(path, "oci-layout")):
+        if is_image_folder(self._files, path) and not (request.host or request.python):
             from symsim._plan.archives import plan_image
 
             planner = functools.partial(plan_image, path=path, plan_folder=_plan_folder)

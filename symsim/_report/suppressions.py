@@ -7,7 +7,7 @@ from collections.abc import Iterable, Set
 from symsim._model.acceptance import Acceptance, find_acceptances
 from symsim._model.faults import Fault
 from symsim._model.paths import base_name
-from symsim._model.phrases import count
+from symsim._model.phrases import count, listing
 from symsim._model.settings import Settings
 from symsim._rules.files import unused_acceptance
 
@@ -39,10 +39,14 @@ class Suppressions:
         return [unused_acceptance.report_unused(unused, self.settings.source)]
 
     def describe(self) -> list[str]:
-        """Return the assumption that says how much was accepted, if anything was."""
+        """Return the assumptions that say how much was accepted, and what that leaves unchecked."""
         is_own_file = base_name(self.settings.source).lower() == "symsim.toml"
         title = "symsim.toml" if is_own_file else "[tool.symsim]"
-        return [f"{title} accepts {count(len(self.accepted), 'finding')}"] if self.accepted else []
+        lines = [f"{title} accepts {count(len(self.accepted), 'finding')}"] if self.accepted else []
+        missing = (n for f, _ in self.accepted if f.rule == "missing-library" for n in f.names)
+        if names := listing(dict.fromkeys(missing)):
+            lines.append(f"each symbol that {names} could supply is there (not checked)")
+        return lines
 
     def _with_key_of(self, fault: Fault) -> list[Acceptance]:
         """In release 0.2, every key depended on the files."""

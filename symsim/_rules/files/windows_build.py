@@ -48,6 +48,7 @@ def _judge(shipment: Shipment, _settings: Settings) -> Iterator[Fault]:
     yield from map(case_collision.report_collision, case_twins(shipment.paths))
     target, requests = shipment.target, shipment.requests
     yield from unshipped_library.report_outside(requests)
+    yield from unshipped_library.report_strays(requests)
     if target is not None:
         if shipment.folder and (fault := debug_runtime.report_debug_runtime(target, requests)):
             yield fault

@@ -19,6 +19,7 @@ from symsim._packages.owners import Owner
 from symsim._packages.system_packages import install_libraries
 from symsim._python.wheels.supply import is_c_library
 from symsim._rules.packages.case import Case, Explanation
+from symsim._rules.packages.installation import Installation
 
 _MAX_FILES = 32  # each is hashed
 _RECENT_REVISIONS = 5
@@ -55,15 +56,26 @@ def _explain_damaged(case: Case, paths: Iterable[str]) -> Iterator[Explanation]:
             headline = f"{won} has overwritten the {name} of {lost[0]}"
             cause = f"{lost[0]} and {won} both own {path}, and {won.name} was written last"
         else:
-            headline = f"{name} has changed since {lost[0]} was installed"
+            event = "installed" if installation.is_real else "packed"
+            headline = f"{name} has changed since {lost[0]} was {event}"
             cause = f"{path} no longer matches the record of {lost[0]}"
-        cure = installation.cure(installation.commands.reinstall(lost[0]))
+        cure = _restore(installation, lost[0])
         # A file that is merely stripped or patched does not match either, so other causes lead.
         is_proved = bool(won) or case.fault.rule == "unloadable-library" or _fits(case, lost[0])
         hints = (Hint.cause(cause, roles(subject=path)), *cure)
         culprit = files.real_path(path)
         yield Explanation(headline=headline, facts=hints, is_weak=not is_proved, culprit=culprit)
         return
+
+
+def _is_a_wheel(installation: Installation, owner: Owner) -> bool:
+    return owner.distribution is not None and not installation.is_real
+
+
+def _restore(installation: Installation, owner: Owner) -> tuple[Hint, ...]:
+    if _is_a_wheel(installation, owner):
+        return (Hint.guess("download or build the wheel again"),)
+    return installation.cure(installation.commands.reinstall(owner))
 
 
 def _fits(case: Case, provider: Owner) -> bool:
@@ -90,13 +102,8 @@ def explain_lost_library(case: Case) -> Iterator[Explanation]:
         lost = find_lost(installation.files, name, case.place, installation.distributions)
         if lost:
             owner, path = lost
-            if installation.is_real or not owner.distribution:
-                place, cure = (
-                    "on the disk",
-                    installation.cure(installation.commands.reinstall(owner)),
-                )
-            else:
-                place, cure = "in the wheel", (Hint.guess("download or build the wheel again"),)
+            cure = _restore(installation, owner)
+            place = "in the wheel" if _is_a_wheel(installation, owner) else "on the disk"
             cause = Hint.cause(f"{path} is in the record of {owner}, and not {place}")
             yield Explanation(
                 headline=f"{owner} has lost its {name}", hints=(cause, *cure), is_final=True

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from symsim._model.hints import SYSTEM_PACKAGES, Hint
+from symsim._model.library_names import is_system_path
 from symsim._model.paths import base_name, folder_of, join, normalize
 from symsim._model.phrases import listing
 from symsim._model.roles import roles
@@ -68,7 +69,7 @@ def explain_absent_libraries(case: Case) -> Iterator[Explanation]:
     """Give one command of each package manager, for all that the process lacks."""
     simulation = case.simulation
     own = _absent(case, case.missing)
-    if not own or simulation.is_windows:
+    if not own or simulation.is_windows or _has_own_copy(case):
         return
     requests = (each for each in simulation.link_map.dependencies if each.provider is None)
     needed = (each.name for each in requests if not is_survived(simulation, each.step))
@@ -130,6 +131,13 @@ def _from_wheels(case: Case, names: Sequence[str]) -> tuple[list[str], tuple[Hin
         then = changes.describe_adding(simulation, *unseen).text
         hints += (Hint.note(f"then {then}", topic="requirement"),)
     return list(wheels), hints
+
+
+def _has_own_copy(case: Case) -> bool:
+    """Tell a cause on the file's own search path, which the system's copy would only hide."""
+    attempts = case.fault.dependency.attempts if case.fault.dependency else ()
+    own = {folder_of(a.path) for a in attempts if a.source and not is_system_path(a.path)}
+    return len(case.missing) == 1 and any(folder_of(path) in own for path in case.paths("other"))
 
 
 def _absent(case: Case, names: Sequence[str]) -> list[str]:

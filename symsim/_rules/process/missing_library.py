@@ -18,8 +18,8 @@ from symsim._model.advice import Advice, guessing
 from symsim._model.faults import Effect
 from symsim._model.hints import REBUILD, Hint
 from symsim._model.library_names import is_older, library_stem
-from symsim._model.linkmap import Dependency
-from symsim._model.paths import ancestors, base_name, folder_of, has_folder
+from symsim._model.linkmap import Attempt, Dependency
+from symsim._model.paths import ancestors, base_name, folder_of, has_folder, join
 from symsim._model.phrases import listing
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
@@ -65,6 +65,9 @@ def _look_around(simulation: Simulation, request: Dependency) -> Advice:
     is_by_path = has_folder(request.name) and not (simulation.is_macos and request.kind == "needed")
     if is_by_path and (moved := _advise_on_path(simulation, request)):
         return moved
+    skipped = [attempt for attempt in request.attempts if attempt.outcome == "skipped"]
+    if own := [attempt for attempt in skipped if attempt.source and not simulation.is_macos]:
+        return _advise_on_skipped(own[0])  # it lies where the file itself expects it
     searched = dict.fromkeys(folder_of(attempt.path) for attempt in request.attempts)
     pool = [
         *_reached_by_ancestors(simulation, request),
@@ -81,19 +84,23 @@ def _look_around(simulation: Simulation, request: Dependency) -> Advice:
         relatives = []
     if simulation.is_windows:  # python3.dll only forwards to the DLL of its own release
         relatives = [p for p in relatives if base_name(p).lower() != "python3.dll"]
+    reached = usable_copies(simulation, (p for p in relatives if folder_of(p) in searched))
+    unnamed = [path for path in reached if _is_that_library(simulation, path, name)]
+    if unnamed and simulation.program.binary.format == "elf":  # it has only lost its link
+        return _advise_on_name(simulation, name, unnamed[0])
     fold = str.lower if simulation.is_windows else str
     if copies := usable_copies(simulation, (p for p in pool if fold(base_name(p)) == fold(name))):
         configured = configured_folders(simulation.files)  # ldconfig would make that one work
         copies.sort(key=lambda path: folder_of(path) not in configured)
         advice = _advise_on_copies(simulation, request, copies)
-        reached = (p for p in relatives if folder_of(p) in searched and base_name(p) != name)
-        if others := usable_copies(simulation, reached):
+        if others := [path for path in reached if base_name(path) != name]:
             note = Hint.note(
                 f"the search path has other releases: {listing(map(base_name, others))}"
             )
             advice += Advice(hints=(note,))
         return advice
-    if dangling := [a.path for a in request.attempts if simulation.files.is_link(a.path)]:
+    links = (a.path for a in request.attempts if simulation.files.is_link(a.path))
+    if dangling := [path for path in links if not simulation.files.exists(path)]:
         hint = Hint.cause(
             f"{dangling[0]} is a symbolic link that leads nowhere", roles(other=dangling[0])
         )
@@ -102,10 +109,8 @@ def _look_around(simulation: Simulation, request: Dependency) -> Advice:
         )
     if others := usable_copies(simulation, relatives):
         return _advise_on_relatives(simulation, request, others)
-    if any(attempt.outcome == "skipped" for attempt in request.attempts):
-        skipped = next(a for a in request.attempts if a.outcome == "skipped")
-        hint = Hint.cause(f"{skipped.path} is skipped: {skipped.reason}", roles(other=skipped.path))
-        return Advice(hints=(hint,), otherwise=(Hint.guess(f"install a usable build of {name}"),))
+    if skipped:
+        return _advise_on_skipped(skipped[0])
     if simulation.is_macos and (known := macos.explain_missing(simulation, request)).hints:
         return known
     if is_by_path:
@@ -118,6 +123,12 @@ def _look_around(simulation: Simulation, request: Dependency) -> Advice:
         else f"add its folder to {simulation.search_variable}"
     )
     return guessing(f"install the package that provides it, or {verb}")
+
+
+def _advise_on_skipped(attempt: Attempt) -> Advice:
+    hint = Hint.cause(f"{attempt.path} is skipped: {attempt.reason}", roles(other=attempt.path))
+    guess = Hint.guess(f"install a usable build of {base_name(attempt.path)}")
+    return Advice(hints=(hint,), otherwise=(guess,))
 
 
 def _advise_on_own_library(simulation: Simulation, request: Dependency) -> Advice | None:
@@ -195,23 +206,28 @@ def _advise_on_copies(simulation: Simulation, request: Dependency, copies: list[
     return Advice(hints=(*hints, *always), proposals=proposals, otherwise=(guess,))
 
 
+def _is_that_library(simulation: Simulation, path: str, name: str) -> bool:
+    """Tell a file that is the library of a name, by its SONAME or in other letter case."""
+    soname = base_name(read_binary(simulation.files, path).soname or "")
+    is_alike = soname == name or base_name(path).lower() == name.lower()
+    wanted = join(folder_of(path), name)
+    return is_alike and not (simulation.files.exists(wanted) or simulation.files.is_link(wanted))
+
+
+def _advise_on_name(simulation: Simulation, name: str, path: str) -> Advice:
+    link = ["ln", "-s", base_name(path), f"{folder_of(path)}/{name}"]
+    text = f"{path} is that library, but no file or link has the name {name}"
+    cure = Hint.guess(f"give it that name: {shlex.join(link)}", link)
+    cure = Hint.guess(f"rename it to {name}") if simulation.is_windows else cure
+    # The ELF loader reuses a library by its SONAME, wherever that came from.
+    first = () if simulation.is_windows else changes.preload(simulation, path)
+    return Advice(hints=(Hint.cause(text, roles(other=path)), cure), proposals=tuple(first))
+
+
 def _advise_on_relatives(simulation: Simulation, request: Dependency, others: list[str]) -> Advice:
     name, user = base_name(request.name), request.requester.name
-    for path in others:
-        if (
-            base_name(read_binary(simulation.files, path).soname or "") == name
-            or base_name(path).lower() == name.lower()
-        ):
-            link = ["ln", "-s", base_name(path), f"{folder_of(path)}/{name}"]
-            hint = Hint.cause(
-                f"{path} is that library, but no file or link has the name {name}",
-                roles(other=path),
-            )
-            cure = Hint.guess(f"give it that name: {shlex.join(link)}", link)
-            cure = Hint.guess(f"rename it to {name}") if simulation.is_windows else cure
-            # The ELF loader reuses a library by its SONAME, wherever that came from.
-            first = () if simulation.is_windows else changes.preload(simulation, path)
-            return Advice(hints=(hint, cure), proposals=tuple(first))
+    if unnamed := [path for path in others if _is_that_library(simulation, path, name)]:
+        return _advise_on_name(simulation, name, unnamed[0])
     names = [base_name(read_binary(simulation.files, path).soname or path) for path in others]
     if simulation.is_windows and re.findall(r"\d+", names[0]) == re.findall(r"\d+", name):
         hint = Hint.cause(

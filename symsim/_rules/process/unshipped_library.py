@@ -4,16 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from symsim._formats.archive_kinds import is_archive_name
+from symsim._formats.probe import without_content_hash
 from symsim._fs.disk import is_below
-from symsim._fs.display_names import WHEELS
+from symsim._fs.display_names import WHEELS, is_staged, is_stub
 from symsim._loaders.simulation import Simulation
 from symsim._loaders.windows.loader import target_of
 from symsim._loaders.windows.names import is_listed, origin_of
 from symsim._loaders.windows.order import AMBIENT_RULES
 from symsim._loaders.windows.target import Target
+from symsim._model.faults import Effect
 from symsim._model.hints import Hint
-from symsim._model.linkmap import Dependency
-from symsim._model.paths import app_around, below, join
+from symsim._model.library_names import is_system_path
+from symsim._model.linkmap import Dependency, Module
+from symsim._model.paths import ancestors, app_around, below, join, normalize
 from symsim._model.phrases import listing
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
@@ -23,6 +27,7 @@ from symsim._rules.explanations import find_rule
 from symsim._rules.rule import ProcessFault, check, on_windows
 
 RULE = find_rule("unshipped-library")
+_OWN_PATHS = ("rpath", "runpath")
 
 
 def report_unshipped(
@@ -122,6 +127,51 @@ def _judge_on_macos(simulation: Simulation, _settings: Settings) -> Iterator[Pro
         yield from report_outside(simulation.link_map.dependencies)
 
 
+@check(Simulation, RULE.name, applies=lambda each: each.program.binary.format == "elf")
+def _judge_on_linux(simulation: Simulation, _settings: Settings) -> Iterator[ProcessFault]:
+    yield from report_strays(simulation.link_map.dependencies)
+
+
+def report_strays(requests: Sequence[Dependency]) -> Iterator[ProcessFault]:
+    """Yield the libraries of this machine that an ELF file's own search path leads to, or past."""
+    for request in (each for each in requests if each.kind == "needed"):
+        user, found = request.requester, request.provider
+        if found is None or found.assumed or user.binary.format != "elf":
+            continue
+        effect: Effect = "risky"
+        unfit = (a for a in request.attempts if a.wrong_machine and a.rule in _OWN_PATHS)
+        if request.rule in _OWN_PATHS and _leaves_its_package(request, found):
+            cause = f"a {request.rule.upper()} leads to {found.folder}, outside the package"
+            guess = "give it a search path that starts with $ORIGIN, and ship the library there"
+            effect = "broken" if below(user.real_path, WHEELS) and _is_renamed(found) else effect
+        elif found.system and (own := next(unfit, None)) and not is_system_path(own.path):
+            cause = f"{own.path} is passed over, as {own.reason}"
+            guess = f"ship the {user.binary.machine} build of {request.name}"
+        else:
+            continue
+        yield _report_outside(request, found, effect, Hint.cause(cause), Hint.guess(guess))
+
+
+def _leaves_its_package(request: Dependency, found: Module) -> bool:
+    """Tell whether the search path of a file in an archive has led to a folder of the user's."""
+    source = next((each.source for each in request.attempts if each.outcome == "chosen"), None)
+    if not _is_packed(source or "") or any(
+        map(_is_packed, (normalize(found.path), found.real_path))
+    ):
+        return False
+    owner = find_owner(found._files, found.real_path)
+    return not (found.real_path.startswith(("/usr/", "/lib")) or (owner and owner.kind == "dpkg"))
+
+
+def _is_packed(path: str) -> bool:
+    return is_staged(path) or is_stub(path) or any(map(is_archive_name, ancestors(path)))
+
+
+def _is_renamed(library: Module) -> bool:
+    """A wheel's repair tool has given it a name that no other machine has."""
+    return without_content_hash(library.name) != library.name
+
+
 def report_outside(requests: Sequence[Dependency]) -> Iterator[ProcessFault]:
     """Yield what a macOS application or wheel gets from outside itself."""
     for request in (each for each in requests if each.requester.binary.format == "macho"):
@@ -135,14 +185,22 @@ def report_outside(requests: Sequence[Dependency]) -> Iterator[ProcessFault]:
         if not found.assumed or (is_fallback and request.rule == "shared cache"):
             cause = f"{request.name} leads nowhere, so dyld falls back on a namesake in macOS"
             cause = cause if found.assumed else "it is no part of macOS"
-            yield ProcessFault(
-                rule=RULE.name,
-                effect="risky" if found.assumed else "broken",
-                message=f"{user.name} loads {found.path}, which is not shipped with it",
-                files=roles(importer=user, provider=found),
-                names=(request.name,),
-                causes=(found.path,),
-                step=request.step,
-                module=user,
-                hints=(Hint.cause(cause), macos.advise_bundling(request)),
-            )
+            effect: Effect = "risky" if found.assumed else "broken"
+            advice = macos.advise_bundling(request)
+            yield _report_outside(request, found, effect, Hint.cause(cause), advice)
+
+
+def _report_outside(
+    request: Dependency, found: Module, effect: Effect, *hints: Hint
+) -> ProcessFault:
+    return ProcessFault(
+        rule=RULE.name,
+        effect=effect,
+        message=f"{request.requester.name} loads {found.path}, which is not shipped with it",
+        files=roles(importer=request.requester, provider=found),
+        names=(request.name,),
+        causes=(found.path,),
+        step=request.step,
+        module=request.requester,
+        hints=hints,
+    )

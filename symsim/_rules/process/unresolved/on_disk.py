@@ -140,6 +140,9 @@ def _candidates(case: UnresolvedCase, wanted: Sequence[Symbol], paths: list[str]
     names = [symbol.name for symbol in wanted[:: -(-len(wanted) // _MAX_PROBED_NAMES)]]
     seen = {module.real_path for module in modules}
     paths = list(dict.fromkeys(paths))[:_MAX_PROBED_FILES]
+    # A link such as libz.so is only for the linker, so the loader's name for that file serves.
+    stems = {path.partition(".so.")[0] + ".so" for path in paths if ".so." in base_name(path)}
+    paths = [path for path in paths if not (path in stems and files.is_link(path))]
     hits: Iterator[str]
     if case.simulation.is_windows:  # a PE file has no table of strings, and is searched whole
         hits = (p for p in paths if _has_format(files, p, "pe") and may_mention(files, p, names))

@@ -1,0 +1,147 @@
+"""A release for Linux must not pass by what only this machine has, and is blamed for its faults."""
+
+import json
+import shutil
+import zipfile
+
+import pytest
+
+import symsim
+from tests.python.venvs import Venv
+from tests.release.packing import pack
+from tests.release.test_archives import check, packed
+from tests.support.cli import only, rules
+from tests.support.tools import run
+from tests.support.workshop import Workshop
+
+WORK = "int work(void) { return 0; }"
+USES = "int work(void); int main(void) { return work(); }"
+
+
+def told(finding):
+    return "\n".join([finding.message, *finding.hints])
+
+
+def install(shop, top, runpath="$ORIGIN/../lib", name="libwork.so.1"):
+    library = shop.library(f"{top}/lib/{name}.0", WORK, soname=name)
+    library.with_name(name).symlink_to(library.name)
+    return shop.program(f"{top}/bin/app", USES, needs=[library], runpath=runpath), library
+
+
+@pytest.mark.parametrize("ending", ["tar.gz", "conda", "deb"])
+def test_a_search_path_into_the_build_tree_is_told(shop, ending):
+    for runpath, expected in ((shop / "a/lib", ["unshipped-library"]), ("$ORIGIN/../lib", [])):
+        app, library = install(shop, "a" if expected else "b", runpath)
+        entries = {"opt/bin/app": app.read_bytes(), "opt/lib/libwork.so.1": library.read_bytes()}
+        assert rules(check(packed(shop, f"{app.parent.parent.name}.{ending}", entries))) == expected
+        assert rules(check(app)) == []  # a program that stays here may rely on this machine
+
+
+def test_a_wheel_that_finds_its_own_library_only_in_the_build_tree_fails(shop):
+    venv = Venv(shop)
+    library = venv.library("pkg/libwork-0123abcd.so.1", WORK)
+    venv.extension("pkg/_core", USES, needs=[library], runpath=library.parent)
+    venv.package("pkg", "from . import _core")
+    wheel = venv.wheel("pkg", "1")
+    assert only(check(wheel), "unshipped-library").severity == "error"
+
+    shutil.rmtree(library.parent)
+    assert "missing-library" in rules(check(wheel))
+
+
+def test_a_library_for_another_machine_is_told_though_the_system_s_copy_serves(shop):
+    shop.program("dist/bin/app", needs=["-lm"], runpath="$ORIGIN/../lib")
+    assert rules(check(shop / "dist")) == []
+    Workshop(shop.folder, cc="aarch64-linux-gnu-gcc").library("dist/lib/libm.so.6")
+    assert "aarch64" in told(only(check(shop / "dist"), "unshipped-library"))
+
+
+@pytest.mark.parametrize("damage", ["link", "machine"])
+def test_the_release_beside_it_is_no_cure_for_a_release_s_own_fault(shop, damage):
+    install(shop, "releases/old", name="libmosquitto.so.1")
+    app, library = install(shop, "releases/new", name="libmosquitto.so.1")
+    if damage == "link":
+        library.with_name("libmosquitto.so.1").unlink()
+    else:
+        Workshop(shop.folder, cc="aarch64-linux-gnu-gcc").library(library, WORK)
+    system = symsim.System(cwd=shop / "releases")
+    text = told(only(symsim.check(app, system=system), "missing-library"))
+    assert ("ln -s" if damage == "link" else "aarch64") in text
+    assert not any(wrong in text for wrong in ("releases/old", "apt-get", "leads nowhere"))
+
+
+def test_a_lost_search_path_is_not_put_down_to_another_release(shop):
+    library = shop.library("dist/lib/libm.so.6.0", WORK, soname="libm.so.6")
+    for name in ("libm.so", "libm.so.6"):
+        library.with_name(name).symlink_to(library.name)
+    app = shop.program("dist/bin/app", USES, needs=[library])
+    finding = only(check(app), "unresolved-symbol")
+    assert finding.causes[0].text.startswith(f"{library.parent}/libm.so.6 defines work")
+
+
+def test_a_root_is_judged_by_its_own_libraries_as_a_folder_and_without_os_release(shop):
+    app = shop.program("root/usr/bin/app", needs=["-lm"])
+    listed = run("ldd", app).stdout.split()
+    for path in (word for word in listed if word.startswith("/") and "libm." not in word):
+        shutil.copy(path, shop.write(f"root{path}", ""))
+    run("tar", "-cf", shop / "root.tar", "-C", shop / "root", ".")
+    shop.write("root/etc/os-release", "ID=demo\n")
+    for target in (shop / "root", shop / "root.tar"):
+        assert "libm.so.6" in only(check(target), "missing-library").message
+
+
+def npm(shop, name, members, requires=()):
+    fields = {"name": name, "optionalDependencies": dict.fromkeys(requires, "1")}
+    members = {**members, "package.json": json.dumps(fields).encode()}
+    entries = {f"package/{member}": data for member, data in members.items()}
+    return shop.write(f"{name.rpartition('/')[2]}.tgz", pack("a.tar.gz", entries))
+
+
+@pytest.mark.parametrize(("source", "expected"), [(WORK, []), ("int x;", ["unresolved-symbol"])])
+def test_an_npm_package_is_checked_against_the_one_that_it_requires(shop, source, expected):
+    linked = shop.library("old/libwork.so.1", WORK)
+    runpath = "$ORIGIN/../work-libs"
+    addon = shop.library("addon.node", USES, needs=[linked], runpath=runpath).read_bytes()
+    shutil.rmtree(linked.parent)
+    library = shop.library("libwork.so.1", source).read_bytes()
+    report = check(
+        npm(shop, "@acme/work", {"addon.node": addon}, ["@acme/work-libs"]),
+        npm(shop, "@acme/work-libs", {"libwork.so.1": library}),
+    )
+    assert rules(report) == expected and not report.skipped
+    assert not any("not given" in line for line in report.assumptions)
+
+
+def test_an_addon_for_the_bare_runtime_gets_its_names_from_that(shop):
+    source = "int js_get_null(void); int bare_register_module_v0(void) { return js_get_null(); }"
+    shop.library("good/addon.bare", source)
+    shop.library("bad/addon.so", source.replace("bare_register_module_v0", "start"))
+    assert check(shop / "good").ok and not check(shop / "bad").ok
+
+
+def test_an_accepted_missing_library_says_what_it_leaves_unchecked(shop):
+    app, library = install(shop, "dist")
+    shutil.rmtree(library.parent)
+    config = shop.write("symsim.toml", '[[accept]]\nrule = "missing-library"\nreason = "vendor"')
+    report = symsim.check(app, config=config)
+    assert report.ok and any("libwork.so.1 could supply" in line for line in report.assumptions)
+
+
+def test_a_package_that_drops_a_library_is_not_blamed_on_the_installed_one(shop):
+    app = shop.program("app", needs=["-l:libz.so.1"])
+    user = packed(shop, "user.deb", {"usr/bin/app": app.read_bytes()}, name="user")
+    empty = packed(shop, "zlib1g.deb", {"usr/share/doc/README": b"text"}, name="zlib1g")
+    assert "reinstall" not in told(only(check(user, empty), "missing-library"))
+
+
+def test_a_damaged_wheel_is_not_to_be_reinstalled(shop):
+    venv = Venv(shop)
+    library = venv.library("pkg/libwork.so.1", WORK)
+    venv.extension("pkg/_core", USES, needs=[library], runpath="$ORIGIN")
+    venv.package("pkg", "from . import _core")
+    wheel = venv.wheel("pkg", "1")
+    with zipfile.ZipFile(wheel) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    members["pkg/libwork.so.1"] = library.read_bytes()[:2000]
+    text = told(only(check(packed(shop, wheel.name, members)), "unloadable-library"))
+    assert "build the wheel again" in text and "reinstall" not in text
