@@ -187,10 +187,7 @@ def _installable_sets(packages: Sequence[Package]) -> list[list[Package]]:
 
 def _agree(one: Package, other: Package) -> bool:
     platforms = {one.platform, other.platform} - {""}
-    if (
-        one.kind == "npm"
-        and (one.name,) not in other.requires
-        and (other.name,) not in one.requires
-    ):
+    is_required = (one.name,) in other.requires or (other.name,) in one.requires
+    if one.kind == "npm" and not is_required:
         return False
     return one.kind == other.kind != "plain" and one.name != other.name and len(platforms) < 2

@@ -109,19 +109,22 @@ def plan_folders(folders: Sequence[Folder], request: Request, plan: Plan) -> Non
 def _unfit_for_host(request: Request, found: Inventory) -> list[str]:
     """Return the plug-ins for the host's system, if all of them are for another machine.
 
-    Otherwise they would be taken for prebuilds, and none would be opened in the host.
+    Otherwise they would be taken for prebuilds, and none would be opened in the host. Those that
+    the folder's own programs can load need no host.
     """
     if request.host is None:
         return []
-    libraries, format = {}, format_of(request.files, request.host)
+    binaries, format = [], format_of(request.files, request.host)
     for path in found.pe if format == "pe" else found.unix:
         with contextlib.suppress(FileError):  # its own task says what is wrong with it
-            binary = read_binary(request.files, path, request.system.platform)
-            if (binary.kind, binary.format) == ("library", format):
-                libraries[path] = binary
+            binaries.append(read_binary(request.files, path, request.system.platform))
+    libraries = [b for b in binaries if (b.kind, b.format) == ("library", format)]
     # Beside files with an ending of their own, such as .node, the DLLs are what those use.
-    plug_ins = [path for path in libraries if not path.lower().endswith(".dll")] or list(libraries)
-    return [] if any(host_for(request, libraries[path]) for path in plug_ins) else plug_ins
+    plug_ins = [b for b in libraries if not b.path.lower().endswith(".dll")] or libraries
+    if any(host_for(request, each) for each in plug_ins):
+        return []
+    served = {each.machine for each in binaries if each.kind == "program"}
+    return [each.path for each in plug_ins if each.machine not in served]
 
 
 def _find_lost(files: FileSystem, folder: Folder) -> Iterator[Skipped]:

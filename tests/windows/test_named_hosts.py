@@ -4,7 +4,7 @@ import symsim
 from tests.support.cli import only, rules
 from tests.support.workshop import Workshop
 
-PLUG_IN = "EXPORT int start(void) { return 0; }"
+PLUG_IN = "EXPORT int work(void) { return 0; }"
 
 
 def test_a_plug_in_for_another_machine_is_a_prebuild_only_beside_one_that_fits(win):
@@ -33,3 +33,10 @@ def test_a_windows_host_gets_the_windows_build_though_there_is_one_for_linux(win
     win.dll("addon/windows/addon.node", source, needs=[win.import_library("gone.dll", "gone")])
     assert symsim.check(win / "addon").ok
     assert rules(symsim.check(win / "addon", host=win.exe("host/host.exe"))) == ["missing-library"]
+
+
+def test_a_build_for_another_machine_with_its_own_program_needs_no_host(win):
+    dll = win.dll("dist/own.dll", PLUG_IN, machine="i686")
+    source = "IMPORT int work(void); int main(void) { return work(); }"
+    win.exe("dist/app.exe", source, needs=[dll], machine="i686")
+    assert symsim.check(win / "dist", host=win.exe("host/host.exe")).ok

@@ -155,9 +155,8 @@ def report_strays(requests: Sequence[Dependency]) -> Iterator[ProcessFault]:
 def _leaves_its_package(request: Dependency, found: Module) -> bool:
     """Tell whether the search path of a file in an archive has led to a folder of the user's."""
     source = next((each.source for each in request.attempts if each.outcome == "chosen"), None)
-    if not _is_packed(source or "") or any(
-        map(_is_packed, (normalize(found.path), found.real_path))
-    ):
+    is_inside = _is_packed(normalize(found.path)) or _is_packed(found.real_path)
+    if is_inside or not _is_packed(source or ""):
         return False
     owner = find_owner(found._files, found.real_path)
     return not (found.real_path.startswith(("/usr/", "/lib")) or (owner and owner.kind == "dpkg"))
