@@ -99,15 +99,14 @@ class Targets:
 
     def _check_limits(self, settings: Settings) -> Outcome:
         """A stored limit is for the project's builds, so only one that is given must apply here."""
-        from symsim._plan.needs import plan_version_limits
+        if self.shipped:
+            from symsim._plan.needs import plan_version_limits
 
-        planner = functools.partial(plan_version_limits, paths=self.shipped)
-        task = Task(
-            planner, self.request, next(iter(self.shipped), ""), targets=tuple(self.shipped)
-        )
-        limits = Runner(settings).run(Plan(tasks=[task]))
-        if limits.covered:
-            return attrs.evolve(limits, skipped=[])
+            planner = functools.partial(plan_version_limits, paths=self.shipped)
+            task = Task(planner, self.request, self.shipped[0], targets=tuple(self.shipped))
+            limits = Runner(settings).run(Plan(tasks=[task]))
+            if limits.covered or limits.faults:
+                return attrs.evolve(limits, skipped=[])
         reason = "a max-version is for the programs and libraries among the targets"
         advice = "give those files, or their folder, to check"
         idle = (Skipped(v, reason, incomplete=True, advice=advice) for v in settings.given_versions)

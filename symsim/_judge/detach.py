@@ -40,6 +40,8 @@ def detach(scenario: Scenario, fault: Fault, files: FileSystem) -> Fault | None:
         # The loader's own words stay as it would print them.
         fault = attrs.evolve(fault.respell(shorten, shorten), loader_error=fault.loader_error)
         fault = attrs.evolve(fault, homes=_find_homes(simulation.files, fault.paths))
+        if root := simulation.system.root:
+            fault = attrs.evolve(fault, hints=tuple(_inside(root, hint) for hint in fault.hints))
     if not isinstance(files, Overlay):
         return fault
     if fault.rule not in _ABOUT_THE_IMPORTER and any(STUBS in path for path in fault.paths):
@@ -47,6 +49,11 @@ def detach(scenario: Scenario, fault: Fault, files: FileSystem) -> Fault | None:
     return _without_stubs(fault).respell(
         lambda text: shown_text(files, text), lambda path: shown_path(files, path)
     )
+
+
+def _inside(root: str, hint: Hint) -> Hint:
+    """Say where a command is to be run. Pasted as it is, it would change this machine instead."""
+    return attrs.evolve(hint, text=f"inside {root}, {hint.text}") if hint.command else hint
 
 
 def _shortener(simulation: Simulation, fault: Fault) -> Callable[[str], str]:

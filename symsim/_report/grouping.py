@@ -78,10 +78,15 @@ def with_one_install_command(faults: Sequence[Fault]) -> list[Fault]:
     if len(set(commands)) < 2:
         return list(faults)
     words = merge_installs(commands)
-    whole = Hint.guess(describe_command(words), words, topic=SYSTEM_PACKAGES)
+
+    def widened(hint: Hint) -> Hint:
+        """Its text may also say in which root to run it."""
+        text = hint.text.replace(describe_command(hint.command or ()), describe_command(words))
+        return Hint.guess(text, words, topic=SYSTEM_PACKAGES)
+
     return [
         attrs.evolve(fault, hints=()).with_hints(
-            whole if is_install(fault, hint) else hint for hint in fault.hints
+            widened(hint) if is_install(fault, hint) else hint for hint in fault.hints
         )
         for fault in faults
     ]

@@ -90,6 +90,40 @@ def test_a_root_is_judged_by_its_own_libraries_as_a_folder_and_without_os_releas
         assert "libm.so.6" in only(check(target), "missing-library").message
 
 
+def add_c_library(shop):
+    for path in (w for w in run("ldd", shop.program("plain")).stdout.split() if w.startswith("/")):
+        shutil.copy(path, shop.write(f"root{path}", ""))
+
+
+def test_a_command_for_a_root_says_that_it_is_not_for_this_machine(shop):
+    _, library = install(shop, "root/usr")
+    library.with_name("libwork.so.1").unlink()
+    add_c_library(shop)
+    shop.write("root/etc/os-release", "ID=demo\n")
+    fixes = only(check(shop / "root"), "missing-library").fixes
+    [fix] = [each for each in fixes if each.command]
+    assert fix.text.startswith(f"inside {shop / 'root'}, ") and "ln -s" in fix.text
+
+
+def test_one_command_for_several_packages_of_a_root_says_so_too(shop):
+    for name in ("libz.so.1", "libxml2.so.2"):
+        shop.program(f"root/usr/bin/uses-{name[3]}", needs=[shop.library(f".built/{name}")])
+    add_c_library(shop)
+    shop.write("root/etc/os-release", "ID=debian\n")
+    texts = [
+        fix.text for each in check(shop / "root").findings for fix in each.fixes if fix.command
+    ]
+    assert texts and all(text.startswith("inside ") for text in texts)
+    assert all("zlib1g" in text and "libxml2" in text for text in texts)
+
+
+def test_all_that_one_build_folder_supplies_is_one_finding(shop):
+    libraries = [shop.library(f"build/lib{name}.so") for name in ("a", "b")]
+    app = shop.program("app", needs=libraries, runpath=shop / "build")
+    finding = only(check(packed(shop, "a.tar", {"app": app.read_bytes()})), "unshipped-library")
+    assert set(map(str, libraries)) <= set(finding.paths)
+
+
 def npm(shop, name, members, requires=()):
     fields = {"name": name, "optionalDependencies": dict.fromkeys(requires, "1")}
     members = {**members, "package.json": json.dumps(fields).encode()}

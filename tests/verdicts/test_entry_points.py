@@ -126,6 +126,20 @@ def test_a_given_version_limit_that_no_file_is_held_to_is_not_a_pass(shop, good)
         assert report.ok and "GLIBC_2.2.5" not in report.render(verbose=True)
 
 
+def test_a_stored_limit_of_a_project_s_own_family_does_not_stop_an_import(shop):
+    config = shop.write("own.toml", 'max-version = "OPENSSL_3.0"')
+    assert symsim.load_python("zlib", python=sys.executable).check(config=config).ok
+
+
+def test_a_stored_limit_that_could_not_be_judged_is_no_pass(shop, good, monkeypatch):
+    def run_out(*_args, **_options):
+        raise MemoryError
+
+    monkeypatch.setattr("symsim._plan.needs.plan_version_limits", run_out)
+    config = shop.write("new.toml", 'max-version = "GLIBC_2.99"')
+    assert rules(symsim.check(good / "app", config=config)) == ["unreadable-file"]
+
+
 def test_a_scan_is_judged_as_it_was_simulated(good):
     scan = symsim.scan(good)
     (good / "libwork.so.1").unlink()

@@ -141,8 +141,14 @@ def report_strays(requests: Sequence[Dependency]) -> Iterator[ProcessFault]:
         effect: Effect = "risky"
         unfit = (a for a in request.attempts if a.wrong_machine and a.rule in _OWN_PATHS)
         if request.rule in _OWN_PATHS and _leaves_its_package(request, found):
-            cause = f"a {request.rule.upper()} leads to {found.folder}, outside the package"
-            guess = "give it a search path that starts with $ORIGIN, and ship the library there"
+            cause = (
+                f"the search path that was linked in ({request.rule.upper()}) names "
+                f"{found.folder}, which is on this machine and not in the package"
+            )
+            guess = (
+                "link with a path to the shipped libraries, such as -Wl,-rpath,'$ORIGIN/../lib', "
+                "where $ORIGIN stands for the file's own folder"
+            )
             effect = "broken" if below(user.real_path, WHEELS) and _is_renamed(found) else effect
         elif found.system and (own := next(unfit, None)) and not is_system_path(own.path):
             cause = f"{own.path} is passed over, as {own.reason}"
@@ -198,7 +204,7 @@ def _report_outside(
         message=f"{request.requester.name} loads {found.path}, which is not shipped with it",
         files=roles(importer=request.requester, provider=found),
         names=(request.name,),
-        causes=(found.path,),
+        causes=(found.folder if request.rule in _OWN_PATHS else found.path,),
         step=request.step,
         module=request.requester,
         hints=hints,
