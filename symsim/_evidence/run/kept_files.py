@@ -1,7 +1,8 @@
 """Copies the libraries that a command unpacks or mounts, as they may be gone when it has ended.
 
 Holding the files themselves open would be noticed: it keeps a mount busy, and on NFS a folder too.
-The copies have no names, so that a command which empties the temporary folder cannot touch them.
+So a file is copied and closed while the process that loads it waits. The copies have no names, so
+that a command which empties the temporary folder cannot touch them.
 """
 
 from __future__ import annotations
@@ -14,7 +15,6 @@ import sys
 import tempfile
 import time
 from collections import deque
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import BinaryIO
 
@@ -27,6 +27,7 @@ MAX_FILES = 400
 MAX_BYTES = 2 << 30
 _MAX_BRIEF = 100
 _SMALL = 4 << 20
+_PATIENCE = 4  # seconds for one copy; after 5 the audit module stops waiting
 _CLOCK_REALTIME_COARSE = 5  # Linux takes the times of files from this clock
 
 
@@ -46,10 +47,9 @@ class KeptFiles:
         self._is_on_new_mount: dict[str, bool] = {}  # by folder
         self._room = MAX_BYTES
         self._brief = deque[str](maxlen=_MAX_BRIEF)
-        self._copier = ThreadPoolExecutor(1)
 
     def consider(self, path: str, *, may_have_failed: bool = False) -> None:
-        """Start to copy a file that is being loaded, if it has appeared since the command began.
+        """Copy a file that is being loaded, if it has appeared since the command began.
 
         A program may also remove an older file that failed to load. Those are kept if small.
         """
@@ -63,21 +63,20 @@ class KeptFiles:
                     return
                 self._room -= size
                 self._copies[stamp] = copy = tempfile.TemporaryFile()  # noqa: SIM115
-                self._copier.submit(_copy, self._files.open(path), copy)
+                self._fill(copy, path)
             self._stamps[path] = stamp
 
     def keep_briefly(self, path: str) -> None:
         """Copy a temporary file. A build makes thousands, so only the latest are kept."""
         stamp = self._stamps.pop(self._brief[0], None) if len(self._brief) == _MAX_BRIEF else None
         if stamp and (copy := self._copies.pop(stamp, None)):
-            self._copier.submit(copy.close)
+            copy.close()
             self._room += stamp[2]
         self._brief.append(path)
         self.consider(path)
 
     def restored(self) -> FileSystem:
         """Return this machine's files, with those that have vanished back in their places."""
-        self._copier.shutdown()
         gone = {path: s for path, s in self._stamps.items() if not self._files.exists(path)}
         folder = Path(scratch.make_folder()) if gone else Path()
         saved: dict[Stamp, str] = {}
@@ -85,22 +84,24 @@ class KeptFiles:
             with copy, contextlib.suppress(OSError):
                 if stamp in gone.values() and copy.seek(0, os.SEEK_END) == stamp[2]:
                     copy.seek(0)
-                    _copy(copy, (folder / str(len(saved))).open("wb")).close()
+                    with (folder / str(len(saved))).open("wb") as target:
+                        shutil.copyfileobj(copy, target)
                     saved[stamp] = str(folder / str(len(saved)))
         added = {path: saved[stamp] for path, stamp in gone.items() if stamp in saved}
         return Overlay(self._files).place(self._files, added) if added else self._files
+
+    def _fill(self, copy: BinaryIO, path: str) -> None:
+        """Copy as much as there is time for. A copy that is too short is never restored."""
+        deadline = time.monotonic() + _PATIENCE
+        with self._files.open(path) as source:
+            while time.monotonic() < deadline and (block := source.read(1 << 20)):
+                copy.write(block)
 
     def _is_mounted_since(self, folder: str) -> bool:
         if folder not in self._is_on_new_mount:
             real, mounts = Path(folder).resolve(), _mount_points() - self._old_mounts
             self._is_on_new_mount[folder] = any(map(real.is_relative_to, mounts))
         return self._is_on_new_mount[folder]
-
-
-def _copy(source: BinaryIO, target: BinaryIO) -> BinaryIO:
-    with source:
-        shutil.copyfileobj(source, target)
-    return target
 
 
 def _mount_points() -> set[str]:
