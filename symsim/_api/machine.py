@@ -32,12 +32,16 @@ def prepare_system(
     system = chosen_system(system)
     if not system.overlay:
         return system
+    from symsim._plan.archives import is_image
     from symsim._plan.what_if.homes import find_copies, find_homes
     from symsim._plan.what_if.installed import InstalledFiles, WhatIf
 
     if isinstance(files := files_of(system), InstalledFiles):  # it is the system of a process
         system = files.what_if.system
     ours, places = FileSystem(), [_locate(system, target) for target in targets]
+    for place in places:
+        if files_of(system).exists(place) and is_image(files_of(system), place):
+            raise FileError(place, "is a whole root: to install into it, give it as the root")
     packages = tuple(p for p in system.overlay if is_wheel(p) or is_archive(ours, p))
     if packages and not python and any(is_wheel(p) or is_archive_name(p) for p in places):
         raise FileError(packages[0], "cannot be installed in an archive; give both as targets")

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import attrs
 
 from symsim._api.targets import find_targets, prepare_for_files
-from symsim._fs.system import StrPath, System, files_of, subject_path
+from symsim._fs.system import StrPath, System, files_of, subject_path, with_root
 from symsim._model.errors import SymsimError
 from symsim._model.needs import Needs
 from symsim._model.phrases import listing
@@ -35,7 +35,7 @@ def needs(*paths: StrPath, system: System | None = None, files: bool = False) ->
     system = prepare_for_files(system, paths)
     located = list(dict.fromkeys(subject_path(system, path) for path in paths))
     if files and len(located) == 1 and is_image(files_of(system), located[0]):
-        system, located = System(root=files_of(system).locate(located[0])), []
+        system, located = with_root(system, located[0]), []
     located, scripts = (located, []) if located else find_entry_point(system)
     if not located:
         raise SymsimError("there is nothing to read: give a path, or an image with an entry point")

@@ -102,6 +102,7 @@ class System:
     host_dlls: tuple[str, ...] = attrs.field(default=(), converter=_names)
     overlay: tuple[str, ...] = attrs.field(default=(), converter=_overlay)
     _files: FileSystem = attrs.field(init=False, eq=False)
+    _inherited: frozenset[str] = attrs.field(default=frozenset(), init=False, eq=False)
 
     def __attrs_post_init__(self) -> None:
         if self.glibc_version and not re.fullmatch(r"\d{1,3}\.\d{1,3}", self.glibc_version):
@@ -130,7 +131,10 @@ class System:
 
         The other options are those of ``System``.
         """
-        return cls(env={**os.environ, **dict(_variables(env))}, **options)
+        given = dict(_variables(env))
+        system = cls(env={**os.environ, **given}, **options)
+        object.__setattr__(system, "_inherited", frozenset(os.environ.keys() - given.keys()))
+        return system
 
     def __repr__(self) -> str:
         return f"<System root={self.root!r} cwd={self.cwd!r}, {len(self._env)} variables>"
@@ -172,6 +176,16 @@ def with_host_dlls(system: System, patterns: Iterable[str]) -> System:
     varied = vary(system)
     object.__setattr__(varied, "host_dlls", (*system.host_dlls, *patterns))
     return varied
+
+
+def with_root(system: System, path: str) -> System:
+    """Return the machine that one of a system's folders or images is.
+
+    It has the options and variables that the user gave, but none of the shell's or another root's.
+    """
+    env = {name: value for name, value in system.env.items() if name not in system._inherited}
+    root = files_of(system).locate(path)
+    return attrs.evolve(system, root=root, env=None if system.root else env, cwd=None)
 
 
 def subject_path(system: System, path: StrPath) -> str:

@@ -19,7 +19,8 @@ from symsim._fs.display_names import PACKAGES
 from symsim._fs.files import FileSystem
 from symsim._fs.images.manifest import holds_image
 from symsim._fs.overlay import Overlay
-from symsim._fs.system import System, vary
+from symsim._fs.sysroot import Sysroot
+from symsim._fs.system import System, files_of, vary, with_root
 from symsim._model.errors import FileError
 from symsim._model.findings import Skipped
 from symsim._model.library_names import is_library_name, is_system_path
@@ -62,9 +63,26 @@ def plan_archives(
 
 def plan_image(request: Request, path: str, plan_folder: _FolderPlanner) -> Plan:
     """Plan all that a container image holds, against the image's own libraries."""
-    system = System(root=request.files.locate(path), host_dlls=request.system.host_dlls)
-    inside = Request(system=system, depth=MAX_NESTING, resources=request.resources)
-    return plan_folder(inside, "/")
+    system, host = with_root(request.system, path), request.host
+    inside = Request(
+        system=system,
+        host=host and _inside(system, host),
+        python=request.python,
+        opens=request.opens,
+        depth=MAX_NESTING,
+        resources=request.resources,
+    )
+    plan = plan_folder(inside, "/")
+    if host and not inside.host:
+        plan.caveats.append(f"{host} is not in {path}, so it is not the host of its libraries")
+    return plan
+
+
+def _inside(system: System, path: str) -> str | None:
+    """Return a root's own file for a path: the same file, or the one that has that path there."""
+    files = files_of(system)
+    inner = (files.inner_path(path) if isinstance(files, Sysroot) else None) or path
+    return inner if files.is_file(inner) else None
 
 
 def _open_archives(request: Request, paths: Sequence[str], plan_folder: _FolderPlanner) -> Plan:

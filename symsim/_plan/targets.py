@@ -72,7 +72,7 @@ class _Planner:
     def add(self, path: str) -> None:
         request, plan = self._request, self._plan
         plan.artefacts.append(path)
-        if is_image_folder(self._files, path) and not (request.host or request.python):
+        if is_image_folder(self._files, path):
             from symsim._plan.archives import plan_image
 
             planner = functools.partial(plan_image, path=path, plan_folder=_plan_folder)

@@ -95,6 +95,45 @@ def add_c_library(shop):
         shutil.copy(path, shop.write(f"root{path}", ""))
 
 
+@pytest.fixture
+def root(shop):
+    """A root whose program needs a library that lies off its search path."""
+    shop.program("root/usr/bin/app", needs=[shop.library("root/opt/libwork.so.1")])
+    add_c_library(shop)
+    shop.write("root/etc/os-release", "ID=demo\n")
+    run("tar", "-cf", shop / "root.tar", "-C", shop / "root", ".")
+    return shop / "root"
+
+
+@pytest.mark.parametrize("ending", ["", ".tar"])
+def test_a_root_gets_the_variables_that_are_given_and_not_the_shell_s(root, ending, monkeypatch):
+    monkeypatch.setenv("LD_LIBRARY_PATH", "/opt")
+    assert "libwork.so.1" in only(symsim.check(f"{root}{ending}"), "missing-library").message
+    system = symsim.System.host(env={"LD_LIBRARY_PATH": "/opt"})
+    assert symsim.check(f"{root}{ending}", system=system).ok
+
+
+@pytest.mark.parametrize("ending", ["", ".tar"])
+def test_a_what_if_is_not_left_out_of_a_root_in_silence(shop, root, ending):
+    newer = shop.library("newer/libwork.so.1", needs=["-lm"])
+    system = symsim.System(env={"LD_LIBRARY_PATH": "/opt"}, overlay=[newer])
+    with pytest.raises(symsim.FileError, match="give it as the root"):
+        symsim.check(f"{root}{ending}", system=system)
+
+
+def test_a_root_with_a_host_is_not_given_this_machine_s_libraries(shop):
+    host = shop.program("root/usr/bin/host", "int of_host; int main() {}", "-rdynamic")
+    shop.library("root/opt/fits.so", "extern int of_host; int *p = &of_host;")
+    shop.library("root/opt/lacks.so", needs=["-lm"])
+    add_c_library(shop)
+    shop.write("root/etc/os-release", "ID=demo\n")
+    for each in (host, shop.program("elsewhere")):
+        report = symsim.check(shop / "root", host=each)
+        assert "libm.so.6" in only(report, "missing-library").message
+        assert any("is not the host" in line for line in report.assumptions) == (each != host)
+    assert len(symsim.check(shop / "root", host=host).findings) == 1
+
+
 def test_a_command_for_a_root_says_that_it_is_not_for_this_machine(shop):
     _, library = install(shop, "root/usr")
     library.with_name("libwork.so.1").unlink()
