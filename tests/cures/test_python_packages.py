@@ -106,6 +106,7 @@ def test_a_file_that_no_longer_matches_its_record(house, damage):
     changed = "libfw.so has changed since fw 2 was installed"
     assert first_line(report) == ("fw 2 has lost its libfw.so" if damage == "deleted" else changed)
     assert after_install(report) == ["--force-reinstall", "fw==2"]
+    assert damage != "cut" or "record of fw 2: truncated" in str(report)
     assert damage != "deleted" or house.cures(first_command(report), "addon")
 
 

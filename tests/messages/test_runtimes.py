@@ -57,6 +57,33 @@ def test_java_method_is_mangled(shop, system, fails):
     assert "C++" in finding.hints[0]
 
 
+def test_a_sound_build_nearby_does_not_hide_the_one_that_was_loaded(shop, system):
+    """github.com/scream3r/java-simple-serial-connector/issues/80"""
+    shop.library("libapp.so", "int Java_App_use(void) { return 0; }")
+    library = shop.library("new/libapp.so", "int Java_App_use() { return 0; }", cxx=True)
+    failed = run(
+        *(command := java(shop, f'System.load("{library}")')), check=False, cwd=shop.folder
+    )
+    recorded = symsim.run(command, cwd=shop.folder).check()
+    for report in (recorded, symsim.diagnose(failed.stderr, system=system)):
+        finding = only(report, "unresolved-symbol")
+        assert finding.paths == (str(library),) and "C++" in finding.hints[0]
+
+
+def test_a_library_that_was_never_loaded_is_not_blamed_for_a_lookup(shop):
+    shop.library("libapp.so", "int Java_App_other(void) { return 0; }")
+    assert rules(symsim.run(java(shop, ""), cwd=shop.folder).check()) == ["unexplained-failure"]
+
+
+def test_an_allocator_that_dlopen_refused_is_not_taken_to_be_preloaded(shop, system, fails):
+    """github.com/jemalloc/jemalloc/issues/1237"""
+    source = "__thread char room[9000]; void *valloc(unsigned long size) { return room; }"
+    library = shop.library("liballoc.so", source, "-ftls-model=initial-exec")
+    text = fails(shop.program("app", OPENER % library))
+    finding = only(symsim.diagnose(text, system=system), "unloadable-library")
+    assert "initial-exec" in finding.causes[0].text and "LD_PRELOAD" in finding.fixes[0].text
+
+
 def test_java_library_is_off_the_path(shop, system, fails):
     library = shop.library("native/libapp.so", "int Java_App_use(void) { return 0; }")
     command = java(shop, 'System.loadLibrary("app")')

@@ -218,6 +218,19 @@ def test_a_module_of_python_2_is_not_judged_by_the_python_on_path(shop):
     assert finding.symbols == ("PyUnicodeUCS2_Format",)
 
 
+def test_an_old_virtual_environment_is_not_judged_by_the_python_on_path(shop):
+    """github.com/pypa/manylinux/issues/119"""
+    python = shop.program("old/bin/python", "void Py_Initialize(void) {}" + OPENER, "-rdynamic")
+    shop.write("old/pyvenv.cfg", "version = 3.6.15\n")
+    shop.write("old/lib/python3.6/os.py", "")
+    name = "old/lib/python3.6/site-packages/_util.cpython-36m-x86_64-linux-gnu.so"
+    module = shop.library(name, "void PyInit__util(void) { Py_Initialize(); gone(); }")
+    text = f"Traceback (most recent call last):\nImportError: {module}: undefined symbol: gone"
+    report = symsim.diagnose(text, system=symsim.System.host(cwd=shop.folder))
+    assert [finding.symbols for finding in report.findings] == [("gone",)]
+    assert str(python) in report.checked
+
+
 def test_code_that_a_linkers_complaint_does_not_name_gets_no_made_up_file(shop):
     text = "/usr/bin/ld: /tmp/ccX.o: in function `main':\n(.text+0x5): undefined reference to `cos'"
     finding = only(

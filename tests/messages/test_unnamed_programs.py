@@ -56,7 +56,12 @@ def test_an_entry_point_under_another_name(shop, system, venv):
 
 
 @pytest.mark.parametrize(
-    "text", ["unable to start correctly (0xc000007b)", "exit code -1073741701"]
+    "text",
+    [
+        "unable to start correctly (0xc000007b)",
+        "exit code -1073741701",
+        "app.exe - Application Error: The application was unable to start correctly (0xc000007b).",
+    ],
 )
 def test_a_status_code_is_traced_to_the_program_at_hand(win, system, text):
     """github.com/schismtracker/schismtracker/issues/79"""

@@ -16,7 +16,15 @@ from symsim._fs.files import FileSystem
 from symsim._fs.system import System, files_of, programs_on_path
 from symsim._model.errors import FileError
 from symsim._model.library_names import is_library_name
-from symsim._model.paths import below, enclosing_sites, has_folder, is_absolute, normalize
+from symsim._model.paths import (
+    base_name,
+    below,
+    enclosing_sites,
+    folder_of,
+    has_folder,
+    is_absolute,
+    normalize,
+)
 from symsim._plan.request import Request
 from symsim._python.discovery import find_python
 from symsim._python.search_path import find_search_path
@@ -89,6 +97,18 @@ class Clues:
             if path not in (provider, self.program) and self.files.is_file(path)
             if is_library_name(path) or self._is_binary(path)
         ]
+
+    @functools.cached_property
+    def own_python(self) -> str | None:
+        """The interpreter in PREFIX/bin, if a named file is in PREFIX/lib/NAME/site-packages."""
+        files = self.files
+        for home in (folder_of(site) for path in self.binaries for site in enclosing_sites(path)):
+            prefix = folder_of(folder_of(home))
+            is_virtual = files.is_file(files.join(prefix, "pyvenv.cfg"))
+            program = files.join(prefix, "bin", "python" if is_virtual else base_name(home))
+            if files.is_file(program):
+                return program
+        return None
 
     @functools.cached_property
     def folders(self) -> list[str]:

@@ -63,7 +63,7 @@ def is_shown(clues: Clues, simulation: Simulation, fault: Fault) -> bool:
         return is_refused or (bool(clues.blamed) and _is_vague(clues, fault, involved))
     if wanted:  # as Windows and Qt do, it names the plug-in, and not what that lacks
         return not wanted.isdisjoint(map(fold_name, involved))
-    if message.program:
+    if message.program and message.asks != "start":  # Windows' status stands for any fault
         return fault.rule == "missing-library"
     if fault.rule in ("missing-module", "wrong-python"):  # the package has put it in its own words
         raised_in = filter(None, (clues.locate(f.path) for f in clues.failure.frames[-1:]))

@@ -39,6 +39,7 @@ class ProgramSuspects(Suspects):
         clues, runtime = self.clues, self.clues.failure.runtime
         found = [clues.request.host, clues.program]
         if runtime:
+            found += [clues.own_python] if runtime.is_python else []
             for name in runtime.programs:
                 found += [
                     path for path in clues.ran if base_name(path).rstrip("0123456789.") == name
@@ -173,6 +174,9 @@ class ProgramSuspects(Suspects):
         request = attrs.evolve(request, host=None) if self._is_program(path) else request
         for scenario in plan_file(request, path).scenarios:
             yield Candidate(scenario, what)
+            if not (self._is_program(path) or scenario.process.recipe.steps):
+                # It was taken to be preloaded, as dlopen refuses it. The message may be of that.
+                yield Candidate(of_process(simulate(make_recipe(request.system, path))), what)
 
     def _host_of(self, path: str) -> str | None:
         request = attrs.evolve(self.clues.request, host=self.host)

@@ -63,7 +63,7 @@ def likely_pythons(clues: Clues) -> list[Interpreter]:
     owners = (python_of_path(system, p) for p in (*filter(None, [clues.program]), *clues.nearby))
     # Frames in the standard library or a base environment also show in a virtual environment.
     found = sorted(filter(None, owners), key=lambda python: python.prefix == python.base_prefix)
-    if not found and any(_has_own_python(clues, path) for path in clues.binaries):
+    if not found and clues.own_python:
         return []  # one that is not simulated, such as Python 2; it is a program like any other
     is_foreign = clues.binaries and not any(is_extension(clues.files, p) for p in clues.binaries)
     if not (found or is_python) and is_foreign:
@@ -77,12 +77,6 @@ def likely_pythons(clues: Clues) -> list[Interpreter]:
         found += itertools.islice(active_pythons(system), 1)
     by_prefix = {python.prefix: python for python in reversed(found)}
     return [by_prefix[p] for p in dict.fromkeys(python.prefix for python in found)][:_MAX_PYTHONS]
-
-
-def _has_own_python(clues: Clues, path: str) -> bool:
-    """Tell a file in PREFIX/lib/NAME/site-packages, where there is a PREFIX/bin/NAME."""
-    files, homes = clues.files, map(folder_of, enclosing_sites(path))
-    return any(files.is_file(files.join(home, "../../bin", base_name(home))) for home in homes)
 
 
 class PythonSuspects(Suspects):

@@ -100,16 +100,25 @@ class Suspects(abc.ABC):
                     path = self.files.join(folder, base_name(path))
                     yield self.from_files([NoExec(path=path, said=message.said, tmpdir=tmpdir)], [])
         yield from self._inherited()
-        symbol = self.message.symbol
-        if symbol and self.message.asks == "lookup":
-            paths = self.clues.binaries or self._namesakes()
-            guessed = [] if paths else self.search.exporting_like(self.pool, symbol)
-            binaries = [read_binary(self.files, path) for path in paths or guessed]
-            if not any(symbol in b.exports.names or symbol in b.imports.names for b in binaries):
-                for binary in binaries[:1]:
-                    facts = Lookup(binary=binary, symbol=symbol, said=self.message.said)
-                    guesses = [f"it is taken to be sought in {path}" for path in guessed[:1]]
-                    yield self.from_files([facts], [binary.path], *guesses)
+        if message.symbol and message.asks == "lookup":
+            yield from self._sought_in_vain(message.symbol)
+
+    def _sought_in_vain(self, symbol: str) -> Iterator[Candidate]:
+        """Yield the library that lacks a name which was given to dlsym.
+
+        If another file has the name, it may just not have been loaded. Then only a library with the
+        name inside a longer one is suspected, as when C++ has mangled it.
+        """
+        paths, search = self.clues.binaries or self._namesakes(), self.search
+        guessed = [] if paths else search.exporting_like(search.loaded or self.pool, symbol)
+        binaries = [read_binary(self.files, path) for path in paths or guessed]
+        lacking = [b for b in binaries if symbol not in (*b.exports.names, *b.imports.names)]
+        if len(lacking) < len(binaries):
+            lacking = [b for b in lacking if any(symbol in name for name in b.exports.names)]
+        for binary in lacking[:1]:
+            facts = Lookup(binary=binary, symbol=symbol, said=self.message.said)
+            guesses = [f"it is taken to be sought in {binary.path}"] if guessed else []
+            yield self.from_files([facts], [binary.path], *guesses)
 
     def _inherited(self) -> Iterator[Candidate]:
         """A file that is still here was given a library from a bundle's folder, which is gone."""

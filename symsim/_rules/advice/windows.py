@@ -103,8 +103,9 @@ def explain_refused(simulation: Simulation, request: Dependency) -> Iterator[Hin
     """Yield what is known of a DLL that is refused."""
     machine = simulation.program.binary.machine
     if request.error_code == ERROR_BAD_EXE_FORMAT and request.attempts[-1].wrong_machine:
-        yield Hint.cause("a process can load only DLLs of its own architecture")
-        yield Hint.guess(f"ship the {machine} build of {base_name(request.name)}")
+        name = base_name(request.name)
+        yield Hint.cause(f"{name} was taken from a build for another architecture")
+        yield Hint.guess(f"ship the {machine} build of {name}")
 
 
 def explained_symbols(simulation: Simulation, fault: ProcessFault) -> set[str]:

@@ -59,6 +59,9 @@ def _explain_damaged(case: Case, paths: Iterable[str]) -> Iterator[Explanation]:
             event = "installed" if installation.is_real else "packed"
             headline = f"{name} has changed since {lost[0]} was {event}"
             cause = f"{path} no longer matches the record of {lost[0]}"
+            attempts = case.fault.dependency.attempts if case.fault.dependency else ()
+            for refused in [a for a in attempts if (a.path, a.outcome) == (path, "refused")][:1]:
+                cause += f": {refused.reason}"
         cure = _restore(installation, lost[0])
         # A file that is merely stripped or patched does not match either, so other causes lead.
         is_proved = bool(won) or case.fault.rule == "unloadable-library" or _fits(case, lost[0])

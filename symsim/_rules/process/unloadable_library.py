@@ -39,6 +39,10 @@ _GUESSES = {
     "assembly": "ship the assembly's folder and manifest, or take it out of the manifest",
     "forwarder-cycle": "correct the entry in the .def file, so that one DLL defines the name",
 }
+_INITIAL_EXEC = (
+    "its thread-local data is used by code of the initial-exec model, which is meant for libraries "
+    "that are loaded at start-up"
+)
 
 
 def _advise(simulation: Simulation, fault: ProcessFault) -> Iterator[Advice]:
@@ -72,7 +76,8 @@ def _ways_round(simulation: Simulation, fault: ProcessFault) -> Advice:
     if fault.kind == "static-tls" and isinstance(binary, ElfBinary) and binary.tls:
         room = 1 << (binary.tls.size + 1024).bit_length()
         proposals += changes.add_tunable(simulation, f"glibc.rtld.optional_static_tls={room}")
-    return Advice(proposals=proposals)
+    hints = (Hint.cause(_INITIAL_EXEC),) if fault.kind == "static-tls" else ()
+    return Advice(hints=hints, proposals=proposals)
 
 
 @check(Simulation, RULE.name, advise=_advise)
