@@ -155,6 +155,11 @@ def _plan_recording(recording: Recording, system: System, failures: Sequence[Fai
         if each.process.has_started is None:
             would_start = 0 not in each.simulation.link_map.failed_steps
             each.process.has_started = would_start or recording.ending != "failure"
+            if each.process.has_started and not would_start:
+                program = each.simulation.recipe.program
+                each.process.gaps.add(
+                    f"{program} would not start, and the command went on: check it"
+                )
     is_explained = any(map(_has_died, replays))
     blamed = blame_opens(replays, recording, is_explained=is_explained)
     skipped = [Skipped(each.name, "it ran, and its file cannot be found") for each in lost]

@@ -320,6 +320,14 @@ def test_such_a_program_is_named_though_its_wrapper_succeeds(shop):
     assert rules(judge("ls", app)) == []
 
 
+def test_it_is_named_too_if_it_is_seen_for_a_moment_from_outside(shop):
+    os.mkfifo(pipe := shop / "libdep.so")  # the loader waits on it, and then refuses it
+    app = shop.program("app", needs=[shop.library("lib/libdep.so")], runpath=shop.folder)
+    script = f"env -i {app} & sleep 0.5; : > {pipe}; wait; rm {pipe}"
+    report = judge("sh", "-c", script)
+    assert any(line.startswith(f"{app} would not start") for line in report.assumptions)
+
+
 @pytest.fixture
 def no_module(monkeypatch):
     monkeypatch.setattr("symsim._evidence.run.recorder.find_module", lambda: None)
