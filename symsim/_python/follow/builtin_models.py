@@ -420,7 +420,6 @@ def _exec(state: State, text: Value, *scopes: Value) -> None:
 
 @models("builtins.dir")
 def _dir(_state: State, holder: Value) -> Value:
-    if not (isinstance(holder, PyModule) and holder.name in ("site", "os", "sys")):
-        return UNKNOWN
-    start = holder.name + "."
-    return [name.removeprefix(start) for name in FUNCTIONS if name.startswith(start)]
+    """Of the standard library's names only some are known, so the list only answers ``in``."""
+    is_standard = isinstance(holder, PyModule) and holder.is_standard
+    return Record("dir", {"of": holder}) if is_standard else UNKNOWN

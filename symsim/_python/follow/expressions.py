@@ -14,6 +14,7 @@ from symsim._python.follow.values import (
     ABSENT,
     MAX_VALUE_SIZE,
     UNKNOWN,
+    External,
     Frame,
     Function,
     Instance,
@@ -201,6 +202,8 @@ class Expressions(Skipping):
         if op is ast.Is:
             singletons = any(side is None or isinstance(side, bool) for side in (left, right))
             return left is right if singletons or left is right else UNKNOWN
+        if op is ast.In and isinstance(right, Record) and right.kind == "dir":
+            return self.call(External("builtins.hasattr"), [right.fields["of"], left], {})
         if op is ast.In and isinstance(right, dict) and isinstance(left, str):
             return UNKNOWN if self.is_doubtful(right, left) else left in right
         if self.is_doubtful(left) or self.is_doubtful(right):

@@ -15,6 +15,7 @@ from symsim._model.paths import base_name, below, folder_of, has_folder, join
 from symsim._model.steps import AddDllDirectory, Open, SetDefaultDllDirectories, SetDllDirectory
 from symsim._packages.owners import find_distribution
 from symsim._python.follow import loads
+from symsim._python.follow.path_models import UNKNOWN_FOLDER
 from symsim._python.follow.registry import CONSTANTS, FUNCTIONS, models
 from symsim._python.follow.values import (
     UNKNOWN,
@@ -56,10 +57,10 @@ def _open(state: State, name: Value, flags: Value, winmode: Value = None) -> Val
             state.loads.assume(f"{place} can do without {lacking}, which is not found")
         return handle
     path = state.as_path(name)
-    if path is None:
+    is_path = path is not None and has_folder(str(name))
+    if path is None or (is_path and path.startswith(UNKNOWN_FOLDER)):
         state.loads.cannot_read(state.frame.place())
         return UNKNOWN
-    is_path = has_folder(str(name))
     target, doubt = path if is_path else str(name), state.doubt
     if not state.python.is_windows:
         if not isinstance(flags, int):

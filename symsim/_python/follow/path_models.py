@@ -44,6 +44,7 @@ _PURE_METHODS = frozenset(
 _NO_SUCH_FILE = ("FileNotFoundError", "OSError")
 # These hold what the running process would see, which no file here can tell.
 _LIVE_FOLDERS = ("/proc/", "/sys/", "/dev/")
+UNKNOWN_FOLDER = "/proc/self/cwd"  # the working folder, after a change that cannot be followed
 
 
 def attribute(state: State, path: PurePath, name: str) -> Value:
@@ -251,6 +252,12 @@ FUNCTIONS.update(
 
 
 @models("os.chdir")
-@_on_path
-def _change_folder(state: State, folder: str) -> None:
-    state.cwd = folder
+def _change_folder(state: State, folder: Value) -> None:
+    state.cwd = state.as_path(folder) or UNKNOWN_FOLDER
+
+
+@models("contextlib.chdir")
+def _visit_folder(state: State, _folder: Value) -> Value:
+    """The end of its block is not followed, so from here on the folder is not known."""
+    state.cwd = UNKNOWN_FOLDER
+    return UNKNOWN

@@ -45,6 +45,8 @@ _STATE_WORDS = (
     "sys.modules[",
     "modules.pop(",
     "__path__",
+    "chdir(",
+    "getcwd(",
 )
 _SETS_VARIABLE = re.compile(r"environ(?:\[[^\]\n]*\] *\+?=[^=]|\.(?:setdefault|update|pop)\()")
 _CALLED_BACKWARDS = re.compile(r"\(([\w.]++)")
