@@ -5,7 +5,7 @@ from __future__ import annotations
 import abc
 import functools
 import sys
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import TypeVar, cast
 
 import attrs
@@ -110,6 +110,12 @@ class Simulation:
         """Return the ``Open`` with this number; None for start-up and for other steps."""
         found = self.recipe.steps[step - 1] if step else None
         return found if isinstance(found, Open) else None
+
+    def unbound_names(self, importers: Iterable[Module] | None = None) -> set[str]:
+        """Return the strong references that nothing answers, even if a missing library might."""
+        modules = self.link_map.modules if importers is None else importers
+        groups = (g for module in modules for g in self.groups_of(module) if g.provider is None)
+        return {name for g in groups for name in g.names if g.symbol(name).binding != "weak"}
 
     def groups_of(self, importer: Module) -> Sequence[BindingGroup]:
         return self._groups_by_importer.get(importer.index, ())

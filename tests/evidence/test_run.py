@@ -404,7 +404,7 @@ def test_the_files_of_a_mount_are_kept_and_it_can_be_unmounted(shop, app, broken
     (shop / "mount").mkdir()
     if run("unshare", "-m", "true", check=False).returncode:
         pytest.skip("needs the right to mount")
-    os.truncate(broken, 200 << 20)  # copying it takes longer than the rest of the command
+    os.truncate(broken, 16 << 20)  # copying it takes longer than the rest of the command
     script = f"mount --bind . mount; {app} need=mount/plugin.so; umount mount && exit 3"
     done = run("unshare", "-m", *SYMSIM, "run", "sh", "-c", script, cwd=shop.folder, check=False)
     assert done.returncode == 3 and "libdep.so, needed by plugin.so" in done.stderr

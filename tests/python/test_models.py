@@ -3,7 +3,8 @@
 import pytest
 
 from tests.python.test_following import install
-from tests.support.cli import rules
+from tests.python.venvs import BROKEN
+from tests.support.cli import only, rules
 
 # Each sets ``x``. The import must get _a if that is true, and _b if it is not.
 TESTS = {
@@ -93,3 +94,17 @@ def test_what_is_not_known_raises_no_alarm(stocked, source):
     install(stocked, source)
     assert stocked.really("pkg").returncode == 0
     assert rules(stocked.load("pkg").check()) == []
+
+
+@pytest.mark.parametrize("mode", ["RTLD_GLOBAL", "RTLD_LOCAL"])
+def test_an_unreadable_load_supplies_symbols_only_if_it_may_be_global(stocked, mode):
+    loop = f"for each in os.scandir(here + '/lib'):\n ctypes.CDLL(each.path, os.{mode})"
+    install(stocked, f"{loop}\nfrom . import _bad")
+    assert rules(stocked.judge("pkg")) == ["unresolved-symbol"] * (mode == "RTLD_LOCAL")
+
+
+def test_an_unreadable_load_does_not_supply_what_no_library_has(venv):
+    venv.library("pkg/libuser.so", "int gone(void); int use(void) { return gone(); }")
+    venv.extension("pkg/_bad", BROKEN)
+    install(venv, "ctypes.CDLL(eval('None'), os.RTLD_GLOBAL)\nfrom . import _bad")
+    assert only(venv.judge("pkg"), "unresolved-symbol").symbols == ("gone",)

@@ -203,7 +203,7 @@ class HostSearch:
                     yield hosted
 
     def _suppliers(self, alone: Hosting) -> Iterator[str]:
-        files, symbols = self._files, alone.symbols or _unbound_names(alone.simulation)
+        files, symbols = self._files, alone.symbols or alone.simulation.unbound_names()
         conventions = conventions_for(symbols, alone.libraries, self._exports)
 
         @functools.cache
@@ -334,7 +334,7 @@ class HostSearch:
         """Take a well-known host to supply its interface, unless one is at hand and does not."""
         supplied, expected, said = set[str](), set[str](), []
         for convention in self._absent_hosts(hosting):
-            names = _unbound_names(hosting.simulation)
+            names = hosting.simulation.unbound_names()
             if convention.marks:  # it may have any name, but for one that says where it is from
                 names -= {s.name for s in read_binary(self._files, self.path).imports if s.library}
             supplied |= convention.exported_among(names)
@@ -369,12 +369,6 @@ def _is_other_release(program: str, plug_in: str) -> bool:
     host = re.fullmatch(r"([a-z]+)(\d+\.\d+)", base_name(program))
     named = re.findall(rf"{host[1]}[-/]?(\d+\.\d+)", plug_in) if host else []
     return bool(host and named and host[2] != named[-1])
-
-
-def _unbound_names(simulation: Simulation) -> set[str]:
-    """Return the strong references that nothing answers, even if a missing library might."""
-    groups = (group for group in simulation.link_map.groups if group.provider is None)
-    return {name for g in groups for name in g.names if g.symbol(name).binding != "weak"}
 
 
 def _distinct(files: FileSystem, paths: Iterable[str]) -> Iterator[str]:

@@ -5,14 +5,22 @@ from __future__ import annotations
 import ast
 import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import TYPE_CHECKING
 
 import attrs
 
+from symsim._formats.mentions import Mentions
 from symsim._model.library_names import is_library_name
 from symsim._model.paths import base_name, below, folder_of, has_folder, join
-from symsim._model.steps import AddDllDirectory, Open, SetDefaultDllDirectories, SetDllDirectory
+from symsim._model.steps import (
+    AddDllDirectory,
+    Open,
+    SetDefaultDllDirectories,
+    SetDllDirectory,
+    SourceLine,
+)
+from symsim._packages.distributions import read_text
 from symsim._packages.owners import find_distribution
 from symsim._python.follow import loads
 from symsim._python.follow.path_models import UNKNOWN_FOLDER
@@ -27,6 +35,7 @@ from symsim._python.follow.values import (
     Value,
     is_unknown,
 )
+from symsim._python.packages import is_extension, native_files
 
 if TYPE_CHECKING:
     from symsim._python.follow.state import State
@@ -221,16 +230,34 @@ def guess_unread_preloads(state: State, module: PyModule, error: RaisedError) ->
         return False
     home = folder_of(top.file or "")
     place = next((p for p in state.loads.unread if below(p.path, home)), None)
-    missing = set(map(base_name, state.loads.failed_opens[error.steps[0]].missing))
-    if place is None or not missing:
+    if place is None:
         return False
+    failed = state.loads.failed_opens[error.steps[0]]
+    if failed.missing:
+        paths = _installed_copies(state, home, set(map(base_name, failed.missing)))
+    else:
+        paths = _global_definers(state, home, place, failed.unbound)
+    if paths:
+        state.loads.failures[error.steps[0]].fate = "replaced"
+    for path in paths:
+        state.loads.assume(f"{place} loads {path}")
+        _open(state, path, loads.RTLD_NOW | loads.RTLD_GLOBAL)
+    return bool(paths)
+
+
+def _installed_copies(state: State, home: str, names: Set[str]) -> list[str]:
+    """Return a file for each of some libraries; none unless all are installed."""
     listed = (p for d in state.finder.distributions() for p in d.members(r"\.so|\.dll|\.dylib"))
-    paths = (path for path in (*listed, *state.files.walk(home)) if base_name(path) in missing)
+    paths = (path for path in (*listed, *state.files.walk(home)) if base_name(path) in names)
     held = {base_name(path): path for path in filter(state.files.is_file, paths)}
-    if not missing <= held.keys():
-        return False
-    state.loads.failures[error.steps[0]].fate = "replaced"
-    for name in sorted(missing):
-        state.loads.assume(f"{place} loads {held[name]}")
-        _open(state, held[name], loads.RTLD_NOW | loads.RTLD_GLOBAL)
-    return True
+    return [held[name] for name in sorted(names)] if names <= held.keys() else []
+
+
+def _global_definers(state: State, home: str, place: SourceLine, symbols: Set[str]) -> list[str]:
+    """Return a package's own libraries with some symbols, if its load may make them global."""
+    files = state.files
+    if state.python.is_windows or "RTLD_GLOBAL" not in read_text(files, place.path):
+        return []
+    own = (path for path in native_files(files, home) if not is_extension(files, path))
+    mentioning = Mentions(files).among(own, symbols)
+    return [path for path in mentioning if not state.loads.native.would_fail(Open(name=path))]

@@ -20,13 +20,15 @@ class FailedOpen:
     """How an open failed.
 
     ``text`` is the message of the program's exception, if that is known, and ``code`` what
-    GetLastError gives. ``missing`` names the libraries that were not found. It ``is_vain`` if the
-    very file that it asked for is not there. ``work`` counts the symbols loaded for nothing.
+    GetLastError gives. ``missing`` names the libraries that were not found, and ``unbound`` the
+    symbols. It ``is_vain`` if the very file that it asked for is not there. ``work`` counts the
+    symbols loaded for nothing.
     """
 
     text: str | None
     code: int
     missing: frozenset[str]
+    unbound: frozenset[str]
     is_vain: bool
     work: int
 
@@ -59,11 +61,12 @@ class SimulatedSide:
             return None
         requests = [request for request in link_map.dependencies if request.step == number]
         missing = [request for request in requests if request.provider is None]
-        unloaded = (m for m in link_map.modules if m.step == number and not m.loaded)
+        unloaded = [m for m in link_map.modules if m.step == number and not m.loaded]
         return FailedOpen(
             text=missing[0].error if missing and not simulation.is_windows else None,
             code=(missing[0].error_code if missing else None) or _ERROR_PROC_NOT_FOUND,
             missing=frozenset(request.name for request in missing),
+            unbound=frozenset(() if missing else simulation.unbound_names(unloaded)),
             is_vain=any(request.kind == "open" for request in missing)
             and not any(a.outcome == "refused" for r in requests for a in r.attempts),
             work=sum(len(module.binary.exports) + _SYMBOLS_PER_FILE for module in unloaded),
