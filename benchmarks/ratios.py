@@ -51,6 +51,22 @@ def broken():
         )
 
 
+def different_faults():
+    """No two programs share a cause, so each gets a search of its own."""
+    with tempfile.TemporaryDirectory() as scratch:
+        shop = Workshop(scratch)
+        for number in range(40):
+            name, call = f"libwork{number}.so", f"int work{number}(void)"
+            library = shop.library(f"one-1/sound/{name}", f"{call} {{ return 0; }}")
+            main = f"{call}; int main(void) {{ return work{number}(); }}"
+            app = shop.program(f"one-1/sound/app{number}", main, needs=[library], rpath="$ORIGIN")
+            shutil.copy(app, shop.library(f"two-1/broken/{name}").parent)
+        folders = (shop / "two-1/broken", shop / "one-1/sound")
+        commands = {f"40 {each.name} programs": (*SYMSIM, "check", each) for each in folders}
+        times = measure(commands, RUNS, statuses=(0, 1))
+        show("each lacks another symbol", times, (*commands, 2, 800))
+
+
 def lost_library():
     """VTK has over 300 libraries and extension modules, and nearly all need this one."""
     whole = next(venv("vtk==9.5.2").parent.parent.glob("lib/*/site-packages"))

@@ -225,6 +225,7 @@ SECTIONS = {
     "folder": folder,
     "scripts": ratios.scripts,
     "broken": ratios.broken,
+    "different-faults": ratios.different_faults,
     "lost-library": ratios.lost_library,
     "many-names": ratios.many_names,
     "graph": ratios.graph,

@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 import attrs
 
 from symsim._fs.files import FileSystem, Stamp
+from symsim._model.errors import FileError
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 
@@ -36,6 +37,27 @@ def cache_by_contents(maxsize: int) -> Callable[[_F], _F]:
         @functools.wraps(read)
         def cached(files: FileSystem, path: str, *arguments: Any) -> Any:
             return read_once(_Contents(files.stamp(path), files, path), *arguments)
+
+        return cast(_F, cached)
+
+    return decorate
+
+
+def cache_by_folder(maxsize: int) -> Callable[[_F], _F]:
+    """Cache ``read(files, folder, ...)`` until the folder gains, loses or replaces an entry."""
+
+    def decorate(read: _F) -> _F:
+        @functools.lru_cache(maxsize)
+        def read_once(_stamp: Stamp, *arguments: Any) -> Any:
+            return read(*arguments)
+
+        @functools.wraps(read)
+        def cached(files: FileSystem, folder: str, *arguments: Any) -> Any:
+            try:
+                stamp = files.stamp(folder)
+            except FileError:
+                return read(files, folder, *arguments)
+            return read_once(stamp, files, folder, *arguments)
 
         return cast(_F, cached)
 

@@ -90,6 +90,17 @@ def test_jemalloc_needs_static_tls_and_both_fixes_work(shop):
         assert really(host, jemalloc, **{name: value}).returncode == 0
 
 
+def test_a_copy_that_has_come_or_gone_since_the_last_check_is_noticed(shop):
+    built = shop.library("other-1/libwork.so")
+    app, copy = shop.program("app-1/app", needs=[built]), shop / "app-1/deep/er/libwork.so"
+    copy.parent.mkdir(parents=True)
+    assert not causes(missing(app))
+    built.rename(copy)
+    assert str(copy) in causes(missing(app))
+    copy.unlink()
+    assert not causes(missing(app))
+
+
 def test_another_numbered_tree_is_not_searched_for_copies(shop):
     app = shop.program("app-1.2/app", needs=[shop.library("app-1.1/libelsewhere.so")])
 

@@ -12,8 +12,8 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 import attrs
 
 from symsim._formats.mentions import Mentions
-from symsim._fs.files import FileSystem, Stamp
-from symsim._model.errors import FileError
+from symsim._fs.cache import cache_by_folder
+from symsim._fs.files import FileSystem
 from symsim._model.paths import ancestors, base_name, folder_of
 
 _PROGRAM_FOLDERS = ("bin", "sbin", "libexec")
@@ -81,19 +81,15 @@ def programs_of_prefix(files: FileSystem, path: str) -> Iterator[str]:
 
 
 def _files_below(files: FileSystem, folder: str, depth: int = 1) -> Iterator[str]:
-    try:
-        entries = _entries(files, folder, files.stamp(folder))
-    except FileError:
-        return
-    for path, is_folder in entries:
+    for path, is_folder in _entries(files, folder):
         if not is_folder:
             yield path
         elif depth and not files.is_link(path):
             yield from _files_below(files, path, depth - 1)
 
 
-@functools.lru_cache(maxsize=64)  # each plug-in below /usr/lib asks for /usr/bin
-def _entries(files: FileSystem, folder: str, _stamp: Stamp) -> list[tuple[str, bool]]:
+@cache_by_folder(64)  # each plug-in below /usr/lib asks for /usr/bin
+def _entries(files: FileSystem, folder: str) -> list[tuple[str, bool]]:
     paths = (files.join(folder, name) for name in files.list_folder(folder))
     return [(path, files.is_folder(path)) for path in paths]
 

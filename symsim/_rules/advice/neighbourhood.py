@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from symsim._formats.binaries import read_like
 from symsim._formats.ld_conf import configured_folders
+from symsim._fs.cache import cache_by_folder
 from symsim._fs.disk import Disk
 from symsim._fs.files import FileSystem
 from symsim._loaders.simulation import Simulation
@@ -124,13 +125,25 @@ def walk_libraries(
     files: FileSystem, top: str, depth: int, is_wanted: Callable[[str], bool] = is_library_name
 ) -> Iterator[str]:
     """Yield the files whose names are wanted, the shallowest first, up to a bound."""
-    depths = {top: 0}
-    for folder, names, inner in files.descend(top, MAX_ENTRIES):
-        yield from (files.join(folder, name) for name in filter(is_wanted, names))
-        if depths[folder] < depth:
-            likely = (name for name in names if _may_hold_libraries(name) and not is_wanted(name))
-            inner += filter(files.is_folder, (files.join(folder, name) for name in likely))
-            depths |= dict.fromkeys(inner, depths[folder] + 1)
+    pending, seen = [(top, 0)], 0
+    for folder, level in pending:
+        size, wanted, inner = _sort_entries(files, folder, is_wanted, level < depth)
+        yield from wanted
+        if (seen := seen + size) >= MAX_ENTRIES:
+            return
+        pending += [(each, level + 1) for each in inner]
+
+
+@cache_by_folder(4096)  # each fault of a check looks through the same folders of the system
+def _sort_entries(
+    files: FileSystem, folder: str, is_wanted: Callable[[str], bool], goes_deeper: bool
+) -> tuple[int, list[str], list[str]]:
+    """Return the number of a folder's entries, the wanted ones, and the folders to enter."""
+    names = files.list_folder(folder)
+    wanted = [files.join(folder, name) for name in names if is_wanted(name)]
+    likely = (n for n in names if goes_deeper and _may_hold_libraries(n) and not is_wanted(n))
+    inner = filter(files.is_folder, (files.join(folder, name) for name in likely))
+    return len(names), wanted, [path for path in inner if not files.is_link(path)]
 
 
 def _may_hold_libraries(name: str) -> bool:

@@ -12,6 +12,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from symsim._demangle.structure import parse_name, without_template
+from symsim._fs.cache import cache_by_folder
 from symsim._fs.files import FileSystem
 from symsim._link.definitions import Query, is_linkable, search_file
 from symsim._link.input_cache import InputCache
@@ -27,6 +28,8 @@ _MAX_SOURCES = 6_000
 _MAX_SOURCE_SIZE = 1 << 20
 _MAX_INPUTS = 500
 _MAX_OBJECT_SIZE = 1 << 22
+SYSTEM_HEADERS = "/usr/include"
+_MACRO, _INLINE = re.compile(rb"define[ \t]+(\w+)"), re.compile(rb"inline[^;{}()#]{0,200}\(")
 _PREFIX = re.compile(r"_*(?:[A-Za-z0-9]{2,}?_|[A-Z]?[a-z0-9]+(?=[A-Z])|[A-Z]{2,}(?=[A-Z][a-z]))")
 
 
@@ -92,7 +95,9 @@ def explain_by_source(
         rb"(?m)^[ \t]*(?:#[ \t]*define[ \t]+%s\b" % word
         + rb"|([\w \t]{0,80})\b_*inline_*\b[^;{}()#]{0,80}\b%s\s*\()" % word
     )
-    for path in (path for folder in dict.fromkeys(folders) for path in _sources(files, folder)):
+    for path in (
+        path for folder in dict.fromkeys(folders) for path in _sources(files, folder, name)
+    ):
         with contextlib.suppress(FileError):
             text = files.read_head(path, _MAX_SOURCE_SIZE)
             is_c = name.encode() in text and b"\nnamespace " not in text
@@ -152,10 +157,24 @@ def _word_definition(name: str, user: str, path: str, before_inline: bytes | Non
     return [Hint.cause(cause, topic="source"), guess]
 
 
-def _sources(files: FileSystem, top: str) -> Iterator[str]:
-    for folder, names, inner in files.descend(top, _MAX_SOURCES):
-        for name in names:
-            if name.endswith((".h", ".c")):
-                yield files.join(folder, name)
-            elif "." not in name and name != "c++":
-                inner.append(files.join(folder, name))
+def _sources(files: FileSystem, top: str, name: str) -> Iterator[str]:
+    """Yield the C files that may define a name."""
+    for folder, entries, inner in files.descend(top, _MAX_SOURCES):
+        inner += (files.join(folder, each) for each in entries if "." not in each and each != "c++")
+        if top != SYSTEM_HEADERS or name.encode() in _definitions_in(files, folder):
+            yield from _c_files(files, folder, entries)
+
+
+def _c_files(files: FileSystem, folder: str, entries: Iterable[str]) -> Iterator[str]:
+    return (files.join(folder, each) for each in entries if each.endswith((".h", ".c")))
+
+
+@cache_by_folder(1024)  # installed headers are replaced, and not edited
+def _definitions_in(files: FileSystem, folder: str) -> bytes:
+    """Return the names of a folder's macros and inline functions, as one text to search."""
+    found: list[bytes] = []
+    for path in _c_files(files, folder, files.list_folder(folder)):
+        with contextlib.suppress(FileError):
+            text = files.read_head(path, _MAX_SOURCE_SIZE)
+            found += _MACRO.findall(text) + _INLINE.findall(text)
+    return b" ".join(found)

@@ -28,7 +28,7 @@ from symsim._rules.advice.differences import WHOLE_BUILD_KINDS
 from symsim._rules.advice.near_miss import describe_misses, share
 from symsim._rules.advice.nearest import Place, find_near_misses
 from symsim._rules.advice.neighbourhood import homes
-from symsim._rules.advice.origins import explain_by_relatives, explain_by_source
+from symsim._rules.advice.origins import SYSTEM_HEADERS, explain_by_relatives, explain_by_source
 from symsim._rules.link.advice import edits
 from symsim._rules.link.advice.nearby_files import NearbyFiles
 from symsim._rules.link.advice.order import reorderings
@@ -319,7 +319,7 @@ class _Adviser:
         files = session.cache.files
         if session.command.is_compiled and isinstance(files, Overlay):
             files = files.base  # the objects lie over their sources
-        folders = (*homes(files, session.paths.cwd), "/usr/include")
+        folders = (*homes(files, session.paths.cwd), SYSTEM_HEADERS)
         if in_source := explain_by_source(files, name, self._referrer, folders):
             return in_source
         nothing = Place(name=self._referrer, symbols=_table_of(()))

@@ -27,6 +27,7 @@ from symsim._rules.advice.neighbourhood import (
     walk_libraries,
 )
 from symsim._rules.advice.origins import (
+    SYSTEM_HEADERS,
     explain_by_caller,
     explain_by_relatives,
     explain_by_source,
@@ -106,7 +107,7 @@ def _find_origin(case: UnresolvedCase) -> list[Hint]:
     files = simulation.files
     includes = (join(folder, "include") for folder in ancestors(importer.real_path))
     project = [] if enclosing_sites(importer.path) else list(homes(files, importer.folder))
-    folders = [*project, *filter(files.is_folder, includes), "/usr/include"]
+    folders = [*project, *filter(files.is_folder, includes), SYSTEM_HEADERS]
     if hints := explain_by_source(files, name, importer.name, folders):
         return hints
     built = [] if importer.owner or importer.system else _link_inputs(simulation, project)
