@@ -27,8 +27,6 @@ USE_F = "int f(void); int use_f(void) { return f(); }"
 V = "int v = 1;"
 USE_V = "extern int v; int use_v(void) { return v; }"
 
-_BUILT = {}
-
 
 @dataclass
 class Dlopen:
@@ -96,23 +94,6 @@ class Lab(Workshop):
         libdl = () if self.is_musl or self.target.version >= (2, 34) else ("-ldl",)
         own = (self.target.probe, *self.target.flags, "-fno-use-linker-plugin", *libdl)
         return super().program(name, source, *own, *flags, **options)
-
-    def compile(self, name, source, *flags, **options):
-        """Build a file, or take it from an earlier scenario: most of them share their pieces."""
-        words = [*flags, *options.get("needs", ()), options.get("rpath"), options.get("runpath")]
-        key = (self.cc, name, source, *map(self._fingerprint, words))
-        if key not in _BUILT:
-            content = super().compile(name, source, *flags, **options).read_bytes()
-            if bytes(self.folder) not in content:
-                _BUILT[key] = content
-        else:
-            self.write(name, _BUILT[key]).chmod(0o755)
-        return self / name
-
-    def _fingerprint(self, word):
-        path = self / str(word).removeprefix("-Wl,--version-script=")
-        content = path.read_bytes() if os.path.isfile(path) else None
-        return str(word).replace(str(self.folder), "(folder)"), content
 
     def local_program(self, source="", *flags, **options):
         """Build ``app``, which finds all libraries beside itself."""

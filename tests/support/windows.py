@@ -17,6 +17,7 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 
+from tests.support.building import build
 from tests.support.tools import need, run
 from tests.support.workshop import MAIN, Workshop
 
@@ -66,7 +67,8 @@ class WindowsWorkshop(Workshop):
         definition = self._scratch("def", "\n".join(lines) + "\n")
         library = definition.with_suffix(".lib")
         tool = need("llvm-dlltool", "llvm-dlltool-14")
-        run(tool, "-m", _DLLTOOL_MACHINES[machine], "-d", definition, "-l", library)
+        words = ("-m", _DLLTOOL_MACHINES[machine], "-d", definition, "-l", library)
+        build(self.folder, library, tool, *words)
         return library
 
     def import_library_of(self, module):
@@ -107,7 +109,9 @@ class WindowsWorkshop(Workshop):
         compiled = file.with_suffix(".o")
         plain = ("-fno-exceptions", "-fno-builtin", "-fno-threadsafe-statics", "-fno-ident")
         target = (f"--target={machine}-pc-windows-msvc", "-mno-stack-arg-probe")
-        run(need("clang"), *target, *plain, "-w", "-c", file, "-o", compiled)
+        build(
+            self.folder, compiled, need("clang"), *target, *plain, "-w", "-c", file, "-o", compiled
+        )
         if manifest is not None:
             words = [*words, self.resources(f'{1 + is_dll} 24 "{self._scratch("xml", manifest)}"')]
         runtime = self.folder / ".src" / f"msvcrt-{machine}.lib"

@@ -3,7 +3,8 @@
 import itertools
 from pathlib import Path
 
-from tests.support.tools import need, run
+from tests.support.building import build
+from tests.support.tools import need
 
 MAIN = "int main(void) { return 0; }"
 
@@ -50,5 +51,5 @@ class Workshop:
         if needs:
             flags += ["-Wl,--push-state,--no-as-needed", *needs, "-Wl,--pop-state"]
         compiler = need(self.cxx if cxx else self.cc)
-        run(compiler, "-w", "-o", output, source_file, *flags, cwd=self.folder)
+        build(self.folder, output, compiler, "-w", "-o", output, source_file, *flags)
         return output
