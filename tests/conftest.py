@@ -1,4 +1,3 @@
-import gc
 import os
 
 import pytest
@@ -19,10 +18,6 @@ def pytest_ignore_collect(collection_path, config):
     if collection_path == config.rootpath / "tests" / "real" and not config.getoption("--real"):
         return True
     return None
-
-
-def pytest_collection_finish():
-    gc.freeze()  # the collector need not walk thousands of tests and their imports over and over
 
 
 @pytest.fixture
