@@ -257,10 +257,12 @@ def _describe_npm(archive: Archive) -> Package:
     """npm's way to depend on binaries is to make them optional, as each is for one platform."""
     fields = json.loads(_text(archive, "package/package.json"))
     name = str(fields.get("name"))
+    promises = (fields.get(key) for key in ("os", "cpu", "libc"))
     return Package(
         archive=archive,
         kind="npm" if _NPM_NAME.fullmatch(name) else "plain",
         name=name,
+        platform="-".join(str(p[0]) for p in promises if isinstance(p, list) and len(p) == 1),
         requires=tuple((str(each),) for each in fields.get("optionalDependencies", ())),
     )
 

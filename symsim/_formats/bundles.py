@@ -32,6 +32,7 @@ _BOOTLOADER = re.compile(rb"PyInstaller's embedded PKG archive|Cannot open PyIns
 TEMPORARY_FOLDER = "_MEI"  # the bootloader adds a random ending
 _HEAD, _TAIL = 384 << 10, 64 << 10
 _MAX_INDEX = 16 << 20
+_NUITKA = b"find attached data header"  # its unpacker's message; tried on Linux
 _INSTALLERS = ("Nullsoft.NSIS.exehead", "JR.Inno.Setup")  # as their manifests name them
 _UNINSTALLER = re.compile(r"(?<![A-Za-z])(?i:unins)|Unins")  # the same manifest, and no files
 
@@ -58,9 +59,12 @@ class Bundle:
 
 
 def is_opaque(files: FileSystem, program: Binary) -> bool:
-    """Tell an AppImage or a setup program, whose contents we cannot read."""
+    """Tell an AppImage, Nuitka's one-file program or a setup program: we cannot look inside."""
+    head = files.read_head(program.path, _HEAD)
+    if _NUITKA in head:
+        return True
     if not isinstance(program, PeBinary):
-        return files.read_head(program.path, 11)[8:] == b"AI\x02"
+        return head[8:11] == b"AI\x02"
     names = (each.identity.name for each in program.manifests.values() if each.identity)
     is_uninstaller = _UNINSTALLER.search(base_name(program.path))
     return any(name in _INSTALLERS for name in names) and not is_uninstaller

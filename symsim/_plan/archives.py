@@ -36,6 +36,7 @@ from symsim._plan.inventory import (
     is_image_folder,
     take_inventory,
 )
+from symsim._plan.npm import find_unfit_addons, install_with_npm
 from symsim._plan.plan import Plan, Task
 from symsim._plan.request import Request
 
@@ -140,7 +141,7 @@ def _unpack(
     files = request.overlay(_uninstall(request, opened, packages) if kind == "deb" else opened)
     for package in packages:
         if kind == "npm":
-            _install_with_npm(files, package)
+            install_with_npm(files, package)
         else:
             files.mount_archive(package.archive, top)
     found = take_inventory(files, top)
@@ -163,15 +164,10 @@ def _unpack(
     plan.skipped += stand_ins.skipped
     if kind == "plain":
         plan.errors += _links_out_of(top, found)
+    for package in packages:
+        plan.errors += find_unfit_addons(files, package, found.real_paths)
     plan.files, plan.top = files, top
     return plan
-
-
-def _install_with_npm(files: Overlay, package: Package) -> None:
-    files.mount(PACKAGES)
-    for member in package.archive.members:
-        path = join(PACKAGES, "node_modules", package.name, member.removeprefix("package/"))
-        files.add_member(path, package.archive, member)
 
 
 def _uninstall(request: Request, files: Overlay, packages: Sequence[Package]) -> Overlay:
@@ -206,6 +202,6 @@ def _installable_sets(packages: Sequence[Package]) -> list[list[Package]]:
 def _agree(one: Package, other: Package) -> bool:
     platforms = {one.platform, other.platform} - {""}
     is_required = (one.name,) in other.requires or (other.name,) in one.requires
-    if one.kind == "npm" and not is_required:
-        return False
+    if one.kind == other.kind == "npm":
+        return is_required
     return one.kind == other.kind != "plain" and one.name != other.name and len(platforms) < 2

@@ -163,8 +163,8 @@ def test_all_that_one_build_folder_supplies_is_one_finding(shop):
     assert set(map(str, libraries)) <= set(finding.paths)
 
 
-def npm(shop, name, members, requires=()):
-    fields = {"name": name, "optionalDependencies": dict.fromkeys(requires, "1")}
+def npm(shop, name, members, requires=(), **more):
+    fields = {"name": name, **more, "optionalDependencies": dict.fromkeys(requires, "1")}
     members = {**members, "package.json": json.dumps(fields).encode()}
     entries = {f"package/{member}": data for member, data in members.items()}
     return shop.write(f"{name.rpartition('/')[2]}.tgz", pack("a.tar.gz", entries))
@@ -218,3 +218,21 @@ def test_a_damaged_wheel_is_not_to_be_reinstalled(shop):
     members["pkg/libwork.so.1"] = library.read_bytes()[:2000]
     text = told(only(check(packed(shop, wheel.name, members)), "unloadable-library"))
     assert "build the wheel again" in text and "reinstall" not in text
+
+
+@pytest.mark.parametrize(
+    ("platform", "is_sound"),
+    [
+        ({"os": ["linux"], "cpu": ["x64"], "libc": ["glibc"]}, True),
+        ({"os": ["linux", "darwin"], "cpu": ["arm64"]}, True),
+        ({"os": ["linux"], "cpu": ["!arm"]}, True),
+        ({"os": ["linux"], "cpu": ["arm64"]}, False),
+        ({"os": ["linux"], "cpu": ["x64"], "libc": ["musl"]}, False),
+        ({"os": ["win32"], "cpu": ["x64"]}, False),
+    ],
+)
+def test_an_npm_package_is_held_to_the_platform_that_it_names(shop, platform, is_sound):
+    addon = shop.library("addon.node", 'int f(void) { return puts(""); }').read_bytes()
+    report = check(npm(shop, "work", {"addon.node": addon}, **platform))
+    assert report.verdict == ("pass" if is_sound else "fail")
+    assert is_sound or "it is for linux-x64-glibc, and package.json promises" in str(report)

@@ -251,6 +251,11 @@ def test_the_libraries_inside_an_app_image_are_not_checked(good):
     assert check(good / "app").verdict == symsim.load(good / "app").check().verdict == "incomplete"
 
 
+def test_the_libraries_inside_a_program_of_nuitka_are_not_checked(shop):
+    app = shop.program("app", 'int main() { puts("Error, couldn\'t find attached data header."); }')
+    assert check(app).verdict == "incomplete"
+
+
 @pytest.mark.parametrize("maker", ["Nullsoft.NSIS.exehead", "JR.Inno.Setup"])
 def test_what_a_setup_program_installs_is_not_checked(win, maker):
     manifest = (
