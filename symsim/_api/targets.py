@@ -187,6 +187,9 @@ def _locate(paths: Sequence[StrPath], request: Request) -> list[str]:
     located: dict[tuple[str, str], str] = {}
     for given in paths:
         path = subject_path(request.system, given)
+        if (plain := normalize(path)) != path:  # an archive's members are named from this
+            is_same = files.real_path(plain) == files.real_path(path)
+            path = plain if is_same else join(files.real_path(folder_of(path)), base_name(path))
         # Links within one folder, as from libz.so.1 to libz.so.1.3, are one target.
         located.setdefault((folder_of(path), files.real_path(path)), path)
     return list(located.values())

@@ -97,12 +97,18 @@ class Runner:
                 [(_, again)] = start([(task, attrs.evolve(as_run[task], place=None))])
                 outcome = again if isinstance(again, Outcome) else outcome
             told.update((task.folder, cause_of(each)) for each in outcome.faults)
-            targets = task.targets or (task.folder or task.path,)
             outcome.faults = [
-                attrs.evolve(fault, build=task.folder or (number, fault.build), targets=targets)
+                attrs.evolve(
+                    fault,
+                    build=task.folder or (number, fault.build),
+                    targets=_targets_of(task, fault.targets),
+                )
                 for fault in outcome.faults
             ]
-            outcome.skipped = [attrs.evolve(each, targets=targets) for each in outcome.skipped]
+            outcome.skipped = [
+                attrs.evolve(each, targets=_targets_of(task, each._targets))
+                for each in outcome.skipped
+            ]
             whole.add(outcome)
         account_for_files(plan, whole)
         whole.add(self._judge_unreadable(plan.errors))
@@ -172,6 +178,12 @@ class Runner:
                 if isinstance(result, str):  # the worker died
                     result = self._judge_unreadable([FileError(due[index][0].path, result)])
                 yield index, result
+
+
+def _targets_of(task: Task, known: tuple[str, ...]) -> tuple[str, ...]:
+    """Return the artefacts that a result is about. An inner task may have narrowed those down."""
+    own = task.targets or (task.folder or task.path,)
+    return tuple(each for each in known if each in own) or own
 
 
 def _still_due(tasks: Sequence[Task], earlier: Sequence[Outcome]) -> list[tuple[Task, Task]]:

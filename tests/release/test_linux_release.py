@@ -236,3 +236,21 @@ def test_an_npm_package_is_held_to_the_platform_that_it_names(shop, platform, is
     report = check(npm(shop, "work", {"addon.node": addon}, **platform))
     assert report.verdict == ("pass" if is_sound else "fail")
     assert is_sound or "it is for linux-x64-glibc, and package.json promises" in str(report)
+
+
+@pytest.mark.parametrize("spelling", ["", "/../dist", "//.", "/../deep/link/../dist"])
+def test_a_package_of_which_nothing_is_judged_does_not_pass_among_others(shop, spelling):
+    arm = Workshop(shop / "arm", cc="aarch64-linux-gnu-gcc")
+    addons = {
+        "arm": arm.library("a.node", needs=["-lm"]),
+        "broken": shop.library("broken.node", "extern int gone; int *p = &gone;"),
+        "sound": shop.library("sound.node"),
+    }
+    dist = Workshop(shop / "dist")
+    for name, addon in addons.items():
+        npm(dist, name, {"addon.node": addon.read_bytes()})
+    (shop / "deep").mkdir()
+    (shop / "deep/link").symlink_to(dist.folder)
+    lines = str(check(f"{dist.folder}{spelling}")).splitlines()
+    for verdict, name in (("incomplete", "arm"), ("fail", "broken"), ("pass", "sound")):
+        assert f"{verdict}: {dist / name}.tgz" in lines
