@@ -21,6 +21,7 @@ from symsim._model.findings import Skipped
 from symsim._model.paths import base_name
 from symsim._model.settings import Settings
 from symsim._plan.files import plan_file
+from symsim._plan.plan import Plan
 from symsim._plan.recorded import of_replay, plan_evidence
 from symsim._plan.request import Request
 
@@ -60,6 +61,8 @@ def run(
         # The command may itself be a link, which its error output does not show.
         log = recording.error_output and f"{shlex.join(words)}\n{recording.error_output}"
         request, seen = Request(system=system), attrs.evolve(recording, error_output=log)
+        advice = "if it is a wrapper, give what it starts to symsim check"
+        unseen = Plan(skipped=[Skipped(words[0], UNRECORDED, incomplete=True, advice=advice)])
         if base_name(words[0]) == "chroot" and words[2:] and not words[1].startswith("-"):
             # Nothing in a chroot is recorded, and the paths in its errors are of that root.
             request = Request(system=System(root=os.path.join(system.cwd, words[1])))
@@ -70,10 +73,13 @@ def run(
             started = plan_file(attrs.evolve(request, host=None), request.host or "")
             if recording.ending == "success" or started.scenarios[0].process.link_map.failed_steps:
                 return Targets(started, base_name(program), request)
+            reason = f"{program} starts, and what it loads later under Wine is not recorded"
+            advice = "give its folder to symsim check"
+            unseen = attrs.evolve(
+                started, skipped=[Skipped("the command", reason, incomplete=True, advice=advice)]
+            )
         plan = plan_evidence(request, seen, read_failures([recording.error_output]))
-        if not plan.scenarios:
-            advice = "if it is a wrapper, give what it starts to symsim check"
-            plan.skipped.append(Skipped(words[0], UNRECORDED, incomplete=True, advice=advice))
-        return Targets(plan, base_name(words[0]), request)
+        unseen.skipped[:0] = plan.skipped
+        return Targets(plan if plan.scenarios else unseen, base_name(words[0]), request)
 
     return Scan(find, {}, recording.status)

@@ -43,6 +43,8 @@ def without_echoes(scenario: Scenario, faults: Sequence[Fault], settings: Settin
         message = evidence.clues.message
         if faults and message.symbol in faults[0].symbols[1:]:  # the loader names only one
             faults[0] = attrs.evolve(faults[0], loader_error=message.said)
+        if faults and isinstance(faults[0], ProcessFault):
+            faults[0] = attrs.evolve(faults[0], told=message.symbol)
     # An importer that a renumbering is known to harm replaces the warning that one may be.
     harmed = {name for fault in faults if fault.kind == "swapped" for name in fault.symbols}
     return [f for f in faults if f.effect == "broken" or harmed.isdisjoint(f.symbols)]

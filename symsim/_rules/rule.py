@@ -65,7 +65,7 @@ class ProcessFault(Fault):
     It shows at ``step``. ``module`` is the one that suffers, and ``other`` the one on the other
     side, if any. ``wanted`` has the importer's entries for unresolved symbols, and ``target`` the
     only library that they are sought in, if the imports name one. A harmless one ``may_crash``
-    if only the lack of a symptom speaks for it.
+    if only the lack of a symptom speaks for it. ``told`` is the symbol in the user's message.
     """
 
     step: int
@@ -75,6 +75,7 @@ class ProcessFault(Fault):
     wanted: tuple[Symbol, ...] = ()
     target: Module | None = None
     may_crash: bool = False
+    told: str | None = None
 
 
 def is_survived(simulation: Simulation, step: int) -> bool:

@@ -98,6 +98,34 @@ def test_a_copy_that_the_linker_takes_through_rpath_is_the_cause(shop, system):
     finding = only(symsim.link(line, system=system).check(), "unresolved-symbol")
 
     assert f"the linker takes {other} through -rpath" in finding.causes[0].text
+    assert finding.fixes[0].text.startswith(f"remove -Wl,-rpath,{other.parent}")
+
+
+def test_the_copy_that_the_linker_passes_over_may_be_the_project_s_own(shop, system):
+    """github.com/BVLC/caffe/issues/1559"""
+    own = shop.library("own/libtiff.so.5", "int tiled(void) { return 0; }")
+    user = shop.library("own/libuser.so", "int f(void) { return tiled(); }", needs=[own])
+    other = shop.library("conda/libtiff.so.5")
+    shop.compile("main.o", "int f(void); int main(void) { return f(); }", "-c")
+    line = f"gcc main.o {user} -Wl,-rpath={other.parent} -Wl,-rpath,{own.parent}"
+
+    finding = only(symsim.link(line, system=system).check(), "unresolved-symbol")
+
+    assert f"{own} defines it, but the linker takes {other}" in finding.causes[0].text
+    command = finding.fixes[0].command
+    assert " ".join(command).count("-rpath") == 1
+    run(*command, cwd=shop.folder)
+    run(shop / "a.out")
+
+
+def test_the_library_with_the_message_s_symbol_leads(shop, system):
+    """github.com/stackery/php-lambda-layer/issues/65"""
+    shop.library("ext/base.so", "int one, two, three;")
+    driver = shop.library("ext/driver.so", "int zone;")
+    source = "extern int one, two, three, zone; int *all[] = {&one, &two, &three, &zone};"
+    text = f"{shop.library('ext/plug.so', source)}: undefined symbol: zone"
+    finding = only(symsim.diagnose(text, system=system), "unresolved-symbol")
+    assert finding.causes[0].paths == (str(driver),)
 
 
 def test_a_glibc_build_on_musl_is_called_that(shop, system, fails):

@@ -39,6 +39,16 @@ from tests.support.tools import run
             "ONNX Runtime older than 1.23",
             "beside the program",
         ),
+        (
+            "Error: Module did not self-register: '/far/a.node'.",
+            "context-aware",
+            "NODE_MODULE_INIT",
+        ),
+        (
+            "xmlsec.InternalError: (-1, 'lxml & xmlsec libxml2 library version mismatch')",
+            "their own libxml2",
+            "--no-binary",
+        ),
         (": CommandLine Error: Option 'help' registered more than once!", "two copies", "libLLVM"),
     ],
 )

@@ -110,3 +110,11 @@ def test_a_symbol_that_binds_here_points_to_another_copy_of_its_library(shop, sy
     old.unlink()
     finding = only(symsim.diagnose(text, system=system), "unexplained-failure")
     assert f"from {line}, so that process probably got another libline.so" in causes(finding)
+
+
+def test_a_program_that_starts_under_wine_and_then_fails_is_judged_so_far(win, wine):
+    app = win.exe("app.exe", "int main(void) { return 5; }")
+    wine._wake()
+    report = symsim.run(["wine", app], env=wine._env).check()
+    assert report.verdict == "incomplete" and any(p.endswith("app.exe") for p in report.checked)
+    assert "under Wine is not recorded" in str(report)

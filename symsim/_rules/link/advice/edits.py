@@ -65,3 +65,13 @@ def without(command: Command, removed: Collection[Word]) -> list[Word]:
     """Return the arguments less some."""
     gone = set(removed)
     return [word for word in command.words if word not in gone]
+
+
+def drop_rpath(command: Command, folder: str) -> Iterator[Proposal]:
+    """Take a folder off the output's search path, if it has an option to itself."""
+    words = command.words
+    for at in range(len(words)):
+        for texts in (["-rpath", folder], [f"-rpath={folder}"]):
+            if [each.text for each in words[at : at + len(texts)]] == texts:
+                text = f"remove {spell(command, words[at : at + len(texts)])}"
+                yield propose(command, text, [*words[:at], *words[at + len(texts) :]])

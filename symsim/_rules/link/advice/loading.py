@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from symsim._link.job import Command
+from symsim._link.session import Session
 from symsim._model.advice import Advice, Proposal
 from symsim._model.hints import Hint
 from symsim._model.paths import base_name, folder_of
@@ -22,7 +22,7 @@ def advise_on_loading(near: NearbyFiles, fault: LinkFault) -> Iterator[Advice]:
         yield Advice(proposals=_add_definer(near, fault.symbols), otherwise=(Hint.guess(guess),))
     else:
         guess = "install it under its SONAME where the loader looks, or set LD_LIBRARY_PATH"
-        proposals = _add_rpath(near.session.command, folder_of(library))
+        proposals = _add_rpath(near.session, folder_of(library))
         yield Advice(proposals=proposals, otherwise=(Hint.guess(guess),))
 
 
@@ -38,7 +38,8 @@ def _add_definer(near: NearbyFiles, names: Sequence[str]) -> Iterator[Proposal]:
         )
 
 
-def _add_rpath(command: Command, folder: str) -> Iterator[Proposal]:
+def _add_rpath(session: Session, folder: str) -> Iterator[Proposal]:
     """A RUNPATH serves only the output's own needs; an RPATH serves those of its libraries too."""
-    for texts in (["-rpath", folder], ["-rpath", folder, "--disable-new-dtags"]):
+    command, entry = session.command, [] if folder in session.job.rpath else ["-rpath", folder]
+    for texts in filter(None, (entry, [*entry, "--disable-new-dtags"])):
         yield edits.add(command, *(edits.linker_option(command, text) for text in texts))

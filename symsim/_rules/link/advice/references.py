@@ -184,7 +184,8 @@ class _Adviser:
         for taken in (
             unit for unit in session.table.units if unit.library and unit.soname in needed
         ):
-            copies = (path for path in self._near.in_system if base_name(path) == taken.soname)
+            near = (*self._near.in_system, *self._near.in_build)
+            copies = (path for path in near if base_name(path) == taken.soname)
             for path in (each for each in copies if real_path(each) != real_path(taken.path)):
                 with contextlib.suppress(FileError):
                     exports = session.cache.binary(path).exports.names
@@ -195,7 +196,9 @@ class _Adviser:
                             " through -rpath" if folder_of(taken.path) in session.job.rpath else ""
                         )
                         text = f"{path} defines it, but the linker takes {taken.path}{how}"
-                        yield names, self._add_files([path], names, [self._cause(text, names)])
+                        advice = self._add_files([path], names, [self._cause(text, names)])
+                        drops = edits.drop_rpath(session.command, folder_of(taken.path))
+                        yield names, attrs.evolve(advice, proposals=(*drops, *advice.proposals))
                         return
 
     def _import_marks(self) -> _Explained:

@@ -67,7 +67,8 @@ def _find_definitions(simulation: Simulation, fault: ProcessFault) -> Advice:
     ) -> None:
         nonlocal pending, advice
         if asked:
-            for names, found in source(case, asked):
+            # Any other symbol may be missing only from the process that was guessed.
+            for names, found in sorted(source(case, asked), key=lambda e: fault.told not in e[0]):
                 explained = set(names)
                 pending = [symbol for symbol in pending if symbol.name not in explained]
                 advice += found

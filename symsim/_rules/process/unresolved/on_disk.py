@@ -64,8 +64,7 @@ def further_off(case: UnresolvedCase, wanted: list[Symbol]) -> Explained:
         leads = tuple(
             h if h.topic == "other-copy" else attrs.evolve(h, kind="note") for h in causes
         )
-        if len(names) > 1:
-            leads += tuple(hint for hint in advice.hints if hint.topic == "relink")
+        leads += tuple(hint for hint in advice.hints if hint.topic == "relink")
         otherwise = advice.otherwise or without_a_lead(case).otherwise
         yield names, Advice(hints=leads, proposals=advice.proposals, otherwise=otherwise)
 
