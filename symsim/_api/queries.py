@@ -260,6 +260,8 @@ def _why_lost(simulation: Simulation, module: Module, symbol: Symbol, binding: B
     if module not in scope:
         if not module.loaded:
             return "its open failed"
+        if module.step > user.step and not user.loaded:
+            return f"it was loaded after the open of {user.name} failed"
         return f"not in the scope of {user.name}: it was opened local"
     if winner is not None and winner in scope and scope.index(winner) < scope.index(module):
         return f"{winner.name} comes earlier in the scope of {user.name}"

@@ -279,3 +279,9 @@ def test_other_toolchains_are_read_from_their_installations(bench, command):
     assert (
         only(bench.agree(f"{command} bad.o", ok=False), "unresolved-symbol").symbols[0][-1] == "f"
     )
+
+
+def test_a_native_gcc_keeps_the_machine_s_libraries_under_a_sysroot(bench):
+    (bench / "bare").mkdir()
+    bench.object("main.o", "int main(void) { return 0; }")
+    bench.agree("gcc --sysroot=bare main.o -lresolv", ok=True)

@@ -272,3 +272,17 @@ def test_a_part_of_another_glibc_is_blamed_and_the_system_s_is_left_alone(shop):
     assert "is a part of another glibc" in report.findings[0].causes[0].text
     assert "unsetting GTK_PATH" in report.findings[0].fixes[0].text
     assert not any("remove /" in fix.text for each in report.findings for fix in each.fixes)
+
+
+def test_a_toolchain_that_lacks_a_target_is_one_finding(shop, system, fails):
+    shop.write("main.c", "int main(void) { return 0; }")
+    command = ["gcc", "-mx32", "main.c", "-o", "app"]
+    if run(*command, check=False, cwd=shop.folder).returncode == 0:
+        pytest.skip("needs a gcc without its libraries for x32")
+    text = fails(*command)
+    simulated = symsim.link(command, system=system).check()
+    recorded = symsim.run(command, cwd=shop.folder).check()
+    assert rules(simulated) == rules(recorded) == ["missing-library"]
+    for report in (simulated, recorded, symsim.diagnose(text, system=system)):
+        [finding] = report.findings
+        assert "start files" in finding.causes[0].text and "multilib" in finding.fixes[0].text

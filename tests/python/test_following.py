@@ -73,6 +73,10 @@ SOURCES = {
 
 @pytest.mark.parametrize("source", SOURCES.values(), ids=SOURCES)
 def test_loads_are_those_of_the_real_import(stocked, source):
+    loads_as_the_real_import(stocked, source)
+
+
+def loads_as_the_real_import(stocked, source):
     install(stocked, source)
     real = stocked.really("pkg", "report")
     assert real.returncode == 0, real.stderr

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.python.test_following import install
+from tests.python.test_following import install, loads_as_the_real_import
 from tests.python.venvs import BROKEN
 from tests.support.cli import only, rules
 
@@ -72,11 +72,7 @@ SOURCES = {name: source + CHOICE for name, source in TESTS.items()} | LOADS
 
 @pytest.mark.parametrize("source", SOURCES.values(), ids=SOURCES)
 def test_the_model_leads_to_the_real_loads(stocked, source):
-    install(stocked, source)
-    real = stocked.really("pkg", "report")
-    assert real.returncode == 0, real.stderr
-    assert sorted(stocked.loaded("pkg")) == sorted(real.stdout.split())
-    assert rules(stocked.load("pkg").check()) == []
+    loads_as_the_real_import(stocked, source)
 
 
 UNSURE = {

@@ -121,7 +121,8 @@ def _shorten(step: Step) -> str:
 def why_unready(session: Session, build: Build) -> str | None:
     """Return why a link cannot be judged. An input that is yet to be made is no fault of it."""
     files, locate = session.cache.files, session.paths.locate
-    absent = [lookup.input.name for lookup in session.missing if not lookup.input.is_library]
+    inputs = (lookup.input for lookup in session.missing)
+    absent = [each.name for each in inputs if not (each.is_library or each.word.implicit)]
     unbuilt = [
         base_name(name)
         for name in absent

@@ -183,7 +183,9 @@ class _Driver:
             return [*own, f"{tool}/lib", f"{tool}/sys-root/mingw/lib"]
         os_folder = self._os_folder(multiarch_name(arch, self.machine))
         own += [f"{tool}/{os_folder}", *([] if self.multilib else [f"{tool}/lib"])]
-        if self.options.settings.get("sysroot", "/") != "/" or toolchain.is_clang:
+        # A native gcc reaches the machine's libraries from its own folder, even with --sysroot.
+        has_sysroot = self.options.settings.get("sysroot", "/") != "/"
+        if toolchain.is_clang or (has_sysroot and "gcc-cross" in toolchain.gcc_folder):
             return own
         multiarch = f"{toolchain.prefix}/lib/{multiarch_name(arch, self.machine)}"
         return [*own, multiarch, f"{toolchain.prefix}/{os_folder}"]

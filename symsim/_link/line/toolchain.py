@@ -165,6 +165,8 @@ def multiarch_name(triple: str, machine: str) -> str:
     """Return Debian's name for the folder of a machine's libraries."""
     if machine == "x86":
         return "i386-linux-gnu"
+    if machine == "x32":
+        return "x86_64-linux-gnux32"
     parts = triple.split("-")
     if "linux" not in parts[:-1]:
         return f"{machine or platform.machine()}-linux-gnu"

@@ -90,7 +90,7 @@ class _Inquiry:
         for guess in (self._opened_candidates, self._last_candidates):
             left = [case for case in left if not (self._is_echo(case) or self._settle(case, guess))]
         unexplained = 0
-        for case in sorted(left, key=lambda case: (not case.tried, not case.clues.message.symbol)):
+        for case in sorted(left, key=_most_telling_first):
             is_shown = case.clues.message.weight != "unsure" and not self._is_echo(case)
             if is_shown and unexplained < _MAX_UNEXPLAINED:
                 unexplained += 1
@@ -200,6 +200,8 @@ class _Inquiry:
             theirs = {*map(stem_of, (*other.libraries, *other.plug_ins, *filter(None, around)))}
             if message.weight != "sure" or (message.interface and other.interface):
                 return True
+            if message.asks == other.asks == "link" and message.names and other.causes:
+                return True  # a linker goes on after its first error
             if message.symbol:
                 if message.symbol == other.symbol:
                     return True
@@ -220,6 +222,10 @@ class _Inquiry:
         for candidate in case.tried[:1]:
             if not candidate.is_guessed:
                 self._scenarios.append(_with_evidence(candidate.scenario, Evidence(case.clues)))
+
+
+def _most_telling_first(case: _Case) -> tuple[bool, ...]:
+    return not case.tried, not case.clues.message.symbol, not case.clues.message.causes
 
 
 def _with_evidence(scenario: Scenario, evidence: Evidence) -> Scenario:

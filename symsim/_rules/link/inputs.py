@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from symsim._link.session import Lookup, Session
 from symsim._model.hints import Hint
@@ -14,6 +14,7 @@ from symsim._rules.link.advice.libraries import advise_on_input
 from symsim._rules.link.fault import LinkFault, place_of
 from symsim._rules.rule import check
 
+_OF_THE_COMPILER = "the toolchain is not whole"
 _ADVICE = {
     "no-index": "run ranlib {path}",
     "machine": "rebuild it for the target of this link, or link the copy that was",
@@ -25,7 +26,20 @@ _ADVICE = {
 }
 
 
-@check(Session, "missing-library", "unloadable-library", "unreadable-file", advise=advise_on_input)
+def _retell(faults: Sequence[LinkFault]) -> str | None:
+    names = listing(dict.fromkeys(name for fault in faults for name in fault.names), 4)
+    is_compilers = _OF_THE_COMPILER in faults[0].causes
+    return f"the linker cannot find {names}, which the compiler names" if is_compilers else None
+
+
+@check(
+    Session,
+    "missing-library",
+    "unloadable-library",
+    "unreadable-file",
+    advise=advise_on_input,
+    retell=_retell,
+)
 def judge_inputs(session: Session, _settings: Settings) -> Iterator[LinkFault]:
     """Report each input that is missing or refused."""
     for error in session.command.unreadable:
@@ -74,5 +88,6 @@ def _missing(lookup: Lookup) -> LinkFault:
         names=(item.spelling,),
         evidence=tuple(evidence or [f"there is no {lookup.names[0]}"]),
         kind="missing",
+        causes=(_OF_THE_COMPILER,) if item.word.implicit and not item.word.source else (),
         lookup=lookup,
     )

@@ -171,6 +171,11 @@ def _without_a_lead(session: Session, lookup: Lookup) -> list[Hint]:
         return [cause, Hint.guess(f"install or build the library for {session.machine}")]
     if session.job.is_msvc and is_toolset_library(item.name):
         return [Hint.guess("set LIB to the library folders of Visual C++ and the Windows SDK")]
+    if item.word.implicit and item.name.endswith(".o"):
+        return [
+            Hint.cause(f"the toolchain's start files for {session.machine} are not installed"),
+            Hint.guess("install them (Debian: libc6-dev, and for -m32 gcc-multilib)"),
+        ]
     if not lookup.folders or item.name.lower().endswith((".o", ".obj")):
         return [Hint.guess("build it first, or name the folder that the command ran in with --cwd")]
     option = "/LIBPATH" if session.job.is_msvc else "-L"
