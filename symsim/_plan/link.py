@@ -28,6 +28,9 @@ def plan_links(links: Links) -> Plan:
         shared["is_doubtful"] = session.command.is_guessed
         covers = {lookup.path: lookup.path for lookup in session.lookups if lookup.path}
         plan.skipped += [Skipped(path, "it is source code") for path in session.job.sources]
+        for unread in _find_opaque(session):
+            plan.skipped.append(unread)
+            covers.pop(unread.path, None)
         guesses = list(_list_assumptions(session))
         plan.scenarios += (
             Scenario(("link",), (session,), covers=covers, guesses=guesses, **shared),
@@ -53,6 +56,14 @@ def find_unmade_outputs(files: FileSystem, folder: str) -> Iterator[Skipped]:
             if not files.exists(path):
                 reason = "the build has not made it, so its link may have failed"
                 yield Skipped(path, reason, incomplete=True, advice=f"run symsim link {folder}")
+
+
+def _find_opaque(session: Session) -> Iterator[Skipped]:
+    """An LTO object may define any name, so with one in a link no undefined name is found."""
+    for unit in session.table.units:
+        if unit.facts.opaque and not unit.facts.entries:
+            reason = f"it holds {unit.facts.opaque}, so no undefined reference can be found"
+            yield Skipped(unit.path, reason, incomplete=True, advice="check a build without -flto")
 
 
 def _list_assumptions(session: Session) -> Iterator[str]:

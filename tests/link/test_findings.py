@@ -311,7 +311,7 @@ def test_lto_objects_are_opaque_and_not_empty(main, compiler):
     main.cc = compiler
     main.object("f.o", DEFINES_F, "-flto")
     report = main.check(f"{compiler} -flto main.o f.o")
-    assert not report.findings
+    assert not report.findings and report.verdict == "incomplete"
     assert "f.o holds" in report.assumptions[0]
     assert "opaque" in report.assumptions[0]
 

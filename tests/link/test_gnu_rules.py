@@ -285,3 +285,18 @@ def test_a_native_gcc_keeps_the_machine_s_libraries_under_a_sysroot(bench):
     (bench / "bare").mkdir()
     bench.object("main.o", "int main(void) { return 0; }")
     bench.agree("gcc --sysroot=bare main.o -lresolv", ok=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "ok"),
+    [
+        ("__asan_init", "-fsanitize=address,undefined -fno-sanitize=undefined", True),
+        ("__asan_init", "-fsanitize=address -fno-sanitize=address", False),
+        ("__asan_init", "-fsanitize=address -fno-sanitize=all", False),
+        ("GOMP_parallel", "-ftree-parallelize-loops=2", True),
+        ("GOMP_parallel", "-ftree-parallelize-loops=1", False),
+    ],
+)
+def test_the_runtime_that_an_option_adds_or_takes_away(bench, name, options, ok):
+    bench.object("main.o", f"int main(void) {{ return {name}(); }}", "-fno-builtin")
+    bench.agree(f"gcc main.o {options}", ok=ok)

@@ -86,6 +86,11 @@ def _read_option(options: DriverOptions, word: Word, stream: Iterator[Word]) -> 
         options.settings[_SEPARATE_SETTINGS[text]] = take_value(word, stream)
     elif text.startswith("-fsanitize="):
         options.sanitizers += text.partition("=")[2].split(",")
+    elif text.startswith("-fno-sanitize="):
+        off = text.partition("=")[2].split(",")
+        options.sanitizers = [s for s in options.sanitizers if s not in off and "all" not in off]
+    elif re.fullmatch(r"-ftree-parallelize-loops=(?!1$)\d+", text):
+        options.flags.add("-fopenmp")  # for its runtime
     elif text.startswith("-L"):
         options.folders.append(word)
     elif text.startswith("-B"):
