@@ -31,7 +31,7 @@ def build(folder, output, *command):
 
 def _fingerprint(folder, output, word):
     """Return what one word adds to the result; None if that cannot be told."""
-    path = folder / word.rpartition("=")[2]
+    path = folder / re.split("[=,]", word)[-1]
     if _UNNAMED_FILES.search(word):
         return None
     if path == output:

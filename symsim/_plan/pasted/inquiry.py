@@ -200,7 +200,8 @@ class _Inquiry:
             theirs = {*map(stem_of, (*other.libraries, *other.plug_ins, *filter(None, around)))}
             if message.weight != "sure" or (message.interface and other.interface):
                 return True
-            if message.asks == other.asks == "link" and message.names and other.causes:
+            is_bare = message.names and not message.causes
+            if message.asks == other.asks == "link" and is_bare and other.causes:
                 return True  # a linker goes on after its first error
             if message.symbol:
                 if message.symbol == other.symbol:
