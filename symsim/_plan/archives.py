@@ -75,7 +75,9 @@ def plan_image(request: Request, path: str, plan_folder: _FolderPlanner) -> Plan
     )
     plan = plan_folder(inside, "/")
     if host and not inside.host:
-        plan.caveats.append(f"{host} is not in {path}, so it is not the host of its libraries")
+        reason = f"it is not in {path}, so no library there is opened in it"
+        advice = "give the root with --root, and the plug-ins as targets"
+        plan.skipped.append(Skipped(host, reason, incomplete=True, advice=advice))
     return plan
 
 

@@ -99,6 +99,12 @@ def test_an_unreadable_load_supplies_symbols_only_if_it_may_be_global(stocked, m
     assert rules(stocked.judge("pkg")) == ["unresolved-symbol"] * (mode == "RTLD_LOCAL")
 
 
+def test_an_unreadable_load_does_not_make_global_what_is_seen_to_be_opened_local(stocked):
+    unread = "ctypes.CDLL(eval('None'), os.RTLD_GLOBAL)"
+    install(stocked, f"{unread}\nctypes.CDLL(here + '/lib/libone.so')\nfrom . import _bad")
+    assert rules(stocked.judge("pkg")) == ["unresolved-symbol"]
+
+
 def test_an_unreadable_load_does_not_supply_what_no_library_has(venv):
     venv.library("pkg/libuser.so", "int gone(void); int use(void) { return gone(); }")
     venv.extension("pkg/_bad", BROKEN)

@@ -130,8 +130,14 @@ def test_a_root_with_a_host_is_not_given_this_machine_s_libraries(shop):
     for each in (host, shop.program("elsewhere")):
         report = symsim.check(shop / "root", host=each)
         assert "libm.so.6" in only(report, "missing-library").message
-        assert any("is not the host" in line for line in report.assumptions) == (each != host)
+        assert any(part.incomplete for part in report.skipped) == (each != host)
     assert len(symsim.check(shop / "root", host=host).findings) == 1
+
+
+def test_a_root_does_not_pass_without_the_host_that_was_named(shop, root):
+    system = symsim.System(env={"LD_LIBRARY_PATH": "/opt"})
+    assert symsim.check(root, system=system, host=root / "usr/bin/app").ok
+    assert symsim.check(root, system=system, host=shop.program("other")).verdict == "incomplete"
 
 
 def test_a_command_for_a_root_says_that_it_is_not_for_this_machine(shop):

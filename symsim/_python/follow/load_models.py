@@ -259,5 +259,6 @@ def _global_definers(state: State, home: str, place: SourceLine, symbols: Set[st
     if state.python.is_windows or "RTLD_GLOBAL" not in read_text(files, place.path):
         return []
     own = (path for path in native_files(files, home) if not is_extension(files, path))
-    mentioning = Mentions(files).among(own, symbols)
+    # One that is seen to be opened has the scope that it was given there.
+    mentioning = Mentions(files).among((p for p in own if not state.loads.has_opened(p)), symbols)
     return [path for path in mentioning if not state.loads.native.would_fail(Open(name=path))]

@@ -99,6 +99,9 @@ class Loads:
         """Note that a library or a module cannot be loaded, and that the import may ask for it."""
         self.left_open.setdefault(library, place)
 
+    def has_opened(self, path: str) -> bool:
+        return any(isinstance(step, Open) and step.name == path for step in self._done)
+
     def searches_of(self, package: str) -> list[FailedSearch]:
         """Return a package's vain searches since a library was last opened."""
         return [s for s in self.unfound if (s.package, s.opened) == (package, self.opened)]
