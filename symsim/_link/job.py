@@ -131,6 +131,8 @@ class Job:
     sysroot: str = ""
     scripts: list[Input] = attrs.Factory(list)
     version_scripts: list[str] = attrs.Factory(list)
+    lists: list[str] = attrs.Factory(list)  # files of names, which only have to be there
+    symbol_files: list[str] = attrs.Factory(list)  # those of --just-symbols
     strict_versions: bool = False
     private_archives: set[str] = attrs.Factory(set)
     wrapped: set[str] = attrs.Factory(set)

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
+from symsim._formats.elf.symtab import read_static_symbols
 from symsim._formats.text import decode_text
 from symsim._formats.version_script import parse_version_script
 from symsim._fs.system import files_of
@@ -47,7 +50,7 @@ def simulate_link(command: Command, cache: InputCache | None = None) -> Session:
 
 def _link_gnu(session: Session) -> None:
     job = session.job
-    _read_version_scripts(session)
+    _read_option_files(session)
     for root in job.roots:
         session.want(root)
     entry = job.entry or ("_start" if (job.kind, job.format) == ("program", "elf") else None)
@@ -68,11 +71,26 @@ def _link_gnu(session: Session) -> None:
         session.exports.update(dict.fromkeys(mingw_exports(session)))
 
 
-def _read_version_scripts(session: Session) -> None:
-    for path in map(session.paths.locate, session.job.version_scripts):
-        if not session.cache.files.exists(path):
-            session.refuse(path, "there is no such version script", "absent")
-            continue
+def _read_option_files(session: Session) -> None:
+    """Read the files that options name, which are no inputs."""
+    job, files = session.job, session.cache.files
+    _locate_all(session, job.lists, "list of symbols")
+    for path in _locate_all(session, job.version_scripts, "version script"):
         with session.reading(path):
-            text = decode_text(session.cache.files.read_bytes(path), path)
+            text = decode_text(files.read_bytes(path), path)
             session.version_scripts[path] = parse_version_script(text, path)
+    for path in map(session.paths.locate, job.symbol_files):
+        with session.reading(path):
+            symbols = read_static_symbols(files, path)
+            session.table.provided.update(s.name for s in symbols if s.binding != "local")
+
+
+def _locate_all(session: Session, names: Iterable[str], what: str) -> list[str]:
+    """Return the paths of the files that exist, and refuse the others."""
+    found = []
+    for path in map(session.paths.locate, names):
+        if session.cache.files.exists(path):
+            found.append(path)
+        else:
+            session.refuse(path, f"there is no such {what}", "absent")
+    return found

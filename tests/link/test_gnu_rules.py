@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.link.bench import CALLS_F, DEFINES_F
+from tests.link.bench import CALLS_F, DEFINES_F, said
 from tests.support.cli import only, rules
 
 LINKERS = pytest.mark.parametrize("ld", ["bfd", "lld", "mold"])
@@ -300,3 +300,63 @@ def test_a_native_gcc_keeps_the_machine_s_libraries_under_a_sysroot(bench):
 def test_the_runtime_that_an_option_adds_or_takes_away(bench, name, options, ok):
     bench.object("main.o", f"int main(void) {{ return {name}(); }}", "-fno-builtin")
     bench.agree(f"gcc main.o {options}", ok=ok)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "-fsanitize=address",
+        "-fsanitize=integer",
+        "-fsanitize=undefined -fsanitize-trap=undefined",
+        "-fsanitize=undefined -shared",
+        "--coverage",
+    ],
+)
+def test_clang_links_only_with_the_runtimes_that_are_installed(bench, options):
+    bench.object("main.o", "int main(void) { return 0; }")
+    line = f"clang main.o {options}"
+    assert bench.check(line).ok == bench.real(line).ok
+
+
+@pytest.mark.parametrize("place", [None, "linux/libclang_rt.asan-x86_64.a", "x/libclang_rt.asan.a"])
+def test_clang_s_runtime_is_sought_in_its_resource_folder(bench, place):
+    bench.object("main.o", "int main(void) { return 0; }")
+    bench.write("llvm/bin/clang", "").chmod(0o755)
+    bench.write(f"llvm/lib/clang/17/{f'lib/{place}' if place else 'include/stddef.h'}", "")
+    report = bench.check("llvm/bin/clang main.o -fsanitize=address")
+    assert report.ok == bool(place)
+    assert place or "runtimes for sanitizers" in said(only(report, "missing-library"))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--library-directory=lib -lf",
+        "--library-directory lib --for-linker -lf",
+        "-Llib --for-linker=-lf",
+        "-Llib --force-link f --language none -lf",
+    ],
+)
+def test_the_long_options_of_the_driver(main, options):
+    main.archive("lib/libf.a", f=DEFINES_F)
+    assert not main.agree(f"gcc main.o {options}", ok=True).assumptions
+
+
+@pytest.mark.parametrize("option", ["--just-symbols=", "-R,"])
+@pytest.mark.parametrize("scope", ["", "static __attribute__((used))"])
+def test_just_symbols_supplies_the_global_names_of_a_program(main, option, scope):
+    main.compile("rom", f"{scope} {DEFINES_F} void _start(void) {{}}", "-nostdlib", "-static")
+    main.assemble("user.o", ".globl begin\nbegin: .quad f")
+    line = f"gcc -nostdlib -static -e begin user.o -Wl,{option}rom"
+    main.agree(line, ok=not scope)
+
+
+@pytest.mark.parametrize(
+    "option", ["dynamic-list", "export-dynamic-symbol-list", "retain-symbols-file"]
+)
+def test_the_file_that_an_option_names_must_exist(main, option):
+    main.object("f.o", DEFINES_F)
+    report = main.agree(f"gcc main.o f.o -Wl,--{option}=names", ok=False)
+    assert "names cannot be used: there is no such" in report.findings[0].message
+    main.write("names", "{ f; };")
+    main.agree(f"gcc main.o f.o -Wl,--{option}=names", ok=True)

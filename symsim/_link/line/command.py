@@ -26,6 +26,21 @@ MAX_RESPONSE_FILES = 2000  # as in libiberty's expandargv
 MAX_WORDS = 2_000_000
 
 _BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+# The long spellings of the options of gcc and clang that take a value.
+_LONG_DRIVER_OPTIONS = {
+    "--for-linker": "-Xlinker",
+    "--library-directory": "-L",
+    "--output": "-o",
+    "--prefix": "-B",
+    "--force-link": "-u",
+    "--entry": "-e",
+    "--language": "-x",
+    "--specs": "-specs",
+    "--include": "-include",
+    "--include-directory": "-I",
+    "--define-macro": "-D",
+    "--undefine-macro": "-U",
+}
 _MSVC_WORD = re.compile(r"(?i)[-/](?:out:|libpath:|dll$|nologo$|machine:|entry:)")
 
 
@@ -143,15 +158,19 @@ class _ResponseReader:
 
 
 def _split_driver_words(words: Iterable[Word]) -> Iterator[Word]:
-    """Unpack ``-Wl,`` and ``-Xlinker``."""
+    """Unpack ``-Wl,`` and ``-Xlinker``, and give long options their short spelling."""
     stream = iter(words)
     for word in stream:
+        name, equals, value = word.text.partition("=")
         if word.for_linker:
             yield word
         elif word.text.startswith("-Wl,"):
             yield from (Word(text, word.source, True) for text in word.text[4:].split(",") if text)
         elif word.text == "-Xlinker":
             yield Word(take_value(word, stream), word.source, True)
+        elif name in _LONG_DRIVER_OPTIONS:
+            short = (_LONG_DRIVER_OPTIONS[name], value if equals else take_value(word, stream))
+            yield from _split_driver_words(Word(text, word.source) for text in short)
         else:
             yield word
 

@@ -29,6 +29,18 @@ from symsim._model.paths import folder_of, join
 
 COMPILER_FOLDERS = "the compiler's folders"
 _GCC_SANITIZERS = {"address": "asan", "thread": "tsan", "leak": "lsan", "undefined": "ubsan"}
+# The runtime that clang links for a sanitizer. Any other kind is a check of "undefined".
+_CLANG_SANITIZERS = {
+    "address": "asan",
+    "hwaddress": "hwasan",
+    "thread": "tsan",
+    "leak": "lsan",
+    "memory": "msan",
+    "fuzzer": "fuzzer",
+    "dataflow": "dfsan",
+    "safe-stack": "safestack",
+}
+_WITHOUT_RUNTIME = ("cfi", "kcfi", "kernel-", "shadow-call-stack", "memtag", "local-bounds")
 _PROFILING = ("-coverage", "-fprofile-arcs", "-fprofile-generate", "-fprofile-instr-generate")
 # What clang's own runtimes define, which it links from its resource folder.
 _CLANG_RUNTIME = (
@@ -107,7 +119,8 @@ class _Driver:
         if toolchain.is_clang and (self.options.sanitizers or self.has(*_PROFILING)):
             job.assumed_prefixes += _CLANG_RUNTIME
             job.defined += ["main"] if "fuzzer" in self.options.sanitizers else []
-            job.assumptions.append("clang's sanitizer and profile runtimes are installed")
+            if toolchain.resource_folder is None:
+                job.assumptions.append("clang's sanitizer and profile runtimes are installed")
         if settings.get("rtlib", "libgcc") != "libgcc":
             job.assumptions.append(f"{settings['rtlib']} defines the same symbols as libgcc")
         return job
@@ -215,12 +228,31 @@ class _Driver:
     def _sanitizers(self, *, early: bool) -> list[str]:
         """The runtimes that intercept the C library must come before every other library."""
         if self.toolchain.is_clang:
-            return []
+            return self._absent_clang_runtimes() if early else []
         names = dict.fromkeys(
             _GCC_SANITIZERS.get(kind, "ubsan") for kind in self.options.sanitizers
         )
         libraries = [f"-l{name}" for name in names if early != (name == "ubsan")]
         return ["--push-state", "--no-as-needed", *libraries, "--pop-state"]
+
+    def _absent_clang_runtimes(self) -> list[str]:
+        """Name the runtimes that are not installed, for the linker to miss. Others are not read."""
+        folder = self.toolchain.resource_folder
+        if folder is None or self.is_mingw:
+            return []
+        # A library gets the sanitizers from its program, and checks that trap need no runtime.
+        kinds = [] if self.is_shared or self.has("-fsanitize-trap") else self.options.sanitizers
+        kinds = [kind for kind in kinds if not kind.startswith(_WITHOUT_RUNTIME)]
+        names = [_CLANG_SANITIZERS.get(kind, "ubsan_standalone") for kind in kinds]
+        names += ["profile"] if self.has(*_PROFILING) else []
+        listed = self.paths.files.list_folder
+        installed = {
+            re.split("[-.]", file.removeprefix("libclang_rt."))[0]
+            for target in listed(f"{folder}/lib")
+            for file in listed(f"{folder}/lib/{target}")
+        }
+        absent = [name for name in names if name not in installed]
+        return [f"{folder}/lib/linux/libclang_rt.{name}-{self.machine}.a" for name in absent]
 
     def _language_libraries(self) -> list[str]:
         words = []

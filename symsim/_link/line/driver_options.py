@@ -86,6 +86,10 @@ def _read_option(options: DriverOptions, word: Word, stream: Iterator[Word]) -> 
         options.settings[_SEPARATE_SETTINGS[text]] = take_value(word, stream)
     elif text.startswith("-fsanitize="):
         options.sanitizers += text.partition("=")[2].split(",")
+    elif text.startswith(
+        ("-fsanitize-trap", "-fsanitize-undefined-trap", "-fno-sanitize-link-run")
+    ):
+        options.flags.add("-fsanitize-trap")  # clang may link no runtime
     elif text.startswith("-fno-sanitize="):
         off = text.partition("=")[2].split(",")
         options.sanitizers = [s for s in options.sanitizers if s not in off and "all" not in off]

@@ -58,7 +58,7 @@ _LONG_NAMES = {
     "u": "undefined",
     "e": "entry",
     "T": "script",
-    "R": "rpath",
+    "R": "just-symbols",
     "I": "dynamic-linker",
     "h": "soname",
     "y": "trace-symbol",
@@ -70,7 +70,8 @@ _WITH_VALUE = frozenset(
     """
     library library-path output undefined require-defined entry script rpath rpath-link defsym
     wrap sysroot version-script dynamic-linker unresolved-symbols format m z
-    exclude-libs dynamic-list
+    exclude-libs dynamic-list just-symbols export-dynamic-symbol-list retain-symbols-file
+    symbol-ordering-file
     """.split()  # noqa: SIM905
 )
 _HARMLESS_WITH_VALUE = frozenset(
@@ -79,7 +80,7 @@ _HARMLESS_WITH_VALUE = frozenset(
     export-dynamic-symbol init fini out-implib output-def subsystem image-base
     stack heap major-image-version minor-image-version major-os-version minor-os-version mllvm
     icf major-subsystem-version minor-subsystem-version section-start Ttext Tdata Tbss
-    Ttext-segment compress-debug-sections dependency-file retain-symbols-file sort-section
+    Ttext-segment compress-debug-sections dependency-file sort-section
     thread-count exclude-symbols orphan-handling oformat audit depaudit error-limit flavor
     """.split()  # noqa: SIM905
 )
@@ -176,18 +177,21 @@ class _Reader:
                 job.entry = value
             case "script":
                 job.scripts.append(attrs.evolve(self._mode, name=value, word=word))
-            case "rpath" if self._paths.files.is_file(self._paths.locate(value)):
-                job.note_unknown_option(
-                    f"{word.text} {value}"
-                )  # with a file, -R means --just-symbols
-            case "rpath" | "rpath-link":
-                (job.rpath if name == "rpath" else job.rpath_link).extend(value.split(":"))
+            case "just-symbols" if self._paths.files.is_file(self._paths.locate(value)):
+                job.symbol_files.append(value)
+            case "rpath" | "just-symbols":  # GNU ld takes it for -rpath unless it names a file
+                job.rpath += value.split(":")
+            case "rpath-link":
+                job.rpath_link += value.split(":")
             case "defsym":
                 self._define(value)
             case "exclude-libs":
                 job.private_archives.update(re.split("[,:]", value))
             case "dynamic-list":
                 job.binds_inside = True
+                job.lists.append(value)
+            case "export-dynamic-symbol-list" | "retain-symbols-file" | "symbol-ordering-file":
+                job.lists.append(value)
             case "wrap":
                 job.wrapped.add(value)
             case "sysroot":

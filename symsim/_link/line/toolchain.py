@@ -39,7 +39,10 @@ _ARCHITECTURES = (
 
 @attrs.frozen(kw_only=True)
 class Toolchain:
-    """An installed compiler. ``gcc_folder`` is None if none was found."""
+    """An installed compiler. ``gcc_folder`` is None if none was found.
+
+    ``resource_folder`` is where clang keeps its own headers and runtimes, if that is known.
+    """
 
     triple: str = ""
     prefix: str = "/usr"
@@ -48,6 +51,7 @@ class Toolchain:
     as_needed: bool = False
     default_pie: bool = False
     is_clang: bool = False
+    resource_folder: str | None = None
     musl_folder: str | None = None
     assumption: str | None = None
 
@@ -111,9 +115,17 @@ def read_toolchain(system: System, program: str, target: str = "") -> Toolchain:
         as_needed=bool(re.search(rb"fsanitize=\*:--as-needed|hash-style=gnu +--as-needed", text)),
         default_pie=is_clang or bool(musl) or b"--enable-default-pie" in text,
         is_clang=is_clang,
+        resource_folder=None if assumption else _find_resource_folder(files, prefixes[0]),
         musl_folder=musl[1].decode("utf-8", "surrogateescape") if musl else None,
         assumption=assumption,
     )
+
+
+def _find_resource_folder(files: FileSystem, prefix: str) -> str | None:
+    """Return clang's folder under a prefix, unless several releases share that prefix."""
+    top = f"{prefix}/lib/clang"
+    folders = {files.real_path(f"{top}/{release}") for release in files.list_folder(top)}
+    return folders.pop() if len(folders) == 1 else None
 
 
 def _read_driver(files: FileSystem, path: str) -> bytes:

@@ -56,13 +56,14 @@ def judge_inputs(session: Session, _settings: Settings) -> Iterator[LinkFault]:
         is_script = refusal.path in map(session.paths.locate, session.job.version_scripts)
         if is_script and not refusal.key:
             advice = "correct the version script"
+        verb = "used" if is_script or refusal.key == "absent" else "linked"
         name = error.path.removeprefix(refusal.path.removesuffix(base_name(refusal.path)))
         path = session.paths.shorten(refusal.path)
         command = ["ranlib", path] if refusal.key == "no-index" else []
         yield LinkFault(
             rule="unloadable-library",
             kind=refusal.key,
-            message=f"{name} cannot be {'used' if is_script else 'linked'}: {error.cause}",
+            message=f"{name} cannot be {verb}: {error.cause}",
             files=roles(subject=refusal.path),
             hints=(Hint.guess(advice.format(path=path, cwd=session.paths.cwd), command),),
         )

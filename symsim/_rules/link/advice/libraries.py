@@ -176,6 +176,11 @@ def _without_a_lead(session: Session, lookup: Lookup) -> list[Hint]:
             Hint.cause(f"the toolchain's start files for {session.machine} are not installed"),
             Hint.guess("install them (Debian: libc6-dev, and for -m32 gcc-multilib)"),
         ]
+    if item.word.implicit and base_name(item.name).startswith("libclang_rt."):
+        return [
+            Hint.cause("clang's runtimes for sanitizers and profiles are not installed"),
+            Hint.guess("install them (Debian: libclang-rt-dev; elsewhere: compiler-rt)"),
+        ]
     if not lookup.folders or item.name.lower().endswith((".o", ".obj")):
         return [Hint.guess("build it first, or name the folder that the command ran in with --cwd")]
     option = "/LIBPATH" if session.job.is_msvc else "-L"
