@@ -51,6 +51,10 @@ LOADS = {
     "  return True\nwith M():\n import absent\n from . import _bad\nfrom . import _a",
     "subclass of CDLL": "class L(ctypes.CDLL):\n pass\nL(here + '/lib/libone.so')",
     "working folder": "os.chdir(here + '/lib')\nctypes.CDLL('./libone.so')",
+    "alias": "from os import chdir as cd\ncd(here + '/lib')\nctypes.CDLL('./libone.so')",
+    "item of a loader": "ctypes.cdll[here + '/lib/libone.so']",
+    "attribute of a loader": "getattr(ctypes.cdll, here + '/lib/libone.so')",
+    "compiled text": "exec(compile('from . import _a', 'text', 'exec'))",
     "working folder restored": "old = os.getcwd()\nos.chdir(here)\nos.chdir(old)\n"
     "if os.path.exists('lib/libone.so'):\n from . import _bad",
     "spec of a file": "import importlib.util as u\n"
@@ -110,3 +114,21 @@ def test_an_unreadable_load_does_not_supply_what_no_library_has(venv):
     venv.extension("pkg/_bad", BROKEN)
     install(venv, "ctypes.CDLL(eval('None'), os.RTLD_GLOBAL)\nfrom . import _bad")
     assert only(venv.judge("pkg"), "unresolved-symbol").symbols == ("gone",)
+
+
+PRELOADS = {
+    "dataclass": "import dataclasses\n@dataclasses.dataclass\nclass L:\n path: str = 'absent'\n"
+    " def __post_init__(self):\n  ctypes.CDLL(self.path, os.RTLD_GLOBAL)\n"
+    "L(here + '/lib/libone.so')",
+    "relative link": "os.symlink('libone.so', here + '/lib/libnew.so')\n"
+    "ctypes.CDLL(here + '/lib/libnew.so', os.RTLD_GLOBAL)",
+    "copy into a folder": "import shutil\nshutil.copy(here + '/lib/libone.so', here)\n"
+    "ctypes.CDLL(here + '/libone.so', os.RTLD_GLOBAL)",
+}
+
+
+@pytest.mark.parametrize("source", PRELOADS.values(), ids=PRELOADS)
+def test_a_preload_counts_before_the_first_real_import(stocked, source):
+    install(stocked, f"{source}\nfrom . import _bad")
+    assert rules(stocked.load("pkg").check()) == []
+    assert stocked.really("pkg").returncode == 0

@@ -9,7 +9,8 @@ from collections.abc import Callable
 from pathlib import PurePath
 from typing import TYPE_CHECKING
 
-from symsim._python.follow.registry import FUNCTIONS, models
+from symsim._model.library_names import is_library_name
+from symsim._python.follow.registry import FUNCTIONS, LIBRARY_LOADERS, models
 from symsim._python.follow.values import (
     ABSENT,
     MAX_VALUE_SIZE,
@@ -352,6 +353,8 @@ def _filter(state: State, test: Value, source: Value) -> Value:
 def _getattr(state: State, holder: Value, name: Value, default: Value = ABSENT) -> Value:
     if not isinstance(name, str):
         return state.lose(holder, methods=["*"])
+    if isinstance(holder, External) and holder.name in LIBRARY_LOADERS and is_library_name(name):
+        return state.call(state.attribute(holder, "LoadLibrary"), [name], {})
     value = state.attribute(holder, name)
     if value is UNKNOWN and default is not ABSENT:
         state.lose(default)
@@ -416,6 +419,12 @@ def _exec(state: State, text: Value, *scopes: Value) -> None:
         state.run_text(text)
     else:
         state.run_unseen(text)
+
+
+@models("builtins.compile")
+def _compile(_state: State, text: Value, *_details: Value, **_options: Value) -> Value:
+    """Source text stands for its code."""
+    return text
 
 
 @models("builtins.dir")

@@ -142,7 +142,8 @@ class Calls(Expressions):
         if foreign and foreign[0].name.startswith("ctypes."):
             return self.call(foreign[0], args, options)
         if args or options:  # a dataclass, say
-            return self.lose(instance, *args, *options.values())
+            self.lose(*args, *options.values())
+            return self.lose(instance, methods=["__post_init__"])
         self.call(self.attribute(instance, "__post_init__"), (), {})
         return instance
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import PurePath
 
 from symsim._python.follow.builtin_models import percent, text_of
+from symsim._python.follow.registry import LIBRARY_LOADERS
 from symsim._python.follow.skipping import Skipping
 from symsim._python.follow.state import CATCH_ALL
 from symsim._python.follow.values import (
@@ -237,6 +238,8 @@ class Expressions(Skipping):
             key = self.evaluate(index, frame)
         if isinstance(holder, Instance | Record):
             return self.call(self.attribute(holder, "__getitem__"), [key], {})
+        if isinstance(holder, External) and holder.name in LIBRARY_LOADERS:
+            return self.call(self.attribute(holder, "LoadLibrary"), [key], {})
         if isinstance(holder, dict) and isinstance(key, str | int | PurePath):
             if self.is_incomplete(holder, key):
                 return self.lose(holder.get(key))

@@ -70,7 +70,7 @@ def _open(state: State, name: Value, flags: Value, winmode: Value = None) -> Val
     if path is None or (is_path and path.startswith(UNKNOWN_FOLDER)):
         state.loads.cannot_read(state.frame.place())
         return UNKNOWN
-    target, doubt = path if is_path else str(name), state.doubt
+    target, doubt = state.copies.get(path, path) if is_path else str(name), state.doubt
     if not state.python.is_windows:
         if not isinstance(flags, int):
             state.loads.assume(f"{state.frame.place()} opens {name} with RTLD_GLOBAL")

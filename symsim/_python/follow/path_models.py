@@ -16,7 +16,15 @@ from pathlib import PurePath, PurePosixPath, PureWindowsPath
 from typing import TYPE_CHECKING
 
 from symsim._model.library_names import is_library_name
-from symsim._model.paths import ancestors, below, is_windows_path, join, normalize
+from symsim._model.paths import (
+    ancestors,
+    base_name,
+    below,
+    folder_of,
+    is_windows_path,
+    join,
+    normalize,
+)
 from symsim._packages.distributions import read_text
 from symsim._python.follow.registry import FUNCTIONS, models
 from symsim._python.follow.values import UNKNOWN, Native, RaisedError, Record, Value, compute
@@ -260,4 +268,16 @@ def _change_folder(state: State, folder: Value) -> None:
 def _visit_folder(state: State, _folder: Value) -> Value:
     """The end of its block is not followed, so from here on the folder is not known."""
     state.cwd = UNKNOWN_FOLDER
+    return UNKNOWN
+
+
+@models("os.symlink", "os.link", "shutil.copy", "shutil.copy2", "shutil.copyfile")
+def _copy_file(state: State, source: Value, target: Value, **_options: Value) -> Value:
+    original, copy = state.as_path(source), state.as_path(target)
+    if original and copy and state.files.is_folder(copy):
+        copy = join(copy, base_name(original))
+    if original and copy and not state.files.exists(copy):
+        # A symbolic link's relative target starts from the link's own folder.
+        beside = join(folder_of(copy), str(source))
+        state.copies[copy] = original if state.files.exists(original) else beside
     return UNKNOWN

@@ -10,6 +10,8 @@ from symsim._python.follow.values import Value
 # A function gets the state and then the program's arguments; a constant gets the state alone.
 FUNCTIONS: dict[str, Callable[..., Value]] = {}
 CONSTANTS: dict[str, Callable[..., Value]] = {}
+# These open the library that is asked of them as an item or an attribute.
+LIBRARY_LOADERS = ("ctypes.cdll", "ctypes.pydll", "ctypes.windll", "ctypes.oledll")
 
 _Model = TypeVar("_Model", bound=Callable[..., Value])
 

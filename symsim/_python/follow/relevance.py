@@ -30,8 +30,8 @@ _LOAD_WORDS = (
 )
 LOAD_CALL = re.compile(
     r"(?:CDLL|PyDLL|WinDLL|OleDLL|dlopen|dlopenflags|LoadLibrary\w*|DllDirector\w+"
-    r"|add_dll_directory|load_\w{0,12}library|load_dynamic|exec_module|load_module)\(|dll\.\w"
-    r"|DLL[,)]|module_from_spec\("
+    r"|add_dll_directory|load_\w{0,12}library|load_dynamic|exec_module|load_module)\(|dll\.\w|dll\["
+    r"|DLL[,)]|\.cdll,|module_from_spec\("
 )
 _IMPORT = re.compile(
     r"(?m)(?:^|[:;])[ \t]*+(?:lazy )?(?:import[ \t\\]|from\b[\w. \t]+?(?:\\\n\s*)?\bimport\b)"
@@ -47,6 +47,8 @@ _STATE_WORDS = (
     "__path__",
     "chdir(",
     "getcwd(",
+    "symlink",
+    "shutil.copy",
 )
 _SETS_VARIABLE = re.compile(r"environ(?:\[[^\]\n]*\] *\+?=[^=]|\.(?:setdefault|update|pop)\()")
 _CALLED_BACKWARDS = re.compile(r"\(([\w.]++)")
@@ -108,7 +110,7 @@ def matters(text: str, frame: Frame) -> bool:
         if isinstance(callee, Function | Class):
             if weigh(callee):
                 return True
-        elif _LOADER_NAME.search(name.rpartition(".")[2]) or is_loader(callee):
+        elif _LOADER_NAME.search(name.rpartition(".")[2]) or _weigh_standard(callee):
             return True
     return False
 
@@ -133,8 +135,8 @@ def weigh(callee: Function | Class, depth: int = 0) -> int:
                     found = weigh(inner, depth + 1)
                     if found == LOADS or inner.scope.module is callee.scope.module:
                         callee.weight = max(callee.weight, found)
-                elif is_loader(inner):
-                    callee.weight = LOADS
+                else:
+                    callee.weight = max(callee.weight, _weigh_standard(inner))
     return callee.weight
 
 
@@ -152,7 +154,12 @@ def _imports_when_made(class_text: str) -> bool:
 
 def is_loader(value: Value) -> bool:
     """Tell whether a value is one of the standard library's loaders, under whatever name."""
-    return bool(LOAD_CALL.search(getattr(value, "name", "") + "("))
+    return _weigh_standard(value) == LOADS
+
+
+def _weigh_standard(value: Value) -> int:
+    """Weigh a function of the standard library by its own name, which an alias hides."""
+    return weigh_text(getattr(value, "name", "") + "(")
 
 
 def _peek(dotted: str, frame: Frame) -> Value:

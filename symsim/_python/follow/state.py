@@ -61,6 +61,7 @@ class State(abc.ABC):
         self.files = finder.files
         self.cwd = finder.system.cwd
         self.environ: dict[str, Value] = {"PATH": "", **finder.system.env}
+        self.copies: dict[str, str] = {}  # files that the program makes, and their originals
         self.path: list[Value] = list(finder.path)
         self.modules: dict[str, Value] = {}
         self.frame = Frame(PyModule("__main__", "source"), {}, Snippet("-c", ""))
