@@ -14,7 +14,7 @@ from symsim._formats.binaries import read_binary
 from symsim._fs.system import System, files_of, programs_on_path, vary
 from symsim._loaders.simulation import Recipe
 from symsim._model.errors import FileError
-from symsim._model.paths import base_name, folder_of, has_folder, join, normalize
+from symsim._model.paths import base_name, folder_of, has_folder, join
 
 
 def find_start(process: RecordedProcess, system: System, places: Sequence[str]) -> Recipe | None:
@@ -50,16 +50,11 @@ def _candidates(
     folders = list(dict.fromkeys((system.cwd, *places, *near, *map(folder_of, places))))
     if has_folder(name):
         for folder in folders:
-            yield folder, _plain(system, files.join(folder, name))
+            yield folder, files_of(system).tidy(files.join(folder, name))
     else:
         on_path = list(programs_on_path(system, name.lstrip("-")))
         yield from ((folder, path) for folder in folders for path in on_path)
     yield from ((system.cwd, files.join(folder, base_name(name))) for folder in folders)
-
-
-def _plain(system: System, path: str) -> str:
-    real_path = files_of(system).real_path
-    return normalize(path) if real_path(normalize(path)) == real_path(path) else path
 
 
 def _variables(process: RecordedProcess, system: System, preloads: list[str]) -> dict[str, str]:

@@ -42,6 +42,8 @@ _NOT = re.compile("n['’]t ")  # noqa: RUF001
 _ALL_IS_WELL = re.compile(r" (?:no|0|without) (?:error|fail|missing|undefined|unresolved)\w*")
 _IDENTIFIER = re.compile(r"[A-Za-z_?][\w?@$]{2,}", re.ASCII)
 _OF_DYLD = re.compile(r"\.dylib\b|Referenced from:|\bdlopen\(\S+, 0x|mach-o")
+_OF_WINDOWS = re.compile(r"DLL load failed|\[WinError \d")
+_OF_MUSL = re.compile(r"Error relocating |Error loading shared library ")
 _REASON = re.compile(r" ?[:：] +[^\s/]")  # noqa: RUF001
 # dlerror ends with strerror: a sentence, a colon and another sentence, in any language.
 _SENTENCE = r"(?:[^\s:/]++ [^\s:/]++ |[^\0-\x7f]{4})[^:/]*+"
@@ -101,6 +103,14 @@ class Message:
     @property
     def is_of_macos(self) -> bool:
         return _OF_DYLD.search(self.said) is not None
+
+    @property
+    def is_of_windows(self) -> bool:
+        return _OF_WINDOWS.search(self.said) is not None
+
+    @property
+    def is_of_musl(self) -> bool:
+        return _OF_MUSL.search(self.said) is not None
 
     @property
     def names(self) -> tuple[str, ...]:

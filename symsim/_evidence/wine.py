@@ -27,7 +27,9 @@ def is_from_wine(system: System, text: str, failures: Sequence[Failure]) -> bool
         return False
     messages = (each.message for each in failures)
     is_windows = any(
-        each.asks == "start" or any(map(is_windows_name, (*each.names, each.program or "")))
+        each.asks == "start"
+        or each.is_of_windows
+        or any(map(is_windows_name, (*each.names, each.program or "")))
         for each in messages
     )
     return is_windows and ("WINEPREFIX" in system.env or bool(_LOG_LINE.search(text)))

@@ -143,6 +143,11 @@ class FileSystem:
             except OSError as error:
                 raise FileError.from_os_error(path, error) from None
 
+    def tidy(self, path: str) -> str:
+        """Drop ``.`` from a path, and ``..`` too where no symbolic link makes it matter."""
+        plain = paths.normalize(path)
+        return plain if ".." not in path or self.real_path(plain) == self.real_path(path) else path
+
     def walk(self, folder: str, unreadable: list[str] | None = None) -> Iterator[str]:
         """Yield the regular files below a folder in a fixed order, and links to such files.
 

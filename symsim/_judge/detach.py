@@ -15,7 +15,7 @@ from symsim._fs.overlay import Overlay
 from symsim._loaders.simulation import Simulation
 from symsim._model.faults import Fault
 from symsim._model.hints import Hint
-from symsim._model.paths import ancestors, below, enclosing_sites, folder_of, normalize
+from symsim._model.paths import ancestors, below, enclosing_sites, folder_of
 from symsim._plan.scenario import Scenario
 
 _MAX_PATHS = 4
@@ -58,17 +58,17 @@ def _inside(root: str, hint: Hint) -> Hint:
 
 def _shortener(simulation: Simulation, fault: Fault) -> Callable[[str], str]:
     """Return a function that takes ``..`` out of paths, where they then name the same files."""
-    link_map, real_path = simulation.link_map, simulation.files.real_path
+    link_map, tidy = simulation.link_map, simulation.files.tidy
 
     def shorter_of(folders: Iterable[str]) -> dict[str, str]:
-        plain = {folder: normalize(folder) for folder in folders if "/.." in folder}
-        return {a: b for a, b in plain.items() if real_path(a) == real_path(b)}
+        return {folder: tidy(folder) for folder in folders if "/.." in folder}
 
     def of_process() -> dict[str, str]:
         searched = (folder_of(a.path) for d in link_map.dependencies for a in d.attempts)
         return shorter_of({*searched, *(module.folder for module in link_map.modules)})
 
-    shorter = simulation.remember(_shortener, of_process) | shorter_of(map(folder_of, fault.paths))
+    named = (*fault.paths, *(file.path for hint in fault.hints for file in hint.files))
+    shorter = simulation.remember(_shortener, of_process) | shorter_of(map(folder_of, named))
     longest_first = sorted(shorter, key=lambda folder: (-len(folder), folder))
 
     def shorten(text: str) -> str:

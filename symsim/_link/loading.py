@@ -26,7 +26,9 @@ def load_output(session: Session) -> list[Dependency] | None:
     listed = job.rpath or (from_variable or "").split(":")
     # Resolve ".." now, since the output's folder need not exist yet.
     origin = session.cache.files.real_path(session.output_path)
-    folders = ":".join(f and session.paths.tidy(with_origin(f, origin)) for f in listed) or None
+    folders = (
+        ":".join(f and session.paths.files.tidy(with_origin(f, origin)) for f in listed) or None
+    )
     needed = tuple(unit.soname for unit in session.needed)
     output = attrs.evolve(
         bare,

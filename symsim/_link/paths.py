@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from symsim._fs.disk import Disk
 from symsim._fs.system import System, files_of
-from symsim._model.paths import below, join, normalize
+from symsim._model.paths import below, join
 
 
 class Paths:
@@ -18,14 +18,7 @@ class Paths:
         """Return the absolute path that a text means, whether or not the file exists."""
         if self.from_windows:  # a command from another machine may name any drive
             return self.disk.locate(text, folder or self.cwd, other_drives="/")
-        return self.tidy(join(folder or self.cwd, text))
-
-    def tidy(self, path: str) -> str:
-        """Drop ``.`` from a path, and ``..`` too where no symbolic link makes it matter."""
-        short = normalize(path)
-        if ".." not in path or self.files.real_path(short) == self.files.real_path(path):
-            return short
-        return path
+        return self.files.tidy(join(folder or self.cwd, text))
 
     def shorten(self, path: str) -> str:
         """Return a path as the command could spell it."""

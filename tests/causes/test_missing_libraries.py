@@ -1,8 +1,11 @@
+import pytest
+
 import symsim
 from symsim import System
 from tests.support.cli import only
 from tests.support.running import OPENER, causes, fixes, hints, really
 from tests.support.tools import need
+from tests.support.workshop import Workshop
 
 
 def missing(app, **env):
@@ -112,3 +115,65 @@ def test_a_wheel_s_private_copy_is_not_another_release(shop):
     (shop / "libkeys.so.1").unlink()
     shop.library("bin/libkeys-21015570.so.1.0.0")
     assert "another release" not in str(symsim.check(app))
+
+
+def test_a_tree_that_was_moved_after_the_link(shop):
+    """github.com/DataDog/dd-trace-rb/issues/2067"""
+    library = shop.library("build/gems/dep-1/a/b/c/d/e/lib/libmoved.so")
+    shop.program("build/gems/own-1/bin/app", needs=[library], runpath=str(library.parent))
+    (shop / "build").rename(shop / "slug")
+    app = shop / "slug/gems/own-1/bin/app"
+
+    finding = missing(app)
+
+    now = shop / "slug/gems/dep-1/a/b/c/d/e/lib"
+    assert f"moved after the link, and the library is now {now}/libmoved.so" in causes(finding)
+    assert fixes(finding) == [f"set LD_LIBRARY_PATH={now}"]
+    assert "-rpath,'$ORIGIN/../../dep-1/a/b/c/d/e/lib'" in hints(finding, "try")[0]
+
+
+@pytest.mark.parametrize("has_folder", [False, True])
+def test_a_program_that_was_copied_out_of_its_installation(shop, has_folder):
+    library = shop.library("gone/liblone.so")
+    app = shop.program("home/bin/app", needs=[library], runpath="$ORIGIN/../lib")
+    library.unlink()
+    if has_folder:
+        (shop / "home/lib").mkdir()
+
+    assert ("copied out of its installation" in str(missing(app))) != has_folder
+
+
+def test_a_lone_copy_that_gets_an_older_library(shop):
+    new = shop.library("gone/libt.so", "int f() {}", versions="V2 { f; };")
+    old = shop.library("system/libt.so", "int f() {}", versions="V1 { f; };")
+    app = shop.program("a/b/bin/app", "int main() { f(); }", needs=[new], rpath="$ORIGIN/../lib")
+    new.unlink()
+
+    report = symsim.check(app, system=System(env={"LD_LIBRARY_PATH": old.parent}))
+
+    assert "copied out of its installation" in str(only(report, "missing-version"))
+
+
+@pytest.mark.parametrize("script", ["GROUP ( /far/libreal.so.6 libmore.a )", "INPUT(libreal.so.6)"])
+def test_a_linker_script_is_not_to_be_removed(shop, script):
+    path = shop.write("lib/libreal.so", script + " " * 80)
+    app = shop.program("app", OPENER)
+    assert "invalid ELF header" in really(app, path).stderr
+
+    finding = only(symsim.load(app).open(path).check(), "unloadable-library")
+
+    assert "the library that it stands for is libreal.so.6" in causes(finding)
+    assert hints(finding, "try") == [
+        "open libreal.so.6 in place of libreal.so, and leave the script alone"
+    ]
+
+
+def test_a_plug_in_for_musl_meets_glibc_s_linker_script(shop):
+    plug_in = Workshop(shop / "musl", cc="musl-gcc").library("plug.so", "int f() { puts(0); }")
+    app = shop.program("app", OPENER)
+    assert "libc.so: invalid ELF header" in really(app, plug_in).stderr
+
+    finding = only(symsim.load(app).open(plug_in).check(), "unloadable-library")
+
+    assert "plug.so was built for musl, and the C library here is glibc" in causes(finding)
+    assert "remove" not in str(finding)

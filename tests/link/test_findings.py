@@ -356,3 +356,15 @@ def test_a_file_that_defines_other_names_too_is_no_chance_beside_a_near_miss(ben
     finding = cured(bench, "g++ main.o other.o", "unresolved-symbol")
 
     assert "libboth.a" in finding.hints[0] and "signature" not in said(finding)
+
+
+def test_two_archives_that_each_carry_a_dependency(bench):
+    """github.com/dtolnay/cxx/issues/883"""
+    for name, digest in (("one", "1dc6f4b9"), ("two", "9def50ab")):
+        member = bench.object(f"dep-{digest}.o", f"int {name}() {{}} int bridge() {{}}")
+        bench.archive(f"lib{name}.a", member)
+    bench.object("main.o", "int main() { one(); two(); }")
+    line = "gcc main.o libone.a libtwo.a"
+    bench.agree(line, ok=False)
+    finding = only(bench.check(line), "duplicate-definition")
+    assert "libone.a and libtwo.a each carry their own build of dep" in said(finding)

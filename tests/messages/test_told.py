@@ -6,6 +6,7 @@ import symsim
 from tests.support.cli import only
 from tests.support.running import OPENER, causes, really
 from tests.support.tools import run
+from tests.support.workshop import Workshop
 
 
 @pytest.mark.parametrize(
@@ -26,6 +27,17 @@ from tests.support.tools import run
             "ld: b.o:(.bss+0x0): multiple definition of `count'; a.o:(.bss+0x0): first defined",
             "two objects define count:",
             "-fcommon",
+        ),
+        (  # github.com/dtolnay/cxx/issues/883
+            "cxx.rs:2: multiple definition of `bridge'; libone.a(cxx.o):cxx.rs:2: first defined",
+            "two static libraries may each carry a copy",
+            "into one library only",
+        ),
+        (  # github.com/awolverp/cachebox/issues/41
+            "ImportError: Error relocating /far/_core.so: (null): initial-exec TLS resolves to "
+            "dynamic definition in /far/_core.so",
+            "/far/_core.so has thread-local data of the initial-exec model",
+            "-ftls-model=global-dynamic",
         ),
         (
             "The procedure entry point GetSystemTimePreciseAsFileTime could not be located in the "
@@ -259,3 +271,44 @@ def test_openssh_s_complaint_is_about_another_libcrypto(shop, system):
     app = shop.program("ssh", source)
     for report in (symsim.diagnose(text, system=system), symsim.run([app]).check()):
         assert "another release of libcrypto" in report.findings[0].causes[0].text
+
+
+def test_musl_s_words_are_not_judged_in_a_python_for_glibc(shop, system):
+    source = (
+        '__thread int n __attribute__((tls_model("initial-exec"))); int f() { return puts(&n); }'
+    )
+    module = Workshop(shop / "pkg", cc="musl-gcc").library("_core.cpython-312-x-musl.so", source)
+    text = (
+        f"ImportError: Error relocating {module}: (null): "
+        f"initial-exec TLS resolves to dynamic definition in {module}"
+    )
+    report = symsim.diagnose(text, system=system)
+    assert "initial-exec model" in causes(only(report, "unloadable-library"))
+
+
+def test_windows_words_are_not_judged_in_a_python_for_linux(shop, system):
+    cross = Workshop(shop.folder, cc="x86_64-w64-mingw32-gcc")
+    library = cross.compile("gone.dll", "int f() {}", "-shared")
+    cross.compile("ext.cp311-win_amd64.pyd", "int PyInit_ext() { f(); }", "-shared", library)
+    library.unlink()
+    text = "ImportError: DLL load failed while importing ext: Module not found."
+    assert "gone.dll" in only(symsim.diagnose(text, system=system), "missing-library").message
+
+
+def test_the_message_shows_that_another_copy_was_loaded_first(shop, system):
+    """github.com/mantidproject/mantidimaging/issues/1228"""
+    new = shop.library("env/lib/libt.so", "int f() {}", versions="V2 { f; };")
+    old = shop.library("other/libt.so", "int f() {}", versions="V1 { f; };")
+    plug_in = shop.library("env/plug.so", "int g() { f(); }", needs=[new], rpath=str(new.parent))
+    text = really(shop.program("app", OPENER, needs=[old], rpath=str(old.parent)), plug_in).stderr
+    finding = only(symsim.diagnose(text, system=system), "unexplained-failure")
+    assert f"{new} has V2, but that process had loaded {old} first" in causes(finding)
+
+
+@pytest.mark.parametrize("suffix", ["", "__J"])
+def test_a_java_class_that_was_moved_to_another_package(shop, system, suffix):
+    """github.com/facebook/rocksdb/issues/7222"""
+    shop.library("libjni.so", f"int Java_org_db_Options_new_1one{suffix}() {{}}")
+    text = "java.lang.UnsatisfiedLinkError: 'long com.shade.org.db.Options.new_one()'"
+    finding = only(symsim.diagnose(text, system=system), "unresolved-symbol")
+    assert "the class is now in another package" in causes(finding)

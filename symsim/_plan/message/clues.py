@@ -14,6 +14,8 @@ from symsim._formats.binaries import format_of
 from symsim._fs.disk import Disk
 from symsim._fs.files import FileSystem
 from symsim._fs.system import System, files_of, programs_on_path
+from symsim._loaders.elf.platforms import c_library_of
+from symsim._model.binary import Binary
 from symsim._model.errors import FileError
 from symsim._model.library_names import is_library_name
 from symsim._model.paths import (
@@ -23,7 +25,6 @@ from symsim._model.paths import (
     folder_of,
     has_folder,
     is_absolute,
-    normalize,
 )
 from symsim._plan.request import Request
 from symsim._python.discovery import find_python
@@ -59,10 +60,7 @@ class Clues:
         if "\\" in path or path[1:2] == ":":
             path = Disk(files).locate(path, system.cwd)
         whole = files.join(system.cwd, path)
-        if not files.exists(whole):
-            return self._installed_here(given)
-        plain = normalize(whole)
-        return plain if files.real_path(plain) == files.real_path(whole) else whole
+        return files.tidy(whole) if files.exists(whole) else self._installed_here(given)
 
     @functools.cached_property
     def program(self) -> str | None:
@@ -128,6 +126,15 @@ class Clues:
         named = filter(None, (*self.message.libraries, self.message.importer, self.message.program))
         paths = (path for path in dict.fromkeys(named) if has_folder(path) and path[0] != "@")
         return [path for path in paths if not any(self._spelled_out(path))]
+
+    def could_be_said_by(self, program: Binary) -> bool:
+        """Rule out a program of another platform than the one whose loader words it so."""
+        message = self.message
+        if message.is_of_macos:
+            return program.format == "macho"
+        if message.is_of_windows:
+            return program.format == "pe"
+        return not message.is_of_musl or c_library_of(program) != "glibc"
 
     def is_traced(self, path: str) -> bool:
         """Tell whether a file is in an installed package that the traceback goes through."""

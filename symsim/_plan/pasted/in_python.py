@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 
 import attrs
 
+from symsim._formats.binaries import read_binary
 from symsim._loaders.recipes import locate_opens
 from symsim._model.library_names import is_library_name, library_stem
 from symsim._model.paths import base_name, below, enclosing_sites, folder_of, join, relative_path
@@ -60,6 +61,8 @@ def likely_pythons(clues: Clues) -> list[Interpreter]:
         return []
     if clues.request.python:
         return [find_python(system, clues.request.python)]
+    if (host := clues.request.host) and base_name(host).lower().startswith("python"):
+        return [find_python(system, host)]
     owners = (python_of_path(system, p) for p in (*filter(None, [clues.program]), *clues.nearby))
     # Frames in the standard library or a base environment also show in a virtual environment.
     found = sorted(filter(None, owners), key=lambda python: python.prefix == python.base_prefix)
@@ -75,6 +78,9 @@ def likely_pythons(clues: Clues) -> list[Interpreter]:
             found += pythons_in(system, folder, any_name=True)
     if not found and is_python:
         found += itertools.islice(active_pythons(system), 1)
+    found = [
+        each for each in found if clues.could_be_said_by(read_binary(clues.files, each.program))
+    ]
     by_prefix = {python.prefix: python for python in reversed(found)}
     return [by_prefix[p] for p in dict.fromkeys(python.prefix for python in found)][:_MAX_PYTHONS]
 

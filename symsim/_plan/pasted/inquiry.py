@@ -177,7 +177,7 @@ class _Inquiry:
         for each, candidate in itertools.islice(candidates(case), _MAX_CANDIDATES):
             scenario = candidate.scenario
             if scenario.simulation:
-                if case.clues.message.is_of_macos and not scenario.simulation.is_macos:
+                if not case.clues.could_be_said_by(scenario.simulation.program.binary):
                     continue
                 self._simulated.append((case, scenario.simulation))
                 scenario = _with_evidence(scenario, Evidence(each.clues, candidate.libraries))

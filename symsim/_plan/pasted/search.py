@@ -22,6 +22,7 @@ from symsim._model.errors import FileError
 from symsim._model.library_names import fold_name, is_library_name, is_windows_name, library_stem
 from symsim._model.paths import base_name, folder_of
 from symsim._rules.advice.neighbourhood import homes
+from symsim._rules.evidence.failed_lookup import method_part
 
 _MAX_ENTRIES = 150_000  # for each folder that is walked
 _MAX_SEARCHED_BYTES = 2 << 30  # for strings
@@ -54,13 +55,17 @@ class FileFinder:
         return (b.path for b in self._read(paths, [symbol]) if symbol in b.imports.names)
 
     def exporting_like(self, paths: Sequence[str], symbol: str) -> list[str]:
-        """Return the ELF files with a name that holds a symbol, or else its prefix: Java_App_."""
-        prefix = symbol[: symbol.rfind("_") + 1]
+        """Return the ELF files with a name that holds a symbol, or else a part of it.
+
+        The parts are its prefix, as in Java_App_, and a JNI method's name without its package.
+        """
+        parts = (symbol[: symbol.rfind("_") + 1], method_part(symbol) or "")
+        telling = [part for part in parts if len(part) >= _SHORTEST_PREFIX]
         found: dict[str, bool] = {}
-        for path in filter(is_library_name, paths if len(prefix) >= _SHORTEST_PREFIX else ()):
+        for path in filter(is_library_name, paths if telling else ()):
             with contextlib.suppress(FileError):
                 strings = dynamic_strings(self._files, path).decode("utf-8", "replace")
-                if prefix in strings:
+                if any(part in strings for part in telling):
                     found[path] = symbol in strings
         return sorted(found, key=lambda path: not found[path])
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterator, Sequence
 
 import attrs
@@ -30,7 +31,7 @@ def describe_unexplained(
         return _describe_by_words(clues, (*map(Hint.cause, causes), *guesses))
     if hints := tuple(_on_assumed_dll(clues, candidates)):
         return attrs.evolve(_describe_by_words(clues, hints), command=None)  # run tells no more
-    if hints := tuple(_on_assumed_host(clues, candidates)):
+    if hints := (*_on_assumed_host(clues, candidates), *_on_earlier_copy(clues, candidates)):
         return _describe_by_words(clues, hints)
     tried = list(dict.fromkeys(candidate.what for candidate in candidates))[:_MAX_LISTED]
     places = dict.fromkeys(place for each in suspects for place in each.places())
@@ -87,6 +88,28 @@ def _on_assumed_host(clues: Clues, candidates: Sequence[Candidate]) -> Iterator[
             "was opened local, or the program does not export it, or it is of another release"
         )
         yield Hint.guess(f"link {name} with that library, or open the library with RTLD_GLOBAL")
+
+
+def _on_earlier_copy(clues: Clues, candidates: Sequence[Candidate]) -> Iterator[Hint]:
+    """The message blames one copy for lacking a version, and here the importer gets another."""
+    version, blamed = clues.message.version, clues.blamed
+    if not (version and blamed and clues.binaries):
+        return
+    importer, real_path = clues.binaries[0], clues.files.real_path
+    modules = (m for each in candidates[:1] for m in each.scenario.process.link_map.modules)
+    for module in modules:
+        is_other = module.name == base_name(blamed) and module.real_path != real_path(blamed)
+        if is_other and version in getattr(module.binary, "version_definitions", ()):
+            path = clues.files.tidy(module.path)
+            yield Hint.cause(
+                f"{path} has {version}, but that process had loaded {blamed} first, for "
+                "something that it imported or opened earlier"
+            )
+            yield Hint.guess(
+                f"load {base_name(importer)} (or import its package) before that, or set "
+                f"LD_PRELOAD={shlex.quote(path)}"
+            )
+            return
 
 
 def _on_sound_provider(clues: Clues, candidates: Sequence[Candidate]) -> Iterator[Hint]:

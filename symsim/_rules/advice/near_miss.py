@@ -34,7 +34,8 @@ _WORDS = {
         "rebuild {user} with -stdlib={offered}",
     ),
     "versioned-namespace": (
-        "another inline (versioned) namespace: {user} wants {wanted}, and {home} has {offered}",
+        "the headers of another release, with another inline (versioned) namespace: {user} wants "
+        "{wanted}, and {home} has {offered}",
         _REBUILD,
     ),
     "rtti": (

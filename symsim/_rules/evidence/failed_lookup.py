@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 import attrs
@@ -32,12 +33,25 @@ class Lookup:
     said: str
 
 
+def method_part(symbol: str) -> str | None:
+    """Return the class and method in a JNI name, without the package: ``_Options_open``."""
+    match = re.fullmatch(r"Java(?:_\w+)?((?:_[^\W\d_](?:[^\W_]|_\d)*){2})", symbol[:1000])
+    return match and match[1]
+
+
 def _advise(lookup: Lookup, _fault: Fault) -> Iterator[Advice]:
     binary = lookup.binary
     if binary.kind == "program":
         cause = "the program was opened in place of a library, as when find_library finds none"
         yield Advice(hints=(Hint.cause(cause), Hint.guess("install the library that was sought")))
         return
+    if part := method_part(lookup.symbol):
+        same = (name for name in binary.exports.names if method_part(name.split("__")[0]) == part)
+        if name := min(same, default=None):
+            cause = f"it exports {name}: the class is now in another package, as after shading"
+            cure = "keep the class in its first package, or build the library for the new one"
+            yield Advice(hints=(Hint.cause(cause), Hint.guess(cure)))
+            return
     place = Place(name=base_name(binary.path), symbols=binary.exports, path=binary.path)
     misses = find_near_misses([Symbol(name=lookup.symbol)], [place])
     hints = describe_misses([lookup.symbol], misses, user="the caller", total=1, can_rebuild=False)

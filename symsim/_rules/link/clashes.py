@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 from collections.abc import Iterator, Sequence
 
 from symsim._link.contents import are_copies
@@ -91,7 +92,21 @@ def _clash(session: Session, first: Unit, second: Unit, names: Sequence[str]) ->
     )
 
 
+def _shared_part(first: Unit, second: Unit) -> str | None:
+    """Return the source's name if members of two archives have the same, less a build's hash."""
+    members = (unit.member for unit in (first, second))
+    names = [re.split(r"-[0-9a-f]{8}|\.", base_name(each.name))[0] for each in members if each]
+    return names[0] if first.path != second.path and names[:1] == names[1:] != [] else None
+
+
 def _causes(session: Session, first: Unit, second: Unit, names: Sequence[str]) -> list[Hint]:
+    part = _shared_part(first, second)
+    if part:
+        archives = f"{base_name(first.path)} and {base_name(second.path)}"
+        return [
+            Hint.cause(f"{archives} each carry their own build of {part}"),
+            Hint.guess(f"build the two as one static library, or take {part} out into a third"),
+        ]
     if second.member and second.symbol and second.symbol not in names:
         return [
             Hint.cause(

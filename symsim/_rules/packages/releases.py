@@ -46,8 +46,10 @@ def explain_newer_glibc(case: Case) -> Iterator[Explanation]:
 def explain_other_c_library(case: Case) -> Iterator[Explanation]:
     """A file that was built for glibc is loaded on musl, or the reverse."""
     fault, program = case.fault, case.simulation.program
+    # musl's name for itself, libc.so, is that of glibc's linker script.
+    refused = [fault.dependency.name] if fault.dependency and fault.kind == "bad-file" else []
     if case.simulation.is_windows or not (
-        case.lacks_a_symbol or any(map(is_c_library, case.missing))
+        case.lacks_a_symbol or any(map(is_c_library, (*case.missing, *refused)))
     ):
         return
     if fault.module is program:  # it has no loader, so the shell must tell what the machine has
@@ -81,13 +83,14 @@ def explain_mixed_glibc(case: Case) -> Iterator[Explanation]:
 def _compare_c_libraries(case: Case, native: Binary) -> Iterator[Explanation]:
     wanted, ours = c_library_of(case.fault.module.binary), c_library_of(native)
     if {wanted, ours} == {"glibc", "musl"}:
-        way_round = "gcompat, which suits only some programs" if ours == "musl" else "musl"
+        guesses = [f"install its build for {ours}, or run it on a system with {wanted}"]
+        if ours == "musl":
+            guesses.append("install gcompat, which suits only some programs")
+        elif case.fault.module is case.simulation.program:  # a process has only one C library
+            guesses.append("install musl")
         yield Explanation(
             headline=f"{case.who} was built for {wanted}, and the C library here is {ours}",
-            hints=(
-                Hint.guess(f"install its build for {ours}, or run it on a system with {wanted}"),
-                Hint.guess(f"install {way_round}"),
-            ),
+            hints=tuple(map(Hint.guess, guesses)),
             is_final=True,
         )
 

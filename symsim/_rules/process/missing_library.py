@@ -24,7 +24,7 @@ from symsim._model.phrases import listing
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
 from symsim._packages.owners import find_shipper
-from symsim._rules.advice import changes, macos, windows
+from symsim._rules.advice import changes, macos, moved, windows
 from symsim._rules.advice.neighbourhood import (
     folders_on_path,
     homes,
@@ -63,11 +63,13 @@ def _look_around(simulation: Simulation, request: Dependency) -> Advice:
         return guessing("if it was built for another system, name that system with --root")
     name = base_name(request.name)
     is_by_path = has_folder(request.name) and not (simulation.is_macos and request.kind == "needed")
-    if is_by_path and (moved := _advise_on_path(simulation, request)):
-        return moved
+    if is_by_path and (near_path := _advise_on_path(simulation, request)):
+        return near_path
     skipped = [attempt for attempt in request.attempts if attempt.outcome == "skipped"]
     if own := [attempt for attempt in skipped if attempt.source and not simulation.is_macos]:
         return _advise_on_skipped(own[0])  # it lies where the file itself expects it
+    if in_new_place := moved.advise_on_moved_tree(simulation, request):
+        return in_new_place
     searched = dict.fromkeys(folder_of(attempt.path) for attempt in request.attempts)
     pool = [
         *_reached_by_ancestors(simulation, request),
@@ -122,7 +124,8 @@ def _look_around(simulation: Simulation, request: Dependency) -> Advice:
         if simulation.is_windows
         else f"add its folder to {simulation.search_variable}"
     )
-    return guessing(f"install the package that provides it, or {verb}")
+    guess = guessing(f"install the package that provides it, or {verb}")
+    return moved.advise_on_lone_copy(simulation, request) + guess
 
 
 def _advise_on_skipped(attempt: Attempt) -> Advice:

@@ -13,6 +13,7 @@ from symsim._model.linkmap import MissingVersion, Module
 from symsim._model.phrases import count, listing, symbol_lines
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
+from symsim._rules.advice.moved import advise_on_lone_copy
 from symsim._rules.explanations import find_rule
 from symsim._rules.process.shadowing.advice import advise_on_losing_copy
 from symsim._rules.rule import ProcessFault, check
@@ -27,7 +28,8 @@ def _advise(simulation: Simulation, fault: ProcessFault) -> Iterator[Advice]:
     if fault.other is not None:
         name = fault.other.name
         guess = f"use a newer {name}, or a build of {importer} that was made against this one"
-    yield advise_on_losing_copy(simulation, fault) + guessing(guess)
+    advice = advise_on_losing_copy(simulation, fault) + guessing(guess)
+    yield advice + advise_on_lone_copy(simulation, fault.dependency)
 
 
 @check(Simulation, RULE.name, advise=_advise)

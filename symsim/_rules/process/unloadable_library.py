@@ -4,10 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from symsim._formats.linker_script import parse_linker_script
+from symsim._fs.files import FileSystem
 from symsim._loaders.simulation import Simulation
 from symsim._model.advice import Advice, Proposal, guessing
 from symsim._model.elf import ElfBinary
+from symsim._model.errors import FileError
 from symsim._model.hints import Hint
+from symsim._model.library_names import is_shared_object, is_system_path
 from symsim._model.linkmap import Dependency, Refusal
 from symsim._model.paths import base_name, folder_of
 from symsim._model.roles import roles
@@ -30,26 +34,55 @@ RULE = find_rule("unloadable-library")
 
 
 _GUESSES = {
-    "static-tls": "rebuild it with -ftls-model=global-dynamic",
     "executable-stack": "relink it with -z noexecstack, or run patchelf --clear-execstack on it",
     "isa-level": "use a build for an older CPU",
     "relr": "relink it without -z pack-relative-relocs",
     "protected-copy": "rebuild the program with -fPIC or -mno-direct-extern-access",
-    "bad-file": "replace or remove that file",
     "assembly": "ship the assembly's folder and manifest, or take it out of the manifest",
     "forwarder-cycle": "correct the entry in the .def file, so that one DLL defines the name",
 }
+_MAX_SCRIPT = 1 << 14
 _INITIAL_EXEC = (
-    "its thread-local data is used by code of the initial-exec model, which is meant for libraries "
-    "that are loaded at start-up"
+    Hint.cause(
+        "its thread-local data is used by code of the initial-exec model, which is meant for "
+        "libraries that are loaded at start-up"
+    ),
+    Hint.guess("rebuild it with -ftls-model=global-dynamic"),
 )
 
 
 def _advise(simulation: Simulation, fault: ProcessFault) -> Iterator[Advice]:
     advice = advise_on_losing_copy(simulation, fault) + _ways_round(simulation, fault)
     advice += guessing(_GUESSES[fault.kind]) if fault.kind in _GUESSES else Advice()
+    if fault.kind == "bad-file":
+        advice += _advise_on_bad_file(simulation, fault)
     request = fault.dependency if simulation.is_windows else None
     yield windows.led_by(windows.explain_refused(simulation, request) if request else (), advice)
+
+
+def _advise_on_bad_file(simulation: Simulation, fault: ProcessFault) -> Advice:
+    """A linker script is sound, and the wrong file to ask for. Others need a file of the system."""
+    path, request = fault.paths[0], fault.dependency
+    assert request is not None
+    if library := _library_behind(simulation.files, path):
+        cause = f"{path} is only for the linker; the library that it stands for is {library}"
+        verb = "open" if request.kind in ("open", "preload") else f"link {fault.module.name} with"
+        guess = (
+            f"{verb} {library} in place of {base_name(request.name)}, and leave the script alone"
+        )
+        return Advice(hints=(Hint.cause(cause), Hint.guess(guess)))
+    if is_system_path(path):
+        return guessing("reinstall the package that it belongs to; other programs may need it")
+    return guessing("replace or remove that file")
+
+
+def _library_behind(files: FileSystem, path: str) -> str | None:
+    """Return the first shared library that a linker script names."""
+    try:
+        inputs = parse_linker_script(files.read_head(path, _MAX_SCRIPT), path).inputs
+    except FileError:
+        return None
+    return next((base_name(each.name) for each in inputs if is_shared_object(each.name)), None)
 
 
 def _ways_round(simulation: Simulation, fault: ProcessFault) -> Advice:
@@ -76,8 +109,7 @@ def _ways_round(simulation: Simulation, fault: ProcessFault) -> Advice:
     if fault.kind == "static-tls" and isinstance(binary, ElfBinary) and binary.tls:
         room = 1 << (binary.tls.size + 1024).bit_length()
         proposals += changes.add_tunable(simulation, f"glibc.rtld.optional_static_tls={room}")
-    hints = (Hint.cause(_INITIAL_EXEC),) if fault.kind == "static-tls" else ()
-    return Advice(hints=hints, proposals=proposals)
+    return Advice(hints=_INITIAL_EXEC if fault.kind == "static-tls" else (), proposals=proposals)
 
 
 @check(Simulation, RULE.name, advise=_advise)
