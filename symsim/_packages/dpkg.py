@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping
 import attrs
 
 from symsim._fs.files import FileSystem, Stamp
+from symsim._model.paths import base_name
 from symsim._packages.distributions import read_text, stamp_of
 
 DATABASE = "/var/lib/dpkg"
@@ -53,6 +54,15 @@ class Dpkg:
         found: dict[str, list[str]] = {}
         for path, package in self.owners.items():
             found.setdefault(package.partition(":")[0], []).append(path)
+        return found
+
+    @functools.cached_property
+    def libraries(self) -> Mapping[str, list[str]]:
+        """The paths of the shared libraries, by file name."""
+        found: dict[str, list[str]] = {}
+        for path in self.owners:
+            if ".so" in path:
+                found.setdefault(base_name(path), []).append(path)
         return found
 
     def owner_of(self, path: str) -> str | None:

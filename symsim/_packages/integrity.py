@@ -59,8 +59,7 @@ def _listed_as(
     if conda := find_conda(files, normalize(user)):
         yield from (files.join(conda.prefix, p) for p in conda.owners if base_name(p) == name)
     if dpkg := find_dpkg(files):
-        ending = f"/{name}"
-        listed = (path for path in dpkg.owners if path.endswith(ending))
+        listed = dpkg.libraries.get(name, ())
         yield from (f"/usr{path}" for path in listed if not _is_installed(files, path))
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import re
 import stat
 from collections.abc import Callable, Iterable, Iterator
@@ -26,15 +27,15 @@ _USUAL_PLACES = (("/usr/local/lib", 1), ("/usr/local/lib64", 1), ("/usr/lib", 2)
 _OF_MACOS_PACKAGES = ("/opt/homebrew/lib", "/usr/local/lib", "/opt/local/lib")
 _SKIPPED = ("__pycache__", "node_modules", "include", "share", "man", "doc")
 # The system's libraries that a link most often lacks.
-_OFTEN_LEFT_OUT = ("m", "stdc++", "pthread", "dl", "rt", "atomic", "gomp", "gfortran", "z")
+_OFTEN_LEFT_OUT = re.compile(r"/lib(?:m|stdc\+\+|pthread|dl|rt|atomic|gomp|gfortran|z)\.[^/]*$")
 # Runtimes that define other libraries' functions only to intercept them.
-_INTERCEPTORS = re.compile(r"lib(?:[altm]|ub|hwa)san|libclang_rt|libc_malloc_debug|libmcheck")
+_INTERCEPTORS = re.compile(r"/lib(?:(?:[altm]|ub|hwa)san|clang_rt|c_malloc_debug|mcheck)[^/]*$")
 
 
 def likeliest_first(paths: Iterable[str]) -> list[str]:
     """Order the libraries that may have been left out of a link, and drop those that are not."""
-    real = (path for path in paths if not _INTERCEPTORS.match(base_name(path)))
-    return sorted(real, key=lambda p: base_name(p)[3:].partition(".")[0] not in _OFTEN_LEFT_OUT)
+    real = itertools.filterfalse(_INTERCEPTORS.search, paths)
+    return sorted(real, key=lambda path: not _OFTEN_LEFT_OUT.search(path))
 
 
 def nearby_libraries(simulation: Simulation, module: Module) -> list[str]:

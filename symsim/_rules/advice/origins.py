@@ -29,7 +29,8 @@ _MAX_SOURCE_SIZE = 1 << 20
 _MAX_INPUTS = 500
 _MAX_OBJECT_SIZE = 1 << 22
 SYSTEM_HEADERS = "/usr/include"
-_MACRO, _INLINE = re.compile(rb"define[ \t]+(\w+)"), re.compile(rb"inline[^;{}()#]{0,200}\(")
+_MACRO = re.compile(rb"define[ \t]+(\w+)")
+_INLINE = re.compile(rb"inline[^;{}()#]{0,200}\b(\w+)\s*\(")
 _PREFIX = re.compile(r"_*(?:[A-Za-z0-9]{2,}?_|[A-Z]?[a-z0-9]+(?=[A-Z])|[A-Z]{2,}(?=[A-Z][a-z]))")
 
 
@@ -157,24 +158,26 @@ def _word_definition(name: str, user: str, path: str, before_inline: bytes | Non
     return [Hint.cause(cause, topic="source"), guess]
 
 
-def _sources(files: FileSystem, top: str, name: str) -> Iterator[str]:
-    """Yield the C files that may define a name."""
+def _sources(files: FileSystem, top: str, name: str) -> Iterable[str]:
+    """Return the C files that may define a name."""
+    if top != SYSTEM_HEADERS:
+        return _c_files(files, top)
+    return _definers(files, top).get(name.encode(), ())
+
+
+def _c_files(files: FileSystem, top: str) -> Iterator[str]:
     for folder, entries, inner in files.descend(top, _MAX_SOURCES):
         inner += (files.join(folder, each) for each in entries if "." not in each and each != "c++")
-        if top != SYSTEM_HEADERS or name.encode() in _definitions_in(files, folder):
-            yield from _c_files(files, folder, entries)
+        yield from (files.join(folder, each) for each in entries if each.endswith((".h", ".c")))
 
 
-def _c_files(files: FileSystem, folder: str, entries: Iterable[str]) -> Iterator[str]:
-    return (files.join(folder, each) for each in entries if each.endswith((".h", ".c")))
-
-
-@cache_by_folder(1024)  # installed headers are replaced, and not edited
-def _definitions_in(files: FileSystem, folder: str) -> bytes:
-    """Return the names of a folder's macros and inline functions, as one text to search."""
-    found: list[bytes] = []
-    for path in _c_files(files, folder, files.list_folder(folder)):
+@cache_by_folder(4)  # installed headers are not edited
+def _definers(files: FileSystem, top: str) -> dict[bytes, list[str]]:
+    """Return the headers that have each macro and inline function."""
+    found: dict[bytes, list[str]] = {}
+    for path in _c_files(files, top):
         with contextlib.suppress(FileError):
             text = files.read_head(path, _MAX_SOURCE_SIZE)
-            found += _MACRO.findall(text) + _INLINE.findall(text)
-    return b" ".join(found)
+            for name in {*_MACRO.findall(text), *_INLINE.findall(text)}:
+                found.setdefault(name, []).append(path)
+    return found
