@@ -14,6 +14,7 @@ from symsim._model.faults import Fault
 from symsim._model.hints import Hint
 from symsim._model.paths import base_name
 from symsim._plan.scenario import Scenario
+from symsim._rules.catalogue import LOAD_RULES
 from symsim._rules.rule import ProcessFault
 
 _ADVISED_IN_A_GROUP = 4
@@ -84,6 +85,7 @@ def _of_rule(scenario: Scenario, fault: Fault) -> Iterable[Advice]:
 def _of_evidence(scenario: Scenario, fault: ProcessFault) -> Iterator[Advice]:
     """A real process may have opened a library by name, or been given a variable by its parent."""
     from symsim._rules.advice.neighbourhood import nearby_libraries
+    from symsim._rules.evidence.later_on_path import advise_on_namesake
     from symsim._rules.evidence.opened_by_name import advise_on_opened
 
     simulation, evidence, record = scenario.process, scenario.evidence, scenario.record
@@ -91,6 +93,8 @@ def _of_evidence(scenario: Scenario, fault: ProcessFault) -> Iterator[Advice]:
         yield advise_on_opened(simulation, fault, evidence.libraries)
     elif record and fault.rule == "missing-library":
         yield advise_on_opened(simulation, fault, nearby_libraries(simulation, fault.module))
+    if fault.step == 0 and fault.rule in LOAD_RULES and fault.effect == "broken":
+        yield from advise_on_namesake(simulation)
     if record and (setter := record.setter_of("LD_LIBRARY_PATH")):
         involved = set(map(simulation.files.real_path, fault.paths))
         found = (r for r in simulation.link_map.dependencies if r.rule == "LD_LIBRARY_PATH")

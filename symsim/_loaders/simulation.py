@@ -37,6 +37,8 @@ class Recipe:
 class Loader(abc.ABC):
     """A loader with its private state at one moment. It never changes; ``apply`` makes the next."""
 
+    c_library = ""  # on Linux, the one that it is part of: glibc or musl
+
     @abc.abstractmethod
     def apply(self, step: Step, number: int, so_far: LinkMap) -> tuple[Loader, LinkMap]:
         """Carry out step ``number`` (from 1). Return the next state, and only what is new."""

@@ -86,3 +86,29 @@ def test_a_base_class_from_a_library_without_rtti(shop):
     source = head + "struct Own : Base {} own;"
     finding = unresolved(shop, source, needs=[base], rpath="$ORIGIN", cxx=True)
     assert "libbase.so has the class's vtable and not its typeinfo" in causes(finding)
+
+
+@pytest.mark.parametrize("uses", ["zeta() + alpha() + mid()", "alpha() + omega() + datum"])
+def test_of_several_missing_symbols_the_loader_s_own_is_quoted(shop, uses):
+    plug_in = shop.library("plug.so", f"extern int datum; int run() {{ return {uses}; }}")
+    app = shop.program("app", OPENER)
+    finding = only(symsim.load(app).open(plug_in).check(), "unresolved-symbol")
+    assert finding.evidence[-1] == f"the loader says: {really(app, plug_in).stderr.strip()}"
+
+
+@pytest.mark.parametrize(
+    ("source", "is_named"),
+    [
+        ("void *make_chip(int a,\n  int b)\n{ return 0; }", True),
+        ("void *\nmake_chip(void) { return 0; }", True),
+        ("static void *make_chip(void) { return 0; }", False),
+        ("void *make_chip(void);\nint f() {\n  if (make_chip()) {\n}}", False),
+    ],
+)
+def test_a_source_file_that_was_left_out_of_the_build(shop, source, is_named):
+    """github.com/DeaDBeeF-Player/deadbeef/issues/2351"""
+    path = shop.write("src/chip/opl.c", source)
+    plug_in, app = shop.library("plug.so", "run() { make_chip(); }"), shop.program("app", OPENER)
+    assert "undefined symbol: make_chip" in really(app, plug_in).stderr
+    finding = only(symsim.load(app).open(plug_in).check(), "unresolved-symbol")
+    assert (f"{path} defines make_chip" in causes(finding)) == is_named

@@ -86,3 +86,35 @@ def test_a_preload_that_takes_a_name_by_chance(shop):
         "hash_init",
     )
     assert not symsim.check(app, system=symsim.System(env=env)).findings
+
+
+ALLOCATOR = """
+#include <cstdlib>
+static char heap[1 << 20], *next = heap;
+static void *take(size_t size) { return (next += size + 16 - size % 16) - size - 16 + size % 16; }
+extern "C" void *malloc(size_t size) { return take(size); }
+void *operator new(size_t size) { return take(size); }
+void operator delete(void *p) { if (p < heap || p >= heap + sizeof heap) abort(); }
+void operator delete(void *p, size_t) { operator delete(p); }
+"""
+STRINGS = """
+#include <sstream>
+extern "C" int run() {
+    std::ostringstream text;
+    for (int i = 0; i < 50; i++) text << "long enough";
+    return text.str().size() > 0;
+}
+"""
+
+
+def test_an_allocator_that_comes_after_the_cpp_library_makes_two_heaps(shop):
+    """github.com/symengine/symengine.py/issues/475"""
+    heap = shop.library("libheap.so", ALLOCATOR, cxx=True)
+    options = {"cxx": True, "needs": [heap], "rpath": "$ORIGIN"}
+    user = shop.library("user.so", STRINGS, "-O2", **options)
+    plain, app = shop.library("plain.so", STRINGS, "-O2", cxx=True), shop.program("app", OPENER)
+    assert really(app, user).returncode == 0 != really(app, plain, user).returncode
+
+    finding = only(symsim.run([app, plain, user]).check(), "duplicate-definition")
+    assert finding.message == "two heaps: user.so gets libheap.so's, and libstdc++.so.6 another"
+    assert not symsim.check(app, opens=[user]).findings

@@ -5,7 +5,7 @@ import pytest
 import symsim
 from tests.support.cli import only
 from tests.support.running import OPENER, causes, really
-from tests.support.tools import run
+from tests.support.tools import need, run
 from tests.support.workshop import Workshop
 
 
@@ -38,6 +38,11 @@ from tests.support.workshop import Workshop
             "dynamic definition in /far/_core.so",
             "/far/_core.so has thread-local data of the initial-exec model",
             "-ftls-model=global-dynamic",
+        ),
+        (  # github.com/redbooth/jnotify/issues/6
+            "java.lang.UnsatisfiedLinkError: 'int net.notify.Native.init()'",
+            "its library was never loaded",
+            "System.loadLibrary",
         ),
         (
             "The procedure entry point GetSystemTimePreciseAsFileTime could not be located in the "
@@ -312,3 +317,24 @@ def test_a_java_class_that_was_moved_to_another_package(shop, system, suffix):
     text = "java.lang.UnsatisfiedLinkError: 'long com.shade.org.db.Options.new_one()'"
     finding = only(symsim.diagnose(text, system=system), "unresolved-symbol")
     assert "the class is now in another package" in causes(finding)
+
+
+def test_a_program_for_glibc_whose_loader_is_a_link_to_musl(shop, system):
+    """github.com/alpinelinux/docker-alpine/issues/322"""
+    need("musl-gcc")
+    (shop / "ld-linux.so.2").symlink_to("/lib/ld-musl-x86_64.so.1")
+    source = "int main(int n) { return n > 1 && malloc_info(0, 0); }"
+    app = shop.program("app", source, f"-Wl,--dynamic-linker={shop / 'ld-linux.so.2'}")
+    finding = only(symsim.diagnose(really(app).stderr, system=system), "unresolved-symbol")
+    assert "app was built for glibc, and the C library here is musl" in causes(finding)
+
+
+@pytest.mark.parametrize("is_sound", [True, False])
+def test_a_broken_program_hides_a_namesake_on_path(shop, is_sound):
+    """github.com/nsf/gocode/issues/292"""
+    gone = shop.library("libgone.so.7")
+    old = shop.program("old/tool", needs=[gone])
+    new = shop.program("new/tool", needs=[] if is_sound else [gone])
+    gone.unlink()
+    report = symsim.run(["tool"], env={"PATH": f"{old.parent}:{new.parent}"}).check()
+    assert (f"hides {new}, which starts" in causes(only(report, "missing-library"))) == is_sound

@@ -35,6 +35,8 @@ _IGNORED_WHEN_SECURE = ("LD_LIBRARY_PATH", "LD_DYNAMIC_WEAK", "GLIBC_TUNABLES")
 class GlibcLoader(ElfLoader):
     """ld.so, with one namespace."""
 
+    c_library = "glibc"
+
     def __init__(self, system: System, program: ElfBinary, interpreter: Found | None) -> None:
         super().__init__(system, program, interpreter)
         own = self.interpreter.binary if self.interpreter else None

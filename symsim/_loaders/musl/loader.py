@@ -30,6 +30,8 @@ _MAX_LOADER_SIZE = 16 << 20
 class MuslLoader(ElfLoader):
     """ld-musl."""
 
+    c_library = "musl"
+
     def __init__(self, system: System, program: ElfBinary, interpreter: Found | None) -> None:
         super().__init__(system, program, interpreter)
         self.search = MuslSearch(system, self.program, secure=self.secure)

@@ -14,8 +14,7 @@ from symsim._formats.binaries import format_of
 from symsim._fs.disk import Disk
 from symsim._fs.files import FileSystem
 from symsim._fs.system import System, files_of, programs_on_path
-from symsim._loaders.elf.platforms import c_library_of
-from symsim._model.binary import Binary
+from symsim._loaders.simulation import Simulation
 from symsim._model.errors import FileError
 from symsim._model.library_names import is_library_name
 from symsim._model.paths import (
@@ -127,14 +126,14 @@ class Clues:
         paths = (path for path in dict.fromkeys(named) if has_folder(path) and path[0] != "@")
         return [path for path in paths if not any(self._spelled_out(path))]
 
-    def could_be_said_by(self, program: Binary) -> bool:
-        """Rule out a program of another platform than the one whose loader words it so."""
+    def could_be_said_by(self, process: Simulation) -> bool:
+        """Rule out a process with another loader than the one that words it so."""
         message = self.message
         if message.is_of_macos:
-            return program.format == "macho"
+            return process.is_macos
         if message.is_of_windows:
-            return program.format == "pe"
-        return not message.is_of_musl or c_library_of(program) != "glibc"
+            return process.is_windows
+        return not message.is_of_musl or process.loader.c_library == "musl"
 
     def is_traced(self, path: str) -> bool:
         """Tell whether a file is in an installed package that the traceback goes through."""

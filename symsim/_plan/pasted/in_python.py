@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 
 import attrs
 
-from symsim._formats.binaries import read_binary
-from symsim._loaders.recipes import locate_opens
+from symsim._loaders.recipes import locate_opens, make_recipe
+from symsim._loaders.start import simulate
 from symsim._model.library_names import is_library_name, library_stem
 from symsim._model.paths import base_name, below, enclosing_sites, folder_of, join, relative_path
 from symsim._model.phrases import listing
@@ -78,9 +78,9 @@ def likely_pythons(clues: Clues) -> list[Interpreter]:
             found += pythons_in(system, folder, any_name=True)
     if not found and is_python:
         found += itertools.islice(active_pythons(system), 1)
-    found = [
-        each for each in found if clues.could_be_said_by(read_binary(clues.files, each.program))
-    ]
+    if clues.message.is_of_windows or clues.message.is_of_musl:
+        starts = ((each, simulate(make_recipe(system, each.program))) for each in found)
+        found = [each for each, start in starts if clues.could_be_said_by(start)]
     by_prefix = {python.prefix: python for python in reversed(found)}
     return [by_prefix[p] for p in dict.fromkeys(python.prefix for python in found)][:_MAX_PYTHONS]
 

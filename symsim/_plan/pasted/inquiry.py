@@ -177,7 +177,7 @@ class _Inquiry:
         for each, candidate in itertools.islice(candidates(case), _MAX_CANDIDATES):
             scenario = candidate.scenario
             if scenario.simulation:
-                if not case.clues.could_be_said_by(scenario.simulation.program.binary):
+                if not case.clues.could_be_said_by(scenario.simulation):
                     continue
                 self._simulated.append((case, scenario.simulation))
                 scenario = _with_evidence(scenario, Evidence(each.clues, candidate.libraries))

@@ -54,12 +54,17 @@ def explain_by_relatives(name: str, user: Place, others: Sequence[Place]) -> lis
             return [Hint.cause(cause, topic="relatives"), Hint.guess(guess, topic=REBUILD)]
         cause = (
             f"{home.name} has other names of {family}, but not {shown}: {user.name} was probably "
-            "built for another release or configuration of it"
+            "written or built for another release or configuration of it"
         )
         guess = f"rebuild {user.name} against this {home.name}, or get one that has the symbol"
+        note = (
+            f"if a rebuild changes nothing, the source or the headers ask for it: get a "
+            f"{home.name} that has it, or correct the call"
+        )
         return [
             Hint.cause(cause, roles(provider=home.path), topic="relatives"),
             Hint.guess(guess, topic=REBUILD),
+            Hint.note(note),
         ]
     return []
 
@@ -96,15 +101,36 @@ def explain_by_source(
         rb"(?m)^[ \t]*(?:#[ \t]*define[ \t]+%s\b" % word
         + rb"|([\w \t]{0,80})\b_*inline_*\b[^;{}()#]{0,80}\b%s\s*\()" % word
     )
-    for path in (
-        path for folder in dict.fromkeys(folders) for path in _sources(files, folder, name)
-    ):
-        with contextlib.suppress(FileError):
-            text = files.read_head(path, _MAX_SOURCE_SIZE)
-            is_c = name.encode() in text and b"\nnamespace " not in text
-            if is_c and (match := pattern.search(text)):
-                return _word_definition(name, user, path, match[1])
+    for path, match in _search_sources(files, folders, name, pattern):
+        return _word_definition(name, user, path, match[1])
     return []
+
+
+def explain_by_unbuilt_source(
+    files: FileSystem, name: str, user: str, folders: Iterable[str]
+) -> list[Hint]:
+    """Return the cause and a guess, if a C file has the function that no binary has."""
+    if not name.isidentifier():
+        return []
+    head = rb"(?m)^(?!static\b)(?:\w[\w \t*]{0,80}[ \t*])?%s" % re.escape(name.encode())
+    pattern = re.compile(head + rb"\s*\([^;{}]{0,400}\)\s*\{")
+    for path, _ in _search_sources(files, folders, name, pattern):
+        cause = f"{path} defines {name}, and that code was not compiled into {user}"
+        guess = f"add that file to the build of {user}, or turn on the #if around the function"
+        return [Hint.cause(cause, topic="source"), Hint.guess(guess)]
+    return []
+
+
+def _search_sources(
+    files: FileSystem, folders: Iterable[str], name: str, pattern: re.Pattern[bytes]
+) -> Iterator[tuple[str, re.Match[bytes]]]:
+    for folder in dict.fromkeys(folders):
+        for path in _sources(files, folder, name):
+            with contextlib.suppress(FileError):
+                text = files.read_head(path, _MAX_SOURCE_SIZE)
+                is_c = name.encode() in text and b"\nnamespace " not in text
+                if is_c and (match := pattern.search(text)):
+                    yield path, match
 
 
 def explain_by_static_copy(

@@ -129,6 +129,8 @@ def explain_false_link(case: Case) -> Iterator[Explanation]:
             _, command = install_libraries(files, [name], module.binary)
             cure = case.installation.cure(command)
             what = f"remove the link, and install the release that has {name}"
+            if case.paths("loser"):  # that release is there already, behind the link
+                cure, what = (), "remove the link"
             cause = (
                 f"{provider.path} is a link to {base_name(provider.real_path)}, which is {soname}"
             )

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 
 from symsim._formats.binaries import read_binary
 from symsim._loaders.elf.platforms import c_library_of
-from symsim._model.binary import Binary
 from symsim._model.elf import ElfBinary
 from symsim._model.errors import FileError
 from symsim._model.hints import PACKAGES, Hint
@@ -45,18 +44,19 @@ def explain_newer_glibc(case: Case) -> Iterator[Explanation]:
 
 def explain_other_c_library(case: Case) -> Iterator[Explanation]:
     """A file that was built for glibc is loaded on musl, or the reverse."""
-    fault, program = case.fault, case.simulation.program
+    fault = case.fault
     # musl's name for itself, libc.so, is that of glibc's linker script.
     refused = [fault.dependency.name] if fault.dependency and fault.kind == "bad-file" else []
     if case.simulation.is_windows or not (
         case.lacks_a_symbol or any(map(is_c_library, (*case.missing, *refused)))
     ):
         return
-    if fault.module is program:  # it has no loader, so the shell must tell what the machine has
-        with contextlib.suppress(FileError):
-            yield from _compare_c_libraries(case, read_binary(case.simulation.files, "/bin/sh"))
+    if fault.dependency and fault.dependency.kind == "interpreter":
+        with contextlib.suppress(FileError):  # the shell must tell what the machine has
+            shell = read_binary(case.simulation.files, "/bin/sh")
+            yield from _compare_c_libraries(case, c_library_of(shell))
     else:
-        yield from _compare_c_libraries(case, program.binary)
+        yield from _compare_c_libraries(case, case.simulation.loader.c_library)
 
 
 def explain_mixed_glibc(case: Case) -> Iterator[Explanation]:
@@ -80,8 +80,8 @@ def explain_mixed_glibc(case: Case) -> Iterator[Explanation]:
         )
 
 
-def _compare_c_libraries(case: Case, native: Binary) -> Iterator[Explanation]:
-    wanted, ours = c_library_of(case.fault.module.binary), c_library_of(native)
+def _compare_c_libraries(case: Case, ours: str) -> Iterator[Explanation]:
+    wanted = c_library_of(case.fault.module.binary)
     if {wanted, ours} == {"glibc", "musl"}:
         guesses = [f"install its build for {ours}, or run it on a system with {wanted}"]
         if ours == "musl":

@@ -9,6 +9,7 @@ from symsim._model.advice import Advice
 from symsim._model.settings import Settings
 from symsim._rules.advice import changes
 from symsim._rules.explanations import find_rule
+from symsim._rules.process.duplicates.allocators import judge_allocators
 from symsim._rules.process.duplicates.channels import find_channels
 from symsim._rules.process.duplicates.context import Context, Packages
 from symsim._rules.process.duplicates.copies import judge_copies
@@ -25,7 +26,7 @@ RULE = find_rule(RULE_NAME)
 def _advise(simulation: Simulation, fault: ProcessFault) -> Iterator[Advice]:
     """Propose other orders and scopes, so that each library keeps its own definitions."""
     loser, winner = fault.module, fault.other
-    if winner is not None and fault.kind != "split-state":
+    if winner is not None and fault.kind not in ("split-state", "allocator"):
         yield Advice(
             proposals=(
                 *changes.reorder(simulation, winner.step, loser.step),
@@ -45,6 +46,7 @@ def _judge(simulation: Simulation, settings: Settings) -> Iterator[ProcessFault]
     )
     channels = list(find_channels(context))
     yield from judge_interposition(context)
+    yield from judge_allocators(simulation)
     explained = set()
     for entry in context.entries:
         splits = list(judge_exchanges(context, channels, entry))

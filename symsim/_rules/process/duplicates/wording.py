@@ -1,4 +1,4 @@
-"""What the three kinds of duplicate share in their findings."""
+"""What the kinds of duplicate share in their findings."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ def make_fault(
     loser: Module,
     other: Module,
     *,
-    kind: Literal["interposition", "split-state", "runtime"],
+    kind: Literal["interposition", "split-state", "runtime", "allocator"],
     effect: Effect,
     message: str,
     symbols: Iterable[str],

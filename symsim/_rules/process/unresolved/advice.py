@@ -32,6 +32,7 @@ from symsim._rules.advice.origins import (
     explain_by_relatives,
     explain_by_source,
     explain_by_static_copy,
+    explain_by_unbuilt_source,
 )
 from symsim._rules.packages.changed_files import needs_a_changed_file
 from symsim._rules.process.shadowing.advice import advise_on_losing_copy
@@ -114,9 +115,13 @@ def _find_origin(case: UnresolvedCase) -> list[Hint]:
     built = [] if importer.owner or importer.system else _link_inputs(simulation, project)
     if hints := explain_by_static_copy(files, name, importer.name, built):
         return hints
-    if simulation.program.assumed and not case.fault.other:
-        return []  # its host may have the symbol
-    hints = explain_by_relatives(name, own, _places(case))
+    may_have_host = simulation.program.assumed and not case.fault.other
+    if not may_have_host and (hints := explain_by_relatives(name, own, _places(case))):
+        return hints
+    if may_have_host or importer.owner or importer.system:
+        return []
+    checkout = [*project, *itertools.islice(homes(files, simulation.system.cwd), 1)]
+    hints = explain_by_unbuilt_source(files, name, importer.name, checkout)
     return hints or explain_by_caller(files, name, importer.name, built)
 
 

@@ -96,10 +96,18 @@ def _report(
         files=(File(importer.path, "importer", tuple(names)), *roles(provider=target)),
         symbols=tuple(names),
         evidence=tuple(evidence),
-        loader_error=first.error(names[0]),
+        loader_error=_first_error(importer, groups),
         wanted=tuple(groups[name].symbol(name) for name in names),
         step=importer.step,
         module=importer,
         other=other,
         target=target,
     )
+
+
+def _first_error(importer: Module, groups: Mapping[str, BindingGroup]) -> str:
+    """The loader stops at the first. Linkers put calls last, and in the order of the symbols."""
+    in_order = (symbol.name for symbol in importer.binary.imports) if len(groups) > 1 else ()
+    names = [name for name in in_order if name in groups] or list(groups)
+    name = min(names, key=lambda name: (groups[name].lazy, groups[name].kind == "call"))
+    return groups[name].error(name)
