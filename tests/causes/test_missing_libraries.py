@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 import symsim
@@ -5,7 +7,7 @@ from symsim import System
 from tests.support.cli import only
 from tests.support.running import OPENER, causes, fixes, hints, really
 from tests.support.tools import need
-from tests.support.workshop import Workshop
+from tests.support.workshop import MAIN, Workshop
 
 
 def missing(app, **env):
@@ -177,3 +179,16 @@ def test_a_plug_in_for_musl_meets_glibc_s_linker_script(shop):
 
     assert "plug.so was built for musl, and the C library here is glibc" in causes(finding)
     assert "remove" not in str(finding)
+
+
+def test_a_loader_that_has_lost_its_execute_bit(shop):
+    loader = shop.write("ld.so", Path(symsim.read("/bin/sh").interpreter).read_bytes())
+    app = shop.program("app", MAIN, f"-Wl,--dynamic-linker={loader}")
+    with pytest.raises(PermissionError):
+        really(app)
+    finding = only(symsim.check(app), "unloadable-library")
+    assert hints(finding, "try") == [f"make {loader} executable"]
+
+    loader.chmod(0o755)
+    assert really(app).returncode == 0
+    assert symsim.check(app).ok

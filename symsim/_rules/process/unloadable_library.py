@@ -71,6 +71,8 @@ def _advise_on_bad_file(simulation: Simulation, fault: ProcessFault) -> Advice:
             f"{verb} {library} in place of {base_name(request.name)}, and leave the script alone"
         )
         return Advice(hints=(Hint.cause(cause), Hint.guess(guess)))
+    if request.kind == "interpreter" and not simulation.files.stat(path).st_mode & 0o111:
+        return Advice(hints=(Hint.guess(f"make {path} executable"),))
     if is_system_path(path):
         return guessing("reinstall the package that it belongs to; other programs may need it")
     return guessing("replace or remove that file")
