@@ -30,6 +30,9 @@ _ENDINGS = (".so", ".dylib", ".dll", ".pyd", ".node", ".exe")
 _WITH_REASON = re.compile(r"\.(?:so[.\d]*+|node) ?: |\.dll|\.pyd")
 _DANGLING = (" undefined", " symbol", " version", " by", " importing")
 _DYLD_LINES = re.compile(r"\n.{0,60}?(Referenced from:.*)(?:\n.{0,60}?(Reason:.*))?")
+_DIALOG = re.compile(
+    r"entry\s+point\s+\S+\s+could\s+not\s+be\s+located\s+in\s+the\s+dynamic\s+link\s+library\s+"
+)
 _ESCAPE = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\a\x1b\n]*+(?:\a|\x1b\\)|\(B)")
 _MARGIN = re.compile(r"^(?:[\s>│|]|E  |\d{4}-\d\d-\d\dT[\d:.]+Z)+")
 _JSON_ESCAPES = {"\\n": "\n", "\\r": "", "\\t": " ", '\\"': '"', "\\\\": "\\", "\\/": "/"}
@@ -94,6 +97,8 @@ def _split_lines(block: str) -> list[str]:
     block = block.replace("\xa0", " ").replace("\ufeff", "").removesuffix("\n")
     if "Referenced from:" in block:  # dyld's message goes on for some lines; one names the importer
         block = _DYLD_LINES.sub(r" \1 \2", block)
+    if "located" in block:  # Windows shows this in a narrow box, and people copy its lines
+        block = _DIALOG.sub(lambda match: re.sub(r"\s+", " ", match[0]), block)
     lines = block.split("\n")
     if '"' in block and "\\" in block:
         lines = [part for line in lines for part in _unescape(line)]

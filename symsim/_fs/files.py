@@ -90,6 +90,9 @@ class FileSystem:
     def is_folder(self, path: str) -> bool:
         return stat.S_ISDIR(self._mode(path))
 
+    def is_executable(self, path: str) -> bool:
+        return bool(self._mode(path) & 0o111)
+
     def _mode(self, path: str) -> int:
         try:
             return self.stat(path).st_mode

@@ -5,7 +5,6 @@ from __future__ import annotations
 import attrs
 
 from symsim._formats.binaries import read_binary
-from symsim._fs.files import FileSystem
 from symsim._fs.system import System, files_of
 from symsim._loaders.elf.base import ElfLoader, absolute
 from symsim._loaders.elf.platforms import describe_platform, glibc_interpreters, musl_interpreter
@@ -56,12 +55,9 @@ def _find_interpreter(system: System, name: str, program: ElfBinary) -> Found:
     if not files.exists(path):
         attempt = Attempt(path=path, rule="interpreter", outcome="absent")
         return Found(attempts=(attempt,), error=f"{program.path}: No such file or directory")
-    # A program without the bit is from a copy that has lost all modes, such as an unpacked zip.
-    if (
-        program.kind == "program"
-        and _is_executable(files, program.path)
-        and not _is_executable(files, path)
-    ):
+    # Another machine's files, and a program without the bit, may be a copy that has lost modes.
+    is_started = not system.root and program.kind == "program" and files.is_executable(program.path)
+    if is_started and not files.is_executable(path):
         reason = "it lacks the permission to execute"
         attempt = Attempt(path=path, rule="interpreter", outcome="refused", reason=reason)
         return Found(attempts=(attempt,), error=f"{program.path}: Permission denied")
@@ -79,10 +75,6 @@ def _find_interpreter(system: System, name: str, program: ElfBinary) -> Found:
         path=path, rule="interpreter", outcome="refused", reason=reason, wrong_machine=wrong_machine
     )
     return Found(attempts=(attempt,), error=f"{program.path}: Accessing a corrupted shared library")
-
-
-def _is_executable(files: FileSystem, path: str) -> bool:
-    return bool(files.stat(path).st_mode & 0o111)
 
 
 def _usual_interpreter(system: System, binary: ElfBinary) -> tuple[bool, Found | None]:

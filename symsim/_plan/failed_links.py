@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 from collections.abc import Iterator, Sequence
 
 import attrs
@@ -35,6 +36,7 @@ from symsim._plan.plan import Plan
 from symsim._rules.link.advice.nearby_files import NearbyFiles
 
 _MAX_SEARCHED = 200  # files near the link
+_START_FILE = re.compile(r"/\w{0,3}crt\w*\.o$")  # the compiler adds it
 _GUESSED = "the text shows no link command, so the link is known only by the linker's complaints"
 
 
@@ -98,7 +100,7 @@ def _logged_command(text: str, system: System) -> Command | None:
 def _guess_command(complaints: Complaints, system: System) -> Command:
     """Return a link of some source code with the files that the messages name."""
     paths, source = Paths(system), base_name(complaints.source or UNKNOWN_SOURCE)
-    named = dict.fromkeys(name for name, _ in complaints.files)
+    named = dict.fromkeys(name for name, _ in complaints.files if not _START_FILE.search(name))
     inputs = [name for name in named if paths.files.is_file(paths.locate(name))]
     program = "x86_64-w64-mingw32-gcc" if complaints.is_mingw else "gcc"
     command = read_command([program, source, *inputs], system)

@@ -81,6 +81,11 @@ def python_of_prefix(system: System, folder: str) -> Interpreter | None:
     return next(_readable(system, _programs_in(files_of(system), folder)), None)
 
 
+def python_of_program(system: System, program: str) -> Interpreter | None:
+    """Return the interpreter that a file is, if that can be simulated."""
+    return next(_readable(system, [program]), None)
+
+
 def python_of_site(system: System, path: str) -> Interpreter | None:
     """Return the interpreter whose site folder is, or holds, a path."""
     files = files_of(system)

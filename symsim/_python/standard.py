@@ -21,6 +21,9 @@ _CORE = _names(
     _thread _warnings builtins errno gc marshal sys time
     """
 )
+_OPTIONAL = _names(
+    "_bz2 _ctypes _curses _dbm _gdbm _lzma _sqlite3 _ssl _tkinter _zstd readline zlib"
+)
 # Written in C. Each build chooses which of them to compile in.
 _NATIVE = _names(
     """
@@ -117,3 +120,8 @@ def _may_be_native(name: str, python: Interpreter) -> bool:
         first, last = _VERSIONS[name]
         return first <= python.version[1] <= last
     return name in _NATIVE or name in _POSIX or name in _WINDOWS
+
+
+def is_optional_part(name: str) -> bool:
+    """Tell a module that CPython's build leaves out if the headers of some library are absent."""
+    return name in _OPTIONAL

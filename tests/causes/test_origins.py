@@ -112,3 +112,14 @@ def test_a_source_file_that_was_left_out_of_the_build(shop, source, is_named):
     assert "undefined symbol: make_chip" in really(app, plug_in).stderr
     finding = only(symsim.load(app).open(plug_in).check(), "unresolved-symbol")
     assert (f"{path} defines make_chip" in causes(finding)) == is_named
+
+
+def test_the_source_of_a_library_that_has_the_symbol_is_not_blamed(shop):
+    """github.com/flux-framework/flux-core/issues/432"""
+    source = "int make_chip(void) { return 0; }"
+    shop.write("src/chip.c", source)
+    library = shop.library("far/lib/libchip.so", source)
+    plug_in, app = shop.library("plug.so", "run() { make_chip(); }"), shop.program("app", OPENER)
+    finding = only(symsim.load(app).open(plug_in).check(), "unresolved-symbol")
+    assert f"{library} defines it" in str(finding)
+    assert "chip.c" not in str(finding)

@@ -399,3 +399,14 @@ def test_two_conda_packages_own_one_link(shop):
         record["files"].append(f"lib/libw.so.{version}.0")
         path.write_text(json.dumps(record))
     assert first_command(prefix.check()).command[-1] == "libw=3=h0_0"
+
+
+def test_two_conda_packages_from_different_channels(shop):
+    """github.com/symengine/symengine/issues/1479"""
+    prefix = Prefix(shop)
+    prefix.library("libw", "1.0", "int Work;")
+    record = shop / "env/conda-meta/app-1.0-h0_0.json"
+    record.write_text(record.read_text().replace("conda-forge", "own"))
+    assert first_line(prefix.check()) == (
+        "app 1.0 is from the channel own, and was not built for the libw 1.0 of conda-forge"
+    )

@@ -190,3 +190,15 @@ def test_the_manual_lists_every_runtime():
     manual = (Path(__file__).parents[2] / "docs" / "duplicates.md").read_text()
     (row,) = re.findall(r"(?m)^\| two copies of a runtime \|.*", manual)
     assert [entry.name for entry in all_entries(()) if entry.name not in row] == []
+
+
+def test_an_addon_that_is_linked_with_a_second_node(shop):
+    """github.com/nodejs/node/issues/63740"""
+    source = "int node_module_register(void) {{ return {}; }}"
+    starts = "int start(void) { return node_module_register(); }"
+    second = shop.library("libnode.so.108", source.format(1) + starts)
+    host = shop.program("node", source.format(0) + "int main() {}", "-rdynamic")
+    addon = shop.library("a.node", needs=[second], rpath="$ORIGIN")
+    finding = the_finding(host, opens=[addon])
+    assert finding.severity == "error"
+    assert "without -lnode" in said(finding)

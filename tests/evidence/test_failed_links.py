@@ -145,3 +145,74 @@ def test_a_long_paste_says_how_many_names_it_leaves_aside(shop):
     report = symsim.diagnose(text, system=symsim.System(cwd=shop.folder))
 
     assert "the other 5 undefined names" in str(report)
+
+
+CALLS = "int {0}(); int main() {{ return {0}(); }}"
+EVERYDAY = {
+    "no main": ({"m.c": "int helper;"}, "no file of the link defines main"),
+    "file left out": (
+        {"m.c": CALLS.format("insert"), "-util.c": "int insert() { return 0; }"},
+        "util.c defines it, and is not part of this link",
+    ),
+    "its name is also in a library of the system": (
+        {"m.c": CALLS.format("ns_initparse"), "-util.c": "int ns_initparse() { return 0; }"},
+        "util.c defines it",
+    ),
+    "method left out": (
+        {
+            "m.cc": "struct A { void f() const; }; int main() { A().f(); }",
+            "-a.cc": "void A::f() const {}",
+        },
+        "a.cc defines it",
+    ),
+    "template": (
+        {"m.cc": "template <class T> struct S { void f(); }; int main() { S<int>().f(); }"},
+        "nothing has instantiated",
+    ),
+    "static member": (
+        {"m.cc": "struct A { static int n; }; int main() { return A::n; }"},
+        "static member",
+    ),
+    "vtable": ({"m.cc": "struct A { virtual void f(); }; int main() { A a; }"}, "first virtual"),
+}
+
+
+@pytest.mark.parametrize(("sources", "cause"), EVERYDAY.values(), ids=EVERYDAY)
+def test_a_beginner_s_link_error(shop, sources, cause):
+    """A name that starts with a dash is of a file that is not given to the compiler."""
+    for name, text in sources.items():
+        shop.write(name.lstrip("-"), text)
+    given = next(iter(sources))
+    for report in both(shop, "gcc" if given.endswith(".c") else "g++", given):
+        (finding,) = report.findings
+        assert cause in finding.causes[0].text
+        assert not any(fix.tried for fix in finding.fixes)
+
+
+def test_an_everyday_word_is_not_traced_to_an_installed_header(shop):
+    shop.write("m.c", CALLS.format("swap"))
+    for report in both(shop, "gcc", "m.c"):
+        assert "/usr/include" not in str(report)
+
+
+def test_a_c_file_is_not_offered_for_a_cpp_name(shop):
+    shop.write("m.cc", CALLS.format("helper"))
+    shop.write("util.c", "int helper() { return 0; }")
+    for report in both(shop, "g++", "m.cc"):
+        assert "not part of this link" not in str(report)
+
+
+def test_mingw_asks_for_winmain_and_gets_no_umbrella_library(shop):
+    compiler = need("x86_64-w64-mingw32-gcc")
+    shop.write("none.c", "int helper;")
+    assert "defines main" in causes(both(shop, compiler, "none.c")[0].findings[0])
+    shop.write("net.c", CALLS.format("WSAStartup"))
+    assert both(shop, compiler, "net.c")[0].findings[0].fixes[0].command[-1] == "-lws2_32"
+
+
+def test_a_library_with_the_old_string_abi(shop):
+    old = "#include <string>\nvoid greet(std::string) {}"
+    shop.library("libold.so", old, "-D_GLIBCXX_USE_CXX11_ABI=0", cxx=True)
+    shop.write("m.cc", '#include <string>\nvoid greet(std::string); int main() { greet(""); }')
+    for report in both(shop, "g++", "m.cc", "-L.", "-lold"):
+        assert "_GLIBCXX_USE_CXX11_ABI" in str(report)

@@ -224,7 +224,7 @@ def test_one_object_linked_twice(main, second):
     main.agree("gcc @link.params", ok=False)
     finding = only(main.check("gcc @link.params"), "duplicate-definition")
     assert "linked twice" in said(finding)
-    assert re.fullmatch(rf"remove (the second )?{second} in link.params", fix_of(finding))
+    assert re.fullmatch(rf"leave out (the second )?{second} in link.params", fix_of(finding))
 
 
 def test_an_object_with_only_a_constructor_linked_twice_is_a_warning(bench):

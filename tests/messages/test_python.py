@@ -1,6 +1,8 @@
 """Failures in Python: which environment, which file asks, and scripts."""
 
 import json
+import os
+import shutil
 import subprocess
 import sys
 
@@ -280,3 +282,13 @@ def test_a_traceback_from_another_place_is_tried_in_the_python_that_is_named(ven
 def test_python_that_is_sent_to_another_home(venv, system, fails):
     text = fails(venv.python, "-c", "pass", PYTHONHOME="/nonexistent")
     assert "PYTHONHOME" in symsim.diagnose(text, system=system).findings[0].causes[0].text
+
+
+def test_a_run_is_judged_in_the_python_that_ran(venv):
+    """The module lies in an environment, and another Python is given it by PYTHONPATH."""
+    venv.extension("pkg/_core", suffix=".cpython-37m-x86_64-linux-gnu.so")
+    venv.package("pkg", "from ._core import *")
+    other = shutil.copy(os.path.realpath(sys.executable), venv.site / "python3")
+    env = {"PYTHONPATH": str(venv.site), "PYTHONHOME": sys.base_prefix}
+    report = symsim.run([other, "-c", "import pkg"], env=env).check()
+    assert f"to {other} there is no such module" in only(report, "wrong-python").evidence

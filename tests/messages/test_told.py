@@ -50,6 +50,17 @@ from tests.support.workshop import Workshop
             "which came with Windows 8",
             "a later Windows",
         ),
+        (  # github.com/shonumi/gbe-plus/issues/23
+            "The procedure entry point\nGetSystemTimePreciseAsFileTime could not be\r\nlocated in "
+            "the dynamic link library\nKERNEL32.dll.",
+            "which came with Windows 8",
+            "a later Windows",
+        ),
+        (
+            "bash: venv/bin/pip: /old/venv/bin/python: bad interpreter: No such file or directory",
+            "the first line of venv/bin/pip names /old/venv/bin/python",
+            "make the environment again",
+        ),
         (
             "The requested API version [23] is not available, only API versions [1, 19] are "
             "supported in this build. Current ORT Version is: 1.19.2",
@@ -338,3 +349,32 @@ def test_a_broken_program_hides_a_namesake_on_path(shop, is_sound):
     gone.unlink()
     report = symsim.run(["tool"], env={"PATH": f"{old.parent}:{new.parent}"}).check()
     assert (f"hides {new}, which starts" in causes(only(report, "missing-library"))) == is_sound
+
+
+def test_an_error_of_dlsym(shop, system):
+    """github.com/nguyenq/lept4j/issues/5"""
+    library = shop.library("libold.so")
+    source = """#include <dlfcn.h>
+        #include <stdio.h>
+        int main(int n, char **v) {
+            dlsym(dlopen(v[1], RTLD_NOW), "added");
+            fputs(dlerror(), stderr);
+            return 1;
+        }"""
+    app = shop.program("app", source)
+    text = f"Error looking up function 'added': {really(app, library).stderr}"
+    for report in (symsim.run([app, library]).check(), symsim.diagnose(text, system=system)):
+        assert (
+            "looks up added, which libold.so does not" in only(report, "unresolved-symbol").message
+        )
+
+
+def test_a_windows_file_that_a_linux_host_has_opened(shop, system):
+    addon = Workshop(shop.folder, cc="x86_64-w64-mingw32-gcc").compile(
+        "a.node", "int x;", "-shared"
+    )
+    app = shop.program("app", OPENER)
+    report = symsim.check(
+        shop.write("error.log", really(app, addon).stderr), host=app, system=system
+    )
+    assert "it is a Windows file" in only(report, "unloadable-library").message

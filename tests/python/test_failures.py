@@ -285,3 +285,11 @@ def test_a_lost_library_is_one_finding_for_its_package_and_an_add_on(venv):
     venv.record("addon", "1.0")
     library.unlink()
     assert rules(venv.judge("fw", "addon")) == ["missing-library"]
+
+
+def test_a_folder_of_stubs_does_not_hide_a_build_for_another_python(venv):
+    venv.extension("pkg/_core", suffix=".cpython-37m-x86_64-linux-gnu.so")
+    venv.write("pkg/_core/__init__.pyi")
+    venv.package("pkg", "from ._core import Thing")
+    message = only(venv.judge("pkg"), "wrong-python").message
+    assert message.startswith("pkg._core is built for Python 3.7")

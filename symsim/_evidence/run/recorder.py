@@ -11,6 +11,7 @@ import contextlib
 import errno
 import io
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -26,6 +27,7 @@ from symsim._evidence.run.rtld_audit import find_module, home_folder
 from symsim._evidence.run.waiting import Waiter
 from symsim._evidence.run.watcher import Watcher
 from symsim._formats.text import read_blocks
+from symsim._fs.files import FileSystem
 from symsim._model.errors import FileError
 
 _STOPPING = {getattr(signal, n, None) for n in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")}
@@ -96,9 +98,20 @@ def _start(
         if error.errno == errno.ENOEXEC and os.name == "posix":
             # A script without "#!" is the shell's to run, which also finds it on PATH.
             return _start(["/bin/sh", "-c", 'exec "$@"', "sh", *command], env, cwd, output)
+        if error.errno == errno.ENOENT and (line := _first_line(os.path.join(cwd, command[0]))):
+            cause = f"its first line names {line!r} as its interpreter, which does not exist"
+            raise FileError(command[0], cause, "missing") from None
         raise FileError.from_os_error(command[0], error) from None
     except ValueError as error:
         raise FileError(command[0], f"the command cannot be run: {error}") from None
+
+
+def _first_line(path: str) -> str | None:
+    """Return the interpreter of a script, with any carriage return that Windows has left."""
+    with contextlib.suppress(FileError):
+        match = re.match(rb"#![ \t]*([^ \t\n]+)", FileSystem().read_head(path, 256))
+        return match and os.fsdecode(match[1])
+    return None
 
 
 def _combine(

@@ -48,7 +48,7 @@ def search_for_missing(text: str) -> str | None:
     Some builds, such as cargo's, show no whole command. It has the -L folders that they do show.
     """
     names = dict.fromkeys(
-        re.findall(r"(?:cannot find|unable to find library) (-l[\w:+.-]*\w)", text)
+        re.findall(r"(?:cannot find|unable to find library) (-l[\w:+./-]*\w)", text)
     )
     folders = dict.fromkeys(re.findall(r"""(?<![^\s"'])-L(?:" ")?(/[^\s"']+)""", text))
     options = (f"-L{folder}" for folder in folders)

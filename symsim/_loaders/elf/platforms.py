@@ -66,4 +66,4 @@ def c_library_of(binary: Binary) -> str:
         return "Android"
     if any("musl" in name or name == "libc.so" for name in names):
         return "musl"
-    return "glibc" if "libc.so.6" in names else ""
+    return "glibc" if "libc.so.6" in (*names, binary.soname) else ""

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import attrs
 
-from symsim._formats.binaries import read_binary, read_static_symbols
+from symsim._formats.binaries import format_of, read_binary, read_static_symbols
 from symsim._formats.mentions import Mentions
 from symsim._formats.probe import kind_of
 from symsim._fs.system import programs_on_path
@@ -67,7 +67,7 @@ class ProgramSuspects(Suspects):
         if program := self.clues.program:
             yield from self.loading(program)
         for path in self.clues.binaries:
-            if not self.is_loadable(path):
+            if not self.is_loadable(path) or self._is_of_another_format(path):
                 yield from self.opening(path, None)
             elif self.host:
                 yield from self._in_host(path)
@@ -177,6 +177,11 @@ class ProgramSuspects(Suspects):
             if not (self._is_program(path) or scenario.process.recipe.steps):
                 # It was taken to be preloaded, as dlopen refuses it. The message may be of that.
                 yield Candidate(of_process(simulate(make_recipe(request.system, path))), what)
+
+    def _is_of_another_format(self, path: str) -> bool:
+        """Tell a file that an ELF loader has found and refused, as it is for another system."""
+        is_refused = self.message.was_found and not self.message.is_of_macos
+        return is_refused and format_of(self.files, path) != "elf"
 
     def _host_of(self, path: str) -> str | None:
         request = attrs.evolve(self.clues.request, host=self.host)

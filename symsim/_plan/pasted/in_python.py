@@ -27,6 +27,7 @@ from symsim._python.discovery import (
     active_pythons,
     find_python,
     python_of_path,
+    python_of_program,
     pythons_at_hand,
     pythons_in,
 )
@@ -66,6 +67,11 @@ def likely_pythons(clues: Clues) -> list[Interpreter]:
     owners = (python_of_path(system, p) for p in (*filter(None, [clues.program]), *clues.nearby))
     # Frames in the standard library or a base environment also show in a virtual environment.
     found = sorted(filter(None, owners), key=lambda python: python.prefix == python.base_prefix)
+    if ran := [path for path in clues.ran if re.fullmatch(r"python[\d.]*t?", base_name(path))]:
+        # The record has a program by its real path, which does not show a virtual environment.
+        real_path = clues.files.real_path
+        found = [python for python in found if real_path(python.program) in map(real_path, ran)]
+        found = found or list(filter(None, [python_of_program(system, ran[0])]))
     if not found and clues.own_python:
         return []  # one that is not simulated, such as Python 2; it is a program like any other
     is_foreign = clues.binaries and not any(is_extension(clues.files, p) for p in clues.binaries)

@@ -100,7 +100,9 @@ class Suspects(abc.ABC):
                     path = self.files.join(folder, base_name(path))
                     yield self.from_files([NoExec(path=path, said=message.said, tmpdir=tmpdir)], [])
         yield from self._inherited()
-        if message.symbol and message.asks == "lookup":
+        # dlsym words its error as the loader does. A file that has just loaded was not refused.
+        has_loaded = not set(self.clues.binaries).isdisjoint(self.search.loaded)
+        if message.symbol and (message.asks == "lookup" or (has_loaded and not message.asks)):
             yield from self._sought_in_vain(message.symbol)
 
     def _sought_in_vain(self, symbol: str) -> Iterator[Candidate]:

@@ -28,6 +28,8 @@ _OF_MACOS_PACKAGES = ("/opt/homebrew/lib", "/usr/local/lib", "/opt/local/lib")
 _SKIPPED = ("__pycache__", "node_modules", "include", "share", "man", "doc")
 # The system's libraries that a link most often lacks.
 _OFTEN_LEFT_OUT = re.compile(r"/lib(?:m|stdc\+\+|pthread|dl|rt|atomic|gomp|gfortran|z)\.[^/]*$")
+# Import libraries of Windows that repeat the names of many others, for special editions of it.
+_UMBRELLAS = re.compile(r"(?i)/(?:lib)?(?:mincore|onecore|windowsapp|nanosrv)[^/]*$")
 # Runtimes that define other libraries' functions only to intercept them.
 _INTERCEPTORS = re.compile(r"/lib(?:(?:[altm]|ub|hwa)san|clang_rt|c_malloc_debug|mcheck)[^/]*$")
 
@@ -35,7 +37,7 @@ _INTERCEPTORS = re.compile(r"/lib(?:(?:[altm]|ub|hwa)san|clang_rt|c_malloc_debug
 def likeliest_first(paths: Iterable[str]) -> list[str]:
     """Order the libraries that may have been left out of a link, and drop those that are not."""
     real = itertools.filterfalse(_INTERCEPTORS.search, paths)
-    return sorted(real, key=lambda path: not _OFTEN_LEFT_OUT.search(path))
+    return sorted(real, key=lambda p: (not _OFTEN_LEFT_OUT.search(p), bool(_UMBRELLAS.search(p))))
 
 
 def nearby_libraries(simulation: Simulation, module: Module) -> list[str]:
@@ -75,8 +77,10 @@ def _without_other_environments(
             return folder
         return prefix_of(folder_of(folder)) if folder_of(folder) != folder else None
 
-    own = prefix_of(folder_of(module.real_path))
-    return [path for path in paths if own is None or prefix_of(folder_of(path)) in (own, None)]
+    if own := prefix_of(folder_of(module.real_path)):
+        return [path for path in paths if prefix_of(folder_of(path)) in (own, None)]
+    active = (None, *map(simulation.system.env.get, ("CONDA_PREFIX", "VIRTUAL_ENV")))
+    return sorted(paths, key=lambda path: prefix_of(folder_of(path)) not in active)
 
 
 def folders_on_path(simulation: Simulation) -> list[str]:
@@ -158,7 +162,8 @@ def usable_copies(simulation: Simulation, paths: Iterable[str]) -> list[str]:
     files, program = simulation.files, simulation.program.binary
     found: dict[str, str] = {}
     for path in dict.fromkeys(paths):
-        if read_like(files, path, program):
+        # A toolkit's stubs, such as CUDA's for the driver, load and then do nothing.
+        if base_name(folder_of(path)) != "stubs" and read_like(files, path, program):
             found.setdefault(files.real_path(path), path)
         if len(found) == _COPIES_TRIED:
             break

@@ -9,10 +9,9 @@ from __future__ import annotations
 import contextlib
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from symsim._demangle.structure import parse_name, without_template
-from symsim._fs.cache import cache_by_folder
 from symsim._fs.files import FileSystem
 from symsim._link.definitions import Query, is_linkable, search_file
 from symsim._link.input_cache import InputCache
@@ -23,14 +22,8 @@ from symsim._model.roles import roles
 from symsim._rules.advice.nearest import Place
 
 _FEWEST_RELATIVES = 3  # for a prefix; one member of a class is enough
-_SHORTEST_NAME = 4  # a shorter one is in some installed header by chance
-_MAX_SOURCES = 6_000
-_MAX_SOURCE_SIZE = 1 << 20
 _MAX_INPUTS = 500
 _MAX_OBJECT_SIZE = 1 << 22
-SYSTEM_HEADERS = "/usr/include"
-_MACRO = re.compile(rb"define[ \t]+(\w+)")
-_INLINE = re.compile(rb"inline[^;{}()#]{0,200}\b(\w+)\s*\(")
 _PREFIX = re.compile(r"_*(?:[A-Za-z0-9]{2,}?_|[A-Z]?[a-z0-9]+(?=[A-Z])|[A-Z]{2,}(?=[A-Z][a-z]))")
 
 
@@ -88,51 +81,6 @@ def relatives_in(name: str, place: Place) -> list[str]:
     return next(filter(None, families), [])
 
 
-def explain_by_source(
-    files: FileSystem, name: str, user: str, folders: Iterable[str]
-) -> list[Hint]:
-    """Return the cause and a guess, if C source makes a name a macro or an inline function."""
-    if parse_name(name) or not name.isidentifier():
-        return []
-    if len(name) < _SHORTEST_NAME:
-        folders = [folder for folder in folders if not folder.endswith("/include")]
-    word = re.escape(name.encode())
-    pattern = re.compile(
-        rb"(?m)^[ \t]*(?:#[ \t]*define[ \t]+%s\b" % word
-        + rb"|([\w \t]{0,80})\b_*inline_*\b[^;{}()#]{0,80}\b%s\s*\()" % word
-    )
-    for path, match in _search_sources(files, folders, name, pattern):
-        return _word_definition(name, user, path, match[1])
-    return []
-
-
-def explain_by_unbuilt_source(
-    files: FileSystem, name: str, user: str, folders: Iterable[str]
-) -> list[Hint]:
-    """Return the cause and a guess, if a C file has the function that no binary has."""
-    if not name.isidentifier():
-        return []
-    head = rb"(?m)^(?!static\b)(?:\w[\w \t*]{0,80}[ \t*])?%s" % re.escape(name.encode())
-    pattern = re.compile(head + rb"\s*\([^;{}]{0,400}\)\s*\{")
-    for path, _ in _search_sources(files, folders, name, pattern):
-        cause = f"{path} defines {name}, and that code was not compiled into {user}"
-        guess = f"add that file to the build of {user}, or turn on the #if around the function"
-        return [Hint.cause(cause, topic="source"), Hint.guess(guess)]
-    return []
-
-
-def _search_sources(
-    files: FileSystem, folders: Iterable[str], name: str, pattern: re.Pattern[bytes]
-) -> Iterator[tuple[str, re.Match[bytes]]]:
-    for folder in dict.fromkeys(folders):
-        for path in _sources(files, folder, name):
-            with contextlib.suppress(FileError):
-                text = files.read_head(path, _MAX_SOURCE_SIZE)
-                is_c = name.encode() in text and b"\nnamespace " not in text
-                if is_c and (match := pattern.search(text)):
-                    yield path, match
-
-
 def explain_by_static_copy(
     files: FileSystem, name: str, user: str, inputs: Sequence[str]
 ) -> list[Hint]:
@@ -165,45 +113,3 @@ def _holds(files: FileSystem, path: str, name: str) -> bool:
         return b"\0%s\0" % os.fsencode(name) in files.read_head(path, _MAX_OBJECT_SIZE)
     except FileError:
         return False
-
-
-def _word_definition(name: str, user: str, path: str, before_inline: bytes | None) -> list[Hint]:
-    if before_inline is not None and b"static" not in before_inline:
-        cause = (
-            f"in {path}, {name} is inline and not static; since C99 that makes no definition, so a "
-            "call that the compiler does not inline, as at -O0, has nothing to link to"
-        )
-        guess = Hint.guess('make it "static inline", or declare it "extern inline" in one .c file')
-    else:
-        what = "a macro" if before_inline is None else "a static inline function"
-        cause = (
-            f"in {path}, {name} is {what}, so no library has it: {user} was compiled without "
-            "that header, or with one of another release"
-        )
-        guess = Hint.guess(f"rebuild {user} here, with that header included", topic=REBUILD)
-    return [Hint.cause(cause, topic="source"), guess]
-
-
-def _sources(files: FileSystem, top: str, name: str) -> Iterable[str]:
-    """Return the C files that may define a name."""
-    if top != SYSTEM_HEADERS:
-        return _c_files(files, top)
-    return _definers(files, top).get(name.encode(), ())
-
-
-def _c_files(files: FileSystem, top: str) -> Iterator[str]:
-    for folder, entries, inner in files.descend(top, _MAX_SOURCES):
-        inner += (files.join(folder, each) for each in entries if "." not in each and each != "c++")
-        yield from (files.join(folder, each) for each in entries if each.endswith((".h", ".c")))
-
-
-@cache_by_folder(4)  # installed headers are not edited
-def _definers(files: FileSystem, top: str) -> dict[bytes, list[str]]:
-    """Return the headers that have each macro and inline function."""
-    found: dict[bytes, list[str]] = {}
-    for path in _c_files(files, top):
-        with contextlib.suppress(FileError):
-            text = files.read_head(path, _MAX_SOURCE_SIZE)
-            for name in {*_MACRO.findall(text), *_INLINE.findall(text)}:
-                found.setdefault(name, []).append(path)
-    return found

@@ -84,7 +84,11 @@ def _compare_c_libraries(case: Case, ours: str) -> Iterator[Explanation]:
     wanted = c_library_of(case.fault.module.binary)
     if {wanted, ours} == {"glibc", "musl"}:
         guesses = [f"install its build for {ours}, or run it on a system with {wanted}"]
-        if ours == "musl":
+        if losers := case.paths("loser"):
+            guesses = [
+                f"keep {case.fault.module.path} off its search path, so that it gets {losers[0]}"
+            ]
+        elif ours == "musl":
             guesses.append("install gcompat, which suits only some programs")
         elif case.fault.module is case.simulation.program:  # a process has only one C library
             guesses.append("install musl")
@@ -146,7 +150,17 @@ def explain_mismatch(case: Case) -> Iterator[Explanation]:
     if case.importer and providers and (has_near_miss or len(providers) == 1):
         name, version = providers[0].name, providers[0].version
         headline = f"{case.importer} was built for another {name} than {version}"
-        yield Explanation(headline=headline, unfit=providers[0])
+        hints: tuple[Hint, ...] = ()
+        ours, theirs = (
+            each.record and each.record.channel for each in (case.importer, providers[0])
+        )
+        if ours and theirs and base_name(ours) != base_name(theirs):
+            headline = (
+                f"{case.importer} is from the channel {base_name(ours)}, and was not built for "
+                f"the {providers[0]} of {base_name(theirs)}"
+            )
+            hints = (Hint.guess("install both from one channel", topic=PACKAGES),)
+        yield Explanation(headline=headline, hints=hints, unfit=providers[0])
 
 
 def _is_meant(case: Case, provider: Owner) -> bool:

@@ -24,6 +24,7 @@ from symsim._model.phrases import listing
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
 from symsim._packages.owners import find_shipper
+from symsim._python.wheels.supply import is_driver
 from symsim._rules.advice import changes, macos, moved, windows
 from symsim._rules.advice.neighbourhood import (
     folders_on_path,
@@ -60,7 +61,10 @@ def advise_on_missing(simulation: Simulation, fault: ProcessFault) -> Iterator[A
 
 def _look_around(simulation: Simulation, request: Dependency) -> Advice:
     if request.kind == "interpreter":
-        return guessing("if it was built for another system, name that system with --root")
+        return guessing(
+            "use a build for this system, or install that loader; to check it for another "
+            "system, name that with --root"
+        )
     name = base_name(request.name)
     is_by_path = has_folder(request.name) and not (simulation.is_macos and request.kind == "needed")
     if is_by_path and (near_path := _advise_on_path(simulation, request)):
@@ -92,6 +96,8 @@ def _look_around(simulation: Simulation, request: Dependency) -> Advice:
         return _advise_on_name(simulation, name, unnamed[0])
     fold = str.lower if simulation.is_windows else str
     if copies := usable_copies(simulation, (p for p in pool if fold(base_name(p)) == fold(name))):
+        if is_by_path:
+            return _advise_on_other_path(request, copies[0])
         configured = configured_folders(simulation.files)  # ldconfig would make that one work
         copies.sort(key=lambda path: folder_of(path) not in configured)
         advice = _advise_on_copies(simulation, request, copies)
@@ -117,6 +123,8 @@ def _look_around(simulation: Simulation, request: Dependency) -> Advice:
         return known
     if is_by_path:
         return guessing("put the file there, or correct the path; no folder is searched for it")
+    if is_driver(name):
+        return guessing("install the graphics driver, or give the container the GPU (--gpus)")
     if left_out := _advise_on_own_library(simulation, request):
         return left_out
     verb = (
@@ -166,8 +174,19 @@ def _advise_on_path(simulation: Simulation, request: Dependency) -> Advice | Non
     )
     if files.is_link(wanted) or not (copies := usable_copies(simulation, alike)):
         return None
-    cause = Hint.cause(f"there is no {wanted}, but there is {copies[0]}", roles(other=copies[0]))
-    return Advice(hints=(cause, Hint.guess(f"open {copies[0]} in its place, or copy that there")))
+    return _advise_on_other_path(request, copies[0])
+
+
+def _advise_on_other_path(request: Dependency, copy: str) -> Advice:
+    wanted = request.attempts[-1] if request.attempts else None
+    lack = f"there is no {wanted.path if wanted else request.name}"
+    if wanted and wanted.outcome == "skipped":
+        lack = f"{wanted.path} will not do: {wanted.reason}"
+    cause = Hint.cause(f"{lack}, but there is {copy}", roles(other=copy))
+    verb = "preload" if request.kind == "preload" else "open"
+    return Advice(
+        hints=(cause, Hint.guess(f"{verb} {copy} in its place, or put a link to it there"))
+    )
 
 
 def _reached_by_ancestors(simulation: Simulation, request: Dependency) -> dict[str, str]:
@@ -240,7 +259,9 @@ def _advise_on_relatives(simulation: Simulation, request: Dependency, others: li
         return Advice(
             hints=(hint,), otherwise=(Hint.guess(f"rename it to {name}, or relink {user} with it"),)
         )
-    found = f"{listing(dict.fromkeys(names))}, in {folder_of(others[0])}"
+    folder = folder_of(others[0])
+    there = (each for each, path in zip(names, others, strict=True) if folder_of(path) == folder)
+    found = f"{listing(dict.fromkeys(there))}, in {folder}"
     hint = Hint.cause(f"another release is installed: {found}", roles(other=others))
     hint = attrs.evolve(hint, is_provider_older=is_older(names[0], name))
     guess = (

@@ -8,11 +8,12 @@ from symsim._loaders.simulation import Simulation
 from symsim._model.advice import Advice, guessing
 from symsim._model.elf import ElfBinary
 from symsim._model.faults import Effect
-from symsim._model.library_names import version_key
+from symsim._model.library_names import is_system_path, version_key
 from symsim._model.linkmap import MissingVersion, Module
 from symsim._model.phrases import count, listing, symbol_lines
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
+from symsim._python.wheels.supply import is_c_library
 from symsim._rules.advice.moved import advise_on_lone_copy
 from symsim._rules.explanations import find_rule
 from symsim._rules.process.shadowing.advice import advise_on_losing_copy
@@ -28,6 +29,14 @@ def _advise(simulation: Simulation, fault: ProcessFault) -> Iterator[Advice]:
     if fault.other is not None:
         name = fault.other.name
         guess = f"use a newer {name}, or a build of {importer} that was made against this one"
+        if is_system_path(fault.other.path):
+            newer = f"give only this program a newer {name}"
+            if is_c_library(name):  # it works only with its own loader
+                newer = "run it on a newer system or in a container"
+            guess = (
+                f"use a build of {importer} that was made for this system, or {newer}; do not "
+                f"replace the system's {name} by hand"
+            )
     advice = advise_on_losing_copy(simulation, fault) + guessing(guess)
     yield advice + advise_on_lone_copy(simulation, fault.dependency)
 

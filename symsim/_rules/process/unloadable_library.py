@@ -4,19 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from symsim._formats.linker_script import parse_linker_script
-from symsim._fs.files import FileSystem
 from symsim._loaders.simulation import Simulation
 from symsim._model.advice import Advice, Proposal, guessing
 from symsim._model.elf import ElfBinary
-from symsim._model.errors import FileError
 from symsim._model.hints import Hint
-from symsim._model.library_names import is_shared_object, is_system_path
 from symsim._model.linkmap import Dependency, Refusal
 from symsim._model.paths import base_name, folder_of
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
 from symsim._rules.advice import changes, windows
+from symsim._rules.advice.bad_files import advise_on_bad_file
 from symsim._rules.advice.neighbourhood import usable_copies
 from symsim._rules.explanations import find_rule
 from symsim._rules.process.shadowing.advice import advise_on_losing_copy
@@ -41,7 +38,6 @@ _GUESSES = {
     "assembly": "ship the assembly's folder and manifest, or take it out of the manifest",
     "forwarder-cycle": "correct the entry in the .def file, so that one DLL defines the name",
 }
-_MAX_SCRIPT = 1 << 14
 _INITIAL_EXEC = (
     Hint.cause(
         "its thread-local data is used by code of the initial-exec model, which is meant for "
@@ -54,37 +50,10 @@ _INITIAL_EXEC = (
 def _advise(simulation: Simulation, fault: ProcessFault) -> Iterator[Advice]:
     advice = advise_on_losing_copy(simulation, fault) + _ways_round(simulation, fault)
     advice += guessing(_GUESSES[fault.kind]) if fault.kind in _GUESSES else Advice()
-    if fault.kind == "bad-file":
-        advice += _advise_on_bad_file(simulation, fault)
+    if fault.kind == "bad-file" and fault.dependency:
+        advice += advise_on_bad_file(simulation.files, fault.dependency, fault.paths[0])
     request = fault.dependency if simulation.is_windows else None
     yield windows.led_by(windows.explain_refused(simulation, request) if request else (), advice)
-
-
-def _advise_on_bad_file(simulation: Simulation, fault: ProcessFault) -> Advice:
-    """A linker script is sound, and the wrong file to ask for. Others need a file of the system."""
-    path, request = fault.paths[0], fault.dependency
-    assert request is not None
-    if library := _library_behind(simulation.files, path):
-        cause = f"{path} is only for the linker; the library that it stands for is {library}"
-        verb = "open" if request.kind in ("open", "preload") else f"link {fault.module.name} with"
-        guess = (
-            f"{verb} {library} in place of {base_name(request.name)}, and leave the script alone"
-        )
-        return Advice(hints=(Hint.cause(cause), Hint.guess(guess)))
-    if request.kind == "interpreter" and not simulation.files.stat(path).st_mode & 0o111:
-        return Advice(hints=(Hint.guess(f"make {path} executable"),))
-    if is_system_path(path):
-        return guessing("reinstall the package that it belongs to; other programs may need it")
-    return guessing("replace or remove that file")
-
-
-def _library_behind(files: FileSystem, path: str) -> str | None:
-    """Return the first shared library that a linker script names."""
-    try:
-        inputs = parse_linker_script(files.read_head(path, _MAX_SCRIPT), path).inputs
-    except FileError:
-        return None
-    return next((base_name(each.name) for each in inputs if is_shared_object(each.name)), None)
 
 
 def _ways_round(simulation: Simulation, fault: ProcessFault) -> Advice:

@@ -21,6 +21,7 @@ from symsim._python.follow.values import Absence
 from symsim._python.imports import Imports
 from symsim._python.lost_files import lost_file, lost_native_files
 from symsim._python.script import Environment
+from symsim._python.standard import is_optional_part
 from symsim._rules.explanations import find_rule
 from symsim._rules.packages.installation import Installation
 from symsim._rules.packages.requirements import explain_absent, meet, quote_unmet
@@ -58,7 +59,10 @@ def _sort_absences(imports: Imports) -> Iterator[Fault | Absence]:
         if builds := foreign_builds(finder, absence):
             told.add(top)
             effect: Effect = "broken" if is_fatal else "risky"
-            yield report_foreign_builds(absence.name, builds, environment.python, effect)
+            parent = absence.name.rpartition(".")[0]
+            is_parent = base_name(builds[0]).startswith(parent.rpartition(".")[2] + ".")
+            name = parent if is_parent else absence.name
+            yield report_foreign_builds(name, builds, environment.python, effect)
         elif is_fatal and not already_fails:
             is_plain = absence.is_plain and not (imports.has_hooks or environment.partial)
             if is_plain and imports.script.is_lenient:
@@ -81,6 +85,10 @@ def _is_own_part(imports: Imports, absence: Absence) -> bool:
 def foreign_builds(finder: Finder, absence: Absence) -> list[str]:
     """Return a module's builds for other Pythons: beside ours, or in their site folders."""
     builds = finder.foreign_builds(absence.name, absence.folders)
+    if parent := not builds and absence.name.rpartition(".")[0]:
+        # A folder of its type stubs may take its place, and then lack the names in it.
+        bare = (f for f in absence.folders if "__init__.py" not in finder.listing(f))
+        builds = finder.foreign_builds(parent, map(folder_of, bare))
     if builds or "." in absence.name or finder.python.prefix == finder.python.base_prefix:
         return builds
     others = [f for f in site_folders(finder.files, finder.python.prefix) if f not in finder.path]
@@ -160,6 +168,10 @@ def _report(environment: Environment, absence: Absence) -> Fault:
     elif "." in name and absence.folders:
         cause = Hint.cause(f"{absence.folders[0]} has no source and no build of it")
         hints = (cause, Hint.guess("build the package, or install a release that has it"))
+    elif is_optional_part(name):
+        cause = Hint.cause("it is a part of Python, and this one was built or packaged without it")
+        guess = "install the development package of its library and build Python again"
+        hints = (cause, Hint.guess(f"{guess}, or install the system's package that has it"))
     elif absent := _absent_requirements(installation, absence):
         hints = (Hint.cause("it is not on sys.path"), *explain_absent(installation, absent).hints)
     else:

@@ -19,8 +19,8 @@ def advise_on_duplicate(near: NearbyFiles, fault: LinkFault) -> Iterator[Advice]
         if fault.kind == "clash" and _defines_more(near.session, item, fault):
             continue
         which = "the second " if fault.kind == "repeat" and item is fault.inputs[0] else ""
-        place = f" {place_of(item)}" if item.word.source else ""
-        text = f"remove {which}{edits.spell(command, [item.word])}{place}"
+        place = place_of(item) if item.word.source else "from the command"
+        text = f"leave out {which}{edits.spell(command, [item.word])} {place}"
         if fault.kind == "clash":  # which of two different definitions is right, we cannot know
             text += ", if the other definition is the one that you mean"
         proposals.append(edits.propose(command, text, edits.without(command, [item.word])))

@@ -28,6 +28,8 @@ from symsim._rules.link.fault import is_system_folder
 MAX_PROBED_FILES = 5000
 MAX_ROUNDS = 8
 _MAX_SCRIPT_SIZE = 1 << 16
+# MinGW's runtime has a main of its own, which asks for WinMain.
+MAIN_NAMES = frozenset(("main", "WinMain", "wWinMain", "_WinMain@16", "WinMain@16"))
 
 
 class Providers:
@@ -85,6 +87,8 @@ class Providers:
         for path in itertools.islice(fitting, MAX_PROBED_FILES):
             with contextlib.suppress(FileError):
                 found = _defines(session.cache, path, names)
+                if is_system_folder(session, folder_of(path)) and "main" not in base_name(path):
+                    found -= MAIN_NAMES  # unlike gtest_main's, it is not there to be linked
                 if found and self._fits(path):
                     offers[path] = found
                     if found == names:

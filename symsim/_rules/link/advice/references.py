@@ -6,12 +6,14 @@ Each source of causes takes the names that it explains, and leaves the rest to t
 from __future__ import annotations
 
 import contextlib
+import itertools
 from collections.abc import Container, Iterator, Mapping, Sequence, Set
 
 import attrs
 
 from symsim._formats.binaries import read_static_symbols
 from symsim._formats.objects.coff import IMPORT_PREFIX
+from symsim._fs.files import FileSystem
 from symsim._fs.overlay import Overlay
 from symsim._link.definitions import Query, search_file
 from symsim._link.job import Input, Word
@@ -28,15 +30,23 @@ from symsim._rules.advice.differences import WHOLE_BUILD_KINDS
 from symsim._rules.advice.near_miss import describe_misses, share
 from symsim._rules.advice.nearest import Place, find_near_misses
 from symsim._rules.advice.neighbourhood import homes
-from symsim._rules.advice.origins import SYSTEM_HEADERS, explain_by_relatives, explain_by_source
+from symsim._rules.advice.origins import explain_by_relatives
+from symsim._rules.advice.sources import (
+    SYSTEM_HEADERS,
+    explain_by_form,
+    explain_by_source,
+    find_function,
+    sources_in,
+)
 from symsim._rules.link.advice import edits
 from symsim._rules.link.advice.nearby_files import NearbyFiles
 from symsim._rules.link.advice.order import reorderings
-from symsim._rules.link.advice.providers import Providers, words_for
+from symsim._rules.link.advice.providers import MAIN_NAMES, Providers, words_for
 from symsim._rules.link.fault import LinkFault, is_system_folder, name_of, without_version
 
 _SHOWN_FILES = 4
 _MAX_SOUGHT = 64
+_MAX_IN_SOURCE = 4
 MAX_SCANNED_BYTES = 64 << 20  # an index lacks local symbols, so these take a reading of members
 _Explained = Iterator[tuple[Sequence[str], Advice]]
 
@@ -85,6 +95,10 @@ class _Adviser:
         start = len(self._advice)
         wanted = [name for name in plain if name not in sure]
         found = self._providers.find(wanted, far=set(wanted) - by_name.keys()) if plain else {}
+        if not own and all(is_system_folder(self._session, folder_of(path)) for path in found):
+            # A library of the system may have one of the user's own names by chance.
+            self._consult(self._in_unlinked_source(deep=not found))
+            found = {path: kept for path, names in found.items() if (kept := self._among(names))}
         # A file that has only names with a near miss on the line may have them by chance.
         doubted = {name for name, symbol in plain.items() if symbol.name in own}
         doubted -= {n for names in found.values() if not doubted.issuperset(names) for n in names}
@@ -271,6 +285,28 @@ class _Adviser:
                 table = _table_of(session.cache.index(path).names)
                 yield Place(name=base_name(path), symbols=table, path=path)
 
+    def _in_unlinked_source(self, *, deep: bool) -> _Explained:
+        session, files = self._session, self._source_files()
+        inputs = (*session.job.sources, *(unit.name for unit in session.table.units))
+        linked = {base_name(name).partition(".")[0] for name in inputs}
+        folders = itertools.islice(homes(files, session.paths.cwd), 1)
+        every = sources_in(files, folders, deep=deep)
+        paths = [path for path in every if base_name(path).partition(".")[0] not in linked]
+        by_file: dict[str, list[str]] = {}
+        for name in (name for name in self._pending[:_MAX_IN_SOURCE] if name not in MAIN_NAMES):
+            if path := find_function(files, _as_symbol(name).name, paths):
+                by_file.setdefault(session.paths.shorten(path), []).append(name)
+        for path, names in by_file.items():
+            cause = f"{path} defines it, and is not part of this link"
+            yield self._told(names, cause, f"add {path}, or its object, to the command")
+
+    def _source_files(self) -> FileSystem:
+        """The objects of a command that compiles lie over their sources."""
+        files = self._session.cache.files
+        if self._session.command.is_compiled and isinstance(files, Overlay):
+            return files.base
+        return files
+
     def _elsewhere(self, found: Mapping[str, Sequence[str]], doubted: Set[str]) -> _Explained:
         """Offer the files that are not on the command line, and that define some of the names."""
         if found:
@@ -305,30 +341,23 @@ class _Adviser:
         return attrs.evolve(advice, otherwise=(attrs.evolve(add(first).fix, kind="guess"),))
 
     def _without_a_lead(self) -> list[Hint]:
-        hints = []
-        if any(name.startswith("_ZTV") for name in self._pending):
-            hints.append(
-                Hint.note(
-                    "a vtable is emitted with the class's first virtual function that is not "
-                    "inline, so that function is the one that is missing"
-                )
-            )
-        if "main" in self._pending:
+        if not MAIN_NAMES.isdisjoint(self._pending):
             return [
-                *hints,
-                Hint.guess("add the object that defines main, or link a library instead"),
+                Hint.cause("no file of the link defines main, where a program starts"),
+                Hint.guess("add the file that defines main, or use -c or -shared"),
             ]
         session, name = self._session, _as_symbol(self._pending[0]).name
-        files = session.cache.files
-        if session.command.is_compiled and isinstance(files, Overlay):
-            files = files.base  # the objects lie over their sources
+        files = self._source_files()
         folders = (*homes(files, session.paths.cwd), SYSTEM_HEADERS)
         if in_source := explain_by_source(files, name, self._referrer, folders):
             return in_source
         nothing = Place(name=self._referrer, symbols=_table_of(()))
         places = [*self._places(own=True), *self._places(own=False)]
-        hints += explain_by_relatives(name, nothing, places)[:1]
-        return [*hints, Hint.guess("search for the file that defines it: symsim find NAME FOLDER")]
+        vtables = (each for each in self._pending if each.startswith(("_ZTV", "vtable for")))
+        by_form = explain_by_form(next(vtables, name))
+        hints = [*by_form, *explain_by_relatives(name, nothing, places)[:1]]
+        search = Hint.guess("search for the file that defines it: symsim find NAME FOLDER")
+        return hints if by_form else [*hints, search]
 
 
 def _first_cure(

@@ -6,7 +6,7 @@ Each source of causes takes the symbols that it explains, and leaves the rest to
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 
 import attrs
 
@@ -16,6 +16,7 @@ from symsim._model.advice import Advice
 from symsim._model.hints import Hint
 from symsim._model.linkmap import Module
 from symsim._model.paths import ancestors, enclosing_sites, join
+from symsim._model.phrases import show_symbol
 from symsim._model.roles import roles
 from symsim._model.symbols import Symbol, table_of
 from symsim._rules.advice import changes, windows
@@ -27,12 +28,15 @@ from symsim._rules.advice.neighbourhood import (
     walk_libraries,
 )
 from symsim._rules.advice.origins import (
-    SYSTEM_HEADERS,
     explain_by_caller,
     explain_by_relatives,
-    explain_by_source,
     explain_by_static_copy,
-    explain_by_unbuilt_source,
+)
+from symsim._rules.advice.sources import (
+    SYSTEM_HEADERS,
+    explain_by_source,
+    find_function,
+    sources_in,
 )
 from symsim._rules.packages.changed_files import needs_a_changed_file
 from symsim._rules.process.shadowing.advice import advise_on_losing_copy
@@ -95,13 +99,13 @@ def _find_definitions(simulation: Simulation, fault: ProcessFault) -> Advice:
         hints=tuple(describe_misses(names, misses, user=case.importer.name, total=total))
     )
     has_cause = any(hint.kind == "cause" for hint in advice.hints)
-    if looks_far and not has_cause and (hints := _find_origin(case)):
+    if looks_far and not has_cause and (hints := _find_origin(case, names)):
         return attrs.evolve(advice, hints=(*hints, *advice.hints), otherwise=())
     return advice if advice.hints or not looks_far else without_a_lead(case)
 
 
-def _find_origin(case: UnresolvedCase) -> list[Hint]:
-    """Tell where the first symbol was meant to come from, by the headers or by its relatives."""
+def _find_origin(case: UnresolvedCase, in_no_library: Collection[str]) -> list[Hint]:
+    """Tell where the first symbol was meant to come from, by the source or by its relatives."""
     simulation, importer, name = case.simulation, case.importer, case.fault.symbols[0]
     own = Place(name=importer.name, symbols=importer.binary.exports, path=importer.path)
     if case.fault.target:  # the linker saw that library export it, so it is not the importer's own
@@ -118,11 +122,15 @@ def _find_origin(case: UnresolvedCase) -> list[Hint]:
     may_have_host = simulation.program.assumed and not case.fault.other
     if not may_have_host and (hints := explain_by_relatives(name, own, _places(case))):
         return hints
-    if may_have_host or importer.owner or importer.system:
+    if may_have_host or importer.owner or importer.system or name not in in_no_library:
         return []
     checkout = [*project, *itertools.islice(homes(files, simulation.system.cwd), 1)]
-    hints = explain_by_unbuilt_source(files, name, importer.name, checkout)
-    return hints or explain_by_caller(files, name, importer.name, built)
+    if path := find_function(files, name, sources_in(files, checkout, deep=True)):
+        user = importer.name
+        cause = f"{path} defines {show_symbol(name, 80)}, and that was not compiled into {user}"
+        guess = f"add that file to the build of {user}, or turn on the #if around the function"
+        return [Hint.cause(cause, topic="source"), Hint.guess(guess)]
+    return explain_by_caller(files, name, importer.name, built)
 
 
 def _link_inputs(simulation: Simulation, folders: Iterable[str]) -> list[str]:

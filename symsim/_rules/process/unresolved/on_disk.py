@@ -11,6 +11,7 @@ import attrs
 from symsim._formats.binaries import format_of, read_binary, read_like
 from symsim._formats.mentions import Mentions, may_mention
 from symsim._fs.files import FileSystem
+from symsim._loaders.elf.platforms import c_library_of
 from symsim._model.advice import Advice, guessing
 from symsim._model.errors import FileError
 from symsim._model.hints import REBUILD, Hint
@@ -38,6 +39,7 @@ _MAX_PROBED_FILES = 3000
 _MAX_PROBED_NAMES = 4
 _MAX_READ_FILES = 150  # most of which only import the names
 _FEWEST_SHARED = 8
+_C_LIBRARIES = {"glibc", "musl"}
 
 
 def in_same_folders(case: UnresolvedCase, wanted: list[Symbol]) -> Explained:
@@ -162,4 +164,5 @@ def _has_format(files: FileSystem, path: str, wanted: str) -> bool:
 
 def _exports(case: UnresolvedCase, path: str) -> SymbolTable | None:
     binary = read_like(case.simulation.files, path, case.importer.binary)
-    return binary.exports if binary else None
+    is_foreign = binary and {c_library_of(binary), case.simulation.loader.c_library} == _C_LIBRARIES
+    return binary.exports if binary and not is_foreign else None
