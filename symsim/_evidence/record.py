@@ -52,6 +52,11 @@ class Launch:
     executed: str = ""  # the file that was given to exec, which may be a script
     words: Sequence[str] = ()  # its arguments, if it is a compiler or a linker
 
+    def as_given(self, files: FileSystem) -> str:
+        """Return the program by the link that was run, which may show a virtual environment."""
+        given = files.tidy(files.join(self.cwd, self.executed))
+        return given if files.real_path(given) == files.real_path(self.program) else self.program
+
 
 @attrs.define(kw_only=True, eq=False)
 class RecordedProcess:

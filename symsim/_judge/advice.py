@@ -102,7 +102,10 @@ def _of_evidence(scenario: Scenario, fault: ProcessFault) -> Iterator[Advice]:
         if any(module.real_path in involved for module in modules):
             child, parent = base_name(record.name), base_name(setter)
             cause = Hint.cause(f"{child} inherited LD_LIBRARY_PATH from {parent}, which set it")
-            yield Advice(hints=(cause,))
+            note = Hint.note(
+                f"change it for {child} only, as {parent}'s other programs may need it"
+            )
+            yield Advice(hints=(cause, note))
 
 
 def _without_downgrades(scenario: Scenario, fault: Fault, advice: Advice) -> Advice:

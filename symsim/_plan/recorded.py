@@ -82,8 +82,9 @@ def _plan_best_evidence(
     loaded = None
     if recording.status is not None:
         loaded = [path for each in plan.scenarios for path in each.covers.values()]
-    launches = (each.launch.program for each in reversed(recording.processes) if each.launch)
-    ran = list(dict.fromkeys(launches))
+    launches = (each.launch for each in reversed(recording.processes) if each.launch)
+    paths = ((each.as_given(request.files), each.program) for each in launches)
+    ran = list(dict.fromkeys(path for both in paths for path in both))
     of_text = explain_failures(request, failures, is_live=is_live, loaded=loaded, ran=ran)
     is_better = "explained" in _find_errors(of_text) if state else bool(of_text)
     return Plan(of_text) if is_better else plan

@@ -71,7 +71,9 @@ def test_the_active_environment_goes_before_a_neighbour_s(shop):
     app = shop.program("projects/mine/app", needs=[library])
     system = symsim.System(env={"CONDA_PREFIX": str(shop / "far-1/active")}, cwd=app.parent)
     finding = only(symsim.check(app, system=system), "missing-library")
-    assert fixes(finding)[0] == f"set LD_LIBRARY_PATH={library.parent}"
+    assert fixes(finding)[0].startswith(
+        f"set LD_LIBRARY_PATH={library.parent}, for this command only"
+    )
 
 
 @pytest.mark.parametrize("line", ["#!/absent/python", "#!/bin/sh\r"])
@@ -87,3 +89,19 @@ def test_an_object_file_that_is_run(shop):
     path.chmod(0o755)
     report = symsim.run([path], env={"PATH": os.environ["PATH"]}).check()
     assert "is no program for this machine" in causes(only(report, "unexplained-failure"))
+
+
+def test_a_dll_that_another_program_needs_is_not_to_be_replaced(win):
+    for folder, user, name in (("dist/backup", "old", "f"), ("dist", "app", "f2")):
+        dll = win.dll(f"{folder}/core.dll", f"EXPORT int {name}(void) {{ return 0; }}")
+        win.exe(f"dist/{user}.exe", f"int {name}(); int main() {{ return {name}(); }}", needs=[dll])
+    finding = only(symsim.check(win / "dist"), "unresolved-symbol")
+    assert not fixes(finding)
+    assert hints(finding, "try")[0].startswith("give old.exe that copy in a folder of its own")
+
+
+def test_a_stale_preload_needs_no_other_build_of_the_program(shop):
+    library, app = shop.library("lib/libheap.so.2"), shop.program("app")
+    system = symsim.System(env={"LD_PRELOAD": "libheap.so.1"})
+    finding = only(symsim.check(app, system=system), "missing-library")
+    assert hints(finding, "try") == [f"preload {library} in its place, or stop preloading it"]

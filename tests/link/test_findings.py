@@ -368,3 +368,32 @@ def test_two_archives_that_each_carry_a_dependency(bench):
     bench.agree(line, ok=False)
     finding = only(bench.check(line), "duplicate-definition")
     assert "libone.a and libtwo.a each carry their own build of dep" in said(finding)
+
+
+def test_a_library_of_stubs_is_the_last_choice(main):
+    main.archive("liba_stubs.a", f=DEFINES_F)
+    assert fix_of(only(main.check("gcc main.o"), "unresolved-symbol")).endswith("that you mean")
+    main.archive("libutil.a", f=DEFINES_F)
+    assert fix_of(only(main.check("gcc main.o"), "unresolved-symbol")) == "add libutil.a at the end"
+
+
+def test_another_build_of_a_linked_library_is_not_added(main):
+    main.archive("old/liba.a", f=DEFINES_F)
+    main.archive("new/liba.a", g="int other;")
+    finding = only(main.check("gcc main.o new/liba.a"), "unresolved-symbol")
+    assert "one of the two is stale" in said(finding)
+    assert not any(fix.tried for fix in finding.fixes)
+
+
+@pytest.mark.parametrize(
+    ("sources", "expected"),
+    [
+        (["src/darwin.c", "src/unix.c"], "src/darwin.c or src/unix.c defines it"),
+        (["src/darwin.c", "src/main.c"], "src/main.c has it, and its object does not"),
+        (["tests/f.c", "src/mock_f.c", "third_party/f.c"], "search for the file"),
+    ],
+)
+def test_which_source_files_are_named(main, sources, expected):
+    for name in sources:
+        main.write(name, DEFINES_F)
+    assert expected in said(only(main.check("gcc main.o"), "unresolved-symbol"))

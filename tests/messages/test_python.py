@@ -292,3 +292,9 @@ def test_a_run_is_judged_in_the_python_that_ran(venv):
     env = {"PYTHONPATH": str(venv.site), "PYTHONHOME": sys.base_prefix}
     report = symsim.run([other, "-c", "import pkg"], env=env).check()
     assert f"to {other} there is no such module" in only(report, "wrong-python").evidence
+
+
+def test_a_run_in_a_virtual_environment_is_not_judged_in_its_base(venv):
+    report = symsim.run([venv.python, "-c", "import absent_module"]).check()
+    (fix,) = only(report, "missing-module").fixes
+    assert fix.text == f"install it for the Python in {venv.python.parent}"

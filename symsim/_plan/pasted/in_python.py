@@ -68,10 +68,10 @@ def likely_pythons(clues: Clues) -> list[Interpreter]:
     # Frames in the standard library or a base environment also show in a virtual environment.
     found = sorted(filter(None, owners), key=lambda python: python.prefix == python.base_prefix)
     if ran := [path for path in clues.ran if re.fullmatch(r"python[\d.]*t?", base_name(path))]:
-        # The record has a program by its real path, which does not show a virtual environment.
         real_path = clues.files.real_path
         found = [python for python in found if real_path(python.program) in map(real_path, ran)]
-        found = found or list(filter(None, [python_of_program(system, ran[0])]))
+        if last := python_of_program(system, ran[0]):
+            found.insert(0 if last.prefix != last.base_prefix else len(found), last)
     if not found and clues.own_python:
         return []  # one that is not simulated, such as Python 2; it is a program like any other
     is_foreign = clues.binaries and not any(is_extension(clues.files, p) for p in clues.binaries)
@@ -233,7 +233,8 @@ class PythonSuspects(Suspects):
         # If a module was not found, then no import hook has supplied it.
         has_hooks = imports.has_hooks and not self.message.module
         scenario = of_imports(attrs.evolve(imports, has_hooks=has_hooks))
-        if not (self.clues.request.python or any(map(self._holds, self.clues.nearby))):
+        is_known = self.clues.request.python or self._python.executable in self.clues.ran
+        if not (is_known or any(map(self._holds, self.clues.nearby))):
             scenario = scenario.guessing(f"the Python is taken to be {self._python.executable}")
         return Candidate(scenario, what).guessing(*guesses)
 

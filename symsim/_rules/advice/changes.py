@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 import shlex
 from collections.abc import Iterator, Sequence
 
 import attrs
 
-from symsim._formats.binaries import read_like
+from symsim._formats.binaries import read_binary, read_like
 from symsim._fs.disk import as_windows_spells
 from symsim._fs.overlay import Overlay
 from symsim._fs.system import vary
 from symsim._loaders.simulation import Recipe, Simulation
 from symsim._model.advice import Proposal
+from symsim._model.errors import FileError
 from symsim._model.hints import Hint
+from symsim._model.library_names import is_windows_name
 from symsim._model.linkmap import Dependency, Module
-from symsim._model.paths import base_name, enclosing_sites, folder_of, relative_path
+from symsim._model.paths import base_name, enclosing_sites, folder_of, join, relative_path
 from symsim._model.phrases import listing
 from symsim._model.roles import roles
 from symsim._model.steps import AddDllDirectory, Open, Step
@@ -120,6 +123,8 @@ def add_folder(simulation: Simulation, folder: str, step: int) -> Iterator[Propo
         text = f"add {typed} to the front of {path.name}"
     else:
         text = f"set {path.name}={shlex.quote(folder)}"
+    if simulation.files.is_folder(join(folder_of(folder), "conda-meta")):
+        text += ", for this command only: the system's programs break on conda's libraries"
     yield _propose(text, path.recipe([folder, *rest]), folder)
 
 
@@ -133,7 +138,10 @@ def copy_dll(simulation: Simulation, path: str, request: Dependency) -> Iterator
     if not simulation.is_windows:
         return
     if request.provider is not None and request.provider.folder == simulation.program.folder:
-        target, text = request.provider.path, f"replace {request.provider.path} with {path}"
+        if _is_needed_as_it_is(simulation, request.provider, path):
+            return
+        target = request.provider.path
+        text = f"move {target} aside, and copy {path} to its place"
     else:
         own = (a for a in request.attempts if a.rule in ("program-folder", "dll-folder"))
         if (first := next(own, None)) is None or first.outcome != "absent":
@@ -142,6 +150,19 @@ def copy_dll(simulation: Simulation, path: str, request: Dependency) -> Iterator
     files = Overlay(simulation.files).place(simulation.files, {target: path})
     system = vary(simulation.system, files=files)
     yield _propose(text, attrs.evolve(simulation.recipe, system=system), path, target)
+
+
+def _is_needed_as_it_is(simulation: Simulation, dll: Module, other_copy: str) -> bool:
+    """Tell whether a file beside a DLL imports a name from it that another copy lacks."""
+    files = simulation.files
+    other = read_like(files, other_copy, dll.binary)
+    own = dll.binary.exports.names - other.exports.names if other else ()
+    beside = filter(is_windows_name, files.list_folder(dll.folder) if own else ())
+    for name in beside:
+        with contextlib.suppress(FileError):
+            if not read_binary(files, files.join(dll.folder, name)).imports.names.isdisjoint(own):
+                return True
+    return False
 
 
 def preload(simulation: Simulation, path: str) -> Iterator[Proposal]:

@@ -6,6 +6,7 @@ The source is searched by patterns and not parsed, so this only ever leads to ad
 from __future__ import annotations
 
 import contextlib
+import itertools
 import re
 from collections.abc import Iterable, Iterator
 
@@ -14,13 +15,16 @@ from symsim._fs.cache import cache_by_folder
 from symsim._fs.files import FileSystem
 from symsim._model.errors import FileError
 from symsim._model.hints import REBUILD, Hint
-from symsim._model.paths import folder_of
+from symsim._model.paths import folder_of, relative_path
 from symsim._model.phrases import show_symbol
 
 SYSTEM_HEADERS = "/usr/include"
 _MAX_SOURCES = 6_000
 _MAX_SOURCE_SIZE = 1 << 20
 _MAX_NAME = 2_000
+_MAX_DEFINERS = 3
+_TEST_DOUBLE = re.compile(r"(?i)(?:^|[/_-]|lib)(?:test|mock|stub|fake)s?[/_.-]")
+_VENDORED = re.compile(r"(?i)(?:^|/)(?:third.?party|3rd.?party|vendor|extern(?:al)?|_?deps)/")
 _C_FILES, _COMPILED_FILES = (".h", ".c"), (".c", ".cc", ".cpp", ".cxx")
 _MACRO = re.compile(rb"define[ \t]+(\w+)")
 _INLINE = re.compile(rb"static[^;{}()#]{0,40}inline[^;{}()#]{0,200}\b(\w+)\s*\(")
@@ -45,22 +49,33 @@ def explain_by_source(
     return []
 
 
-def find_function(files: FileSystem, symbol: str, paths: Iterable[str]) -> str | None:
-    """Return the first source file that has the body of a function, in its own language."""
+def find_function(files: FileSystem, symbol: str, paths: Iterable[str]) -> list[str]:
+    """Return the first few source files that have the body of a function, in its own language."""
     head, is_cpp, _ = show_symbol(symbol, _MAX_NAME).partition("(")
     if "<" in head or not (match := _FUNCTION.search(head)):
-        return None
+        return []
     name = match[1]
     paths = (path for path in paths if path.endswith(".c") != bool(is_cpp))
-    start = rb"(?m)^(?!static\b)(?:\w[\w \t*&:<>,]{0,80}[ \t*&:])?%s" % re.escape(name.encode())
+    start = rb"(?m)^(?!static\b|inline\b)(?:\w[\w \t*&:<>,]{0,80}[ \t*&:])?%s" % re.escape(
+        name.encode()
+    )
     pattern = re.compile(start + rb"\s*\([^;{}]{0,400}\)[\w\s]{0,30}\{")
-    return next((path for path, _ in _search(files, paths, name, pattern)), None)
+    found = itertools.islice(_search(files, paths, name, pattern), _MAX_DEFINERS)
+    return [path for path, _ in found]
 
 
-def sources_in(files: FileSystem, folders: Iterable[str], *, deep: bool) -> Iterator[str]:
-    """Yield the files that a compiler would be given, in or also below some folders."""
+def sources_in(files: FileSystem, folders: Iterable[str]) -> Iterator[str]:
+    """Yield a project's own files for the compiler: no tests, and no copies of other projects."""
     for top in dict.fromkeys(folders):
-        yield from _walk(files, top, _COMPILED_FILES, deep=deep)
+        for path in _walk(files, top, _COMPILED_FILES):
+            inner = relative_path(path, top)
+            if not (is_test_double(inner) or _VENDORED.search(inner)):
+                yield path
+
+
+def is_test_double(path: str) -> bool:
+    """Tell by its name a file that may stand in for the real one, in tests."""
+    return _TEST_DOUBLE.search(path) is not None
 
 
 def explain_by_form(symbol: str) -> list[Hint]:
@@ -126,12 +141,9 @@ def _headers(files: FileSystem, top: str, name: str) -> Iterable[str]:
     return () if is_plain and top.endswith("/include") else _walk(files, top, _C_FILES)
 
 
-def _walk(
-    files: FileSystem, top: str, endings: tuple[str, ...], *, deep: bool = True
-) -> Iterator[str]:
+def _walk(files: FileSystem, top: str, endings: tuple[str, ...]) -> Iterator[str]:
     for folder, entries, inner in files.descend(top, _MAX_SOURCES):
-        if deep:
-            inner += (files.join(folder, n) for n in entries if "." not in n and n != "c++")
+        inner += (files.join(folder, n) for n in entries if "." not in n and n != "c++")
         yield from (files.join(folder, each) for each in entries if each.endswith(endings))
 
 

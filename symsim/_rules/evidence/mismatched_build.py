@@ -18,7 +18,7 @@ from symsim._model.errors import FileError
 from symsim._model.faults import Effect, Fault
 from symsim._model.hints import Hint
 from symsim._model.library_names import library_stem
-from symsim._model.paths import base_name, below
+from symsim._model.paths import base_name, below, enclosing_sites
 from symsim._model.phrases import count
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
@@ -143,7 +143,9 @@ def advise_on_old_build(build: OldBuild, installation: Installation | None = Non
     host, interface = build.host, build.interface
     if installation is None:
         system, is_windows = vary(System(), files=host.files), build.paths[0].endswith(".pyd")
-        installation = Installation.around(system, host.site, is_windows=is_windows)
+        sites = (*enclosing_sites(build.paths[0])[:1], host.site)  # either may be the user's own
+        found = [Installation.around(system, site, is_windows=is_windows) for site in sites]
+        installation = next((each for each in found[::-1] if each.python), found[-1])
     files, commands = installation.files, installation.commands
     user, provider = (
         next(iter(find_installers(files, path)), None)

@@ -31,7 +31,9 @@ def explain_cpu_framework(case: Case) -> Iterator[Explanation]:
     if toolkit is None or not case.fault.module.step:
         return
     # The framework is whoever supplies the CPU build of a missing library.
-    builds = [m for m in modules if without_device(m.path) in map(without_device, absent)]
+    requests = case.simulation.requests_of(case.fault.module)
+    lacking = [*absent, *(each.name for each in requests if each.provider is None)]
+    builds = [m for m in modules if without_device(m.path) in map(without_device, lacking)]
     owners = (case.owner(build.path) or build.name for build in builds)
     if framework := next((each for each in owners if each != case.importer), None):
         held = listing(dict.fromkeys(build.name for build in builds), 3)

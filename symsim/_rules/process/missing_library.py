@@ -268,6 +268,8 @@ def _advise_on_relatives(simulation: Simulation, request: Dependency, others: li
         f"install the release that has {name}, or a build of {user} for {names[0]}; "
         "the number marks an incompatible interface, so a link to it is no cure"
     )
+    if request.kind == "preload":
+        guess = f"preload {others[0]} in its place, or stop preloading it"
     return Advice(hints=(hint,), otherwise=(Hint.guess(guess, topic=REBUILD),))
 
 

@@ -61,7 +61,10 @@ class _Wording:
         user = self._output if removed else self._archive or self._output
         spell = self._for_cmake if self._build.system == "cmake" else self._for_meson
         text = spell(user, added) + (f" in place of {listing(removed)}" if removed else "")
-        return attrs.evolve(hint, text=text, details=(f"on the link line: {hint.text}",))
+        details = [f"on the link line: {hint.text}"]
+        if self._build.system == "cmake":
+            details.append(f"leave out PRIVATE if the other calls for {user} have no such word")
+        return attrs.evolve(hint, text=text, details=tuple(details))
 
     def pic(self) -> list[Hint]:
         """Return how to compile a static library for use in a shared one, if that is the fault."""

@@ -20,7 +20,8 @@ from symsim._link.simulate import simulate_link
 from symsim._model.elf import ElfBinary
 from symsim._model.errors import FileError, SymsimError
 from symsim._model.library_names import is_shared_object
-from symsim._model.paths import base_name, folder_of, join
+from symsim._model.paths import base_name, folder_of, join, relative_path
+from symsim._rules.advice.sources import is_test_double
 from symsim._rules.link.advice import edits
 from symsim._rules.link.advice.nearby_files import NearbyFiles
 from symsim._rules.link.fault import is_system_folder
@@ -84,6 +85,7 @@ class Providers:
         """Libraries go before objects, and a system library counts only if ``-l`` finds it."""
         session, offers = self._session, {}
         fitting = sorted(filter(self._is_candidate, paths), key=_rank)
+        fitting.sort(key=lambda path: is_test_double(relative_path(path, session.paths.cwd)))
         for path in itertools.islice(fitting, MAX_PROBED_FILES):
             with contextlib.suppress(FileError):
                 found = _defines(session.cache, path, names)
@@ -108,9 +110,12 @@ class Providers:
         session, name = self._session, base_name(path)
         if session.cache.files.real_path(path) in self._excluded:
             return False
-        if is_shared_object(name) and any(item.static for item in session.job.inputs[-1:]):
+        is_static = any(item.static for item in session.job.inputs[-1:])
+        if is_shared_object(name) and is_static:
             return False
         if is_system_folder(session, folder_of(path)):
+            if not is_static and session.cache.files.is_file(path.removesuffix(".a") + ".so"):
+                return False  # -l takes that one, which may keep the name to itself
             return name.lower().endswith((".so", ".a", ".lib"))
         return not name.lower().endswith(".dll")
 

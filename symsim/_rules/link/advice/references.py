@@ -36,6 +36,7 @@ from symsim._rules.advice.sources import (
     explain_by_form,
     explain_by_source,
     find_function,
+    is_test_double,
     sources_in,
 )
 from symsim._rules.link.advice import edits
@@ -95,9 +96,9 @@ class _Adviser:
         start = len(self._advice)
         wanted = [name for name in plain if name not in sure]
         found = self._providers.find(wanted, far=set(wanted) - by_name.keys()) if plain else {}
-        if not own and all(is_system_folder(self._session, folder_of(path)) for path in found):
-            # A library of the system may have one of the user's own names by chance.
-            self._consult(self._in_unlinked_source(deep=not found))
+        if not own and found.keys().isdisjoint(self._near.in_build):
+            # A library outside the build may have one of the user's own names by chance.
+            self._consult(self._in_source())
             found = {path: kept for path, names in found.items() if (kept := self._among(names))}
         # A file that has only names with a near miss on the line may have them by chance.
         doubted = {name for name, symbol in plain.items() if symbol.name in own}
@@ -285,20 +286,25 @@ class _Adviser:
                 table = _table_of(session.cache.index(path).names)
                 yield Place(name=base_name(path), symbols=table, path=path)
 
-    def _in_unlinked_source(self, *, deep: bool) -> _Explained:
+    def _in_source(self) -> _Explained:
         session, files = self._session, self._source_files()
         inputs = (*session.job.sources, *(unit.name for unit in session.table.units))
         linked = {base_name(name).partition(".")[0] for name in inputs}
-        folders = itertools.islice(homes(files, session.paths.cwd), 1)
-        every = sources_in(files, folders, deep=deep)
-        paths = [path for path in every if base_name(path).partition(".")[0] not in linked]
-        by_file: dict[str, list[str]] = {}
+        paths = list(sources_in(files, itertools.islice(homes(files, session.paths.cwd), 1)))
+        by_files: dict[tuple[str, ...], list[str]] = {}
         for name in (name for name in self._pending[:_MAX_IN_SOURCE] if name not in MAIN_NAMES):
-            if path := find_function(files, _as_symbol(name).name, paths):
-                by_file.setdefault(session.paths.shorten(path), []).append(name)
-        for path, names in by_file.items():
-            cause = f"{path} defines it, and is not part of this link"
-            yield self._told(names, cause, f"add {path}, or its object, to the command")
+            if found := find_function(files, _as_symbol(name).name, paths):
+                by_files.setdefault(tuple(map(session.paths.shorten, found)), []).append(name)
+        for definers, names in by_files.items():
+            if built := [each for each in definers if base_name(each).partition(".")[0] in linked]:
+                if session.command.is_guessed:
+                    continue  # with no object to compare, it may be another overload
+                cause = f"{built[0]} has it, and its object does not: an #if is off, or it is stale"
+                yield self._told(names, cause, f"compile {built[0]} again, with that code in")
+            else:
+                where = " or ".join(definers)
+                cause = f"{where} defines it, and is not part of this link"
+                yield self._told(names, cause, f"add {where}, or its object, to the command")
 
     def _source_files(self) -> FileSystem:
         """The objects of a command that compiles lie over their sources."""
@@ -309,15 +315,25 @@ class _Adviser:
 
     def _elsewhere(self, found: Mapping[str, Sequence[str]], doubted: Set[str]) -> _Explained:
         """Offer the files that are not on the command line, and that define some of the names."""
-        if found:
+        session, lacking = self._session, {}
+        linked = {base_name(each.path): each.path for each in session.lookups if each.path}
+        for path, names in found.items():
+            if namesake := linked.get(base_name(path)):
+                cause = f"{path} defines it, but the link has {namesake}: one of the two is stale"
+                guess = "link that copy in its place if it is the newer; else change the caller"
+                yield self._told(names, cause, guess)
+            else:
+                lacking[path] = names
+        if found := lacking:
             why = "is not on the command line"
-            if self._session.command.is_guessed:
+            if session.command.is_guessed:
                 why += ", or comes too early on it"
             causes = [
                 self._cause(f"{p} defines it, but {why}", names) for p, names in found.items()
             ]
             names = [name for names in found.values() for name in names]
-            proviso = ", if that is the definition that you mean" if doubted >= set(names) else ""
+            is_doubtful = doubted >= set(names) or any(map(is_test_double, map(base_name, found)))
+            proviso = ", if that is the definition that you mean" if is_doubtful else ""
             yield names, self._add_files(list(found), names, causes[:_SHOWN_FILES], proviso)
 
     def _add_files(

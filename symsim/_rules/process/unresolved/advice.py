@@ -20,7 +20,7 @@ from symsim._model.phrases import show_symbol
 from symsim._model.roles import roles
 from symsim._model.symbols import Symbol, table_of
 from symsim._rules.advice import changes, windows
-from symsim._rules.advice.differences import WHOLE_BUILD_KINDS
+from symsim._rules.advice.differences import WHOLE_BUILD_KINDS, undecorated
 from symsim._rules.advice.near_miss import describe_misses
 from symsim._rules.advice.nearest import Place, find_near_misses
 from symsim._rules.advice.neighbourhood import (
@@ -125,9 +125,9 @@ def _find_origin(case: UnresolvedCase, in_no_library: Collection[str]) -> list[H
     if may_have_host or importer.owner or importer.system or name not in in_no_library:
         return []
     checkout = [*project, *itertools.islice(homes(files, simulation.system.cwd), 1)]
-    if path := find_function(files, name, sources_in(files, checkout, deep=True)):
-        user = importer.name
-        cause = f"{path} defines {show_symbol(name, 80)}, and that was not compiled into {user}"
+    if paths := find_function(files, name, sources_in(files, checkout)):
+        user, where = importer.name, " or ".join(paths)
+        cause = f"{where} defines {show_symbol(name, 80)}, and that was not compiled into {user}"
         guess = f"add that file to the build of {user}, or turn on the #if around the function"
         return [Hint.cause(cause, topic="source"), Hint.guess(guess)]
     return explain_by_caller(files, name, importer.name, built)
@@ -227,7 +227,9 @@ def _hidden(
     for module in dict.fromkeys(m for m in modules if m and not m.assumed and m != case.importer):
         table = read_static_symbols(simulation.files, module.path)
         names = [s.name for s in wanted if s.name in table.names]
-        names = [name for name in names if name not in module.binary.exports.names]
+        exports = module.binary.exports.names  # --kill-at exports f@8 as f
+        names = [name for name in names if name not in exports]
+        names = [name for name in names if "@" not in name or undecorated(name) not in exports]
         if not names:
             continue
         if simulation.is_windows:

@@ -90,6 +90,11 @@ def _in_unloaded_library(case: UnresolvedCase, wanted: list[Symbol], paths: list
             proposals = changes.prefer_copy(simulation, request, path) if request else ()
             hint = case.cause("other-copy", text, names, roles(loser=path, winner=rival))
             cure = f"replace the stale {rival.path} with a link to {path}"
+            if rival.binary.exports.names - read_binary(simulation.files, path).exports.names:
+                cure = (  # neither is the newer, and other files may need the one that won
+                    f"give {importer.name} that copy in a folder of its own, or rebuild it "
+                    f"against {rival.path}"
+                )
             if rival.owner:  # its package's other files need it as it is
                 cure = f"upgrade {rival.owner}, or rebuild {importer.name} against it"
             yield names, Advice(hints=(hint,), proposals=proposals) + guessing(cure)
