@@ -216,3 +216,10 @@ def test_a_library_with_the_old_string_abi(shop):
     shop.write("m.cc", '#include <string>\nvoid greet(std::string); int main() { greet(""); }')
     for report in both(shop, "g++", "m.cc", "-L.", "-lold"):
         assert "_GLIBCXX_USE_CXX11_ABI" in str(report)
+
+
+def test_a_static_member_among_functions_is_of_a_library_that_is_left_out(shop):
+    source = "struct A { static int n; static int z(); }; int main() { return A::n + A::z(); }"
+    shop.write("m.cc", source)
+    for report in both(shop, "g++", "m.cc"):
+        assert "static member" not in str(report)

@@ -56,10 +56,8 @@ def find_function(files: FileSystem, symbol: str, paths: Iterable[str]) -> list[
         return []
     name = match[1]
     paths = (path for path in paths if path.endswith(".c") != bool(is_cpp))
-    start = rb"(?m)^(?!static\b|inline\b)(?:\w[\w \t*&:<>,]{0,80}[ \t*&:])?%s" % re.escape(
-        name.encode()
-    )
-    pattern = re.compile(start + rb"\s*\([^;{}]{0,400}\)[\w\s]{0,30}\{")
+    start = rb"(?m)^(?!static\b|inline\b)(?:\w[\w \t*&:<>,]{0,80}[ \t*&:])?"
+    pattern = re.compile(start + re.escape(name.encode()) + rb"\s*\([^;{}]{0,400}\)[\w\s]{0,30}\{")
     found = itertools.islice(_search(files, paths, name, pattern), _MAX_DEFINERS)
     return [path for path, _ in found]
 

@@ -6,15 +6,12 @@ Each source of causes takes the names that it explains, and leaves the rest to t
 from __future__ import annotations
 
 import contextlib
-import itertools
 from collections.abc import Container, Iterator, Mapping, Sequence, Set
 
 import attrs
 
 from symsim._formats.binaries import read_static_symbols
 from symsim._formats.objects.coff import IMPORT_PREFIX
-from symsim._fs.files import FileSystem
-from symsim._fs.overlay import Overlay
 from symsim._link.definitions import Query, search_file
 from symsim._link.job import Input, Word
 from symsim._link.session import Session
@@ -29,25 +26,19 @@ from symsim._model.symbols import Symbol, SymbolTable
 from symsim._rules.advice.differences import WHOLE_BUILD_KINDS
 from symsim._rules.advice.near_miss import describe_misses, share
 from symsim._rules.advice.nearest import Place, find_near_misses
-from symsim._rules.advice.neighbourhood import homes
 from symsim._rules.advice.origins import explain_by_relatives
 from symsim._rules.advice.sources import (
-    SYSTEM_HEADERS,
-    explain_by_form,
-    explain_by_source,
-    find_function,
     is_test_double,
-    sources_in,
 )
 from symsim._rules.link.advice import edits
+from symsim._rules.link.advice.in_source import explain_undefined, find_uncompiled
 from symsim._rules.link.advice.nearby_files import NearbyFiles
 from symsim._rules.link.advice.order import reorderings
-from symsim._rules.link.advice.providers import MAIN_NAMES, Providers, words_for
+from symsim._rules.link.advice.providers import Providers, words_for
 from symsim._rules.link.fault import LinkFault, is_system_folder, name_of, without_version
 
 _SHOWN_FILES = 4
 _MAX_SOUGHT = 64
-_MAX_IN_SOURCE = 4
 MAX_SCANNED_BYTES = 64 << 20  # an index lacks local symbols, so these take a reading of members
 _Explained = Iterator[tuple[Sequence[str], Advice]]
 
@@ -287,38 +278,15 @@ class _Adviser:
                 yield Place(name=base_name(path), symbols=table, path=path)
 
     def _in_source(self) -> _Explained:
-        session, files = self._session, self._source_files()
-        inputs = (*session.job.sources, *(unit.name for unit in session.table.units))
-        linked = {base_name(name).partition(".")[0] for name in inputs}
-        paths = list(sources_in(files, itertools.islice(homes(files, session.paths.cwd), 1)))
-        by_files: dict[tuple[str, ...], list[str]] = {}
-        for name in (name for name in self._pending[:_MAX_IN_SOURCE] if name not in MAIN_NAMES):
-            if found := find_function(files, _as_symbol(name).name, paths):
-                by_files.setdefault(tuple(map(session.paths.shorten, found)), []).append(name)
-        for definers, names in by_files.items():
-            if built := [each for each in definers if base_name(each).partition(".")[0] in linked]:
-                if session.command.is_guessed:
-                    continue  # with no object to compare, it may be another overload
-                cause = f"{built[0]} has it, and its object does not: an #if is off, or it is stale"
-                yield self._told(names, cause, f"compile {built[0]} again, with that code in")
-            else:
-                where = " or ".join(definers)
-                cause = f"{where} defines it, and is not part of this link"
-                yield self._told(names, cause, f"add {where}, or its object, to the command")
-
-    def _source_files(self) -> FileSystem:
-        """The objects of a command that compiles lie over their sources."""
-        files = self._session.cache.files
-        if self._session.command.is_compiled and isinstance(files, Overlay):
-            return files.base
-        return files
+        symbols = {name: _as_symbol(name).name for name in self._pending}
+        return (self._told(*found) for found in find_uncompiled(self._session, symbols))
 
     def _elsewhere(self, found: Mapping[str, Sequence[str]], doubted: Set[str]) -> _Explained:
         """Offer the files that are not on the command line, and that define some of the names."""
         session, lacking = self._session, {}
         linked = {base_name(each.path): each.path for each in session.lookups if each.path}
         for path, names in found.items():
-            if namesake := linked.get(base_name(path)):
+            if session.cache.kind(path) != "object" and (namesake := linked.get(base_name(path))):
                 cause = f"{path} defines it, but the link has {namesake}: one of the two is stale"
                 guess = "link that copy in its place if it is the newer; else change the caller"
                 yield self._told(names, cause, guess)
@@ -357,23 +325,14 @@ class _Adviser:
         return attrs.evolve(advice, otherwise=(attrs.evolve(add(first).fix, kind="guess"),))
 
     def _without_a_lead(self) -> list[Hint]:
-        if not MAIN_NAMES.isdisjoint(self._pending):
-            return [
-                Hint.cause("no file of the link defines main, where a program starts"),
-                Hint.guess("add the file that defines main, or use -c or -shared"),
-            ]
-        session, name = self._session, _as_symbol(self._pending[0]).name
-        files = self._source_files()
-        folders = (*homes(files, session.paths.cwd), SYSTEM_HEADERS)
-        if in_source := explain_by_source(files, name, self._referrer, folders):
-            return in_source
+        symbols = [_as_symbol(name).name for name in self._pending]
+        hints = explain_undefined(self._session, symbols, self._referrer)
+        if any(hint.kind == "cause" for hint in hints):
+            return hints
         nothing = Place(name=self._referrer, symbols=_table_of(()))
         places = [*self._places(own=True), *self._places(own=False)]
-        vtables = (each for each in self._pending if each.startswith(("_ZTV", "vtable for")))
-        by_form = explain_by_form(next(vtables, name))
-        hints = [*by_form, *explain_by_relatives(name, nothing, places)[:1]]
-        search = Hint.guess("search for the file that defines it: symsim find NAME FOLDER")
-        return hints if by_form else [*hints, search]
+        hints += explain_by_relatives(symbols[0], nothing, places)[:1]
+        return [*hints, Hint.guess("search for the file that defines it: symsim find NAME FOLDER")]
 
 
 def _first_cure(
