@@ -69,6 +69,7 @@ class Message:
         asks: How the library or symbol was asked for, if that is known.
         notes: What else it may mean, if it cannot be reproduced.
         causes, cures: What its words alone show to be wrong, and what to do about that.
+        own_path: The option that says where its runtime searches, in place of the loader.
         lacking: The runtime that says this when it lacks a file of its own.
     """
 
@@ -90,6 +91,7 @@ class Message:
     notes: tuple[str, ...] = ()
     causes: tuple[str, ...] = ()
     cures: tuple[str, ...] = ()
+    own_path: str | None = None
     lacking: str | None = None
     framework: Framework | None = None
     interface: Interface | None = None
@@ -164,6 +166,7 @@ def read_message(line: str) -> Message | None:
         notes=tuple(phrase.note for phrase in phrases if phrase.note),
         causes=tuple(m.expand(phrase.cause) for phrase, m in matches if phrase.cause),
         cures=tuple(m.expand(phrase.cure) for phrase, m in matches if phrase.cure),
+        own_path=next((phrase.own_path for phrase in phrases if phrase.own_path), None),
         lacking=next((phrase.lacking for phrase in phrases if phrase.lacking), None),
         framework=next((each for each in signs.frameworks if each.name in frameworks), None),
         interface=next((each for each in signs.interfaces if each.name in interfaces), None),

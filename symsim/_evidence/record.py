@@ -54,8 +54,10 @@ class Launch:
 
     def as_given(self, files: FileSystem) -> str:
         """Return the program by the link that was run, which may show a virtual environment."""
-        given = files.tidy(files.join(self.cwd, self.executed))
-        return given if files.real_path(given) == files.real_path(self.program) else self.program
+        # For a script, the kernel has put the interpreter of its first line into argv[0].
+        given = (files.tidy(files.join(self.cwd, path)) for path in (self.executed, self.name))
+        real_path = files.real_path(self.program)
+        return next((path for path in given if files.real_path(path) == real_path), self.program)
 
 
 @attrs.define(kw_only=True, eq=False)

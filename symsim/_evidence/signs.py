@@ -34,6 +34,7 @@ class Phrase:
     note: str | None = None
     cause: str | None = None
     cure: str | None = None
+    own_path: str | None = None
     lacking: str | None = None
     framework: str | None = None
     interface: str | None = None

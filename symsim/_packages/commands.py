@@ -16,8 +16,9 @@ from typing import Literal
 
 import attrs
 
+from symsim._fs.display_names import is_staged
 from symsim._fs.files import FileSystem
-from symsim._model.paths import base_name, enclosing_sites, is_windows_path
+from symsim._model.paths import base_name, below, enclosing_sites, is_windows_path
 from symsim._model.phrases import listing
 from symsim._model.shell import quote_command
 from symsim._packages import apt_lists
@@ -42,11 +43,13 @@ _NEED_ROOT = ("apt-get", "dnf", "yum", "zypper", "apk")
 class Commands:
     """The commands of one machine. ``python`` is the interpreter that sees ``installed``.
 
-    It ``is_managed`` if its distributor forbids pip to change it (PEP 668).
+    ``prefixes`` hold its own site folders. It ``is_managed`` if its distributor forbids pip to
+    change it (PEP 668).
     """
 
     files: FileSystem
     python: str | None
+    prefixes: Sequence[str] = ()
     installed: Sequence[Distribution]
     project: Project | None
     user_site: str | None
@@ -109,6 +112,9 @@ class Commands:
                 return f"{what} with the tool that installed {each.name} ({each.installer})"
             if each.site != site:
                 return f"{what}, each in the folder where it is now"
+        if not (is_plain_folder or self._is_own(site)):
+            # pip would take the package out of that folder, and put it into its own.
+            return f"{what} with the Python that {site} belongs to"
         if self.is_managed and site != self.user_site and not is_plain_folder:
             return f"{what} in a virtual environment, as the system manages this Python's packages"
         if installer == "uv":
@@ -117,6 +123,12 @@ class Commands:
             # "pip install --target --upgrade" replaces whole folders, which packages may share.
             return f"install the packages of {site} into a new folder, with {listing(specs, 8)}"
         return self._pip(action, specs, is_for_user=site == self.user_site)
+
+    def _is_own(self, site: str) -> bool:
+        """Tell a folder that the interpreter installs into, or that only stands for one."""
+        real_path = self.files.real_path
+        is_inside = any(below(real_path(site), real_path(top)) for top in self.prefixes)
+        return is_inside or site == self.user_site or is_staged(site)
 
     def _named(self, specs: Sequence[str]) -> list[Distribution]:
         found = (provider_of(name, self.installed) for name in _names(specs))

@@ -156,6 +156,10 @@ class Scenario:
 
     def _weigh(self, fault: Fault, earlier: Sequence[Fault]) -> Fault:
         if not isinstance(fault, ProcessFault) or self.simulation is None:
+            # The package may do without a module, but the message shows that something did not.
+            is_import = fault.rule in ("wrong-python", "missing-module")
+            if is_import and self.evidence and self.evidence.shows(self.process, fault):
+                return attrs.evolve(fault, effect="broken")
             return fault
         if self.hints and self.evidence and self.evidence.shows(self.process, fault):
             fault = fault.with_hints(self.hints)

@@ -397,3 +397,16 @@ def test_which_source_files_are_named(main, sources, expected):
     for name in sources:
         main.write(name, DEFINES_F)
     assert expected in said(only(main.check("gcc main.o"), "unresolved-symbol"))
+
+
+def test_a_definition_from_before_c89_outranks_a_macro_that_is_off(main):
+    main.write("config.h", "#ifdef PREFIX\n#define f z_f\n#endif")
+    main.write("old.c", "int LOCAL f(a, b)\nchar *a; /* f()'s input */\nint b;\n{ return 0; }")
+    assert "old.c defines it" in said(only(main.check("gcc main.o"), "unresolved-symbol"))
+
+
+def test_a_fix_for_some_of_the_names_says_so(bench):
+    bench.object("main.o", "int main() { return f() + nowhere(); }")
+    bench.archive("libf.a", f=DEFINES_F)
+    finding = only(bench.check("gcc main.o"), "unresolved-symbol")
+    assert fix_of(finding) == "add libf.a at the end (1 of 2 symbols)"

@@ -298,3 +298,34 @@ def test_a_run_in_a_virtual_environment_is_not_judged_in_its_base(venv):
     report = symsim.run([venv.python, "-c", "import absent_module"]).check()
     (fix,) = only(report, "missing-module").fixes
     assert fix.text == f"install it for the Python in {venv.python.parent}"
+
+
+def test_a_script_is_judged_in_the_python_of_its_first_line(venv):
+    tool = venv.shop.write("tools/tool", f"#!{venv.python}\nexec('import absent_module')")
+    tool.chmod(0o755)
+    (fix,) = only(symsim.run([tool]).check(), "missing-module").fixes
+    assert fix.text == f"install it for the Python in {venv.python.parent}"
+
+
+def test_a_message_outranks_a_package_that_can_do_without_the_module(venv):
+    venv.extension("pkg/_fast", suffix=".cpython-37m-x86_64-linux-gnu.so")
+    venv.package("pkg", "try:\n from . import _fast\nexcept ImportError:\n pass")
+    text = venv.really("pkg._fast").stderr
+    report = symsim.diagnose(text, python=venv.python, system=venv.system)
+    assert only(report, "wrong-python").severity == "error"
+
+
+@pytest.mark.parametrize("is_python_known", [True, False])
+def test_no_command_changes_a_folder_of_another_python(venv, is_python_known):
+    site = venv.shop / "elsewhere/lib/python3/site-packages"
+    library = venv.library("pkg/libown.so", root=site)
+    module = venv.library("pkg/plug.so", root=site, needs=[library], rpath="$ORIGIN")
+    venv.write("pkg/__init__.py", f"import ctypes; ctypes.CDLL({str(module)!r})", root=site)
+    venv.write("pkg-1.dist-info/METADATA", "Name: pkg\nVersion: 1", root=site)
+    venv.write("pkg-1.dist-info/RECORD", "pkg/libown.so,,\npkg/plug.so,,\n", root=site)
+    library.unlink()
+    venv.env["PYTHONPATH"] = str(site)
+    report = venv.judge("pkg") if is_python_known else symsim.check(module)
+    fixes = only(report, "missing-library").fixes
+    assert fixes[0].text == f"reinstall pkg==1 with the Python that {site} belongs to"
+    assert not any(fix.command for fix in fixes), fixes

@@ -378,3 +378,20 @@ def test_a_windows_file_that_a_linux_host_has_opened(shop, system):
         shop.write("error.log", really(app, addon).stderr), host=app, system=system
     )
     assert "it is a Windows file" in only(report, "unloadable-library").message
+
+
+@pytest.mark.parametrize("path", ["natives", "/usr/java/packages/lib:/usr/lib"])
+def test_java_s_own_search_path_is_not_the_loader_s(shop, system, path):
+    shop.library("lib/libok.so")
+    text = f"java.lang.UnsatisfiedLinkError: no ok in java.library.path: {path}"
+    report = symsim.check(shop.write("log", text), host=shop.program("java"), system=system)
+    first = only(report, "missing-library").fixes[0]
+    assert ("-Djava.library.path" if path == "natives" else "LD_LIBRARY_PATH") in first.text
+
+
+def test_a_lookup_fails_in_the_file_that_the_message_blames(shop, system):
+    shop.library("n.so", "int luaopen_n(void *) { return 0; }", cxx=True)
+    shop.program("lua")
+    text = "./lua: error loading module 'n' from file './n.so': ./n.so: undefined symbol: luaopen_n"
+    finding = only(symsim.diagnose(text, system=system), "unresolved-symbol")
+    assert "C against C++ linkage" in causes(finding)

@@ -93,8 +93,10 @@ class ProgramSuspects(Suspects):
 
     def loading(self, path: str) -> Iterator[Candidate]:
         runtime = self.clues.failure.runtime
-        if runtime and path not in self.clues.binaries and enclosing_sites(path):
-            return  # a Python package is none of this runtime's business
+        if runtime and path not in self.clues.binaries:
+            is_addon = path.endswith(".node") and "node" not in runtime.programs
+            if is_addon or enclosing_sites(path):
+                return  # another runtime's packages are none of this one's business
         if not self._is_program(path):
             yield from self._in_host(path)
         yield from self._by_itself(path)

@@ -111,7 +111,8 @@ class Suspects(abc.ABC):
         If another file has the name, it may just not have been loaded. Then only a library with the
         name inside a longer one is suspected, as when C++ has mangled it.
         """
-        paths, search = self.clues.binaries or self._namesakes(), self.search
+        named_files = [self.clues.blamed] if self.clues.blamed else self.clues.binaries
+        paths, search = named_files or self._namesakes(), self.search
         guessed = [] if paths else search.exporting_like(search.loaded or self.pool, symbol)
         binaries = [read_binary(self.files, path) for path in paths or guessed]
         lacking = [b for b in binaries if symbol not in (*b.exports.names, *b.imports.names)]

@@ -28,6 +28,9 @@ _VENDORED = re.compile(r"(?i)(?:^|/)(?:third.?party|3rd.?party|vendor|extern(?:a
 _C_FILES, _COMPILED_FILES = (".h", ".c"), (".c", ".cc", ".cpp", ".cxx")
 _MACRO = re.compile(rb"define[ \t]+(\w+)")
 _INLINE = re.compile(rb"static[^;{}()#]{0,40}inline[^;{}()#]{0,200}\b(\w+)\s*\(")
+# What follows the name in a definition; before C89, the types came after the brackets.
+_BODY = rb"\([^;{}]{0,400}\)[\w\s]{0,30}\{"
+_OLD_STYLE = rb"\([\w\s,]{1,400}\)\s*\n\s*\w+[ \t*][^;(){}]{1,80};"
 _FUNCTION = re.compile(r"((?:\w+::)?~?\w+)(?:\[abi:\w+\])?$")
 
 
@@ -57,7 +60,7 @@ def find_function(files: FileSystem, symbol: str, paths: Iterable[str]) -> list[
     name = match[1]
     paths = (path for path in paths if path.endswith(".c") != bool(is_cpp))
     start = rb"(?m)^(?!static\b|inline\b)(?:\w[\w \t*&:<>,]{0,80}[ \t*&:])?"
-    pattern = re.compile(start + re.escape(name.encode()) + rb"\s*\([^;{}]{0,400}\)[\w\s]{0,30}\{")
+    pattern = re.compile(start + re.escape(name.encode()) + rb"\s*(?:%s|%s)" % (_BODY, _OLD_STYLE))
     found = itertools.islice(_search(files, paths, name, pattern), _MAX_DEFINERS)
     return [path for path, _ in found]
 
@@ -110,7 +113,7 @@ def _word_definition(name: str, user: str, path: str, before_inline: bytes | Non
         what = "a macro" if before_inline is None else "a static inline function"
         cause = (
             f"in {path}, {name} is {what}, so no library has it: {user} was compiled without "
-            "that header, or with one of another release"
+            "that header, with one of another release, or with an #if around it off"
         )
         guess = Hint.guess(f"rebuild {user} here, with that header included", topic=REBUILD)
     return [Hint.cause(cause, topic="source"), guess]

@@ -84,6 +84,7 @@ class Installation:
         return Commands(
             files=self.files,
             python=python.executable if python else None,
+            prefixes=(python.prefix, python.base_prefix) if python else (),
             installed=self.distributions,
             project=self.project,
             user_site=user_site(self.system, python) if python else None,

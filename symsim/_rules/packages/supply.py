@@ -47,6 +47,9 @@ def explain_cpu_framework(case: Case) -> Iterator[Explanation]:
                 ),
             ),
         )
+    elif case.fault.dependency and case.fault.dependency.kind == "open" and not case.importer:
+        guess = f"install the {toolkit} runtime and driver, which the program opens by itself"
+        yield Explanation(hints=(*_from_wheels(case, absent)[1], Hint.guess(guess)), is_final=True)
     else:
         guess = f"install its CPU build, or the {toolkit} runtime and driver that it needs"
         yield Explanation(

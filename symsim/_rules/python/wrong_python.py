@@ -15,6 +15,7 @@ from symsim._model.phrases import listing
 from symsim._model.roles import roles
 from symsim._model.settings import Settings
 from symsim._packages.owners import find_installers
+from symsim._python.discovery import python_of_site
 from symsim._python.finder import parse_tag, tag_of
 from symsim._python.imports import Imports
 from symsim._python.interpreter import C_API, Interpreter
@@ -32,6 +33,10 @@ _RUNTIME = re.compile(r"(?i)(?:lib)?python(\d)\.?(\d{1,2})(t?)\w{0,3}\.(?:dll|dy
 def advise_rebuilding(installation: Installation, path: str) -> tuple[Hint, ...]:
     """Return the remedy for a file that was built for another Python."""
     python = installation.python.executable if installation.python else "this Python"
+    theirs = python_of_site(installation.system, path)
+    if theirs and installation.python and theirs.version != installation.python.version:
+        guess = f"use {theirs.executable}, or keep its packages off this Python's PYTHONPATH"
+        return (Hint.guess(guess),)
     return installation.reinstall(path) or (Hint.guess(f"reinstall or rebuild it with {python}"),)
 
 

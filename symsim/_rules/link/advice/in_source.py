@@ -18,6 +18,7 @@ from symsim._rules.advice.neighbourhood import homes
 from symsim._rules.link.advice.providers import MAIN_NAMES
 
 _MAX_SOUGHT = 4
+_MAX_COMPARED = 200
 
 
 class Uncompiled(NamedTuple):
@@ -29,13 +30,15 @@ class Uncompiled(NamedTuple):
 
 
 def find_uncompiled(session: Session, symbols: Mapping[str, str]) -> Iterator[Uncompiled]:
-    """Seek the first few references in source files. ``symbols`` has the plain name of each."""
+    """Seek some references in source files. ``symbols`` has the plain name of each."""
     files = _source_files(session)
     inputs = (*session.job.sources, *(unit.name for unit in session.table.units))
     linked = set(map(_stem, inputs))
     paths = list(sources.sources_in(files, itertools.islice(homes(files, session.paths.cwd), 1)))
     by_files: dict[tuple[str, ...], list[str]] = {}
-    for name, symbol in itertools.islice(symbols.items(), _MAX_SOUGHT):
+    for number, (name, symbol) in enumerate(itertools.islice(symbols.items(), _MAX_COMPARED)):
+        if number == _MAX_SOUGHT:  # the rest are sought only in the files that had the first
+            paths = [session.paths.locate(path) for each in by_files for path in each]
         if name not in MAIN_NAMES and (found := sources.find_function(files, symbol, paths)):
             by_files.setdefault(tuple(map(session.paths.shorten, found)), []).append(name)
     for definers, names in by_files.items():

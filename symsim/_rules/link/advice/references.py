@@ -90,7 +90,7 @@ class _Adviser:
         if not own and found.keys().isdisjoint(self._near.in_build):
             # A library outside the build may have one of the user's own names by chance.
             self._consult(self._in_source())
-            found = {path: kept for path, names in found.items() if (kept := self._among(names))}
+            found = {path: names for path, names in found.items() if self._among(names) == names}
         # A file that has only names with a near miss on the line may have them by chance.
         doubted = {name for name, symbol in plain.items() if symbol.name in own}
         doubted -= {n for names in found.values() if not doubted.issuperset(names) for n in names}
@@ -312,6 +312,8 @@ class _Adviser:
         proviso: str = "",
     ) -> Advice:
         session = self._session
+        if len(names) < self._total:
+            proviso += share(len(names), self._total)
 
         def add(words: Sequence[Word]) -> Proposal:
             added = edits.add(session.command, *words, at_end=not session.job.is_msvc)
