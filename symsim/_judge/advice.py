@@ -65,7 +65,9 @@ def advise(scenario: Scenario, faults: Sequence[Fault]) -> list[Advice]:
         if foreign := advise_on_foreign_path(scenario.process, faults[0], advice):
             return [foreign]
         advice += _of_evidence(scenario, faults[0])
-        if option := scenario.evidence and scenario.evidence.clues.message.own_path:
+        evidence = scenario.evidence
+        option = evidence and evidence.clues.message.own_path
+        if evidence and option and evidence.shows(scenario.process, faults[0]):
             causes = (hint for each in advice for hint in each.hints if hint.kind == "cause")
             return [Advice(hints=(*causes, Hint.guess(f"add the library's folder to {option}")))]
     return advice

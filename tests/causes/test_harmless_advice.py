@@ -105,3 +105,12 @@ def test_a_stale_preload_needs_no_other_build_of_the_program(shop):
     system = symsim.System(env={"LD_PRELOAD": "libheap.so.1"})
     finding = only(symsim.check(app, system=system), "missing-library")
     assert hints(finding, "try") == [f"preload {library} in its place, or stop preloading it"]
+
+
+def test_no_command_is_given_for_a_member_of_an_archive(shop):
+    library = shop.library("dist/libx.so.1.2", soname="libx.so.1")
+    shop.program("dist/app", needs=[library], rpath="$ORIGIN")
+    shop.write("dist/libx.so.1", library.name)
+    run("tar", "cf", "dist.tar", "dist", cwd=shop.folder)
+    (fix,) = only(symsim.check(shop / "dist.tar"), "unloadable-library").fixes
+    assert (fix.command, fix.text) == (None, "pack it again, with a tool that keeps symbolic links")

@@ -192,3 +192,13 @@ def test_a_loader_that_has_lost_its_execute_bit(shop):
     loader.chmod(0o755)
     assert really(app).returncode == 0
     assert symsim.check(app).ok
+
+
+def test_a_lone_copy_that_gets_a_library_without_a_symbol(shop):
+    new, old = shop.library("gone/libt.so", "int f() {}"), shop.library("system/libt.so")
+    app = shop.program("a/b/bin/app", "int main() { f(); }", needs=[new], rpath="$ORIGIN/../lib")
+    new.unlink()
+
+    report = symsim.check(app, system=System(env={"LD_LIBRARY_PATH": old.parent}))
+
+    assert "copied out of its installation" in str(only(report, "unresolved-symbol"))

@@ -223,3 +223,9 @@ def test_a_static_member_among_functions_is_of_a_library_that_is_left_out(shop):
     shop.write("m.cc", source)
     for report in both(shop, "g++", "m.cc"):
         assert "static member" not in str(report)
+
+
+def test_a_macro_of_the_c_library_is_traced_to_its_header(shop):
+    shop.write("m.c", CALLS.format("assert"))
+    for report in both(shop, "gcc", "m.c"):
+        assert "assert.h, assert is a macro" in causes(only(report, "unresolved-symbol"))

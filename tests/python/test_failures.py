@@ -293,3 +293,9 @@ def test_a_folder_of_stubs_does_not_hide_a_build_for_another_python(venv):
     venv.package("pkg", "from ._core import Thing")
     message = only(venv.judge("pkg"), "wrong-python").message
     assert message.startswith("pkg._core is built for Python 3.7")
+
+
+def test_a_foreign_build_that_is_named_as_its_package(venv):
+    venv.extension("pkg/pkg", suffix=".cpython-37m-x86_64-linux-gnu.so")
+    venv.package("pkg", "from .pkg import *")
+    assert only(venv.judge("pkg"), "wrong-python").message.startswith("pkg.pkg is built for")

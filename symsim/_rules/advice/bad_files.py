@@ -51,8 +51,10 @@ def _advise_on_contents(
         return Advice(hints=(Hint.cause(cause), Hint.guess(guess)))
     if error.kind == "unknown-format" and (target := _link_as_text(files, path)):
         cause = f"{path} was a symbolic link to {target}, and a copy has turned it into text"
-        link = ["ln", "-sf", "--", target, path]
+        link = ["ln", "-sf", "--", target, files.tidy(path)]
         cure = Hint.guess(f"make it a link again: {shlex.join(link)}", link)
+        if not files.machine.is_file(path):  # it is in an archive
+            cure = Hint.guess("pack it again, with a tool that keeps symbolic links")
         return Advice(hints=(Hint.cause(cause), cure))
     is_other_kind = error.kind in ("archive", "script", "wrong-elf-type")
     if is_other_kind or not (error.is_damage or is_library_name(path)):

@@ -15,7 +15,7 @@ from symsim._fs.cache import cache_by_folder
 from symsim._fs.files import FileSystem
 from symsim._model.errors import FileError
 from symsim._model.hints import REBUILD, Hint
-from symsim._model.paths import folder_of, relative_path
+from symsim._model.paths import relative_path
 from symsim._model.phrases import show_symbol
 
 SYSTEM_HEADERS = "/usr/include"
@@ -25,6 +25,7 @@ _MAX_NAME = 2_000
 _MAX_DEFINERS = 3
 _TEST_DOUBLE = re.compile(r"(?i)(?:^|[/_-]|lib)(?:test|mock|stub|fake)s?[/_.-]")
 _VENDORED = re.compile(r"(?i)(?:^|/)(?:third.?party|3rd.?party|vendor|extern(?:al)?|_?deps)/")
+_OF_THE_C_LIBRARY = re.compile(r"/(?:sys/\w+|include/(?:assert|math|ctype|setjmp|alloca))\.h$")
 _C_FILES, _COMPILED_FILES = (".h", ".c"), (".c", ".cc", ".cpp", ".cxx")
 _MACRO = re.compile(rb"define[ \t]+(\w+)")
 _INLINE = re.compile(rb"static[^;{}()#]{0,40}inline[^;{}()#]{0,200}\b(\w+)\s*\(")
@@ -138,7 +139,7 @@ def _headers(files: FileSystem, top: str, name: str) -> Iterable[str]:
     is_plain = name.isalpha() and name.islower()
     if top == SYSTEM_HEADERS:
         paths = _definers(files, top).get(name.encode(), ())
-        return [path for path in paths if not is_plain or folder_of(path).endswith("/sys")]
+        return [path for path in paths if not is_plain or _OF_THE_C_LIBRARY.search(path)]
     return () if is_plain and top.endswith("/include") else _walk(files, top, _C_FILES)
 
 

@@ -60,7 +60,7 @@ def _sort_absences(imports: Imports) -> Iterator[Fault | Absence]:
             told.add(top)
             effect: Effect = "broken" if is_fatal else "risky"
             parent = absence.name.rpartition(".")[0]
-            is_parent = base_name(builds[0]).startswith(parent.rpartition(".")[2] + ".")
+            is_parent = parent and folder_of(builds[0]) not in absence.folders
             name = parent if is_parent else absence.name
             yield report_foreign_builds(name, builds, environment.python, effect)
         elif is_fatal and not already_fails:

@@ -21,6 +21,7 @@ from symsim._model.roles import roles
 from symsim._model.symbols import Symbol, table_of
 from symsim._rules.advice import changes, windows
 from symsim._rules.advice.differences import WHOLE_BUILD_KINDS, undecorated
+from symsim._rules.advice.moved import advise_on_lone_copy
 from symsim._rules.advice.near_miss import describe_misses
 from symsim._rules.advice.nearest import Place, find_near_misses
 from symsim._rules.advice.neighbourhood import (
@@ -58,6 +59,10 @@ _BUILD_DEPTH = 4
 def advise_on_unresolved(simulation: Simulation, fault: ProcessFault) -> Iterator[Advice]:
     """Say where the definitions are, or what the nearest ones are."""
     advice = advise_on_losing_copy(simulation, fault) + _find_definitions(simulation, fault)
+    for request in simulation.requests_of(fault.module):
+        if (lone := advise_on_lone_copy(simulation, request)).hints:
+            advice += lone
+            break
     yield windows.led_by(windows.explain_unresolved(simulation, fault), advice)
 
 
